@@ -1,0 +1,1 @@
+"""The catalog: what kh.yaml says, validated and versioned."""

@@ -1,0 +1,24 @@
+"""How a dataset's files become Markdown."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from kh_core.catalog.base import Duration, Settings
+
+
+class DoclingServe(Settings):
+    url: str
+    api_key: str | None = Field(None, repr=False)
+
+
+class Conversion(Settings):
+    pdf: Literal["fast", "docling", "docling-serve"] = "fast"
+    docling_serve: DoclingServe | None = None
+    ocr: bool = True
+    timeout: Duration = Field("30m", validate_default=True)
+    memory_mb: int = Field(4096, ge=128)
+    workers: int | None = Field(None, ge=1)
+    max_file_mb: int = Field(500, ge=1)
+    max_unpacked_mb: int = Field(2000, ge=1)
+    max_pages: int = Field(10_000, ge=1)

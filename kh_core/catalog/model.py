@@ -1,0 +1,66 @@
+"""The whole of kh.yaml."""
+
+from datetime import time, timedelta
+from typing import Literal
+
+from pydantic import Field
+
+from kh_core.catalog.base import Duration, Name, Settings
+from kh_core.catalog.conversion import Conversion
+from kh_core.catalog.recipe import Recipe
+from kh_core.catalog.sources import Source, Strings
+from kh_core.catalog.web import Web
+
+
+class NightWindow(Settings):
+    start: time = time(22)
+    end: time = time(6)
+    timezone: str | None = None
+    above_documents: int = Field(1000, ge=0)
+    above_mb: float = Field(200, ge=0)
+    """An automatic run with more new work than either of these waits for the window."""
+
+
+class Brake(Settings):
+    share: float = Field(0.2, ge=0, le=1)
+    at_least: int = Field(10, ge=0)
+    at_most: int = Field(200, ge=0)
+    tokens: int | None = Field(None, ge=0)
+
+
+class Generations(Settings):
+    activation: Literal["automatic", "manual"] = "automatic"
+    keep_previous: Duration = timedelta(days=7)
+    judged_queries: str | None = None
+
+
+class Duplicates(Settings):
+    confirm: Literal["manual", "automatic"] = "manual"
+
+
+class Enrichment(Settings):
+    model: str
+    base_url: str | None = None
+    api_key: str | None = Field(None, repr=False)
+    content_types: list[str] = Field(default_factory=list)
+    domains: dict[str, list[str]] = Field(default_factory=dict)
+    """Each domain with its subtopics."""
+
+
+class Dataset(Settings):
+    recipe: Recipe = Field(default_factory=Recipe)
+    conversion: Conversion = Field(default_factory=Conversion)
+    brake: Brake = Field(default_factory=Brake)
+    generations: Generations = Field(default_factory=Generations)
+    duplicates: Duplicates = Field(default_factory=Duplicates)
+    enrichment: Enrichment | None = None
+    sources: dict[Name, Source] = Field(default_factory=dict)
+
+
+class Catalog(Settings):
+    servers: Literal["embedded", "managed"] = "embedded"
+    night_window: NightWindow = Field(default_factory=NightWindow)
+    alerts: Strings = Field(default_factory=list, repr=False)
+    archive: str | None = None
+    web: Web = Field(default_factory=Web)
+    datasets: dict[Name, Dataset]

@@ -1,0 +1,29 @@
+"""How the hub behaves on the web."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kh_core.catalog.base import Duration, OneOrMore, Settings
+
+
+class PullMDService(Settings):
+    url: str
+    token: str | None = Field(None, repr=False)
+    send: Literal["url", "html"] = "url"
+
+
+class Credential(Settings):
+    """Headers for one host, and for no other."""
+
+    host: str
+    headers: dict[str, str] = Field(repr=False)
+
+
+class Web(Settings):
+    allow_private_hosts: Annotated[list[str], OneOrMore] = Field(default_factory=list)
+    host_delay: float = Field(1.0, ge=0)
+    timeout: Duration = Field("60s", validate_default=True)
+    max_body_mb: int = Field(100, ge=1)
+    credentials: list[Credential] = Field(default_factory=list)
+    pullmd: PullMDService | None = None

@@ -1,0 +1,33 @@
+"""Expected errors. Each message is one sentence with its remedy."""
+
+
+class HubError(Exception):
+    """A failure that the user can act on.
+
+    The message may reach Dagster's logs and alerts, so it never names a document. What does goes in `detail`,
+    which only a terminal or the knowledge server sees.
+    """
+
+    exit_status = 1
+
+    def __init__(self, message: str, detail: str | None = None) -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
+class UsageError(HubError):
+    """Wrong usage or configuration."""
+
+    exit_status = 2
+
+
+class DocumentError(Exception):
+    """One document failed and the others go on. The reason is stored on the knowledge server and never logged."""
+
+    def __init__(self, reason: str, transient: bool = False) -> None:
+        super().__init__(reason, transient)
+        self.reason = reason
+        self.transient = transient
+
+    def __str__(self) -> str:
+        return self.reason
