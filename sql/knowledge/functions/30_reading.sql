@@ -1,0 +1,69 @@
+-- What the reader's three functions share.
+
+-- The generation that a head names, if this server may answer for it.
+create or replace function readable_generation(head jsonb) returns generations
+language plpgsql stable as $$
+declare
+    generation generations;
+begin
+    if (select platform_id::text from binding) <> head ->> 'platform' then
+        raise 'This knowledge server belongs to another hub: check the two URLs.' using errcode = 'KH002';
+    end if;
+    if ((select coalesce(max(number), 0) from withdrawals) >= (head ->> 'withdrawals')::bigint) is not true then
+        raise 'The knowledge server is not ready: it is behind the withdrawal log, and `kh up` catches it up.'
+            using errcode = 'KH001';
+    end if;
+    select * into generation from generations g
+    where g.number = (head ->> 'generation')::integer and g.dataset = head ->> 'dataset'
+      and g.fingerprint = head ->> 'fingerprint' and g.attached;
+    if not found then
+        raise 'The knowledge server is not ready: that generation is not attached, so call head again or run `kh up`.'
+            using errcode = 'KH001';
+    end if;
+    return generation;
+end $$;
+
+-- The copies of a record that a reader limited to some workspaces may see. Null is no limit.
+-- A link made by hand shows a record's only copy, but says nothing of which of several was meant.
+create or replace function visible_copies(record bigint, allowed text[])
+returns table (id bigint, source text, key text, url text, title text, author text, date timestamptz,
+               metadata jsonb, extraction_method text, stale boolean, missing boolean, workspaces text[])
+language sql stable as $$
+    select d.id, d.source, d.key, d.url, coalesce(d.title, c.title), d.author, coalesce(d.dated_at, c.dated_at),
+           c.metadata, c.method, d.state in ('failed', 'pending'), d.state = 'missing', d.workspaces
+    from kh.source_documents d
+    join kh.conversions c on c.id = d.conversion_id
+    where d.record_id = record
+      and (allowed is null or d.workspaces && allowed
+           or not exists (select from kh.source_documents other where other.record_id = record and other.id <> d.id))
+$$;
+
+-- The record that a number now stands for, if it is published and the reader may see it.
+create or replace function visible_record(generation generations, number bigint, allowed text[]) returns publications
+language sql stable as $$
+    select p
+    from kh.content_items i
+    join kh.publications p on p.generation = (visible_record.generation).number
+                          and p.record_id = coalesce(i.merged_into, i.id)
+    where i.id = number
+      and (allowed is null or exists (
+          select from kh.content_item_workspaces w where w.record_id = p.record_id and w.workspace = any(allowed)))
+$$;
+
+-- The record that replaces this one, at the end of a chain of confirmed versions.
+create or replace function successor(generation generations, record bigint, allowed text[]) returns bigint
+language sql stable as $$
+    with recursive chain (id, depth) as (
+        select record, 0
+        union all
+        select n.newer, depth + 1
+        from chain join kh.near_duplicates n on n.older = chain.id and n.state = 'confirmed'
+        where (kh.visible_record(generation, n.newer, allowed)).record_id is not null
+    ) cycle id set looped using path
+    select id from chain where depth > 0 and not looped order by depth desc, id desc limit 1
+$$;
+
+create or replace function passage_digest(passage text) returns text
+language sql immutable as $$
+    select left(encode(sha256(convert_to(passage, 'UTF8')), 'hex'), 12)
+$$;

@@ -1,0 +1,113 @@
+-- The two halves of hybrid search. Both name the generation's own tables, so a dropped one raises.
+-- `scope` is the records that may match (null for all), `scope_chunks` their size, and `hidden` those that may not.
+
+drop type if exists candidate cascade;
+create type candidate as (record_id bigint, chunk_key bigint, score double precision);
+
+create function vector_candidates(
+    generation generations, embedding halfvec, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
+) returns candidate[]
+language plpgsql stable as $$
+declare
+    dimensions integer := (
+        select s.dimensions from vector_spaces s where s.dataset = generation.dataset and s.space = generation.space);
+    -- Vectors are of unit length, so the inner product is the cosine. Only the cast form can use HNSW.
+    nearest constant text := $sql$
+        select coalesce(array_agg((record_id, chunk_key, -distance)::candidate order by distance, record_id), '{}')
+        from (select record_id, chunk_key, %s <#> $1 as distance from kh_generations.%I
+              where ($3 is null or record_id = any($3)) and record_id <> all($4)
+              order by distance limit $2) as nearest
+    $sql$;
+    approximate text := format(nearest, format('embedding::halfvec(%s)', dimensions), 'chunk_vectors_' || generation.number);
+    hits candidate[];
+begin
+    if dimensions is null then
+        return '{}';
+    elsif vector_dims(embedding) <> dimensions then
+        raise 'The query has % dimensions and this generation has %: embed it with the recipe that head gives.',
+            vector_dims(embedding), dimensions using errcode = 'KH002';
+    end if;
+    embedding := l2_normalize(embedding);
+
+    if scope_chunks > (case when scope is null then 2000 else 30000 end) then
+        perform set_config('hnsw.iterative_scan', 'off', true),
+                set_config('hnsw.ef_search', least(1000, wanted * case when scope is null then 3 else 6 end)::text, true);
+        execute approximate into hits using embedding, wanted, scope, hidden;
+        if cardinality(hits) = wanted then
+            return hits;
+        end if;
+        -- The scope lies away from the query, where the graph finds poorly. Only a huge one is not worth a scan.
+        if scope_chunks > 500000 then
+            perform set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', '1000', true),
+                    set_config('hnsw.max_scan_tuples', '100000', true), set_config('hnsw.scan_mem_multiplier', '8', true);
+            execute approximate into hits using embedding, wanted, scope, hidden;
+            if cardinality(hits) = wanted then
+                return hits;
+            end if;
+        end if;
+    end if;
+    execute format(nearest, 'embedding', 'chunk_vectors_' || generation.number)
+        into hits using embedding, wanted, scope, hidden;
+    return hits;
+end $$;
+
+create function keyword_candidates(
+    generation generations, query text, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
+) returns candidate[]
+language plpgsql stable as $$
+declare
+    total double precision := (
+        select t.chunks from term_counts t where t.generation = (keyword_candidates.generation).number and t.term = 0);
+    -- Rows to score for the rare terms, and again for pairs of the others. A narrow scope needs more to fill it.
+    budget double precision := 3000 * total / greatest(scope_chunks, 1);
+    best constant text := format($sql$
+        select coalesce(array_agg((record_id, chunk_key, -distance / 1000)::candidate
+                                  order by distance, record_id, chunk_key), '{}')
+        from (select record_id, chunk_key, weights <#> $1 as distance from kh_generations.%I
+              where lexemes @@ $5 and ($3 is null or record_id = any($3)) and record_id <> all($4)
+              order by distance, record_id, chunk_key limit $2) as best
+    $sql$, 'chunk_terms_' || generation.number);
+    idf sparsevec;
+    any_term tsquery;
+    likely tsquery;
+    hits candidate[];
+begin
+    with known as (
+        select distinct on (t.term) t.term, t.chunks, array_to_tsvector(array[lexeme])::text as quoted
+        from unnest(generation.languages) as language,
+             unnest(tsvector_to_array(to_tsvector(language::regconfig, words(query)))) as lexeme,
+             lateral (select * from term_counts c
+                      where c.generation = (keyword_candidates.generation).number and c.term = kh.term(lexeme)
+                        and c.chunks > 0 offset 0) as t
+    ), ranked as (
+        select *, sum(chunks) over rarest <= budget as rare, row_number() over rarest as place
+        from known window rarest as (order by chunks, term)
+    ), pairs as (
+        select a.quoted || ' & ' || b.quoted as quoted,
+               -- Words of one query meet more often than chance would have them.
+               sum(least(a.chunks, 2 * a.chunks::double precision * b.chunks / total)) over rarest as reach,
+               row_number() over rarest as place
+        from ranked a join ranked b on a.place < b.place
+        where not a.rare and b.place <= 40
+        window rarest as (order by a.chunks::bigint * b.chunks, a.place, b.place)
+    )
+    select '{' || string_agg(term || ':' || ln(1 + (total - chunks + 0.5) / (chunks + 0.5))::real, ',') || '}/536870912',
+           string_agg(quoted, ' | ')::tsquery,
+           (select string_agg(quoted, ' | ')::tsquery
+            from (select quoted from ranked where rare
+                  union all select quoted from pairs where reach <= budget or place = 1) as chosen)
+    into idf, any_term, likely
+    from ranked;
+
+    if any_term is null then
+        return '{}';
+    end if;
+    if likely <> any_term and (scope is null or scope_chunks > 30000) then
+        execute best into hits using idf, wanted, scope, hidden, likely;
+        if cardinality(hits) = wanted then
+            return hits;
+        end if;
+    end if;
+    execute best into hits using idf, wanted, scope, hidden, any_term;
+    return hits;
+end $$;

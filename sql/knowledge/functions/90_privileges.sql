@@ -1,0 +1,16 @@
+revoke all on all functions in schema kh from public;
+grant usage on schema kh to :"worker", :"reader";
+grant execute on function search, get_document, resolve_citation to :"reader";
+
+grant execute on all functions in schema kh to :"worker";
+grant select, insert, update, delete on all tables in schema kh to :"worker";
+grant usage, select, update on all sequences in schema kh to :"worker";
+revoke update, delete on binding, withdrawals, blocked_marks from :"worker";
+
+-- The worker makes, attaches and vacuums the generations' partitions, which takes owning their parents.
+create schema if not exists kh_generations authorization :"worker";
+grant create on schema kh to :"worker";
+alter table content_chunks owner to :"worker";
+alter table chunk_vectors owner to :"worker";
+alter table chunk_terms owner to :"worker";
+revoke create on schema kh from :"worker";

@@ -1,0 +1,28 @@
+-- What a reader passes to the knowledge server. With one dataset, its name may be left out.
+create or replace function head(dataset text default null) returns jsonb
+language plpgsql stable security definer set search_path from current as $$
+declare
+    heads jsonb[];
+begin
+    select array_agg(jsonb_build_object(
+               'platform', (select id from hub),
+               'dataset', g.dataset,
+               'generation', g.number,
+               'fingerprint', g.fingerprint,
+               'recipe', g.recipe,
+               'withdrawals', (select coalesce(max(number), 0) from withdrawals)))
+    into heads
+    from generations g
+    where g.state = 'active' and (head.dataset is null or g.dataset = head.dataset);
+
+    if heads is null and dataset is null then
+        raise 'Nothing has been ingested yet: run `kh ingest` first.' using errcode = 'KH002';
+    elsif heads is null then
+        raise 'No dataset of that name has been ingested: `kh status` lists them.' using errcode = 'KH002';
+    elsif cardinality(heads) > 1 then
+        raise 'There are several datasets: name one of %.',
+            (select string_agg(h ->> 'dataset', ', ' order by h ->> 'dataset') from unnest(heads) h)
+            using errcode = 'KH002';
+    end if;
+    return heads[1];
+end $$;

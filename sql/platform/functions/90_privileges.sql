@@ -1,0 +1,8 @@
+revoke all on all functions in schema kh from public;
+grant usage on schema kh to :"worker", :"reader";
+grant execute on function head to :"worker", :"reader";
+
+grant select, update on hub to :"worker";
+-- History and the withdrawal log only grow.
+grant select, insert on catalog_versions, withdrawals to :"worker";
+grant select, insert, update, delete on datasets, deletions, generations, runs, faults to :"worker";
