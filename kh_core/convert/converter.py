@@ -1,0 +1,95 @@
+"""The way in: Markdown and text are converted on the spot, everything else in child processes."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from kh_core.convert.formats import kind_of, too_large_reason, unsupported_reason
+from kh_core.convert.quality import accept
+from kh_core.convert.result import Converted
+from kh_core.convert.signatures import is_plain_text
+from kh_core.convert.text import read_text
+from kh_core.errors import DocumentError
+
+if TYPE_CHECKING:
+    from kh_core.catalog.conversion import Conversion
+    from kh_core.convert.pool import IsolatedPool
+
+K = TypeVar("K")
+
+
+class Converter:
+    """Safe to share between threads. No process starts until a file needs one."""
+
+    def __init__(self, settings: Conversion) -> None:
+        self._settings = settings
+        self._workers = settings.workers or _cores()
+        self._pool: IsolatedPool | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            pool, self._pool = self._pool, None
+        if pool:
+            pool.close()
+
+    def convert(self, name: str, data: bytes) -> Converted:
+        started = self._start(name, data)
+        outcome = started.result() if isinstance(started, Future) else started
+        if isinstance(outcome, DocumentError):
+            raise outcome
+        return outcome
+
+    def convert_many(self, jobs: Iterable[tuple[K, str, bytes]]) -> Iterator[tuple[K, Converted | DocumentError]]:
+        """Each job's token with its outcome, in any order. Jobs are drawn only as workers come free."""
+        running: dict[Future[Converted | DocumentError], K] = {}
+        for token, name, data in jobs:
+            started = self._start(name, data)
+            if not isinstance(started, Future):
+                yield token, started
+                continue
+            running[started] = token
+            is_full = len(running) >= 2 * self._workers
+            for done in wait(running, None if is_full else 0, FIRST_COMPLETED).done:
+                yield running.pop(done), done.result()
+        while running:
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(done), done.result()
+
+    def _start(self, name: str, data: bytes) -> Converted | DocumentError | Future[Converted | DocumentError]:
+        if reason := unsupported_reason(name) or too_large_reason(len(data), self._settings):
+            return DocumentError(reason)
+        if not data:
+            return DocumentError("the file is empty")
+        kind = kind_of(name)
+        if kind in ("markdown", "text") and is_plain_text(data):
+            try:
+                return accept(read_text(data, kind))
+            except DocumentError as error:
+                return error
+        return self._started_pool().submit(kind, data, self._settings)
+
+    def _started_pool(self) -> IsolatedPool:
+        from kh_core.convert.pool import IsolatedPool
+        from kh_core.convert.readers import convert_file
+
+        with self._lock:
+            if self._pool is None:
+                # Docling's layout pipeline keeps the memory that it has used.
+                tasks = 5 if self._settings.pdf == "docling" else 200
+                self._pool = IsolatedPool(
+                    convert_file, self._workers, self._settings.timeout, self._settings.memory_mb, tasks
+                )
+            return self._pool
+
+
+def _cores() -> int:
+    """The cores that we may use, up to eight: each worker may take the whole memory cap."""
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

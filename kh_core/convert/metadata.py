@@ -1,0 +1,41 @@
+"""A document's own properties, made fit to store."""
+
+import math
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import Any
+
+from kh_core.convert.markdown import clean_characters
+
+
+def json_safe(value: object) -> Any:
+    """The value as Postgres's jsonb takes it."""
+    match value:
+        case None | bool():
+            return value
+        case int() if value.bit_length() < 64:
+            return value
+        case float() if math.isfinite(value):
+            return value
+        case dict():
+            return {str(json_safe(key)): json_safe(item) for key, item in value.items()}
+        case list() | tuple():
+            return [json_safe(item) for item in value]
+        case set():
+            return sorted(str(json_safe(item)) for item in value)
+        case date():
+            return value.isoformat()
+        case _:
+            return clean_characters(str(value))
+
+
+def parse_date(value: object) -> datetime | None:
+    """An unambiguous date, in UTC. 01/02/2024 is not guessed at."""
+    text = str(value or "").strip()
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    for form in ("%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%Y/%m/%d") if text else ():
+        with suppress(ValueError):
+            return datetime.strptime(text, form).replace(tzinfo=UTC)
+    return None

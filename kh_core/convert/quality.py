@@ -1,0 +1,58 @@
+"""The quality gate: empty, garbled or partial output fails, so it never replaces a good version."""
+
+import re
+
+from kh_core.convert.markdown import first_heading, normalise
+from kh_core.convert.metadata import json_safe
+from kh_core.convert.result import Converted, Draft, Place
+from kh_core.errors import DocumentError
+
+# Controls, undecodable bytes, private-use glyphs, and what PDF parsers write for a glyph that has no character.
+_NOISE = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f\x80-\x9f\ufffd\ue000-\uf8ff]|\(cid:\d+\)|GLYPH<[^<>]*>")
+_WORD = re.compile(r"[^\W_]")
+_SAMPLE = 2000
+_LONGEST_TITLE = 300
+
+
+def has_words(text: str) -> bool:
+    return _WORD.search(text) is not None
+
+
+def is_garbled(text: str, tolerated: float = 0.1) -> bool:
+    sample = text[:: len(text) // _SAMPLE + 1] if "(cid:" not in text and "GLYPH<" not in text else text
+    noise = sum(map(len, _NOISE.findall(sample)))
+    return noise > 3 and noise > tolerated * len(sample)
+
+
+def refuse_garbled(text: str) -> None:
+    if is_garbled(text):
+        raise DocumentError("the text is garbled, or the file is not text: export it again from its original")
+
+
+def refuse_partial(pages_out: int, pages_in: int) -> None:
+    if pages_out < pages_in:
+        raise DocumentError(
+            f"only {pages_out:,} of {pages_in:,} pages could be converted: export the file again from its original"
+        )
+
+
+def accept(draft: Draft) -> Converted:
+    """Normalise a reader's output, and refuse it unless it is worth serving."""
+    texts: list[str] = []
+    pages: list[tuple[int, Place]] = []
+    offset = 0
+    for place, part in draft.parts:
+        if text := normalise(part):
+            if place is not None:
+                pages.append((offset, json_safe(place)))
+            texts.append(text)
+            offset += len(text) + 2
+    markdown = "\n\n".join(texts) + "\n"
+    if not has_words(markdown):
+        raise DocumentError("; ".join(["the file is empty or holds no text", *draft.left_out]))
+    refuse_garbled(markdown)
+    title = " ".join(json_safe(draft.title or "").split()) or first_heading(markdown) or ""
+    metadata = {key: value for key, value in draft.metadata.items() if key != "left_out"}
+    if draft.left_out:
+        metadata["left_out"] = draft.left_out
+    return Converted(markdown, draft.method, title[:_LONGEST_TITLE] or None, draft.date, json_safe(metadata), pages)

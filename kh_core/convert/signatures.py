@@ -1,0 +1,92 @@
+"""What a file really is, whatever its name says."""
+
+import io
+import re
+import zipfile
+
+from kh_core.convert.formats import MEGABYTE, extension_for, kind_of, unsupported_reason
+from kh_core.errors import DocumentError
+
+_PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
+_ZIP = b"PK\x03\x04"
+_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
+_UNSUPPORTED = {
+    b"{\\rtf": ".rtf",
+    b"\x89PNG\r\n": ".png",
+    b"\xff\xd8\xff": ".jpg",
+    b"GIF87a": ".gif",
+    b"GIF89a": ".gif",
+    b"II*\x00": ".tif",
+    b"MM\x00*": ".tif",
+    b"\x1f\x8b\x08": ".gz",
+    b"7z\xbc\xaf": ".7z",
+    b"Rar!\x1a": ".rar",
+}
+_BINARY = (_ZIP, _OLE, *_UNSUPPORTED)
+_FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}
+_OLD_OFFICE = {"WordDocument": ".doc", "Workbook": ".xls", "Book": ".xls", "PowerPoint Document": ".ppt"}
+_TEXT_KINDS = ("markdown", "text", "html", "csv", "eml")
+
+LOCKED = "the file is password-protected: save a copy without the password"
+
+
+def is_plain_text(data: bytes) -> bool:
+    return not (data.startswith(_BINARY) or _PDF.match(data))
+
+
+def true_kind(claimed: str, data: bytes, max_unpacked_mb: int) -> str:
+    """The kind to read the file as. One that cannot be read is refused under its real name."""
+    if data.startswith(_ZIP):
+        return _zip_kind(data, max_unpacked_mb)
+    if data.startswith(_OLE):
+        return _ole_kind(data)
+    if _PDF.match(data) or (claimed == "pdf" and b"%PDF-" in data[:1024]):
+        return "pdf"
+    for signature, extension in _UNSUPPORTED.items():
+        if data.startswith(signature):
+            raise _really(extension)
+    if _HTML.match(data):
+        return "html"
+    if claimed in _TEXT_KINDS:
+        return claimed
+    raise DocumentError(f"the content is not that of a .{claimed} file: correct the extension, or save it again")
+
+
+def _really(extension: str) -> DocumentError:
+    return DocumentError(f"this is really a {extension} file, and {unsupported_reason(extension)}")
+
+
+def _zip_kind(data: bytes, max_unpacked_mb: int) -> str:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        # zipfile reads no more of a member than its declared size, so the sum can be trusted.
+        unpacked = sum(member.file_size for member in archive.infolist()) / MEGABYTE
+        if unpacked > max_unpacked_mb:
+            raise DocumentError(
+                f"the file unpacks to {unpacked:,.0f} MB, over the limit of {max_unpacked_mb:,} MB: "
+                "split it, or raise conversion.max_unpacked_mb"
+            )
+        names = archive.namelist()
+        if any(member.flag_bits & 1 for member in archive.infolist()) or (
+            "META-INF/manifest.xml" in names and b"encryption-data" in archive.read("META-INF/manifest.xml")
+        ):
+            raise DocumentError(LOCKED)
+        if "mimetype" in names and (kind := kind_of(extension_for(archive.read("mimetype").decode()) or "")):
+            return kind
+    if "xl/workbook.bin" in names:
+        raise _really(".xlsb")
+    for folder, kind in _FOLDERS.items():
+        if "[Content_Types].xml" in names and any(name.startswith(folder) for name in names):
+            return kind
+    raise _really(".zip")
+
+
+def _ole_kind(data: bytes) -> str:
+    import olefile
+
+    with olefile.OleFileIO(io.BytesIO(data)) as storage:
+        if storage.exists("EncryptedPackage"):
+            raise DocumentError(LOCKED)
+        if storage.exists("__properties_version1.0"):
+            return "msg"
+        raise _really(next((extension for stream, extension in _OLD_OFFICE.items() if storage.exists(stream)), ".ole"))
