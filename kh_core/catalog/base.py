@@ -3,28 +3,67 @@
 import re
 from datetime import timedelta
 from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    StringConstraints,
+    model_validator,
+)
 
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"
+NAME_RULE = "a name is up to 63 letters, digits, dots, dashes and underscores, and starts with a letter or digit"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, value: object) -> object:
+        """Commenting out everything under a key leaves it null."""
+        if isinstance(value, dict):
+            return {key: item for key, item in value.items() if item is not None or key not in cls.model_fields}
+        return {} if value is None else value
+
+
+def is_web_url(value: str) -> bool:
+    try:
+        parts = urlsplit(value)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def require_web_url(value: str) -> str:
+    if not is_web_url(value):
+        raise ValueError("write a whole URL that starts with http:// or https://")
+    return value
 
 
 def _duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
         return value
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", str(value).strip())
+    match = re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", str(value).strip())
     if not match:
         raise ValueError("write a number and a unit, such as 30s, 15m, 2h or 7d")
     return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
 
 
 Duration = Annotated[
-    timedelta, BeforeValidator(_duration), PlainSerializer(lambda span: f"{span.total_seconds():.3f}s", when_used="json")
+    timedelta,
+    BeforeValidator(_duration),
+    PlainSerializer(lambda span: f"{span.total_seconds():.3f}s", when_used="json"),
 ]
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Workspace = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value)
+WebUrl = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(require_web_url)]
+NotBlank = Annotated[str, StringConstraints(min_length=1)]

@@ -1,11 +1,13 @@
 """The whole of kh.yaml."""
 
+import re
 from datetime import time, timedelta
-from typing import Literal
+from typing import Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
-from kh_core.catalog.base import Duration, Name, Settings
+from kh_core.catalog.base import Duration, Name, Settings, WebUrl
 from kh_core.catalog.conversion import Conversion
 from kh_core.catalog.recipe import Recipe
 from kh_core.catalog.sources import Source, Strings
@@ -19,6 +21,29 @@ class NightWindow(Settings):
     above_documents: int = Field(1000, ge=0)
     above_mb: float = Field(200, ge=0)
     """An automatic run with more new work than either of these waits for the window."""
+
+    @field_validator("start", "end", mode="before")
+    @classmethod
+    def _time_of_day(cls, value: object) -> time:
+        match = re.fullmatch(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?", str(value))
+        if not match:
+            raise ValueError("write hours and minutes on the 24-hour clock, such as 22:00")
+        return time(int(match[1]) % 24, int(match[2]))
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("write the IANA name of a time zone, such as Europe/London") from None
+        return name
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.start == self.end:
+            raise ValueError("start and end must differ")
+        return self
 
 
 class Brake(Settings):
@@ -40,7 +65,7 @@ class Duplicates(Settings):
 
 class Enrichment(Settings):
     model: str
-    base_url: str | None = None
+    base_url: WebUrl | None = None
     api_key: str | None = Field(None, repr=False)
     content_types: list[str] = Field(default_factory=list)
     domains: dict[str, list[str]] = Field(default_factory=dict)

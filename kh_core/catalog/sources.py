@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Annotated, ClassVar
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, Tag, field_validator
 
-from kh_core.catalog.base import Duration, OneOrMore, Settings, Workspace
+from kh_core.catalog.base import Duration, NotBlank, OneOrMore, Settings, WebUrl, Workspace
 
 Workspaces = Annotated[list[Workspace], OneOrMore]
 Strings = Annotated[list[str], OneOrMore]
@@ -25,7 +25,7 @@ class Mapping(Settings):
 
 class FolderSource(BaseSource):
     kind = "folder"
-    folder: str
+    folder: NotBlank
     every: Duration = timedelta(seconds=15)
     include: Strings = Field(default_factory=list)
     exclude: Strings = Field(default_factory=list)
@@ -35,33 +35,38 @@ class FolderSource(BaseSource):
 
 class FeedsSource(BaseSource):
     kind = "feeds"
-    feeds: Strings
+    feeds: Annotated[list[WebUrl], OneOrMore]
     retention: Duration | None = None
 
 
 class OpmlSource(BaseSource):
     kind = "opml"
-    opml: str
+    opml: NotBlank
     retention: Duration | None = None
 
 
 class UrlsSource(BaseSource):
     kind = "urls"
-    urls: list[str] | str
+    urls: list[WebUrl] | NotBlank
     """Pages to watch, or the path of a file that lists pages to fetch once."""
     every: Duration = timedelta(days=1)
+
+    @field_validator("urls", mode="before")
+    @classmethod
+    def _one_page_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str) and "://" in value else value
 
 
 class SitemapSource(BaseSource):
     kind = "sitemap"
-    sitemap: str
+    sitemap: WebUrl
     every: Duration = timedelta(days=1)
 
 
 class DatabaseSource(BaseSource):
     kind = "database"
-    database: str = Field(repr=False)
-    query: str
+    database: NotBlank = Field(repr=False)
+    query: NotBlank
     link: str | None = None
 
 

@@ -1,0 +1,1 @@
+"""Runs: their records, the night window and alerts."""

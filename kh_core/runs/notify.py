@@ -1,0 +1,34 @@
+"""Delivers alerts through Apprise."""
+
+import logging
+from collections.abc import Sequence
+from types import ModuleType
+
+
+def send(urls: Sequence[str], title: str, body: str, recovered: bool) -> bool:
+    """Whether at least one destination took the alert, so that a broken one does not make the others repeat."""
+    if not urls:
+        return False
+    apprise = _quiet_apprise()
+    kind = apprise.NotifyType.SUCCESS if recovered else apprise.NotifyType.FAILURE
+    delivered = [
+        bool(apprise.Apprise(url).notify(body, title, notify_type=kind, body_format=apprise.NotifyFormat.TEXT))
+        for url in urls
+    ]
+    return any(delivered)
+
+
+def invalid_urls(urls: Sequence[str]) -> list[int]:
+    """The positions, from 0, of the URLs that Apprise cannot use. Nothing is sent."""
+    return [index for index, url in enumerate(urls) if not _quiet_apprise().Apprise().add(url)]
+
+
+def _quiet_apprise() -> ModuleType:
+    # An alert URL is a secret. Apprise logs it, and urllib3 logs its path.
+    for name in ("apprise", "urllib3"):
+        logger = logging.getLogger(name)
+        logger.propagate = False
+        logger.handlers = [logging.NullHandler()]
+    import apprise
+
+    return apprise
