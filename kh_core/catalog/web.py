@@ -11,6 +11,9 @@ class PullMDService(Settings):
     url: str
     token: str | None = Field(None, repr=False)
     send: Literal["url", "html"] = "url"
+    """With `html`, PullMD converts the page that we fetched, and keeps nothing."""
+    patience: Duration = Field("15s", validate_default=True)
+    """How long a run retries an outage before it leaves the pages for the next one."""
 
 
 class Credential(Settings):

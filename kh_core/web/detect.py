@@ -1,0 +1,43 @@
+"""What kind of source a URL is."""
+
+import re
+from typing import Literal
+
+from kh_core.catalog.web import Web
+from kh_core.errors import HubError
+from kh_core.web.bodies import as_text, unpacked
+from kh_core.web.errors import FetchError
+from kh_core.web.fetcher import Fetcher
+from kh_core.web.urls import is_web_url, without_login
+
+Kind = Literal["feeds", "opml", "sitemap", "urls"]
+
+_ROOTS: dict[str, Kind] = {
+    "rss": "feeds",
+    "feed": "feeds",
+    "rdf": "feeds",
+    "opml": "opml",
+    "urlset": "sitemap",
+    "sitemapindex": "sitemap",
+}
+_FIRST_ELEMENT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?(\w+)", re.DOTALL)
+_JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org')
+
+
+def detect(url: str, web: Web) -> Kind:
+    """Fetches the URL and goes by what it holds, since names and content types mislead."""
+    try:
+        with Fetcher(web) as fetcher:
+            return kind_of(unpacked(fetcher.get(url).body, web.max_body_mb))
+    except FetchError as error:
+        raise HubError("The URL could not be read.", f"{without_login(url)}: {error}") from None
+
+
+def kind_of(body: bytes) -> Kind:
+    start = as_text(body[:65_536]).lstrip()
+    if start.startswith("{"):
+        return "feeds" if _JSON_FEED.search(body) else "urls"
+    if start and all(map(is_web_url, start.split()[:100])):
+        return "sitemap"
+    root = next((found[1] for found in _FIRST_ELEMENT.finditer(start) if found[1]), "")
+    return _ROOTS.get(root.lower(), "urls")

@@ -1,0 +1,21 @@
+"""Why a fetch gave no document."""
+
+from kh_core.errors import DocumentError
+
+
+class FetchError(DocumentError):
+    def __init__(
+        self, reason: str, transient: bool = False, status: int | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(reason, transient)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def gone(self) -> bool:
+        """The site itself says that there is no such page, which being unreachable never does."""
+        return self.status in (404, 410)
+
+
+class NotAsked(FetchError):
+    """The request was not sent, because its turn would have come too late. That is no fault of the URL."""

@@ -1,0 +1,131 @@
+"""RSS, Atom, RDF and JSON Feed, read into entries."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.message import Message
+from typing import Any
+
+from kh_core.errors import DocumentError
+from kh_core.web.bodies import as_text
+from kh_core.web.dates import parse_date
+from kh_core.web.entries import Entry, fullest_text
+from kh_core.web.markup import from_plain_text, plain_text, storable
+from kh_core.web.urls import is_web_url, resolve
+
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]")
+_HTML = re.compile(rb"<!doctype html|<html", re.IGNORECASE)
+_FEED_END = re.compile(rb"</(\w+:)?(rss|feed|rdf|channel)\s*>", re.IGNORECASE)
+_CHARACTER_REFERENCE = re.compile(rb"&#(?:[xX]([0-9a-fA-F]{1,20})|(\d{1,20}));")
+
+
+def parse_feed(body: bytes, url: str, content_type: str = "") -> list[Entry]:
+    """The entries of the feed that was fetched from `url`, or a `DocumentError` that says why it is no feed."""
+    if not body.strip():
+        raise DocumentError("the feed's address gave an empty answer")
+    entries = _json_entries(body, url) if _JSON.match(body) else _xml_entries(body, url, content_type)
+    return [entry for entry in entries if entry.link or entry.title or entry.html]
+
+
+def _xml_entries(body: bytes, url: str, content_type: str) -> list[Entry]:
+    import feedparser
+
+    header = Message()
+    header["content-type"] = content_type
+    charset = header.get_content_charset()
+    try:
+        # A stream, as feedparser would open bytes as a path. Nothing is sanitised, as only Markdown is ever served.
+        feed = feedparser.parse(
+            io.BytesIO(_CHARACTER_REFERENCE.sub(_possible_character, body)),
+            response_headers={"content-type": f"application/xml; charset={charset}"} if charset else None,
+            sanitize_html=False,
+            resolve_relative_uris=False,
+        )
+    except Exception as error:  # its lenient parser fails in many ways, and one feed must not stop a poll
+        raise DocumentError(f"the feed's XML cannot be read: {error}") from None
+    if not feed.get("version"):
+        found = "an HTML page, not" if _HTML.search(body[:2000]) else "not"
+        raise DocumentError(f"this is {found} an RSS, Atom, RDF or JSON feed")
+    if feed.bozo and not _FEED_END.search(body.replace(b"\0", b"")):
+        raise DocumentError("the feed is cut short", transient=True)
+    return [_xml_entry(dict(item), url, feed.version, feed.feed.get("author")) for item in feed.entries]
+
+
+def _possible_character(reference: re.Match[bytes]) -> bytes:
+    """feedparser gives up on a whole feed for one reference to a character that cannot exist."""
+    code = int(reference[1], 16) if reference[1] else int(reference[2])
+    return b"&#xFFFD;" if code > sys.maxunicode or 0xD800 <= code <= 0xDFFF else reference[0]
+
+
+def _xml_entry(item: Mapping[str, Any], url: str, version: str, feed_author: str | None) -> Entry:
+    guid = item.get("id", "")
+    links = [link.get("href", "") for link in item.get("links", []) if link.get("rel") == "alternate"]
+    if any(links):
+        link = resolve(url, item["link"] if item.get("link") in links else next(filter(None, links)))
+    else:  # feedparser offers any GUID as the link, but only an RSS permalink is one
+        link = guid if item.get("guidislink") and version.startswith("rss") and is_web_url(guid) else None
+    content = max(map(_as_html, item.get("content", [])), key=len, default="")
+    html, is_full_text = fullest_text(content, _as_html(item.get("summary_detail", {})))
+    published, updated = _xml_date(item.get("published_parsed")), _xml_date(item.get("updated_parsed"))
+    return Entry(
+        guid=storable(guid),
+        link=link and storable(link),
+        title=storable(plain_text(_as_html(item.get("title_detail", {})))),
+        author=storable(item.get("author") or feed_author or "") or None,
+        published=published or updated,
+        updated=updated,
+        html=storable(html),
+        is_full_text=is_full_text,
+    )
+
+
+def _as_html(detail: Mapping[str, Any]) -> str:
+    value = str(detail.get("value", ""))
+    return value if "html" in detail.get("type", "") else from_plain_text(value)
+
+
+def _xml_date(parsed: tuple[int, ...] | None) -> datetime | None:
+    try:
+        year, month, day, hour, minute, second = (parsed or ())[:6]
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+    except ValueError:
+        return None
+
+
+def _json_entries(body: bytes, url: str) -> list[Entry]:
+    try:
+        feed = json.loads(as_text(body, "application/json; charset=utf-8"), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise DocumentError(f"the feed's JSON cannot be read: {error}") from None
+    if "jsonfeed.org" not in _text(feed, "version") or not isinstance(feed.get("items"), list):
+        raise DocumentError("this is JSON but not a JSON Feed, which has a jsonfeed.org version and a list of items")
+    return [_json_entry(item, url, _json_author(feed)) for item in feed["items"] if isinstance(item, dict)]
+
+
+def _json_entry(item: dict[str, Any], url: str, feed_author: str | None) -> Entry:
+    content = _text(item, "content_html") or from_plain_text(_text(item, "content_text"))
+    html, is_full_text = fullest_text(content, from_plain_text(_text(item, "summary")))
+    updated = parse_date(_text(item, "date_modified"))
+    return Entry(
+        guid=_text(item, "id"),
+        link=resolve(url, _text(item, "url") or _text(item, "external_url")),
+        title=" ".join(_text(item, "title").split()),
+        author=_json_author(item) or feed_author,
+        published=parse_date(_text(item, "date_published")) or updated,
+        updated=updated,
+        html=html,
+        is_full_text=is_full_text,
+    )
+
+
+def _json_author(owner: dict[str, Any]) -> str | None:
+    authors = owner["authors"] if isinstance(owner.get("authors"), list) else [owner.get("author")]
+    return ", ".join(filter(None, (_text(author, "name") for author in authors))) or None
+
+
+def _text(owner: object, field: str) -> str:
+    value = owner.get(field) if isinstance(owner, dict) else None
+    return storable(str(value)) if isinstance(value, str | int | float) else ""

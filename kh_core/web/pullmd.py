@@ -1,0 +1,106 @@
+"""The client of a PullMD service."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import httpx
+import tenacity
+
+from kh_core.catalog.web import PullMDService
+from kh_core.errors import DocumentError, HubError
+from kh_core.web.quiet import silence
+
+TIMEOUT = httpx.Timeout(120, connect=5)  # rendering a page can take 85 s
+
+_FRONT_MATTER = re.compile(r"\A---\n(?:.+\n)+?---\n+")
+_SOURCE_HEADER = re.compile(r"\A(# .*\n\n)\*\*.+\*\* · (?:.* · )?\d{4}-\d\d-\d\d \d\d:\d\d.*\n(?:https?://.*\n)?\n*")
+
+
+class PullMDUnavailable(HubError):
+    """The service is at fault, not the page, so the page waits for it."""
+
+
+class RefusedAsPrivate(Exception):
+    """PullMD will not fetch from this address, or cannot resolve it."""
+
+
+@dataclass(frozen=True)
+class Pulled:
+    markdown: str
+    method: str
+    quality: float | None
+    share_id: str | None
+
+
+class PullMDClient:
+    def __init__(self, settings: PullMDService) -> None:
+        silence("httpx", "httpcore")
+        self.settings = settings
+        headers = {"authorization": f"Bearer {settings.token.strip()}"} if settings.token else {}
+        self._http = httpx.Client(base_url=settings.url, headers=headers, timeout=TIMEOUT)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def is_ready(self) -> bool:
+        try:
+            return not self._http.get("/", timeout=5).is_error
+        except httpx.HTTPError:
+            return False
+
+    def convert(self, url: str, html: str) -> Pulled:
+        """The page at `url`, which we have just fetched as `html`. The setting `send` says which PullMD is given."""
+        if self.settings.send == "html":
+            headers = {"content-type": "text/html; charset=utf-8"}
+            request = self._http.build_request("POST", "/api/html", params={"url": url}, content=html, headers=headers)
+        else:
+            # We only ask about a page that has changed, so PullMD's cached copy would be the old one.
+            request = self._http.build_request("GET", "/api", params={"url": url, "nocache": "true", "lang": "en"})
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(PullMDUnavailable),
+            wait=tenacity.wait_exponential(multiplier=0.5, max=10),
+            stop=tenacity.stop_before_delay(self.settings.patience),
+            reraise=True,
+        )
+        return _pulled(retrying(self._send, request))
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        try:
+            response = self._http.send(request)
+        except httpx.HTTPError as error:
+            if isinstance(error, httpx.ReadTimeout) and self.is_ready():
+                raise DocumentError("PullMD took too long over this page", transient=True) from None
+            raise PullMDUnavailable(
+                f"PullMD cannot be reached ({type(error).__name__}); pages wait until it is back."
+            ) from None
+        status, complaint = response.status_code, _complaint(response)
+        if response.is_success:
+            if "x-source" in response.headers:
+                return response
+        elif status == 403 and complaint:
+            raise RefusedAsPrivate
+        elif status == 401:
+            raise PullMDUnavailable("PullMD refused our token; correct web.pullmd.token in kh.yaml.")
+        elif status == 413 or (complaint and status in (400, 404, 422, 500, 502)):
+            raise DocumentError(f"PullMD answered {status}: {complaint or 'too large'}", transient=status >= 500)
+        raise PullMDUnavailable(f"PullMD is not answering as it should (status {status}); pages wait until it does.")
+
+
+def _complaint(response: httpx.Response) -> str | None:
+    """PullMD's own errors are JSON, which tells them from those of a proxy in front of it."""
+    try:
+        return str(response.json()["error"])[:300] if response.is_error else None
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _pulled(response: httpx.Response) -> Pulled:
+    # Some set-ups write the time of the fetch into the body, which would make every fetch an edit.
+    markdown = _SOURCE_HEADER.sub(r"\1", _FRONT_MATTER.sub("", response.text))
+    score = re.fullmatch(r"\d(\.\d+)?", response.headers.get("x-quality", ""))
+    method = f"pullmd_{response.headers['x-source']}"
+    return Pulled(markdown, method, float(score[0]) if score else None, response.headers.get("x-share-id"))

@@ -1,0 +1,19 @@
+"""What a site's robots.txt lets us read (RFC 9309)."""
+
+from protego import Protego
+
+AGENT = "KnowledgeHub"
+MAX_BYTES = 512 * 1024
+MAX_CRAWL_DELAY = 60.0
+
+
+class Robots:
+    def __init__(self, body: bytes = b"") -> None:
+        self._rules = Protego.parse(body[:MAX_BYTES].decode("utf-8-sig", errors="replace"))
+
+    def allows(self, url: str) -> bool:
+        return self._rules.can_fetch(url, AGENT)
+
+    @property
+    def crawl_delay(self) -> float:
+        return min(self._rules.crawl_delay(AGENT) or 0, MAX_CRAWL_DELAY)

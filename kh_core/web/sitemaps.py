@@ -1,0 +1,59 @@
+"""Sitemaps: lists of pages and indexes of such lists, in XML or text, gzipped or not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from kh_core.errors import DocumentError
+from kh_core.web.bodies import as_text, unpacked
+from kh_core.web.fetcher import Fetcher
+from kh_core.web.urls import is_web_url, normalise, resolve
+
+MAX_SITEMAPS = 5000
+
+
+@dataclass
+class Sitemap:
+    pages: dict[str, str | None] = field(default_factory=dict)
+    """Each page's URL, with its `lastmod` as written."""
+    sitemaps: list[str] = field(default_factory=list)
+
+
+def parse_sitemap(body: bytes, url: str) -> Sitemap:
+    from lxml import etree
+
+    try:
+        root = etree.fromstring(body.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
+    except etree.XMLSyntaxError as error:
+        lines = as_text(body).split()
+        if lines and all(map(is_web_url, lines)):
+            return Sitemap(dict.fromkeys(lines))
+        raise DocumentError(f"the sitemap is not well-formed XML: {error.msg}") from None
+    kind = root.tag.rpartition("}")[2]
+    if kind not in ("urlset", "sitemapindex"):
+        raise DocumentError(f"this is not a sitemap: it begins with <{kind}>, not <urlset> or <sitemapindex>")
+    listed = {
+        location: (item.findtext("{*}lastmod") or "").strip() or None
+        for item in root.iterchildren("{*}url", "{*}sitemap")
+        if (location := resolve(url, item.findtext("{*}loc") or ""))
+    }
+    return Sitemap(pages=listed) if kind == "urlset" else Sitemap(sitemaps=list(listed))
+
+
+def walk_sitemap(url: str, fetcher: Fetcher) -> Iterator[tuple[str, Sitemap | DocumentError]]:
+    """Every sitemap that `url` leads to, once each, or why it could not be read."""
+    waiting, seen = [url], {normalise(url)}
+    for address in waiting:
+        try:
+            fetched = fetcher.get(address)
+            sitemap = parse_sitemap(unpacked(fetched.body, fetcher.web.max_body_mb), fetched.url)
+        except DocumentError as error:
+            yield address, error
+            continue
+        yield address, sitemap
+        for child in sitemap.sitemaps:
+            if normalise(child) not in seen:
+                seen.add(normalise(child))
+                waiting.append(child)
+        if len(waiting) > MAX_SITEMAPS:
+            yield address, DocumentError(f"the index leads to more than {MAX_SITEMAPS} sitemaps; list them as sources")
+            return
