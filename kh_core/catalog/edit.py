@@ -20,7 +20,7 @@ def add_source(
 ) -> tuple[str, str]:
     """Returns the dataset and source that now have `target`. A relative path starts at the working directory."""
     with _editing(home) as raw:
-        if raw:
+        if raw.get("datasets"):
             parse(raw, home / FILE_NAME)  # a mistake already in the file is reported with its line
         changed, dataset, name = with_source(raw, home, dataset, name, kind, target, workspaces)
         raw.update(changed)

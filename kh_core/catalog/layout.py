@@ -25,6 +25,7 @@ def rewritten(content: bytes, before: Raw, after: Raw) -> bytes:
     output = io.StringIO()
     if not before and text.strip():
         output.write(text.rstrip() + "\n")  # comments alone
+        yaml.explicit_start = False
     yaml.dump(document, output)
     result = output.getvalue().replace("\n", "\r\n" if "\r\n" in original else "\n").encode()
     if load(result) != after:

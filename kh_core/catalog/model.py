@@ -18,8 +18,8 @@ class NightWindow(Settings):
     start: time = time(22)
     end: time = time(6)
     timezone: str | None = None
-    above_documents: int = Field(1000, ge=0)
-    above_mb: float = Field(200, ge=0)
+    above_documents: int = Field(default=1000, ge=0)
+    above_mb: float = Field(default=200, ge=0)
     """An automatic run with more new work than either of these waits for the window."""
 
     @field_validator("start", "end", mode="before")
@@ -47,10 +47,10 @@ class NightWindow(Settings):
 
 
 class Brake(Settings):
-    share: float = Field(0.2, ge=0, le=1)
-    at_least: int = Field(10, ge=0)
-    at_most: int = Field(200, ge=0)
-    tokens: int | None = Field(None, ge=0)
+    share: float = Field(default=0.2, ge=0, le=1)
+    at_least: int = Field(default=10, ge=0)
+    at_most: int = Field(default=200, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
 
 
 class Generations(Settings):
@@ -66,15 +66,15 @@ class Duplicates(Settings):
 class Enrichment(Settings):
     model: str
     base_url: WebUrl | None = None
-    api_key: str | None = Field(None, repr=False)
+    api_key: str | None = Field(default=None, repr=False)
     content_types: list[str] = Field(default_factory=list)
     domains: dict[str, list[str]] = Field(default_factory=dict)
     """Each domain with its subtopics."""
 
 
 class Dataset(Settings):
-    recipe: Recipe = Field(default_factory=Recipe)
-    conversion: Conversion = Field(default_factory=Conversion)
+    recipe: Recipe = Field(default_factory=dict, validate_default=True)
+    conversion: Conversion = Field(default_factory=dict, validate_default=True)
     brake: Brake = Field(default_factory=Brake)
     generations: Generations = Field(default_factory=Generations)
     duplicates: Duplicates = Field(default_factory=Duplicates)
@@ -87,5 +87,5 @@ class Catalog(Settings):
     night_window: NightWindow = Field(default_factory=NightWindow)
     alerts: Strings = Field(default_factory=list, repr=False)
     archive: str | None = None
-    web: Web = Field(default_factory=Web)
+    web: Web = Field(default_factory=dict, validate_default=True)
     datasets: dict[Name, Dataset]

@@ -62,7 +62,7 @@ def _as_written(location: Location, value: Any) -> Location:
     for step in location:
         if (isinstance(value, dict) and step in value) or (isinstance(value, list) and isinstance(step, int)):
             steps.append(step)
-            value = value[step]
+            value = value[step] if isinstance(value, dict) else value[int(step)]
     return steps
 
 

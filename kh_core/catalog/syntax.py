@@ -32,13 +32,13 @@ _Loader.yaml_implicit_resolvers = {
         (_TAG + tag, re.compile(f"(?:{pattern})$"))
         for tag, pattern in {
             "null": "~|null|Null|NULL|",
-            "bool": "true|false",
+            "bool": "true|True|TRUE|false|False|FALSE",
             "int": "0|-?[1-9][0-9]{0,17}",
             "float": r"(0|[1-9][0-9]{0,8})\.(0|[0-9]{0,3}[1-9])",
             "merge": "<<",
         }.items()
     ]
-    for first in ["", *"~nNtf<-0123456789"]
+    for first in ["", *"~nNtTfF<-0123456789"]
 }
 
 

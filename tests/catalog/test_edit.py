@@ -108,3 +108,19 @@ def test_a_refused_change_leaves_the_file_alone(hub):
     assert (hub / "kh.yaml").read_text() == WRITTEN
     with pytest.raises(UsageError, match="--dataset"):
         with_source({"datasets": {"a": {}, "b": {}}}, hub, None, None, "folder", str(hub), [])
+
+
+@pytest.mark.parametrize("text", ["", "# Later\n", "---\n", "datasets:\n", "datasets:\n  d:\n    sources:\n"])
+def test_a_file_that_was_only_begun_takes_a_source(hub, text):
+    (hub / "kh.yaml").write_text(text)
+    assert add(hub, "docs") == "docs"
+    assert sources(hub)["docs"].folder == "docs"
+
+
+def test_a_source_that_merges_another_is_changed_alone(hub):
+    (hub / "kh.yaml").write_bytes(
+        b"datasets:\r\n  d:\r\n    sources:\r\n      a: &a {folder: x, enabled: False, workspaces: [007, 1.10]}\r\n"
+        b"      b:\r\n        <<: *a\r\n        folder: docs\r\n"
+    )
+    add(hub, "docs", ["no"])
+    assert [source.workspaces for source in sources(hub).values()] == [["007", "1.10"], ["007", "1.10", "no"]]
