@@ -1,0 +1,1 @@
+"""The two Postgres servers: starting them, connecting, migrating, and reading named queries."""

@@ -1,0 +1,105 @@
+"""Bringing one database up to date with sql/SERVER."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg import sql
+
+from kh_core.db.login import Login
+from kh_core.db.names import GROUP_ROLES, Role, Server, name_after
+from kh_core.db.roles import provide_roles
+from kh_core.db.setup_queries import ask, define
+from kh_core.errors import HubError, UsageError
+
+
+@dataclass(frozen=True)
+class Scripts:
+    """One server's SQL files, by name, in the order that they run."""
+
+    server: Server
+    migrations: dict[str, str]
+    functions: dict[str, str]
+
+    @classmethod
+    def read(cls, root: Path, server: Server) -> "Scripts":
+        def files(kind: str) -> dict[str, str]:
+            return {path.name: path.read_text("utf-8") for path in sorted((root / server / kind).glob("[!.]*.sql"))}
+
+        return cls(server, files("migrations"), files("functions"))
+
+    @property
+    def stamp(self) -> str:
+        """Return the comment that marks schema kh as current. Unlike the ledger, a reader can see it."""
+        digest = hashlib.sha256(repr((self.migrations, self.functions)).encode()).hexdigest()
+        return f"{self.server} {len(self.migrations)} {digest}"
+
+    def lead_over(self, stamp: str | None) -> int:
+        """Count the migrations that a database lacks, and refuse one that this code must not touch."""
+        server, applied, _ = stamp.split() if stamp else (self.server, "0", "")
+        if server != self.server:
+            raise UsageError(f"The {self.server} URL leads to a {server} database: give each server its own.")
+        if int(applied) > len(self.migrations):
+            raise _newer(self.server)
+        return len(self.migrations) - int(applied)
+
+
+def migrate(connection: psycopg.Connection[Any], scripts: Scripts, logins: Mapping[Role, Login]) -> None:
+    """Set up roles and schema as the owner, all or nothing."""
+    try:
+        with connection.transaction():
+            ask(connection, "lock_setup_for_transaction")
+            (before,) = ask(connection, "enter_schema")
+            scripts.lead_over(before.stamp)
+            if scripts.server == "knowledge":
+                _provide_pgvector(connection)
+            (state,) = ask(connection, "enter_schema")
+            provide_roles(connection, logins, state.search_path)
+            if state.stamp != scripts.stamp:
+                _apply(connection, scripts, state.vector_schema)
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise HubError(
+            f"Cannot set up the {scripts.server} database ({error.diag.message_primary}): "
+            "connect as its owner, with CREATEROLE."
+        ) from error
+
+
+def _provide_pgvector(connection: psycopg.Connection[Any]) -> None:
+    try:
+        define(connection, "create_pgvector")
+    except (psycopg.errors.InsufficientPrivilege, psycopg.NotSupportedError, psycopg.errors.UndefinedFile) as error:
+        raise HubError(
+            "The knowledge database lacks pgvector: have its administrator run `CREATE EXTENSION vector` in it."
+        ) from error
+
+
+def _apply(connection: psycopg.Connection[Any], scripts: Scripts, vector_schema: str | None) -> None:
+    roles: dict[str, str] = {role: name_after(connection.info.dbname, role) for role in GROUP_ROLES}
+
+    def run(script: str) -> None:
+        text = re.sub(r':"(worker|reader)"', lambda m: sql.Identifier(roles[m[1]]).as_string(connection), script)
+        connection.execute(text.encode())
+
+    define(connection, "create_ledger", **roles)
+    if scripts.server == "knowledge":
+        define(connection, "let_worker_own_tables", **roles)
+        if vector_schema and ask(connection, "may_share_schema", schema=vector_schema).fetchone():
+            define(connection, "share_schema", schema=vector_schema, **roles)
+    applied = {row.name for row in ask(connection, "applied_migrations")}
+    if applied - scripts.migrations.keys():
+        raise _newer(scripts.server)
+    for name, script in scripts.migrations.items():
+        if name not in applied:
+            run(script)
+            ask(connection, "record_migration", name=name)
+    for script in scripts.functions.values():
+        run(script)
+    define(connection, "stamp_schema", stamp=sql.Literal(scripts.stamp), **roles)
+
+
+def _newer(server: Server) -> HubError:
+    return HubError(f"The {server} database was set up by a newer Knowledge Hub: upgrade this installation.")

@@ -1,0 +1,161 @@
+"""The one way in to a hub's two Postgres servers."""
+
+import time
+from pathlib import Path
+from typing import Any, Literal
+
+import psycopg
+
+from kh_core.db.embedded import Embedded
+from kh_core.db.health import versions
+from kh_core.db.login import Login
+from kh_core.db.managed import Managed, url_variable
+from kh_core.db.migrations import Scripts, migrate
+from kh_core.db.names import SERVERS, Role, Server
+from kh_core.db.queries import SQL_ROOT
+from kh_core.db.setup_queries import ask
+from kh_core.errors import HubError
+
+# A server that has answered before is probably restarting; one that never has is probably misnamed.
+RESTART_SECONDS = 60.0
+FIRST_CONTACT_SECONDS = 8.0
+# libpq gives no error code for a failed connection, only text.
+REFUSALS = (
+    "authentication",
+    "password",
+    "does not exist",
+    "permission denied",
+    "not permitted",
+    "pg_hba",
+    "certificate",
+)
+ROLES_BY_RIGHTS: tuple[Role, ...] = ("owner", "worker", "reader")
+
+
+class Servers:
+    """Connections that start, set up and wait for the servers as needed. Safe to share between threads."""
+
+    def __init__(self, state_dir: Path, mode: Literal["embedded", "managed"], sql_root: Path = SQL_ROOT) -> None:
+        self.mode = mode
+        self._hosting = Embedded(state_dir) if mode == "embedded" else Managed()
+        self._sql_root = sql_root
+        # For each login whose database was found current: its parameters then, and the search path to use.
+        self._checked: dict[tuple[Server, Role], tuple[Login, str]] = {}
+
+    def connect(self, server: Server, role: Role = "worker") -> psycopg.Connection[Any]:
+        """Open an autocommit connection whose rows are named tuples. The caller closes it."""
+        known = any(checked == server for checked, _ in list(self._checked))
+        deadline = time.monotonic() + (RESTART_SECONDS if known else FIRST_CONTACT_SECONDS)
+        failures = 0
+        while True:
+            try:
+                return self._open(server, role, provide_role=failures > 0)
+            except psycopg.OperationalError as error:
+                refused = any(words in str(error) for words in REFUSALS)
+                # A first refusal may only mean an expired token, or a role that set-up has yet to make.
+                if failures and (refused or time.monotonic() > deadline):
+                    raise self._unreachable(server, error) from None
+            time.sleep(min(0.1 * failures, 1.0))
+            failures += 1
+            self._hosting.start()
+
+    def url(self, server: Server, role: Role) -> str:
+        """Return a libpq URL for other tools, holding the rights of that role and no more."""
+        self.connect(server, role).close()
+        login = self._hosting.shareable_login(server, role)
+        try:
+            login.connect().close()
+        except psycopg.OperationalError:
+            self._set_up(server)  # it may have been set up without the id key, from which the password comes
+        return login.url()
+
+    def dagster_url(self) -> str:
+        if self._hosting.offers("platform", "owner"):
+            self.connect("platform", "owner").close()
+        return self._hosting.dagster_login().url("postgresql+psycopg2")
+
+    def id_key(self) -> bytes:
+        return self._hosting.id_key()
+
+    def up(self) -> None:
+        """Start embedded servers, and bring schemas, roles and logins up to date where we are the owner."""
+        self._hosting.start()
+        for server in SERVERS:
+            role = self._strongest_role(server)
+            self._checked.pop((server, role), None)
+            with self.connect(server, role) as connection:
+                if role == "owner" and (logins := self._hosting.extra_logins(server)):
+                    migrate(connection, Scripts.read(self._sql_root, server), logins)
+
+    def down(self) -> None:
+        self._hosting.stop()
+
+    def binary(self, name: str) -> Path:
+        """Return a client program of the embedded build, such as pg_dump, pg_restore or psql."""
+        from kh_core.db.installation import installation
+
+        return installation() / "bin" / name
+
+    def describe(self) -> list[dict[str, Any]]:
+        """Report on each server without starting, changing or waiting for it."""
+        return [self._describe(server) for server in SERVERS]
+
+    def _describe(self, server: Server) -> dict[str, Any]:
+        report = {"server": server, "mode": self.mode, "up": False, "postgres": None, "pgvector": None}
+        if self._hosting.is_stopped(server):
+            return report | {"advice": "It starts with the next command, or with `kh up`."}
+        try:
+            with self._hosting.login(server, self._strongest_role(server)).connect() as connection:
+                return report | {"up": True} | versions(connection)
+        except psycopg.OperationalError as error:
+            return report | {"advice": str(self._unreachable(server, error))}
+
+    def _open(self, server: Server, role: Role, provide_role: bool) -> psycopg.Connection[Any]:
+        login = self._hosting.login(server, role)
+        checked_login, search_path = self._checked.get((server, role), (None, ""))
+        if login == checked_login:
+            return login.setting("search_path", search_path).connect()
+        if provide_role and self._hosting.offers(server, "owner"):
+            self._set_up(server)
+        connection = login.connect()
+        try:
+            self._checked[server, role] = (login, self._make_current(server, connection))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _make_current(self, server: Server, connection: psycopg.Connection[Any]) -> str:
+        """Migrate if need be, then set the connection's search path and return it."""
+        scripts = Scripts.read(self._sql_root, server)
+        (state,) = ask(connection, "enter_schema")
+        if state.stamp != scripts.stamp:
+            behind = scripts.lead_over(state.stamp)
+            if self._hosting.offers(server, "owner"):
+                self._set_up(server)
+                (state,) = ask(connection, "enter_schema")
+            elif behind or not state.stamp:
+                raise _needs_owner(server)
+        return str(state.search_path)
+
+    def _set_up(self, server: Server) -> None:
+        if not self._hosting.offers(server, "owner"):
+            raise _needs_owner(server)
+        with self._hosting.login(server, "owner").connect() as connection:
+            migrate(connection, Scripts.read(self._sql_root, server), self._hosting.extra_logins(server))
+
+    def _strongest_role(self, server: Server) -> Role:
+        return next((role for role in ROLES_BY_RIGHTS if self._hosting.offers(server, role)), "owner")
+
+    def _unreachable(self, server: Server, error: psycopg.OperationalError) -> HubError:
+        cause = str(error).partition("\n")[0].removeprefix("connection failed: ")
+        remedy = (
+            f"run `kh down` and `kh up`, and read .kh/{server}.log"
+            if self.mode == "embedded"
+            else f"check that it is running, and check {url_variable(server, 'owner')} or the role's own URL"
+        )
+        return HubError(f"Cannot connect to the {server} server ({' '.join(cause.split())}): {remedy}.")
+
+
+def _needs_owner(server: Server) -> HubError:
+    return HubError(f"The {server} database needs setting up: run `kh up` with {url_variable(server, 'owner')} set.")

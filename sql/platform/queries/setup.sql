@@ -1,0 +1,119 @@
+-- Set-up of either server. {braces} stand for quoted names, which Postgres does not take as parameters.
+
+-- name: enter_schema
+-- Put our schema and pgvector's on the session's search path, and read the stamp of the last migration.
+select set_config('search_path', concat_ws(', ', 'kh', quote_ident(vector_schema), 'pg_temp'), false) as search_path,
+       vector_schema,
+       (select obj_description(oid, 'pg_namespace') from pg_namespace where nspname = 'kh') as stamp
+from (
+    select (
+        select nspname::text from pg_extension join pg_namespace n on n.oid = extnamespace where extname = 'vector'
+    ) as vector_schema
+) found;
+
+-- name: versions
+-- The versions of Postgres and, where it is installed, pgvector.
+select split_part(current_setting('server_version'), ' ', 1) as postgres,
+       (select extversion from pg_extension where extname = 'vector') as pgvector;
+
+-- name: lock_setup
+-- Keep other set-ups out until the session ends, for work that cannot be in a transaction.
+select pg_advisory_lock(hashtextextended('kh setup', 0));
+
+-- name: lock_setup_for_transaction
+-- Keep other set-ups out until the commit, and lift a provider's time limit for long migrations.
+select set_config('statement_timeout', '0', true), pg_advisory_xact_lock(hashtextextended('kh setup', 0));
+
+-- name: create_pgvector
+-- Needs no right where the provider has created it already.
+create extension if not exists vector schema public;
+
+-- name: create_ledger
+-- Our schema, and the record of the migrations that have run in it.
+create schema if not exists kh;
+grant usage on schema kh to {worker}, {reader};
+create table if not exists kh.migrations (name text primary key, applied_at timestamptz not null default now());
+
+-- name: let_worker_own_tables
+-- The worker makes each generation's partitions.
+grant create on schema kh to {worker};
+
+-- name: may_share_schema
+-- A row if we can let others use the schema.
+select where has_schema_privilege(%(schema)s, 'usage with grant option');
+
+-- name: share_schema
+-- Let both roles use pgvector's types and operators.
+grant usage on schema {schema} to {worker}, {reader};
+
+-- name: applied_migrations
+-- The files that have run.
+select name from kh.migrations;
+
+-- name: record_migration
+-- Note that a file has run.
+insert into kh.migrations (name) values (%(name)s);
+
+-- name: stamp_schema
+-- Mark the schema as current, and take back any right on the ledger that a blanket grant gave.
+revoke all on kh.migrations from public, {worker}, {reader};
+comment on schema kh is {stamp};
+
+-- name: find_role
+-- A row if the role exists.
+select from pg_roles where rolname = %(role)s;
+
+-- name: inherits_role
+-- A row if the member has the role's rights.
+select where pg_has_role(%(member)s::name, %(role)s::name, 'usage');
+
+-- name: may_alter_role
+-- A row unless the role is an administrator's to change. Before Postgres 16, CREATEROLE reached every role.
+select from pg_roles
+where rolname = current_user
+  and (rolsuper or rolcreaterole and (
+      current_setting('server_version_num')::int < 160000 or pg_has_role(%(role)s::name, 'member with admin option')
+  ));
+
+-- name: create_role
+-- A role that cannot log in yet.
+create role {role};
+
+-- name: allow_login
+-- Let a role log in, given its password's hash, or null where the provider checks tokens.
+alter role {role} login password {secret};
+
+-- name: grant_role
+-- Add a member to a group role.
+grant {role} to {member} {options};
+
+-- name: set_role_search_path
+-- Let people who connect with psql call our functions by their short names.
+alter role {role} in database {database} set search_path = {path};
+
+-- name: owns_database
+-- A row if we may decide who connects to this database.
+select from pg_database where datname = current_database() and pg_has_role(datdba, 'usage');
+
+-- name: close_database
+-- Keep out the cluster's other users.
+revoke all on database {database} from public;
+
+-- name: open_database
+-- Let our own roles in. Only the worker stages rows in temporary tables.
+grant connect on database {database} to {worker}, {reader};
+grant temporary on database {database} to {worker};
+
+-- name: dagster_storage
+-- Where Dagster's tables are already, and whether we could make a database for them.
+select exists (select from pg_database where datname = %(database)s) as has_database,
+       exists (select from pg_namespace where nspname = %(schema)s) as has_schema,
+       (select rolcreatedb or rolsuper from pg_roles where rolname = current_user) as may_create_database;
+
+-- name: create_database
+-- A database for Dagster.
+create database {database};
+
+-- name: create_schema
+-- A schema for Dagster.
+create schema {schema};
