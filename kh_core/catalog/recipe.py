@@ -2,11 +2,20 @@
 
 import hashlib
 import json
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from kh_core.catalog.base import OneOrMore, Settings
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MOST_DIMENSIONS = 4000  # what pgvector can index
+
+_ONLY_FOR = {
+    "local": ("file", "pooling"),
+    "openai": ("base_url", "api_key", "api_key_command", "api_version", "tokens_per_minute"),
+}
 
 
 def _fingerprint(value: object) -> str:
@@ -15,10 +24,12 @@ def _fingerprint(value: object) -> str:
 
 class Embedding(Settings):
     provider: Literal["local", "openai"] = "local"
-    model: str = "Xenova/all-MiniLM-L6-v2"
+    model: str = Field(DEFAULT_MODEL, min_length=1)
     file: str | None = None
     """The ONNX file within a local model; by default its int8 one."""
-    dimensions: int | None = Field(None, ge=1, le=4000)
+    pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
+    """For a local model whose files do not say."""
+    dimensions: int | None = Field(None, ge=1, le=MOST_DIMENSIONS)
     max_tokens: int | None = Field(None, ge=16)
     query_prefix: str = ""
     document_prefix: str = ""
@@ -27,16 +38,39 @@ class Embedding(Settings):
 
     base_url: str | None = None
     api_key: str | None = Field(None, repr=False)
-    api_key_command: list[str] | None = None
+    api_key_command: list[str] | None = Field(None, min_length=1)
     api_version: str | None = None
     batch_size: int | None = Field(None, ge=1, le=2048)
-    concurrency: int = Field(4, ge=1, le=64)
+    concurrency: int | None = Field(None, ge=1, le=64)
     tokens_per_minute: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for provider, keys in _ONLY_FOR.items():
+            for key in keys:
+                if provider != self.provider and getattr(self, key) is not None:
+                    raise ValueError(f"`{key}` needs `provider: {provider}`")
+        if self.provider == "openai" and self.model == DEFAULT_MODEL and "model" not in self.model_fields_set:
+            raise ValueError("`provider: openai` needs a `model`, such as text-embedding-3-small")
+        if self.api_key and self.api_key_command:
+            raise ValueError("give `api_key` or `api_key_command`, not both")
+        if self.api_version and not self.base_url:
+            raise ValueError("`api_version` is for Azure, and needs the resource's address as `base_url`")
+        # A stored catalog version keeps `${NAME}` unexpanded. An empty address must not fall back to OpenAI's.
+        if self.base_url is not None and "${" not in self.base_url:
+            url = urlsplit(self.base_url)
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError("`base_url` must be an http:// or https:// address")
+        if self.max_tokens and len(self.document_prefix.encode()) > self.max_tokens // 2:
+            raise ValueError("`document_prefix` leaves too little of `max_tokens` for the text")
+        return self
 
     @property
     def space(self) -> str:
         """Names the vector space. How the model is reached is no part of it."""
-        return _fingerprint([self.provider, self.model, self.file, self.dimensions, self.document_prefix, self.revision])
+        return _fingerprint(
+            [self.provider, self.model, self.file, self.pooling, self.dimensions, self.document_prefix, self.revision]
+        )
 
 
 class Chunking(Settings):

@@ -1,0 +1,1 @@
+"""Splits Markdown into the chunks that are embedded and searched."""

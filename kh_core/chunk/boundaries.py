@@ -1,0 +1,83 @@
+"""Where to cut a stretch of text that is too long for one chunk.
+
+Each possible cut has a price, set by what it would break and by a hash of the words after it, and the cheapest set of
+cuts wins. Paying per cut fills the chunks. The hash makes the same cuts win again after an edit, where packing from
+the top would move every later one.
+"""
+
+import re
+from array import array
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from zlib import crc32
+
+from kh_core.chunk.outline import Outline
+
+# Coarsest first. A finer kind is tried only between two cuts that are too far apart.
+_SEPARATORS = (
+    re.compile(r"\n[ \t\r]*+\n\s*"),
+    re.compile(r"\n\s*"),
+    re.compile(r"[.!?]\s+|[。！？।؟]\s*"),
+    re.compile(r"[\s，、；]+"),
+)
+_HASH_RANGE = 2**32
+_PRICE_OF_A_CUT = _HASH_RANGE // 8
+_PRICE_PER_LEVEL = _HASH_RANGE // 4
+_PRICE_IN_TABLE_HEADER = _HASH_RANGE * 8
+_HASHED_CHARACTERS = 48
+
+
+def repeated_header(outline: Outline, start: int, size: int) -> str:
+    """The header for a chunk that starts among a table's rows, unless it would crowd them out."""
+    table = outline.table_at(start)
+    if table and table.rows <= start and table.rows - table.start <= size * 2 // 3:
+        return outline.markdown[table.start : table.rows]
+    return ""
+
+
+def cuts(outline: Outline, start: int, body: int, end: int, size: int) -> list[int]:
+    """Offsets from `start` to `end`, each piece within `size` with its table header, none parting `body` from above."""
+    markdown = outline.markdown
+    floor = body if start < body < _reach(outline, start, size) else start
+    offsets, came_from = array("q", [start]), array("q", [0])
+    # The cuts that a chunk could still start from: total price, minus the index (later wins a tie), reach.
+    open_cuts = [(0, 0, _reach(outline, start, size))]
+    for offset, level in _candidates(outline, start, end, floor, size, 0):
+        while open_cuts[0][2] < offset:
+            heappop(open_cuts)
+        price, origin, _ = open_cuts[0]
+        price += _PRICE_OF_A_CUT + level * _PRICE_PER_LEVEL
+        price += crc32(markdown[offset : offset + _HASHED_CHARACTERS].encode(errors="replace"))
+        reach = offset + size
+        if table := outline.table_at(offset):
+            reach = _reach(outline, offset, size)
+            price += _PRICE_IN_TABLE_HEADER * (table.start < offset <= table.rows)
+        heappush(open_cuts, (price, -len(offsets), reach))
+        offsets.append(offset)
+        came_from.append(-origin)
+    chosen = [len(offsets) - 1]
+    while chosen[-1]:
+        chosen.append(came_from[chosen[-1]])
+    return [offsets[index] for index in reversed(chosen)]
+
+
+def _reach(outline: Outline, start: int, size: int) -> int:
+    return start + size - len(repeated_header(outline, start, size))
+
+
+def _candidates(outline: Outline, start: int, end: int, floor: int, size: int, level: int) -> Iterator[tuple[int, int]]:
+    """Each possible cut after `start` with its level, then `end`. Each is within reach of the one before."""
+    if level == len(_SEPARATORS):
+        step = max(1, size // 8)
+        for offset in (*range(max(start + step, floor + 1), end, step), end):
+            yield offset, level
+        return
+    offsets = (match.end() for match in _SEPARATORS[level].finditer(outline.markdown, max(start, floor), end))
+    while start < end:
+        offset = next(offsets, end)
+        if level == 0 and offset < end and outline.in_fence(offset):
+            continue
+        if offset - start > size // 3 and offset > _reach(outline, start, size):
+            yield from (cut for cut in _candidates(outline, start, offset, floor, size, level + 1) if cut[0] < offset)
+        yield offset, level
+        start = offset

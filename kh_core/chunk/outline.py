@@ -1,0 +1,139 @@
+"""The structure of a Markdown document, as offsets: its sections, code fences and tables.
+
+A full parser gives lines, not offsets, and takes longer than the rest of an ingest.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+Page = int | str
+
+_LONGEST_TITLE = 200
+# A leading newline is searched for far faster than `^`.
+_MARK = re.compile(
+    r"""\n(?=[ \t]*+[-#`~=|:*+\d])(?:
+        [ ]{0,3}(?P<hashes>\#{1,6})(?=\s|\Z)(?P<title>.*)
+      | [ \t]*+(?:(?:[-*+]|\d{1,9}[.)])[ ]++)?(?P<fence>`{3,}+(?!.*`)|~{3,}+).*
+      | [ ]{0,3}(?P<underline>=++|-++)[ \t\r]*+$
+      | (?P<rule>(?=[ \t:|]*+-)(?=[- \t:]*+\|)[- \t:|\r]++$)
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_CLOSING_FENCE = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
+_TABLE_ROWS = re.compile(r"(?:\n(?! {0,3}(?:#{1,6} |```|~~~))[^\n|]*+\|.*)*+")
+_LAST_BLANK_LINE = re.compile(r".*\n[ \t\r]*+\n", re.DOTALL)
+_OTHER_BLOCK = re.compile(r"^(?: {4}|\t| *+(?:[>|<]|(?:[-*+]|\d+[.)])\s))", re.MULTILINE)
+_NON_BLANK = re.compile(r"\S")
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    level: int
+    title: str
+
+
+class Table(NamedTuple):
+    start: int
+    rows: int
+    end: int
+
+
+class Section(NamedTuple):
+    """The text under one heading, on one page."""
+
+    start: int
+    body: int
+    """Where the headings that open it end and its text begins."""
+    end: int
+    headings: tuple[str, ...]
+    inherited: int
+    """How many of `headings` stand before `start`."""
+    page: Page | None
+
+
+class Outline:
+    def __init__(self, markdown: str) -> None:
+        self.markdown = markdown
+        self._headings: list[Heading] = []
+        self._fence_edges: list[int] = []
+        self._tables: list[Table] = []
+        self._scan()
+        self._table_starts = [table.start for table in self._tables]
+
+    def in_fence(self, offset: int) -> bool:
+        return bisect_right(self._fence_edges, offset) % 2 == 1
+
+    def table_at(self, offset: int) -> Table | None:
+        index = bisect_right(self._table_starts, offset) - 1
+        return self._tables[index] if index >= 0 and offset < self._tables[index].end else None
+
+    def sections(self, pages: Sequence[tuple[int, Page]]) -> list[Section]:
+        """Cover the text in order. A heading with no text of its own opens the next section."""
+        length = len(self.markdown)
+        labels = {min(offset, length): label for offset, label in pages}
+        headings = {heading.start: heading for heading in self._headings}
+        sections: list[Section] = []
+        path: list[Heading] = []
+        page: Page | None = None
+        start = body = 0
+        for offset in sorted({*labels, *headings, length}):
+            text = _NON_BLANK.search(self.markdown, body, offset)
+            if text or offset in labels or offset == length:
+                if not text and offset < length and sections and sections[-1].page == page:
+                    # A heading at the foot of a page cannot join its text, so it stays with what is above it.
+                    sections[-1] = sections[-1]._replace(end=offset)
+                elif first := _NON_BLANK.search(self.markdown, start, offset):
+                    titled = [heading for heading in path if heading.title]
+                    titles = tuple([heading.title for heading in titled])
+                    inherited = sum([heading.start < start for heading in titled])
+                    body = text.start() if text else start
+                    sections.append(Section(first.start(), body, offset, titles, inherited, page))
+                start = offset
+            body = offset
+            page = labels.get(offset, page)
+            if heading := headings.get(offset):
+                path = [*(outer for outer in path if outer.level < heading.level), heading]
+                body = heading.end
+        return sections
+
+    def _scan(self) -> None:
+        # With a newline in front, a match starts at its line's offset in the Markdown and ends one past its end.
+        text = "\n" + self.markdown
+        position = 0
+        while mark := _MARK.search(text, position):
+            previous, start, position = position, mark.start(), mark.end()
+            kind = mark.lastgroup
+            if kind == "title":
+                self._add_heading(start, position - 1, len(mark["hashes"]), _without_closing_hashes(mark["title"]))
+            elif kind == "fence":
+                position = _fence_end(text, position, mark["fence"])
+                self._fence_edges += (mark.end() - 1, position - 1)
+            elif kind == "underline":
+                blank = _LAST_BLANK_LINE.match(text, previous, start + 1)
+                top = blank.end() - 1 if blank else previous
+                title = self.markdown[top:start]
+                if title.strip() and not _OTHER_BLOCK.search(title):
+                    self._add_heading(top, position - 1, 1 if mark["underline"][0] == "=" else 2, title)
+            elif (top := text.rfind("\n", previous, start)) >= 0 and "|" in text[top:start]:
+                rows = _TABLE_ROWS.match(text, position)
+                position = rows.end() if rows else position
+                self._tables.append(Table(top, mark.end(), position - 1))
+
+    def _add_heading(self, start: int, end: int, level: int, title: str) -> None:
+        self._headings.append(Heading(start, end, level, " ".join(title.strip()[:_LONGEST_TITLE].split())))
+
+
+def _without_closing_hashes(title: str) -> str:
+    bare = title.rstrip().rstrip("#")
+    return bare if bare[-1:].isspace() else title
+
+
+def _fence_end(text: str, position: int, fence: str) -> int:
+    while closing := _CLOSING_FENCE.search(text, position):
+        position = closing.end()
+        if closing[1].startswith(fence):
+            return position
+    return len(text)

@@ -1,0 +1,1 @@
+"""Turns text into vectors, with a local model or through an endpoint."""
