@@ -1,0 +1,71 @@
+"""Routing: which converter a fetched page goes to."""
+
+from urllib.parse import urlsplit
+
+from kh_core.convert.converter import Converter
+from kh_core.convert.formats import extension_for, extension_of, kind_of
+from kh_core.convert.quality import accept
+from kh_core.convert.result import Converted, Draft
+from kh_core.errors import DocumentError
+from kh_core.web.articles import main_text, page_draft
+from kh_core.web.bodies import as_text
+from kh_core.web.fetcher import Fetched, Fetcher
+from kh_core.web.pullmd import PullMDClient, RefusedAsPrivate
+from kh_core.web.walls import wall_in
+
+MAX_HTML_MB = 10
+
+_UNTYPED = ("", "application/octet-stream", "binary/octet-stream", "application/download", "application/zip")
+
+
+def extension_of_page(page: Fetched) -> str:
+    """The content type decides. Where it says nothing, the URL's ending does."""
+    media_type = page.content_type.partition(";")[0].strip().lower()
+    if page.body.startswith(b"%PDF-"):  # whatever it is called, a PDF must never go to PullMD
+        return ".pdf"
+    if extension := extension_for(media_type):
+        return extension
+    path = urlsplit(page.url).path
+    if media_type in _UNTYPED and kind_of(path):
+        return extension_of(path)
+    if not media_type:
+        return ".html"
+    raise DocumentError(f"content of type {media_type} is not supported")
+
+
+class PageConverter:
+    """Safe to share between threads."""
+
+    def __init__(self, fetcher: Fetcher, files: Converter, pullmd: PullMDClient | None) -> None:
+        self._fetcher = fetcher
+        self._files = files
+        self._pullmd = pullmd
+
+    def convert(self, page: Fetched) -> Converted:
+        """Raises `DocumentError` if the page has no content, and `PullMDUnavailable` if it has to wait."""
+        extension = extension_of_page(page)
+        if kind_of(extension) != "html":
+            is_text = kind_of(extension) in ("text", "markdown", "csv") and "charset" in page.content_type.lower()
+            body = as_text(page.body, page.content_type).encode() if is_text else page.body
+            return self._files.convert(f"page{extension}", body)
+        if len(page.body) > MAX_HTML_MB * 2**20:
+            raise DocumentError(f"the page is over {MAX_HTML_MB} MB of HTML; save it into a folder source instead")
+        html = as_text(page.body, page.content_type)
+        draft = self._from_pullmd(page, html) or page_draft(main_text(html, page.url), "trafilatura", html, page.url)
+        if wall := wall_in(draft.parts[0][1], html):
+            raise DocumentError(f"the page is {wall}", transient=True)
+        return accept(draft)
+
+    def _from_pullmd(self, page: Fetched, html: str) -> Draft | None:
+        """None where the page is to be extracted locally."""
+        if self._pullmd is None or page.used_credentials:
+            return None
+        if self._pullmd.settings.send == "url":
+            self._fetcher.wait_for_turn(page.url)
+        try:
+            pulled = self._pullmd.convert(page.url, html)
+        except RefusedAsPrivate:
+            return None
+        draft = page_draft(pulled.markdown, pulled.method, html, page.url)
+        draft.metadata |= {"quality": pulled.quality, "pullmd_share_id": pulled.share_id}
+        return draft

@@ -1,0 +1,69 @@
+import gzip
+
+import pytest
+
+from kh_core.errors import DocumentError, HubError
+from kh_core.web.detect import detect
+from kh_core.web.opml import parse_opml
+from kh_core.web.sitemaps import parse_sitemap, walk_sitemap
+from tests.support.site import article, opml, rss, sitemap
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_opml_as_readers_export_it_loses_no_feed(encoding):
+    text = """<opml><body><outline text="Q&A "live" <b>now</b>" xmlUrl="http://a.test/?x=1&copy=2&amp;y=é"/>
+    <!-- <outline xmlUrl="http://off.test/"/> -->
+    <outline><outline xmlurl='feed://b.test/'/><outline xmlUrl="http://b.test/"/></outline></body></opml>"""
+    assert parse_opml(text.encode(encoding)) == ["http://a.test/?x=1&copy=2&y=é", "http://b.test/"]
+
+
+@pytest.mark.parametrize(("text", "cause"), [(rss(), "not an OPML"), (opml("http://a.test/")[:-9], "cut short")])
+def test_what_is_not_whole_opml_is_refused(text, cause):
+    with pytest.raises(DocumentError, match=cause):
+        parse_opml(text.encode())
+
+
+def test_an_index_is_followed_through_gzip_text_loops_and_failures(site, fetcher):
+    children = [
+        site.serve("/a.xml.gz", gzip.compress(sitemap("http://a.test/1", lastmod="2026-12-01").encode())),
+        site.serve("/b.txt", "http://a.test/2\r\nhttp://a.test/3\r\n"),
+        site.serve("/broken.xml", sitemap("http://a.test/4")[:-5]),
+        f"{site.url}/index.xml",
+    ]
+    *read, broken = dict(walk_sitemap(site.serve("/index.xml", sitemap(*children, index=True)), fetcher)).values()
+    pages = {url: modified for each in read for url, modified in each.pages.items()}
+    assert pages == {"http://a.test/1": "2026-12-01", "http://a.test/2": None, "http://a.test/3": None}
+    assert "not well-formed" in broken.reason
+
+
+def test_a_sitemap_reads_no_external_entity(tmp_path):
+    (tmp_path / "secret").write_text("secret")
+    body = (
+        f'<!DOCTYPE u [<!ENTITY e SYSTEM "{tmp_path}/secret">]><urlset><url><loc>http://a.test/&e;</loc></url></urlset>'
+    )
+    assert list(parse_sitemap(body.encode(), "http://a.test/").pages) == ["http://a.test/"]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        (rss().replace("?>", "?><!-- <html> -->"), "feeds"),
+        ('<a:feed xmlns:a="http://www.w3.org/2005/Atom"/>'.encode("utf-16"), "feeds"),
+        ('{"items": [], "version": "https:\\/\\/jsonfeed.org\\/version\\/1"}', "feeds"),
+        (opml(), "opml"),
+        (gzip.compress(sitemap(index=True).encode(), mtime=0), "sitemap"),
+        ("http://a.test/1\nhttp://a.test/2", "sitemap"),
+        (article("<rss> feeds"), "urls"),
+        (b"%PDF-1.7\n\xff\xfe", "urls"),
+    ],
+    ids=range(8),
+)
+def test_a_urls_kind_is_told_from_its_content(site, fetcher, body, kind):
+    assert detect(site.serve("/thing", body, "text/plain"), fetcher.web) == kind
+
+
+def test_a_url_that_cannot_be_read_is_named_only_in_the_detail(site, fetcher):
+    with pytest.raises(HubError) as caught:
+        detect(f"{site.url}/absent", fetcher.web)
+    assert "absent" not in str(caught.value)
+    assert "absent: the site answered 404" in caught.value.detail
