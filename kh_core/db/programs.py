@@ -36,8 +36,8 @@ def run(program: str, *arguments: str, data: Path, **options: Any) -> None:
     if os.geteuid() == 0:
         owner = data.stat()
         options |= {"user": owner.st_uid, "group": owner.st_gid, "extra_groups": []}
-    options = {"input": "", "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options
-    command = [home / "bin" / program, *arguments]
+    options = {"input": "", "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, **options}
+    command = [str(home / "bin" / program), *arguments]
     result = subprocess.run(command, cwd=data, env=environment, start_new_session=True, text=True, **options)
     if result.returncode:
         cause = " ".join((result.stderr or f"status {result.returncode}").split())

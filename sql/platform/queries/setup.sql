@@ -40,7 +40,7 @@ grant create on schema kh to {worker};
 
 -- name: may_share_schema
 -- A row if we can let others use the schema.
-select where has_schema_privilege(%(schema)s, 'usage with grant option');
+select true where has_schema_privilege(%(schema)s, 'usage with grant option');
 
 -- name: share_schema
 -- Let both roles use pgvector's types and operators.
@@ -61,15 +61,15 @@ comment on schema kh is {stamp};
 
 -- name: find_role
 -- A row if the role exists.
-select from pg_roles where rolname = %(role)s;
+select true from pg_roles where rolname = %(role)s;
 
 -- name: inherits_role
 -- A row if the member has the role's rights.
-select where pg_has_role(%(member)s::name, %(role)s::name, 'usage');
+select true where pg_has_role(%(member)s::name, %(role)s::name, 'usage');
 
 -- name: may_alter_role
 -- A row unless the role is an administrator's to change. Before Postgres 16, CREATEROLE reached every role.
-select from pg_roles
+select true from pg_roles
 where rolname = current_user
   and (rolsuper or rolcreaterole and (
       current_setting('server_version_num')::int < 160000 or pg_has_role(%(role)s::name, 'member with admin option')
@@ -93,7 +93,7 @@ alter role {role} in database {database} set search_path = {path};
 
 -- name: owns_database
 -- A row if we may decide who connects to this database.
-select from pg_database where datname = current_database() and pg_has_role(datdba, 'usage');
+select true from pg_database where datname = current_database() and pg_has_role(datdba, 'usage');
 
 -- name: close_database
 -- Keep out the cluster's other users.

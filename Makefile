@@ -1,0 +1,42 @@
+PYTHON ?= python3
+UV_VERSION := 0.14.0
+BIN := $(CURDIR)/.venv/bin
+UV := .venv/bin/uv
+INSTALLED := .venv/installed
+
+.PHONY: install demo test test-slow test-browser test-distributed lock bench
+
+install: $(INSTALLED)
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
+
+$(INSTALLED): requirements.lock pyproject.toml | $(UV)
+	$(UV) pip install --quiet --python .venv --compile-bytecode -r requirements.lock
+	$(UV) pip install --quiet --python .venv --no-deps --editable .
+	touch $@
+
+demo: install
+	cd examples && "$(BIN)/kh" ingest
+	cd examples && "$(BIN)/kh" search "How many days of holiday do I get?" -k 3
+	@echo
+	@echo "To open the Dagster UI:  cd examples && ../.venv/bin/kh ui"
+	@echo "To stop the servers:     cd examples && ../.venv/bin/kh down"
+
+test: install
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/pytest -n 2
+
+test-slow test-browser test-distributed: test-%: install
+	.venv/bin/pytest -m $*
+
+lock: | $(UV)
+	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock
+
+bench: install
+	.venv/bin/python -m benchmarks.race $(CORPUS) $(ARGS)
