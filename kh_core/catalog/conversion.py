@@ -1,8 +1,8 @@
 """How a dataset's files become Markdown."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from kh_core.catalog.base import Duration, Settings
 
@@ -22,3 +22,9 @@ class Conversion(Settings):
     max_file_mb: int = Field(500, ge=1)
     max_unpacked_mb: int = Field(2000, ge=1)
     max_pages: int = Field(10_000, ge=1)
+
+    @model_validator(mode="after")
+    def _service_is_named(self) -> Self:
+        if self.pdf == "docling-serve" and self.docling_serve is None:
+            raise ValueError("pdf: docling-serve needs docling_serve: {url: ...}")
+        return self

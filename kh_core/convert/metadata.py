@@ -1,11 +1,23 @@
 """A document's own properties, made fit to store."""
 
 import math
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
 
 from kh_core.convert.markdown import clean_characters
+
+_STOCK_TITLE = re.compile(
+    r"(untitled|\(anonymous\)|(word )?document|(powerpoint )?presentation|slide|book|title) ?\d*"
+    r"|microsoft \w+ - .*|.*\.(docx?|pptx?|xlsx?|pdf|indd|qxd|dvi|tex|rtf|txt|eps|odt)",
+    re.IGNORECASE,
+)
+
+
+def chosen_title(title: str | None) -> str | None:
+    """The title in a file's properties, unless a program put it there and no person did."""
+    return None if not title or _STOCK_TITLE.fullmatch(title.strip()) else title
 
 
 def json_safe(value: object) -> Any:

@@ -36,6 +36,13 @@ def refuse_partial(pages_out: int, pages_in: int) -> None:
         )
 
 
+def refuse_long(pages: int, max_pages: int) -> None:
+    if pages > max_pages:
+        raise DocumentError(
+            f"the file has {pages:,} pages, over the limit of {max_pages:,}: split it, or raise conversion.max_pages"
+        )
+
+
 def accept(draft: Draft) -> Converted:
     """Normalise a reader's output, and refuse it unless it is worth serving."""
     texts: list[str] = []

@@ -17,10 +17,13 @@ _UNLIKELY_ENCODINGS = (
     *("macroman", "maclatin2", "maciceland", "macturkish", "macgreek", "maccyrillic", "hp-roman8"),
     *("windows-1257", "windows-1258", "cp1257", "cp1258", "johab", "koi8-t", "kz1048", "ptcp154"),
 )
+# These are common, but take a few sentences to tell from it.
+_UNLIKELY_IF_SHORT = (*_UNLIKELY_ENCODINGS, "windows-1250", "iso-8859-2", "windows-1254", "iso-8859-9")
 
 
 def decode(data: bytes, is_html: bool = False) -> str:
-    dammit = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_UNLIKELY_ENCODINGS, is_html=is_html)
+    unlikely = _UNLIKELY_IF_SHORT if len(data) < 300 else _UNLIKELY_ENCODINGS
+    dammit = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=unlikely, is_html=is_html)
     return dammit.unicode_markup or ""
 
 

@@ -1,0 +1,79 @@
+"""Local HTML. An article extractor would drop most of a report or a wiki page, so only navigation is removed."""
+
+import re
+
+import lxml.html
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from lxml.html import HtmlElement
+
+from kh_core.convert.markdown import clean_characters
+from kh_core.convert.metadata import chosen_title, parse_date
+from kh_core.convert.quality import refuse_garbled
+from kh_core.convert.result import Draft
+from kh_core.convert.text import decode
+from kh_core.errors import DocumentError
+
+_NEVER_CONTENT = (
+    "//head | //script | //style | //template | //svg | //iframe | //select | //comment() | //*[@role='search']"
+)
+_NAVIGATION_NAME = re.compile(
+    r"\b(nav|navbar|navigation|navbox|menu|breadcrumbs?|sidebar|toc|footer|header|masthead|banner|contentinfo"
+    r"|pagination|skip|jump|editsection)\b"
+)
+_DATES = "//meta[@property='article:modified_time' or @property='article:published_time' or @name='date']/@content"
+_OPTIONS = ConversionOptions(
+    extract_metadata=False, compact_tables=True, autolinks=False, preprocessing=PreprocessingOptions(enabled=False)
+)
+
+
+def read_html(data: bytes) -> Draft:
+    text = decode(data, is_html=True)
+    refuse_garbled(text)
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    # The opening tag makes an empty file a document, and libxml2 drops whatever follows the closing ones.
+    text = "<html>" + re.sub(r"</(?:html|body)\s*>", "", clean_characters(text), flags=re.IGNORECASE)
+    page = lxml.html.document_fromstring(text.encode(), parser)
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        raise DocumentError("the page is nested too deeply to be read whole: save it as .pdf or .docx")
+    title = chosen_title(page.findtext("head/title"))
+    date = next(filter(None, map(parse_date, page.xpath(_DATES))), None)
+    for element in page.xpath(_NEVER_CONTENT):
+        if element.getparent() is not None:
+            element.drop_tree()
+    _drop_navigation(page)
+    _simplify(page)
+    markdown = convert(lxml.html.tostring(page, encoding="unicode"), _OPTIONS).content or ""
+    return Draft([(None, markdown)], "html", title, date)
+
+
+def _drop_navigation(page: HtmlElement) -> None:
+    """A name alone is not trusted: a wrapper called "has-sidebar" can hold the whole page."""
+    for element in page.xpath("//body//*[self::nav or self::header or self::footer or @class or @id or @role]"):
+        names = " ".join([element.tag, *(element.get(name, "") for name in ("class", "id", "role"))])
+        if not _NAVIGATION_NAME.search(names.lower().replace("_", "-")):
+            continue
+        if element.tag in ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "td") or element.xpath(
+            "ancestor::h1 | .//h1 | .//main | .//article"
+        ):
+            continue
+        linked = sum(_length(link) for link in element.iter("a"))
+        is_declared = element.tag == "nav" or element.get("role") == "navigation"
+        if linked > _length(element) * (0.2 if is_declared else 0.6):
+            element.drop_tree()
+
+
+def _length(element: HtmlElement) -> int:
+    return len("".join(element.text_content().split()))
+
+
+def _simplify(page: HtmlElement) -> None:
+    for image in page.xpath("//img"):
+        image.tag, image.text = "span", f" {image.get('alt', '')} "
+    for link in page.xpath("//a"):
+        link.attrib.pop("title", None)
+        if not link.get("href", "").startswith(("http://", "https://", "mailto:")) or not _length(link):
+            link.drop_tag()  # it would lead nowhere from a search hit
+    # A table that holds headings or other tables lays out the page, and would become one enormous cell.
+    for table in page.xpath("//table[.//table or .//td//h1 or .//td//h2 or @role='presentation']"):
+        for part in table.xpath(". | ./*[tr] | ./tr | ./*/tr | ./tr/* | ./*/tr/*"):
+            part.tag = "div"

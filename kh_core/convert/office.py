@@ -1,0 +1,86 @@
+"""Office, OpenDocument, EPUB and e-mail files, through Docling's readers that need no model."""
+
+import io
+import zipfile
+from functools import cache
+
+from docling.datamodel import backend_options
+from docling.datamodel.base_models import ConversionStatus, InputFormat
+from docling.document_converter import DocumentConverter
+from docling_core.types.doc.document import ContentLayer, DoclingDocument
+from docling_core.types.doc.labels import DocItemLabel
+from docling_core.types.io import DocumentStream
+from lxml import etree
+
+from kh_core.catalog.conversion import Conversion
+from kh_core.convert.docling_document import parts_of
+from kh_core.convert.formats import MEGABYTE
+from kh_core.convert.metadata import chosen_title, parse_date
+from kh_core.convert.quality import refuse_long
+from kh_core.convert.result import Draft
+from kh_core.convert.sheets import sheet_parts
+from kh_core.errors import DocumentError
+
+_PROPERTIES = ("docProps/core.xml", "meta.xml")
+
+
+def read_office(kind: str, data: bytes, settings: Conversion) -> Draft:
+    stream = DocumentStream(name=f"document.{kind}", stream=io.BytesIO(data))
+    result = _converter(settings.max_unpacked_mb * MEGABYTE).convert(stream)
+    if result.status != ConversionStatus.SUCCESS:
+        raise DocumentError("only part of the file could be converted: open it and save it again")
+    document = result.document
+    refuse_long(len(document.pages), settings.max_pages)
+    parts = sheet_parts(document) if kind in ("xlsx", "ods") else parts_of(document, paged=kind in ("pptx", "odp"))
+    draft = Draft(list(parts), f"docling_{kind}")
+    if kind in ("eml", "msg"):
+        _add_headers(draft, document)
+    else:
+        _add_properties(draft, data)
+    hidden = [item for item in document.texts if item.content_layer == ContentLayer.INVISIBLE and item.text.strip()]
+    if hidden or any(table.content_layer == ContentLayer.INVISIBLE for table in document.tables):
+        draft.left_out.append("hidden sheets, slides or text are not read: unhide them to have them indexed")
+    if pictures := sum(not (picture.meta and picture.meta.tabular_chart) for picture in document.pictures):
+        draft.left_out.append(f"text inside pictures ({pictures}) is not read")
+    return draft
+
+
+@cache
+def _converter(unpacked_bytes: int) -> DocumentConverter:
+    converter = DocumentConverter()
+    # Docling's own limits are lower than the catalog's, which have been checked already.
+    for form, options in {
+        InputFormat.DOCX: backend_options.MsWordBackendOptions,
+        InputFormat.PPTX: backend_options.MsPowerpointBackendOptions,
+        InputFormat.XLSX: backend_options.MsExcelBackendOptions,
+        InputFormat.EPUB: backend_options.EpubBackendOptions,
+    }.items():
+        converter.format_to_options[form].backend_options = options(
+            max_total_bytes=unpacked_bytes, max_file_bytes=unpacked_bytes, max_member_count=1_000_000
+        )
+    converter.format_to_options[InputFormat.EMAIL].backend_options = backend_options.EmailBackendOptions(
+        list_attachments=True
+    )
+    return converter
+
+
+def _add_headers(draft: Draft, document: DoclingDocument) -> None:
+    headers = document.texts[:5]
+    draft.title = next((item.text for item in headers if item.label == DocItemLabel.TITLE), None)
+    draft.date = next((parse_date(item.text[6:]) for item in headers if item.text.startswith("Date: ")), None)
+    for group in document.groups:
+        if group.name == "attachments":
+            names = (child.resolve(document).text for child in group.children)
+            draft.left_out += [f"the attachment {name} is not read: save it beside the message" for name in names]
+
+
+def _add_properties(draft: Draft, data: bytes) -> None:
+    """All three families of zipped formats keep Dublin Core properties, each in its own place."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        name = next((name for name in archive.namelist() if name in _PROPERTIES or name.endswith(".opf")), None)
+        xml = archive.read(name) if name else b""
+    root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False, recover=True)) if xml.strip() else None
+    if root is not None:
+        draft.title = chosen_title(root.findtext(".//{*}title"))
+        dates = (parse_date(root.findtext(f".//{{*}}{tag}")) for tag in ("modified", "date", "created"))
+        draft.date = next(filter(None, dates), None)

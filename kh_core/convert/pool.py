@@ -1,0 +1,79 @@
+"""Child processes in which a hang, a crash or a runaway costs one document."""
+
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from datetime import timedelta
+from functools import partial
+
+from loky.backend import get_context
+from pebble import ProcessExpired, ProcessPool
+
+from kh_core.convert import worker
+from kh_core.convert.result import Converted
+from kh_core.errors import DocumentError
+
+Outcome = Converted | DocumentError
+
+
+class IsolatedPool:
+    def __init__(
+        self, function: Callable[..., Converted], workers: int, timeout: timedelta, memory_mb: int, recycle_after: int
+    ) -> None:
+        self._function = function
+        self._seconds = timeout.total_seconds()
+        self._memory_mb = memory_mb
+        # Loky starts a clean interpreter: unlike fork it is safe among threads, and unlike spawn it does not
+        # import the parent's main module, which may be all of Dagster.
+        self._new_pool = partial(
+            ProcessPool, workers, recycle_after, worker.prepare, (os.getpid(), memory_mb, workers), get_context("loky")
+        )
+        # The kernel kills a worker when the thread that started it ends, so that thread is ours and not a caller's.
+        self._starter = ThreadPoolExecutor(1)
+        self._pool: ProcessPool | None = None
+        # A daemon, such as a Celery worker, is refused children lest they be orphaned. Ours die with it.
+        if multiprocessing.current_process().daemon:
+            multiprocessing.current_process().daemon = False
+
+    def submit(self, *arguments: object) -> Future[Outcome]:
+        """Call the function in a child. The future never raises: a failure is its result."""
+        outcome: Future[Outcome] = Future()
+        task = self._starter.submit(self._schedule, arguments).result()
+        task.add_done_callback(lambda done: outcome.set_result(self._outcome(done)))
+        return outcome
+
+    def close(self) -> None:
+        self._starter.submit(self._stop).result()
+        self._starter.shutdown()
+
+    def _schedule(self, arguments: tuple[object, ...]) -> Future[Outcome]:
+        if self._pool is None or not self._pool.active:  # a worker killed from outside, mid-message, breaks the pool
+            self._stop()
+            self._pool = self._new_pool()
+        return self._pool.schedule(worker.run, [self._function, self._memory_mb, *arguments], timeout=self._seconds)
+
+    def _stop(self) -> None:
+        if self._pool is not None:
+            self._pool.stop()
+            self._pool.join()
+
+    def _outcome(self, task: Future[Outcome]) -> Outcome:
+        match task.exception():
+            case None:
+                return task.result()
+            case TimeoutError():
+                return DocumentError(
+                    f"conversion took longer than {self._seconds:,.0f} seconds: "
+                    "split the file, or raise conversion.timeout"
+                )
+            case ProcessExpired(exitcode=worker.OUT_OF_MEMORY):
+                return worker.out_of_memory(self._memory_mb)
+            case ProcessExpired(exitcode=status):
+                return DocumentError(
+                    f"the converter crashed on this file (exit status {status}): export it again from its original"
+                )
+            case error:
+                is_ours = isinstance(error, BrokenProcessPool)
+                return DocumentError(f"the converter stopped ({type(error).__name__})", transient=is_ours)
