@@ -1,6 +1,7 @@
 """Markdown made on this machine: from a page's main text, or from the text in a feed's entry."""
 
 import html as escapes
+import warnings
 
 from kh_core.convert.result import Draft
 from kh_core.errors import DocumentError
@@ -8,6 +9,7 @@ from kh_core.web.dates import parse_date
 from kh_core.web.quiet import silence
 
 silence("trafilatura", "htmldate", "courlan", "charset_normalizer")
+warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # for trafilatura's downloader, which is never used
 
 # A date found by searching the whole text is as often the copyright line's, or today's.
 _DATES = {"extensive_search": False, "original_date": True}

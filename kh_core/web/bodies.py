@@ -55,7 +55,6 @@ def unpacked(body: bytes, max_mb: int) -> bytes:
 
 def as_text(body: bytes, content_type: str | None = None) -> str:
     """Decodes as a browser would."""
-    from charset_normalizer import detect
     from w3lib.encoding import html_to_unicode
 
-    return html_to_unicode(content_type, body, auto_detect_fun=lambda data: detect(data)["encoding"])[1]
+    return html_to_unicode(content_type, body)[1]

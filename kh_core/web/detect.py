@@ -21,7 +21,6 @@ _ROOTS: dict[str, Kind] = {
     "sitemapindex": "sitemap",
 }
 _FIRST_ELEMENT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?(\w+)", re.DOTALL)
-_JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org')
 
 
 def detect(url: str, web: Web) -> Kind:
@@ -36,7 +35,7 @@ def detect(url: str, web: Web) -> Kind:
 def kind_of(body: bytes) -> Kind:
     start = as_text(body[:65_536]).lstrip()
     if start.startswith("{"):
-        return "feeds" if _JSON_FEED.search(body) else "urls"
+        return "feeds"  # the only JSON that we read; the feed parser says what is wrong with any other
     if start and all(map(is_web_url, start.split()[:100])):
         return "sitemap"
     root = next((found[1] for found in _FIRST_ELEMENT.finditer(start) if found[1]), "")

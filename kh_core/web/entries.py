@@ -6,9 +6,11 @@ from datetime import datetime
 
 from kh_core.web.markup import plain_text
 
-LONG_SUMMARY = 1500
-"""Many feeds put whole articles where the summary belongs. One of this many characters is taken to be that."""
+LONG_SUMMARY = 1200
+"""Many feeds put whole articles where the summary belongs. One this long, in several paragraphs, is taken
+to be that; an abstract is as long, but in one."""
 
+_PARAGRAPH = re.compile(r"<(p|br|li)\b", re.IGNORECASE)
 _TEASER_END = re.compile(
     r"(\.\.\.|…)[\])]?$|\b(read (more|on|the (full|rest|whole))|continue reading|keep reading|weiterlesen"
     r"|lire la suite|leer más|les mer)\b[^.!?]*\.?$|(…|\.\.\.)[\])]? the post .* appeared first on",
@@ -34,4 +36,5 @@ def fullest_text(content: str, summary: str) -> tuple[str, bool]:
     content_text, summary_text = plain_text(content), plain_text(summary)
     if len(content_text) > len(summary_text):
         return content, not _TEASER_END.search(content_text[-200:])
-    return summary, len(summary_text) >= LONG_SUMMARY and not _TEASER_END.search(summary_text[-200:])
+    is_long = len(summary_text) >= LONG_SUMMARY and len(_PARAGRAPH.findall(summary)) >= 3
+    return summary, is_long and not _TEASER_END.search(summary_text[-200:])
