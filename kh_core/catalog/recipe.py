@@ -24,25 +24,25 @@ def _fingerprint(value: object) -> str:
 
 class Embedding(Settings):
     provider: Literal["local", "openai"] = "local"
-    model: str = Field(DEFAULT_MODEL, min_length=1)
+    model: str = Field(default=DEFAULT_MODEL, min_length=1)
     file: str | None = None
     """The ONNX file within a local model; by default its int8 one."""
     pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
     """For a local model whose files do not say."""
-    dimensions: int | None = Field(None, ge=1, le=MOST_DIMENSIONS)
-    max_tokens: int | None = Field(None, ge=16)
+    dimensions: int | None = Field(default=None, ge=1, le=MOST_DIMENSIONS)
+    max_tokens: int | None = Field(default=None, ge=16)
     query_prefix: str = ""
     document_prefix: str = ""
     revision: str = ""
     """Change it to say that the same name now means another model."""
 
     base_url: str | None = None
-    api_key: str | None = Field(None, repr=False)
-    api_key_command: list[str] | None = Field(None, min_length=1)
+    api_key: str | None = Field(default=None, repr=False)
+    api_key_command: list[str] | None = Field(default=None, min_length=1)
     api_version: str | None = None
-    batch_size: int | None = Field(None, ge=1, le=2048)
-    concurrency: int | None = Field(None, ge=1, le=64)
-    tokens_per_minute: int | None = Field(None, ge=1)
+    batch_size: int | None = Field(default=None, ge=1, le=2048)
+    concurrency: int | None = Field(default=None, ge=1, le=64)
+    tokens_per_minute: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -74,13 +74,13 @@ class Embedding(Settings):
 
 
 class Chunking(Settings):
-    size: int = Field(1000, ge=100, le=20_000)
+    size: int = Field(default=1000, ge=100, le=20_000)
 
 
 class Recipe(Settings):
     embedding: Embedding = Field(default_factory=Embedding)
     chunking: Chunking = Field(default_factory=Chunking)
-    language: Annotated[list[str], OneOrMore] = Field(["english"], min_length=1)
+    language: Annotated[list[str], OneOrMore] = Field(default=["english"], min_length=1)
 
     @property
     def fingerprint(self) -> str:

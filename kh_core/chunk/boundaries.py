@@ -21,7 +21,6 @@ _SEPARATORS = (
     re.compile(r"[\s，、；]+"),
 )
 _HASH_RANGE = 2**32
-_PRICE_OF_A_CUT = _HASH_RANGE // 8
 _PRICE_PER_LEVEL = _HASH_RANGE // 4
 _PRICE_IN_TABLE_HEADER = _HASH_RANGE * 8
 _HASHED_CHARACTERS = 48
@@ -46,8 +45,9 @@ def cuts(outline: Outline, start: int, body: int, end: int, size: int) -> list[i
         while open_cuts[0][2] < offset:
             heappop(open_cuts)
         price, origin, _ = open_cuts[0]
-        price += _PRICE_OF_A_CUT + level * _PRICE_PER_LEVEL
-        price += crc32(markdown[offset : offset + _HASHED_CHARACTERS].encode(errors="replace"))
+        hashed = crc32(markdown[offset : offset + _HASHED_CHARACTERS].encode(errors="replace"))
+        # Squaring makes a few cuts nearly free, and those stop an edit's effect from spreading.
+        price += level * _PRICE_PER_LEVEL + hashed * hashed // _HASH_RANGE
         reach = offset + size
         if table := outline.table_at(offset):
             reach = _reach(outline, offset, size)

@@ -1,0 +1,169 @@
+import random
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kh_core.chunk.splitter import split_many
+
+
+class ByteWindow:
+    def __init__(self, max_tokens=8192):
+        self.max_tokens = max_tokens
+        self.counted = []
+
+    def count_tokens(self, texts):
+        self.counted += texts
+        return [len(text.encode()) + 2 for text in texts]
+
+
+def split(markdown, size=1000, pages=(), max_tokens=8192):
+    """Split, and check what must hold for any text."""
+    [chunks] = split_many([(markdown, pages)], size, ByteWindow(max_tokens))
+    for chunk in chunks:
+        assert chunk.text.endswith(markdown[chunk.start : chunk.end])
+        assert chunk.text.strip() and len(chunk.text) <= size
+        assert chunk.embed_text.endswith(chunk.text)
+        assert len(chunk.embed_text.encode()) + 2 <= max_tokens
+        assert not any(chunk.start < offset < chunk.end for offset, _ in pages)
+        assert chunk.page == next((label for offset, label in reversed(pages) if offset <= chunk.start), None)
+    assert all(earlier.end <= later.start for earlier, later in pairwise(chunks))
+    assert "".join("".join(markdown[c.start : c.end].split()) for c in chunks) == "".join(markdown.split())
+    return chunks
+
+
+def paragraph(rng):
+    words = ("".join(rng.choices("abcdefghij", k=rng.randint(2, 9))) for _ in range(rng.randint(10, 70)))
+    return " ".join(words) + "."
+
+
+PIECES = [
+    "\n",
+    "\n\n",
+    "\r\n",
+    " ",
+    "# ",
+    "## T\n",
+    "```",
+    "~~~\n",
+    "===",
+    "---",
+    "| a | b |\n",
+    "|-|-|\n",
+    "- ",
+    "日本語。",
+]
+TEXTS = st.lists(st.sampled_from([*PIECES, "word " * 15, "x" * 130, "😀" * 9]) | st.text(max_size=8), max_size=70)
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(
+    TEXTS.map("".join), st.integers(100, 300), st.sampled_from([16, 64, 8192]), st.sets(st.integers(0, 900), max_size=4)
+)
+def test_any_text_is_kept_whole_within_size_window_and_pages(markdown, size, max_tokens, starts):
+    split(markdown, size, [(offset, page) for page, offset in enumerate(sorted(starts))], max_tokens)
+
+
+def test_chunks_carry_their_heading_path_and_do_not_repeat_it():
+    chunks = split("Intro\n\n# A\n\n## B ##\n\none\n\n## C#\n\ntwo\n\nD\n===\nthree\n\nE\n---\n\nfour")
+    assert [chunk.headings for chunk in chunks] == [(), ("A", "B"), ("A", "C#"), ("D",), ("D", "E")]
+    assert [chunk.embed_text for chunk in chunks[1:3]] == ["# A\n\n## B ##\n\none", "A\n\n## C#\n\ntwo"]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```sh\n# note\n```",
+        "````\n```\n# note\n```\n````",
+        "~~~\nx\n---\n~~~",
+        "- ```\n  # note\n  ```",
+        "    # indented",
+        "#hashtag",
+        "- item\n---",
+        "text\n\n---",
+    ],
+)
+def test_what_only_looks_like_a_heading_is_none(block):
+    assert [chunk.headings for chunk in split(f"# A\n\n{block}\n\n# B\n\ntext")] == [("A",), ("B",)]
+
+
+def test_windows_line_endings_give_the_same_structure():
+    markdown = "# A\n\n```\n# no\n```\n\nB\n---\n\ntext\n"
+    assert [chunk.headings for chunk in split(markdown.replace("\n", "\r\n"))] == [("A",), ("A", "B")]
+
+
+@pytest.mark.parametrize("text", ["word " * 199, "word " * 900, "x" * 3000, "```\n" + "code\n" * 198 + "```"])
+@pytest.mark.parametrize("max_tokens", [256, 8192])
+def test_a_heading_stays_with_its_text(text, max_tokens):
+    first, *rest = split(f"# Title\n\n## Part\n\n{text}", max_tokens=max_tokens)
+    assert first.text.removeprefix("# Title\n\n## Part").strip() and first.text.startswith("# Title\n\n## Part\n")
+    assert all(chunk.embed_text.startswith("Title > Part\n\n") for chunk in rest)
+
+
+def test_a_heading_at_the_foot_of_a_page_names_the_next_and_is_not_alone():
+    top = "text\n\n# Next\n\n"
+    chunks = split(top + "more", pages=[(0, 1), (len(top), 2)])
+    assert [(chunk.embed_text, chunk.page) for chunk in chunks] == [("text\n\n# Next", 1), ("Next\n\nmore", 2)]
+
+
+def test_every_piece_of_a_table_has_its_header_and_whole_rows():
+    header = "| Name | Price |\n| --- | ---: |\n"
+    chunks = split(header + "".join(f"| item {n} | {n * 7} |\n" for n in range(500)) + "\n" + "After it. " * 200)
+    with_rows = [chunk for chunk in chunks if "| item" in chunk.text]
+    assert len(with_rows) > 5
+    assert all(chunk.text.startswith(header + "| item") and chunk.text.count("Name") == 1 for chunk in with_rows)
+    assert "Name" not in chunks[-1].text
+
+
+def test_a_code_block_that_fits_is_not_cut():
+    rng = random.Random(1)
+    code = "```\n" + "line one\n\nline two\n" * 30 + "```"
+    chunks = split("\n\n".join(f"{paragraph(rng)}\n\n{code}" for _ in range(20)))
+    assert sum(chunk.text.count(code) for chunk in chunks) == 20
+
+
+def test_a_text_of_exactly_the_size_is_one_chunk():
+    assert len(split("word " * 199 + "final\n")) == 1
+
+
+def test_an_edit_leaves_other_sections_alone():
+    rng = random.Random(2)
+    sections = [f"## S{n}\n\n" + "\n\n".join(paragraph(rng) for _ in range(rng.randint(1, 9))) for n in range(12)]
+    before = split("\n\n".join(sections))
+    sections[5] += "\n\n" + paragraph(rng)
+    after = split("\n\n".join(sections))
+    assert [c.embed_text for c in before if c.headings != ("S5",)] == [
+        c.embed_text for c in after if c.headings != ("S5",)
+    ]
+
+
+def test_an_inserted_paragraph_changes_few_chunks_and_chunks_are_well_filled():
+    rng = random.Random(3)
+    paragraphs = [paragraph(rng) for _ in range(300)]
+    before = {chunk.text for chunk in split("\n\n".join(paragraphs))}
+    changed = []
+    for at in range(0, 300, 3):
+        edited = "\n\n".join([*paragraphs[:at], paragraph(rng), *paragraphs[at:]])
+        changed.append(len({chunk.text for chunk in split(edited)} - before))
+    assert sum(changed) / len(changed) < 2
+    assert sum(map(len, before)) / len(before) > 650
+
+
+def test_tokens_are_counted_only_where_they_could_pass_the_window():
+    window = ByteWindow(200)
+    split_many([("short", ()), ("長い" * 30, ())], 1000, window)
+    assert window.counted == ["長い" * 30]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["x", "word ", "漢字", "#", "# h\n", "`", "-", " ", "\n", "a\n---\n", "|", "|-|\n", "```\n", "- ", "- a\n---\n"],
+)
+def test_a_long_run_of_anything_is_split(unit):
+    assert len(split("start\n" + unit * (200_000 // len(unit)) + "end")) > 1
+
+
+def test_each_document_gets_its_own_list_even_when_blank():
+    results = split_many([("", ()), ("a", ()), (" \n", ())], 100, ByteWindow())
+    assert [[chunk.text for chunk in chunks] for chunks in results] == [[], ["a"], []]
