@@ -1,0 +1,76 @@
+"""Knowledge Hub, driven through the `kh` command as a user would."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks import database
+from benchmarks.environments import PROGRAMS
+from benchmarks.process import Finished, run
+from benchmarks.tool import folder_bytes
+from kh_core.db.names import SERVERS
+from kh_core.db.servers import Servers
+
+
+class Hub:
+    name = "kh"
+    chunks = "select d.key as path, c.text from content_chunks c join source_documents d using (record_id)"
+
+    def __init__(self, folder: Path, corpus: Path, embedding: Mapping[str, object]) -> None:
+        self._folder = folder
+        self._state = folder / ".kh"
+        self._servers = Servers(self._state, "embedded")
+        dataset = {
+            "recipe": {"embedding": dict(embedding), "chunking": {"size": 1000}},
+            "sources": {"corpus": {"folder": str(corpus)}},
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "kh.yaml").write_text(yaml.safe_dump({"datasets": {"default": dataset}}), encoding="utf-8")
+
+    def run(self, *arguments: str | Path) -> Finished:
+        return run([PROGRAMS / "kh", *arguments], {"KH_HOME": str(self._folder)})
+
+    def report(self, *arguments: str | Path) -> Any:
+        return json.loads(self.run(*arguments, "--json").output)
+
+    def database_url(self) -> str:
+        return self._servers.url("knowledge", "owner")
+
+    def reset(self) -> None:
+        self.stop()
+        if self._state.exists():
+            shutil.rmtree(self._state)
+        self.run("up")
+
+    def stop(self) -> None:
+        self._servers.down()
+
+    def ingest(self) -> Finished:
+        return self.run("ingest")
+
+    def settle(self) -> None:
+        for server in SERVERS:
+            database.settle(self._servers.url(server, "owner"))
+
+    def database_bytes(self) -> int:
+        """Every database on both servers, Dagster's included."""
+        query = "select sum(pg_database_size(oid)) from pg_database where not datistemplate and datname <> 'postgres'"
+        return sum(int(database.value(self._servers.url(server, "owner"), query)) for server in SERVERS)
+
+    def file_bytes(self) -> int:
+        return sum(folder_bytes(path) for path in self._state.iterdir() if path.is_dir() and path.name not in SERVERS)
+
+
+@contextmanager
+def open_hub(folder: Path, corpus: Path, embedding: Mapping[str, object]) -> Iterator[Hub]:
+    """A hub whose servers are stopped afterwards. Its files stay."""
+    hub = Hub(folder, corpus, embedding)
+    try:
+        yield hub
+    finally:
+        hub.stop()
