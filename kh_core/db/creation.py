@@ -1,19 +1,33 @@
 """Making an embedded server's data folder, with its databases and logins."""
 
 import json
+import os
 import secrets
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from filelock import FileLock
+
 from kh_core.db.cluster import Cluster
+from kh_core.db.installation import installation
 from kh_core.db.names import GROUP_ROLES, name_after
 from kh_core.db.private_files import write_private
 from kh_core.db.programs import hand_over, run
 
 LINUX = sys.platform == "linux"
 
+INITDB_OPTIONS = (
+    "--username=postgres",
+    "--auth=reject",
+    "--encoding=UTF8",
+    f"--locale={'C.UTF-8' if LINUX else 'en_US.UTF-8'}",
+    "--locale-provider=builtin",
+    "--builtin-locale=C.UTF-8",
+    "--no-sync",
+)
 SETTINGS = {
     # The passwords are random and long, so stretching adds nothing, and Dagster connects once for each event.
     "scram_iterations": "16",
@@ -54,34 +68,23 @@ SIZES = {
 
 def create(cluster: Cluster) -> None:
     """Build the data folder under another name, so that an interruption leaves no half-made server."""
-    prefix = f".{cluster.server}-draft-"
-    for abandoned in cluster.state_dir.glob(f"{prefix}*"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    draft = Path(tempfile.mkdtemp(prefix=prefix, dir=cluster.state_dir))
-    hand_over(draft)
-    run(
-        "initdb",
-        f"--username={name_after(cluster.database, 'owner')}",
-        "--auth=reject",
-        "--encoding=UTF8",
-        f"--locale={'C.UTF-8' if LINUX else 'en_US.UTF-8'}",
-        "--locale-provider=builtin",
-        "--builtin-locale=C.UTF-8",
-        "--no-sync",
-        *(f"--set={name}={value}" for name, value in (SETTINGS | SIZES[cluster.server]).items()),
-        data=draft,
-    )
+    draft = _new_draft(cluster.state_dir, cluster.server)
+    shutil.copytree(_template(), draft, dirs_exist_ok=True)
+    with (draft / "postgresql.conf").open("a") as settings:
+        settings.writelines(f"{name} = '{value}'\n" for name, value in (SETTINGS | SIZES[cluster.server]).items())
     (draft / "pg_hba.conf").write_text("host all all 127.0.0.1/32 scram-sha-256\n")
+    hand_over(draft)
+    owner = name_after(cluster.database, "owner")
     statements = [f"create role {name_after(cluster.database, role)} login" for role in GROUP_ROLES]
-    statements.append(f"create database {cluster.database} strategy file_copy")
+    statements.append(f"create role {owner} login superuser")
+    statements.append(f"create database {cluster.database} owner {owner} strategy file_copy")
     if cluster.server == "platform":
         statements.append("create role dagster login")
         statements.append("create database dagster owner dagster strategy file_copy")
         statements.append("revoke all on database dagster from public")
     statements.append("revoke all on database postgres, template1 from public")
     set_passwords(cluster, draft, statements)
-    run("initdb", "--sync-only", data=draft)
-    draft.rename(cluster.data)
+    _publish(draft, cluster.data)
 
 
 def set_passwords(cluster: Cluster, data: Path, first: list[str]) -> None:
@@ -94,3 +97,40 @@ def set_passwords(cluster: Cluster, data: Path, first: list[str]) -> None:
     options = ["-c", "exit_on_error=on", *(["-F"] if first else [])]
     run("postgres", "--single", *options, "postgres", data=data, input="\n".join(statements) + "\n")
     write_private(cluster.file("passwords"), json.dumps(passwords))
+
+
+def _template() -> Path:
+    """Return an empty data folder with no password in it. Copying one takes a fraction of the time of initdb."""
+    templates = installation() / "templates"
+    templates.mkdir(mode=0o700 if LINUX else 0o711, exist_ok=True)
+    template = templates / "empty"
+    with FileLock(templates / "lock"):
+        if not template.exists():
+            draft = _new_draft(templates, template.name)
+            hand_over(draft)
+            run("initdb", *INITDB_OPTIONS, data=draft)
+            _publish(draft, template)
+    return template
+
+
+def _new_draft(parent: Path, name: str) -> Path:
+    prefix = f".{name}-draft-"
+    for abandoned in parent.glob(f"{prefix}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+
+
+def _publish(draft: Path, folder: Path) -> None:
+    # Flushed side by side, a thousand small files share the disk's waits.
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(_flush, [*draft.rglob("*"), draft]))
+    draft.rename(folder)
+    _flush(folder.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
