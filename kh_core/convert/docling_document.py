@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from docling_core.transforms.serializer.markdown import MarkdownDocSerializer, MarkdownParams
-from docling_core.types.doc.document import ContentLayer, DoclingDocument
+from docling_core.types.doc import ContentLayer, DoclingDocument
 
 from kh_core.convert.result import Place
 

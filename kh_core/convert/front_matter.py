@@ -9,7 +9,7 @@ import yaml
 from kh_core.convert.metadata import json_safe
 
 _CLOSED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1-*|\.\.\.)[ \t]*(?:\n|\Z)")
-_OPENING = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*(?:\n|\Z)(?:[ \t-]+\S.*\n)*)+)")
+_OPENING = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*(?:\n|\Z)(?:(?:[ \t]++\S|- ).*\n)*)+)")
 _FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)", re.MULTILINE)
 _PROSE = re.compile(r"\n\n(?![\w-]+[ \t]*[:=]|[\s-]|\Z)")
 _MOST_ALIASES = 10  # each can at most double the size

@@ -3,7 +3,7 @@
 import re
 
 import lxml.html
-from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
 from lxml.html import HtmlElement
 
 from kh_core.convert.markdown import clean_characters
@@ -21,8 +21,14 @@ _NAVIGATION_NAME = re.compile(
     r"|pagination|skip|jump|editsection)\b"
 )
 _DATES = "//meta[@property='article:modified_time' or @property='article:published_time' or @name='date']/@content"
+_CUT_SHORT = (WarningKind.TRUNCATED_INPUT, WarningKind.DEPTH_LIMIT_EXCEEDED)
+_UNREADABLE = "the page is too large or too deeply nested to be read whole: save it as .pdf or .docx"
 _OPTIONS = ConversionOptions(
-    extract_metadata=False, compact_tables=True, autolinks=False, preprocessing=PreprocessingOptions(enabled=False)
+    extract_metadata=False,
+    compact_tables=True,
+    autolinks=False,
+    hidden_content="reachable",
+    preprocessing=PreprocessingOptions(enabled=False),
 )
 
 
@@ -34,7 +40,7 @@ def read_html(data: bytes) -> Draft:
     text = "<html>" + re.sub(r"</(?:html|body)\s*>", "", clean_characters(text), flags=re.IGNORECASE)
     page = lxml.html.document_fromstring(text.encode(), parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
-        raise DocumentError("the page is nested too deeply to be read whole: save it as .pdf or .docx")
+        raise DocumentError(_UNREADABLE)
     title = chosen_title(page.findtext("head/title"))
     date = next(filter(None, map(parse_date, page.xpath(_DATES))), None)
     for element in page.xpath(_NEVER_CONTENT):
@@ -42,21 +48,26 @@ def read_html(data: bytes) -> Draft:
             element.drop_tree()
     _drop_navigation(page)
     _simplify(page)
-    markdown = convert(lxml.html.tostring(page, encoding="unicode"), _OPTIONS).content or ""
-    return Draft([(None, markdown)], "html", title, date)
+    result = convert(lxml.html.tostring(page, encoding="unicode"), _OPTIONS)
+    if any(warning.kind in _CUT_SHORT for warning in result.warnings):
+        raise DocumentError(_UNREADABLE)
+    return Draft([(None, result.content or "")], "html", title, date)
 
 
 def _drop_navigation(page: HtmlElement) -> None:
     """A name alone is not trusted: a wrapper called "has-sidebar" can hold the whole page."""
     for element in page.xpath("//body//*[self::nav or self::header or self::footer or @class or @id or @role]"):
         names = " ".join([element.tag, *(element.get(name, "") for name in ("class", "id", "role"))])
-        if not _NAVIGATION_NAME.search(names.lower().replace("_", "-")):
+        if not _NAVIGATION_NAME.search(re.sub(r"_|(?<=[a-z])(?=[A-Z])", "-", names).lower()):
             continue
         if element.tag in ("h1", "h2", "h3", "h4", "h5", "h6", "tr", "th", "td") or element.xpath(
             "ancestor::h1 | .//h1 | .//main | .//article"
         ):
             continue
-        linked = sum(_length(link) for link in element.iter("a"))
+        links = list(element.iter("a"))
+        if len(links) == 1 and "header" in names.lower():
+            continue  # a card's or a section's linked title
+        linked = sum(map(_length, links))
         is_declared = element.tag == "nav" or element.get("role") == "navigation"
         if linked > _length(element) * (0.2 if is_declared else 0.6):
             element.drop_tree()

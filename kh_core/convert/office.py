@@ -1,14 +1,14 @@
 """Office, OpenDocument, EPUB and e-mail files, through Docling's readers that need no model."""
 
 import io
+import re
 import zipfile
 from functools import cache
 
 from docling.datamodel import backend_options
 from docling.datamodel.base_models import ConversionStatus, InputFormat
 from docling.document_converter import DocumentConverter
-from docling_core.types.doc.document import ContentLayer, DoclingDocument
-from docling_core.types.doc.labels import DocItemLabel
+from docling_core.types.doc import ContentLayer, DocItemLabel, DoclingDocument
 from docling_core.types.io import DocumentStream
 from lxml import etree
 
@@ -22,10 +22,16 @@ from kh_core.convert.sheets import sheet_parts
 from kh_core.errors import DocumentError
 
 _PROPERTIES = ("docProps/core.xml", "meta.xml")
+_CONTENT_TYPES = "[Content_Types].xml"
+_MAIN_TYPE = re.compile(rb"application/vnd\.[\w.-]+\.main\+xml")
+_PLAIN_TYPES = {
+    "docx": b"application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml",
+    "pptx": b"application/vnd.openxmlformats-officedocument.presentationml.presentation.main+xml",
+}
 
 
 def read_office(kind: str, data: bytes, settings: Conversion) -> Draft:
-    stream = DocumentStream(name=f"document.{kind}", stream=io.BytesIO(data))
+    stream = DocumentStream(name=f"document.{kind}", stream=_as_plain_document(kind, data))
     result = _converter(settings.max_unpacked_mb * MEGABYTE).convert(stream)
     if result.status != ConversionStatus.SUCCESS:
         raise DocumentError("only part of the file could be converted: open it and save it again")
@@ -45,6 +51,23 @@ def read_office(kind: str, data: bytes, settings: Conversion) -> Draft:
     return draft
 
 
+def _as_plain_document(kind: str, data: bytes) -> io.BytesIO:
+    """Templates, slide shows and files with macros differ only in a label, for which Docling refuses them."""
+    if kind not in _PLAIN_TYPES:
+        return io.BytesIO(data)
+    with zipfile.ZipFile(io.BytesIO(data)) as original:
+        types = original.read(_CONTENT_TYPES)
+        if _PLAIN_TYPES[kind] in types:
+            return io.BytesIO(data)
+        relabelled = io.BytesIO()
+        with zipfile.ZipFile(relabelled, "w") as copy:
+            for name in original.namelist():
+                is_label = name == _CONTENT_TYPES
+                copy.writestr(name, _MAIN_TYPE.sub(_PLAIN_TYPES[kind], types) if is_label else original.read(name))
+    relabelled.seek(0)
+    return relabelled
+
+
 @cache
 def _converter(unpacked_bytes: int) -> DocumentConverter:
     converter = DocumentConverter()
@@ -58,9 +81,8 @@ def _converter(unpacked_bytes: int) -> DocumentConverter:
         converter.format_to_options[form].backend_options = options(
             max_total_bytes=unpacked_bytes, max_file_bytes=unpacked_bytes, max_member_count=1_000_000
         )
-    converter.format_to_options[InputFormat.EMAIL].backend_options = backend_options.EmailBackendOptions(
-        list_attachments=True
-    )
+    email = backend_options.EmailBackendOptions.model_validate({"list_attachments": True})
+    converter.format_to_options[InputFormat.EMAIL].backend_options = email
     return converter
 
 

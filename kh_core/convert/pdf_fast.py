@@ -9,6 +9,7 @@ from liteparse import LiteParse
 from kh_core.convert.quality import has_words, is_garbled, refuse_partial
 from kh_core.convert.result import Draft
 from kh_core.convert.right_to_left import is_right_to_left, read_right_to_left
+from kh_core.errors import DocumentError
 
 _BATCH_PAGES = 250  # bounds memory, which otherwise holds an object for every run of text in the file
 _STAMP_LENGTH = 100  # a scan may carry this much real text: a page number, a date stamp, the scanner's name
@@ -26,6 +27,7 @@ def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, ocr: bool) -> Draft:
 
     recognised: list[int] = []
     unread: list[int] = []
+    lost = 0  # a picture in which OCR finds nothing is probably just a picture, and does not count
     for number, text in pages.items():
         garbled = is_garbled(text, tolerated=0.3)
         if not garbled and (len(text) > _STAMP_LENGTH or not _is_picture(pdf[number - 1], has_words(text))):
@@ -36,6 +38,7 @@ def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, ocr: bool) -> Draft:
             recognised.append(number)
         elif not ocr or not has_words(usable):
             unread.append(number)
+            lost += garbled or not ocr
         pages[number] = max(usable, seen, key=len)
 
     draft.parts = list(pages.items())
@@ -45,6 +48,8 @@ def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, ocr: bool) -> Draft:
     if unread:
         why = "OCR made out no text" if ocr else "there is no usable text layer, and conversion.ocr is off"
         draft.left_out.append(f"{'page' if len(unread) == 1 else 'pages'} {', '.join(map(str, unread))}: {why}")
+    if lost > len(pages) / 2:
+        raise DocumentError(f"only {len(pages) - lost:,} of {len(pages):,} pages could be read: {draft.left_out[0]}")
     return draft
 
 

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from datetime import timedelta
 from functools import partial
 
@@ -56,7 +55,7 @@ class IsolatedPool:
 
     def _stop(self) -> None:
         if self._pool is not None:
-            self._pool.stop()
+            self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
 
     def _outcome(self, task: Future[Outcome]) -> Outcome:
@@ -75,5 +74,4 @@ class IsolatedPool:
                     f"the converter crashed on this file (exit status {status}): export it again from its original"
                 )
             case error:
-                is_ours = isinstance(error, BrokenProcessPool)
-                return DocumentError(f"the converter stopped ({type(error).__name__})", transient=is_ours)
+                return DocumentError(f"the converter stopped ({type(error).__name__})", transient=True)

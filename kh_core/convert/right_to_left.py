@@ -37,7 +37,7 @@ def _line(row: list[Piece]) -> str:
     """A row in logical order: from the right, but with each run of Latin text and numbers from the left."""
     ordered: list[Piece] = []
     for is_native, run in groupby(reversed(row), key=lambda piece: bool(_LETTER.search(piece.text))):
-        ordered += run if is_native else reversed(list(run))
+        ordered += list(run)[:: 1 if is_native else -1]
     return ordered[0].text + "".join(_gap(before, piece) + piece.text for before, piece in pairwise(ordered))
 
 

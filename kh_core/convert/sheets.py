@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from docling_core.types.doc.document import DoclingDocument, GroupItem, NodeItem, TableItem, TextItem
-from docling_core.types.doc.labels import GroupLabel
+from docling_core.types.doc import DocItemLabel, DoclingDocument, GroupItem, GroupLabel, NodeItem, TableItem, TextItem
 
 from kh_core.convert.docling_document import VISIBLE, serialiser
 from kh_core.convert.grid import Row, grid_markdown
@@ -19,7 +18,8 @@ def sheet_parts(document: DoclingDocument) -> Iterator[tuple[Place | None, str]]
             name, _, cell = group.name.removeprefix("comment-").rpartition("-")
             comments[name].append(f"Comment on {cell}: {markdown.serialize(item=group).text}")
     for sheet in document.groups:
-        if sheet.label == GroupLabel.SHEET and sheet.content_layer in VISIBLE:
+        is_sheet = sheet.label == GroupLabel.SHEET or sheet.name.startswith("sheet: ")  # Excel's, or OpenDocument's
+        if is_sheet and sheet.content_layer in VISIBLE:
             rows: dict[int, Row] = defaultdict(dict)
             others: list[str] = []
             for item in (child.resolve(document) for child in sheet.children):
@@ -40,7 +40,8 @@ def _place(item: NodeItem, rows: dict[int, Row]) -> bool:
         return False
     top, left = int(item.prov[0].bbox.t), int(item.prov[0].bbox.l)
     if isinstance(item, TextItem):
-        return bool(item.text.strip()) and rows[top].setdefault(left, item.text) == item.text
+        is_title = item.label != DocItemLabel.CAPTION and bool(item.text.strip())  # a caption comes with its chart
+        return is_title and rows[top].setdefault(left, item.text) == item.text
     for cell in item.data.table_cells:
         if text := cell.text.strip():
             for row in range(cell.start_row_offset_idx, cell.end_row_offset_idx):

@@ -1,0 +1,148 @@
+"""The extraction stage: turns the documents that are behind into cached Markdown."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from kh_core import progress
+from kh_core.convert.converter import Converter
+from kh_core.db.statements import Row, Statements, claim, corpus_lock
+from kh_core.errors import DocumentError
+from kh_core.runs import failures
+from kh_core.runs.run import Run
+from kh_core.sources.kinds import open_reader
+from kh_core.sources.reader import SUMMARY, Extraction, Reader
+
+_sql = Statements("knowledge/extraction")
+_COMMIT_CHARACTERS = 8_000_000
+_COMMIT_SECONDS = 2.0
+_EXTRACTED_TYPES = "int8 bytea bytea text bytea bytea bytea text text timestamptz jsonb jsonb text int2 bool bool"
+
+Outcome = tuple[Row, Extraction | DocumentError]
+
+
+def extract(run: Run) -> Counter[str]:
+    """Any number of workers may run this at once: each claims ranges of documents."""
+    hub, counts = run.hub, Counter[str]()
+    width = 256 if run.options.shards == 1 else 8
+    with open_reader(hub, run.ref) as reader:
+        if not reader.keys_are_urls:
+            with corpus_lock(hub.knowledge, run.dataset):
+                counts["cached"] = _reuse_cached(run)
+        ranges = _sql.all(hub.knowledge, "ranges_to_convert", width=width, **run.scope)
+        if not ranges:
+            return counts
+        with (
+            hub.services.converter(reader.conversion) as converter,
+            progress.task(f"Converting {run.lane}", sum(found.documents for found in ranges)) as advance,
+        ):
+
+            def convert_range(found: Row) -> Counter[str]:
+                with claim(hub.knowledge, f"convert/{run.ref}", [found.part % 2**31]) as claimed:
+                    if not claimed:
+                        return Counter()
+                    first = found.part * width
+                    documents = _sql.all(hub.knowledge, "to_convert", first=first, last=first + width - 1, **run.scope)
+                    return _convert(run, reader, converter, documents, advance)
+
+            return sum(run.in_threads(convert_range, ranges, 2), counts)
+
+
+def _reuse_cached(run: Run) -> int:
+    knowledge = run.hub.knowledge
+    hits = _sql.all(knowledge, "cached_conversions", **run.scope)
+    for start in range(0, len(hits), 200):
+        batch = hits[start : start + 200]
+        texts = _texts(run, [id_ for hit in batch if hit.compare for id_ in (hit.conversion_id, hit.cached)])
+        _sql.run(
+            knowledge,
+            "attach_cached",
+            documents=[hit.id for hit in batch],
+            conversions=[hit.cached for hit in batch],
+            rewritten=[hit.compare and is_rewritten(texts[hit.conversion_id], texts[hit.cached]) for hit in batch],
+        )
+    return len(hits)
+
+
+def _texts(run: Run, conversions: Sequence[int]) -> dict[int, str]:
+    return dict(_sql.all(run.hub.knowledge, "texts", conversions=list(conversions))) if conversions else {}
+
+
+def _convert(
+    run: Run, reader: Reader, converter: Converter, documents: Sequence[Row], advance: Callable[[int], None]
+) -> Counter[str]:
+    copies: dict[object, list[Row]] = {}
+    for document in documents:
+        identity = document.id if reader.keys_are_urls else (document.input_hash, document.converter)
+        copies.setdefault(identity, []).append(document)
+    by_first = {same[0].id: same for same in copies.values()}
+
+    counts, batch = Counter[str](), list[Outcome]()
+    characters, committed = 0, time.monotonic()
+    try:
+        for document, result in reader.extract([same[0] for same in copies.values()], converter):
+            shareable = isinstance(result, Extraction) and result.input_hash == document.input_hash
+            batch.append((document, result))
+            for copy in by_first[document.id][1:]:
+                # A copy may be readable, or unedited, where the first was not.
+                batch.extend([(copy, result)] if shareable else reader.extract([copy], converter))
+            advance(len(by_first[document.id]))
+            characters += len(result.converted.markdown) if isinstance(result, Extraction) else 0
+            if characters > _COMMIT_CHARACTERS or time.monotonic() - committed > _COMMIT_SECONDS:
+                full, batch = batch, []
+                counts += _store(run, full)
+                characters, committed = 0, time.monotonic()
+                run.checkpoint()
+    finally:
+        counts += _store(run, batch)
+    return counts
+
+
+def is_rewritten(old: str, new: str) -> bool:
+    """Whether over half of the old text is gone. Pairs of words see through reflowing and reordering."""
+    old_words, new_words = old.split(), new.split()
+    before = Counter(pairwise(old_words)) or Counter([tuple(old_words)])
+    after = set(pairwise(new_words)) | {(word,) for word in new_words}
+    return 2 * sum(count for pair, count in before.items() if pair not in after) > before.total()
+
+
+def _store(run: Run, outcomes: Sequence[Outcome]) -> Counter[str]:
+    if not outcomes:
+        return Counter()
+    knowledge, marker = run.hub.knowledge, run.hub.marker(run.dataset)
+    extracted = [(document, result) for document, result in outcomes if isinstance(result, Extraction)]
+    failed = [(document, result) for document, result in outcomes if isinstance(result, DocumentError)]
+    # A reconversion of the same input, or the page that follows its summary, rewrites nothing.
+    compared = {
+        document.id: document.conversion_id
+        for document, result in extracted
+        if document.served_input not in (None, result.input_hash) and document.fidelity >= result.fidelity
+    }
+    served = _texts(run, list(compared.values()))
+
+    def row(document: Row, result: Extraction) -> tuple[object, ...]:
+        converted = result.converted
+        salt = document.key if result.fidelity == SUMMARY else ""  # summaries never merge
+        content_hash = hashlib.sha256((salt + converted.markdown).encode()).digest()
+        old = served.get(compared.get(document.id, 0))
+        return (
+            document.id, document.input_hash, result.input_hash, result.converter, content_hash,
+            marker.input(result.input_hash), marker.content(content_hash), converted.markdown, converted.title,
+            converted.date, converted.metadata, converted.pages, converted.method, result.fidelity, result.retry,
+            old is not None and is_rewritten(old, converted.markdown),
+        )  # fmt: skip
+
+    rows = [row(document, result) for document, result in extracted]
+    _sql.run(knowledge, "prepare")
+    with corpus_lock(knowledge, run.dataset, shared=True):
+        documents = [document.id for document, _ in outcomes]
+        _sql.copy(knowledge, "copy_extracted", _EXTRACTED_TYPES, rows)
+        _sql.run(knowledge, "drop_outdated", documents=documents)
+        _sql.run(knowledge, "drop_withdrawn")
+        _sql.run(knowledge, "cache_conversions", dataset=run.dataset)
+        _sql.run(knowledge, "attach_extracted", dataset=run.dataset, documents=documents)
+        failures.record(knowledge, "convert", failed)
+    pages = sum(len(result.converted.pages) for _, result in extracted)
+    return Counter(converted=len(extracted), pages=pages, failures=len(failed))

@@ -1,0 +1,47 @@
+import pytest
+
+from kh_core.errors import DocumentError
+
+PAGE = """<!DOCTYPE html><html><head><title>Café report</title><style>p {color: red}</style></head>
+<body><div class="has-sidebar">
+<nav><a href="/">Home</a> <a href="/about">About</a></nav>
+<div id="breadcrumbs"><a href="/">Wiki</a> &gt; <a href="/r">Reports</a></div>
+<header><h1>Sales</h1></header>
+<table><tr><th>Region</th><th>Total</th></tr><tr><td>North</td><td>12</td></tr></table>
+<aside>Figures are provisional – see <a href="notes.html">the notes</a>.</aside>
+<form><p>Approved by finance.</p></form>
+<details><summary>Method</summary><p>Counted twice.</p></details>
+<p><img alt="A chart" src="data:image/png;base64,QUJD"></p>
+<script>track()</script></div></body></html><p>A late addition.</p>"""
+
+
+def test_a_page_that_is_not_an_article_loses_only_its_navigation(converter):
+    result = converter.convert("a.html", PAGE.encode())
+    assert result.title == "Café report"
+    assert result.markdown.startswith("# Sales\n\n| Region | Total |\n| --- | --- |\n| North | 12 |\n")
+    for kept in ("provisional – see the notes.", "Approved by finance.", "Counted twice.", "A chart", "late addition"):
+        assert kept in result.markdown
+    for dropped in ("Home", "Wiki", "track", "color", "QUJD"):
+        assert dropped not in result.markdown
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_html_gives_the_same_markdown_in_any_encoding(converter, encoding):
+    assert converter.convert("A.HTM", PAGE.encode(encoding)) == converter.convert("a.html", PAGE.encode())
+
+
+def test_a_layout_table_does_not_become_one_cell(converter):
+    page = b"<table><tr><td><h1>Rota</h1><table><tr><th>Day<th>Shift<tr><td>Monday<td>Early</table></table>"
+    assert (
+        converter.convert("a.html", page).markdown == "# Rota\n\n| Day | Shift |\n| --- | --- |\n| Monday | Early |\n"
+    )
+
+
+def test_a_page_too_deep_to_read_whole_fails_rather_than_losing_text(converter):
+    with pytest.raises(DocumentError, match="nested"):
+        converter.convert("a.html", b"<p>Top</p>" + b"<div>" * 5000 + b"Bottom")
+
+
+def test_a_page_of_scripts_alone_fails_as_empty(converter):
+    with pytest.raises(DocumentError, match="no text"):
+        converter.convert("a.html", b"<html><body><div id=app></div><script>start()</script></body></html>")

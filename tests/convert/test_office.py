@@ -1,0 +1,83 @@
+import io
+import zipfile
+from datetime import UTC, datetime
+from email.message import EmailMessage
+
+import odfdo
+
+from tests.support import documents
+
+TABLE = "| Item | Price |\n| --- | --- |\n| Tea | 2 |"
+ROWS = [["Item", "Price"], ["Tea", "2"]]
+
+
+def test_a_word_file_keeps_its_structure_footer_and_title(converter):
+    data = documents.docx("Menu", "Fish & chips_today", ROWS, title="Canteen", footer="Prices include tax")
+    result = converter.convert("A.DOCX", data)
+    assert result.markdown == f"## Menu\n\nFish & chips_today\n\n{TABLE}\n\nPrices include tax\n"
+    assert (result.method, result.title, result.pages) == ("docling_docx", "Canteen", [])
+    assert result.date.tzinfo
+
+
+def test_a_word_file_named_as_a_pdf_is_read_as_word(converter):
+    assert converter.convert("a.pdf", documents.docx("Menu", "Tea")).method == "docling_docx"
+
+
+def test_templates_and_slide_shows_are_read(converter):
+    for name, data, plain, label in (
+        ("a.dotx", documents.docx("Menu", "Tea"), b"document.main", b"template.main"),
+        ("a.ppsx", documents.pptx([("Menu", "Tea")]), b"presentation.main", b"slideshow.main"),
+    ):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        relabelled = documents.zipped({part: archive.read(part).replace(plain, label) for part in archive.namelist()})
+        assert converter.convert(name, relabelled).markdown.endswith("Menu\n\nTea\n")
+
+
+def test_speaker_notes_stay_with_their_slide(converter):
+    result = converter.convert("a.pptx", documents.pptx([("Aims", "Pause here"), ("Costs", "Mention the rent")]))
+    assert result.markdown == "# Aims\n\nPause here\n\n# Costs\n\nMention the rent\n"
+    assert result.pages == [(0, 1), (result.markdown.index("# Costs"), 2)]
+
+
+def test_sheets_are_named_and_hidden_ones_are_listed_as_left_out(converter):
+    data = documents.xlsx({"North": ROWS, "Pay": [["Secret", 1]], "South": ROWS}, hidden=["Pay"], comment="Check it")
+    result = converter.convert("a.xlsx", data)
+    assert result.pages == [(0, "North"), (result.markdown.index("## South"), "South")]
+    assert result.markdown.index("Check it") < result.markdown.index("## South")
+    assert "Secret" not in result.markdown
+    assert "hidden sheets" in result.metadata["left_out"][0]
+
+
+def test_opendocument_text_sheets_and_slides_are_read(converter):
+    text = documents.opendocument("text", odfdo.Header(1, "Menu"), odfdo.Paragraph("Tea is served."))
+    assert "Menu\n\nTea is served." in converter.convert("a.odt", text).markdown
+
+    table = odfdo.Table("North")
+    table.set_values(ROWS)
+    sheets = converter.convert("a.ods", documents.opendocument("spreadsheet", table))
+    assert (sheets.markdown, sheets.pages) == (f"## North\n\n{TABLE}\n", [(0, "North")])
+
+    slides = [odfdo.DrawPage(name, name=name) for name in ("one", "two")]
+    for slide, words in zip(slides, ("Our aims", "Our costs"), strict=True):
+        slide.append(odfdo.Frame.text_frame(words, size=("9cm", "2cm"), position=("1cm", "1cm")))
+    deck = converter.convert("a.odp", documents.opendocument("presentation", *slides))
+    assert [page for _, page in deck.pages] == [1, 2]
+    assert deck.markdown.index("Our aims") < deck.pages[1][0] <= deck.markdown.index("Our costs")
+
+
+def test_an_epub_is_read(converter):
+    result = converter.convert("a.epub", documents.epub("Field guide", "<h1>Ducks</h1><p>They dabble.</p>"))
+    assert "They dabble." in result.markdown
+    assert result.title == "Field guide"
+
+
+def test_an_email_gives_its_subject_and_date_and_lists_its_attachments(converter):
+    message = EmailMessage()
+    message["From"], message["To"] = "sales@example.org", "bids@example.org"
+    message["Subject"], message["Date"] = "Tender dates", "Fri, 01 Mar 2024 12:00:00 +0100"
+    message.set_content("The café tender closes on Monday.")
+    message.add_attachment(b"%PDF-1.4", maintype="application", subtype="pdf", filename="terms.pdf")
+    result = converter.convert("a.eml", message.as_bytes())
+    assert "The café tender closes on Monday." in result.markdown
+    assert (result.title, result.date) == ("Tender dates", datetime(2024, 3, 1, 11, tzinfo=UTC))
+    assert "terms.pdf" in result.metadata["left_out"][0]

@@ -1,0 +1,81 @@
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from kh_core.catalog.conversion import Conversion
+from kh_core.convert.lines import Piece
+from kh_core.convert.readers import convert_file
+from kh_core.errors import DocumentError
+from tests.support import documents
+
+
+def pages_of(result):
+    ends = [offset for offset, _ in result.pages[1:]] + [None]
+    return {page: result.markdown[start:end].strip() for (start, page), end in zip(result.pages, ends, strict=True)}
+
+
+def test_text_keeps_its_page_past_a_blank_one(converter):
+    result = converter.convert("a.pdf", documents.pdf(["First things", "", "Last things"], title="Minutes"))
+    assert pages_of(result) == {1: "First things", 3: "Last things"}
+    assert (result.title, result.date) == ("Minutes", datetime(2024, 3, 1, 11, tzinfo=UTC))
+    assert result.metadata == {"page_count": 3}
+
+
+def test_a_title_that_a_program_made_up_is_ignored(converter):
+    assert converter.convert("a.pdf", documents.pdf(["Text"], title="Microsoft Word - draft3.doc")).title is None
+
+
+def test_a_1200_page_pdf_arrives_whole(converter):
+    texts = {number: f"This is the text of leaf {number} in the book." for number in range(1, 1201)}
+    assert pages_of(converter.convert("a.pdf", documents.pdf(list(texts.values())))) == texts
+
+
+def test_ocr_reads_just_the_pages_without_text(converter):
+    result = converter.convert("a.pdf", documents.joined(documents.pdf(["Typed"]), documents.scan("Signed in Bergen")))
+    assert pages_of(result) == {1: "Typed", 2: "Signed in Bergen"}
+    assert (result.method, result.metadata["ocr_pages"]) == ("liteparse+rapidocr", [2])
+
+
+def test_without_ocr_a_scanned_page_is_listed_and_a_mostly_scanned_file_fails():
+    typed, scan, settings = documents.pdf(["Typed"]), documents.scan("Signed"), Conversion(ocr=False)
+    result = convert_file("pdf", documents.joined(typed, scan), settings)
+    assert result.metadata["left_out"] == ["page 2: there is no usable text layer, and conversion.ocr is off"]
+    with pytest.raises(DocumentError, match="only 1 of 3 pages"):
+        convert_file("pdf", documents.joined(typed, scan, scan), settings)
+
+
+@pytest.mark.slow
+def test_a_garbled_text_layer_is_replaced_by_ocr(converter):
+    text = "Payment is due within thirty days"
+    data = documents.pdf([text], characters={letter: chr(0xE000 + ord(letter)) for letter in text if letter != " "})
+    assert converter.convert("a.pdf", data).markdown == f"{text}\n"
+
+
+def test_arabic_is_in_logical_order_with_its_ligatures(converter):
+    letters = {"a": "م", "b": "لا", "c": "س", "d": "ل", "e": "ا", "f": "ك", "g": "ي", "h": "ع"}
+    result = converter.convert("a.pdf", documents.pdf(["afgdh abcde"], characters=letters))
+    assert result.markdown == "السلام عليكم\n"
+
+
+def test_scanned_columns_are_read_one_after_the_other():
+    from kh_core.convert.ocr import reading_order
+
+    left = [Piece(f"left {n}", 50, 100 + 20 * n, 480, 115 + 20 * n) for n in range(6)]
+    right = [Piece(f"right {n}", 520, 100 + 20 * n, 950, 115 + 20 * n) for n in range(6)]
+    title = Piece("title", 200, 20, 800, 50)
+    assert reading_order([*right, title, *left], 1000) == [[title], left, right]
+
+
+def test_pdf_html_and_csv_do_not_import_docling():
+    script = """
+import sys
+from kh_core.catalog.conversion import Conversion
+from kh_core.convert.readers import convert_file
+for kind, data in ("pdf", sys.stdin.buffer.read()), ("html", b"<p>Text"), ("csv", b"a,b"):
+    convert_file(kind, data, Conversion())
+print(*{"docling", "docling_core", "rapidocr"} & set(sys.modules))
+"""
+    run = subprocess.run([sys.executable, "-c", script], input=documents.pdf(["Text"]), capture_output=True, check=True)
+    assert run.stdout.strip() == b""
