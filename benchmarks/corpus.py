@@ -21,7 +21,7 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 
 def tagged(text: str, tag: str) -> str:
-    """Puts a word in every paragraph, and again all through long ones, so that no cache serves one copy from another."""
+    """Puts a word in every paragraph, and all through long ones, so that no cache serves one copy from another."""
     front_matter, body = split_front_matter(text)
     lines = []
     untagged = _TAG_EVERY

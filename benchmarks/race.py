@@ -14,8 +14,9 @@ from benchmarks.environments import CACHE
 from benchmarks.hub import open_hub
 from benchmarks.options import FILE, FOLDER, Repeats, names_from, new_folder, numbers
 from benchmarks.peer import CHUNKS, WITH_HYBRID_SEARCH, Peer, open_peer
+from benchmarks.process import BenchmarkError
 from benchmarks.queries import latency, sample_queries
-from benchmarks.report import Report, SearchTiming, Timing
+from benchmarks.report import Failure, Report, SearchTiming, Timing
 from benchmarks.tool import Tool, verify
 
 TOOLS = ("kh", *CHUNKS)
@@ -43,7 +44,7 @@ class Race:
     """Some tools on one corpus. They take turns, so that a slow spell of the machine falls on all alike."""
 
     def __init__(self, corpus: Corpus, tools: Sequence[Tool], endpoint: Endpoint | None, report: Report) -> None:
-        self._corpus, self._tools, self._endpoint, self._report = corpus, tools, endpoint, report
+        self._corpus, self._tools, self._endpoint, self._report = corpus, list(tools), endpoint, report
         model = "instant endpoint" if endpoint else "local model"
         self._label = f"{len(corpus.keys()):,} files, {corpus.megabytes():.1f} MB, {model}"
 
@@ -51,18 +52,29 @@ class Race:
         edit = self._corpus.edit(EDITED_SHARE) if scenario == "edited" else None
         if scenario == "moved":
             self._corpus.move(MOVED_SHARE)
-        for tool in self._tools:
-            if scenario == "first":
-                tool.reset()
-                tool.settle()
-            self._report.add(self._time(tool, scenario, edit))
+        for tool in list(self._tools):
+            with self._retiring_on_failure(tool, scenario):
+                if scenario == "first":
+                    tool.reset()
+                    tool.settle()
+                self._report.add(self._time(tool, scenario, edit))
 
     def search(self, queries: Sequence[str]) -> None:
-        for tool in self._tools:
+        for tool in list(self._tools):
             if isinstance(tool, Peer) and tool.name in WITH_HYBRID_SEARCH:
-                seconds = [answer["seconds"] for answer in tool.search(queries, k=10)]
-                times = latency(seconds)
-                self._report.add(SearchTiming(self._label, tool.name, len(seconds), times["p50_ms"], times["p95_ms"]))
+                with self._retiring_on_failure(tool, "search"):
+                    seconds = [answer["seconds"] for answer in tool.search(queries, k=10)]
+                    self._report.add(SearchTiming(self._label, tool.name, len(seconds), **latency(seconds)))
+
+    @contextmanager
+    def _retiring_on_failure(self, tool: Tool, scenario: str) -> Iterator[None]:
+        """The others go on, since their ingests may have taken a quarter of an hour."""
+        try:
+            yield
+        except BenchmarkError as error:
+            error.show()
+            self._tools.remove(tool)
+            self._report.add(Failure(self._label, scenario, tool.name))
 
     def _time(self, tool: Tool, scenario: str, edit: Edit | None) -> Timing:
         texts_before = self._endpoint.texts if self._endpoint else 0
@@ -150,6 +162,7 @@ def main(
     finally:
         print(report.markdown())
     print(f"Every run is in {output}", file=sys.stderr)
+    sys.exit(1 if report.failures else 0)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,13 @@ class SearchTiming:
     p95_ms: float
 
 
+@dataclass(frozen=True)
+class Failure:
+    corpus: str
+    scenario: str
+    tool: str
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
 
@@ -48,18 +55,25 @@ class Report:
     path: Path
     timings: list[Timing] = field(default_factory=list)
     searches: list[SearchTiming] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
 
-    def add(self, result: Timing | SearchTiming) -> None:
+    def add(self, result: Timing | SearchTiming | Failure) -> None:
         if isinstance(result, Timing):
             self.timings.append(result)
             print(f"{result.corpus}, {result.scenario}: {result.tool} {result.seconds:.2f} s", file=sys.stderr)
-        else:
+        elif isinstance(result, SearchTiming):
             self.searches.append(result)
-        write_json(self.path, timings=self.timings, searches=self.searches)
+        else:
+            self.failures.append(result)
+        write_json(self.path, timings=self.timings, searches=self.searches, failures=self.failures)
 
     def markdown(self) -> str:
         corpora = dict.fromkeys(timing.corpus for timing in self.timings)
-        return "\n\n".join(part for corpus in corpora for part in self._section(corpus))
+        parts = [part for corpus in corpora for part in self._section(corpus)]
+        parts += [
+            f"**{each.tool} failed and left the race** ({each.corpus}, {each.scenario})." for each in self.failures
+        ]
+        return "\n\n".join(parts)
 
     def _section(self, corpus: str) -> Iterable[str]:
         scenarios: dict[str, dict[str, list[Timing]]] = {}

@@ -24,7 +24,7 @@ def _word_vectors() -> Vectors:
 
 
 def _rows(text: str) -> list[int]:
-    """A dozen words from all through the text, and last the whole text, so that different texts get different vectors."""
+    """A dozen words from all through the text, and last the whole text, so that no two texts share a vector."""
     whole = text.encode()
     words = whole.lower().split()
     sample = [word for word in words[:: len(words) // (2 * _WORDS) + 1] if len(word) > 3] or [whole]

@@ -1,0 +1,98 @@
+"""Scores search on BEIR test sets: `python -m benchmarks.retrieval FOLDER...`."""
+
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchmarks import beir
+from benchmarks.corpus import Corpus
+from benchmarks.endpoint import running_endpoint
+from benchmarks.environments import CACHE
+from benchmarks.hub import open_hub
+from benchmarks.model_vectors import model_vectors
+from benchmarks.options import FILE, FOLDER, names_from, new_folder
+from benchmarks.peer import WITH_HYBRID_SEARCH, open_peer
+from benchmarks.report import table, write_json
+from benchmarks.tool import verify
+
+MODES = ("hybrid", "vector", "keyword")
+FP32 = {"file": "onnx/model.onnx"}
+# Every candidate from both sides, so that ten documents remain once each is cut to its best chunk.
+PEER_CHUNKS = 100
+
+Score = dict[str, Any]
+
+
+def score_hub(test_set: Path, corpus: Corpus, modes: Sequence[str], fp32: bool) -> Iterator[Score]:
+    with open_hub(corpus.folder.parent, corpus.folder, FP32 if fp32 else {}) as hub:
+        hub.reset()
+        hub.ingest()
+        verify(hub, corpus, None)
+        for mode in modes:
+            scores = hub.report("eval", test_set, "--mode", mode)
+            yield {"tool": hub.name, "model": "fp32" if fp32 else "int8", "mode": mode, **scores}
+
+
+def score_peer(test_set: Path, corpus: Corpus, name: str) -> Iterator[Score]:
+    queries, grades = zip(*beir.judged_queries(test_set), strict=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="kh-peers-") as scratch,
+        running_endpoint(model_vectors) as endpoint,
+        open_peer(name, Path(scratch), corpus.folder, endpoint) as peer,
+    ):
+        peer.reset()
+        peer.ingest()
+        verify(peer, corpus, None)
+        rankings = [answer["paths"] for answer in peer.search(queries, PEER_CHUNKS)]
+    yield {"tool": name, "model": "int8", "mode": "hybrid", **beir.score(rankings, grades)}
+
+
+def markdown(scores: Sequence[Score]) -> str:
+    return table(
+        ["Test set", "Tool", "Model", "Mode", "Queries", "nDCG@10", "Recall@10"],
+        [
+            [score[key] for key in ("test_set", "tool", "model", "mode", "queries")]
+            + [f"{score[key]:.3f}" for key in ("ndcg_at_10", "recall_at_10")]
+            for score in scores
+        ],
+    )
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("test_sets", metavar="FOLDER...", type=FOLDER, nargs=-1, required=True)
+@click.option("--tools", type=names_from(["kh", *WITH_HYBRID_SEARCH]), default="kh", help="Or langchain, llamaindex.")
+@click.option("--modes", type=names_from(MODES), default=",".join(MODES), help="For kh. The peers run hybrid only.")
+@click.option("--fp32", is_flag=True, help="Give kh the same model in fp32.")
+@click.option("--keep", type=new_folder, help="Leave a stopped hub for each test set in this new folder.")
+@click.option("--json", "output", type=FILE, default=CACHE / "retrieval.json")
+def main(
+    test_sets: Sequence[Path], tools: list[str], modes: list[str], fp32: bool, keep: Path | None, output: Path
+) -> None:
+    """Ingests each FOLDER's corpus.jsonl, one file a document, and scores search on its queries.jsonl and qrels.tsv."""
+    for test_set in test_sets:
+        for name in ("corpus.jsonl", "queries.jsonl", "qrels.tsv"):
+            if not (test_set / name).is_file():
+                raise click.UsageError(f"There is no {name} in {test_set}.")
+    scores: list[Score] = []
+    try:
+        for test_set in test_sets:
+            with tempfile.TemporaryDirectory(prefix="kh-retrieval-") as scratch:
+                corpus = Corpus((keep or Path(scratch)) / test_set.name / "corpus")
+                beir.write_documents(test_set, corpus.folder)
+                for tool in tools:
+                    print(f"{test_set.name}: {tool}", file=sys.stderr)
+                    for score in (
+                        score_hub(test_set, corpus, modes, fp32) if tool == "kh" else score_peer(test_set, corpus, tool)
+                    ):
+                        scores.append({"test_set": test_set.name, **score})
+                        write_json(output, scores=scores)
+    finally:
+        print(markdown(scores))
+
+
+if __name__ == "__main__":
+    main()
