@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 _CONTROLS = bytes([*range(9), *range(14, 32), 127])
 _LINE_BREAKS = bytes.maketrans(b"\r\v\f", b"\n\n\n")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DATA_URI = r"data:[\w/+.-]{0,80}(?:;[\w=.-]{1,80}){0,3};base64,"
 _INLINE_IMAGE = re.compile(rf"!\[([^\[\]\n]*)\]\(\s*<?{_DATA_URI}[^()]*\)")
 _IMAGE_DEFINITION = re.compile(rf"^\[[^\]\n]+\]: *<?{_DATA_URI}.*$", re.MULTILINE)
@@ -20,9 +21,13 @@ _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 
 
 def clean_characters(text: str) -> str:
-    """NFC with LF line ends, and no control characters, byte-order marks or lone surrogates."""
+    """NFC with LF line ends, plain spaces, and no controls, soft hyphens, byte-order marks or lone surrogates."""
+    if text.isascii() and text.isprintable():  # most of the many short strings in front matter
+        return text
+    if "\x1b" in text:
+        text = _TERMINAL_COLOUR.sub("", text)
     data = text.encode("utf-8", "ignore").translate(None, _CONTROLS).replace(b"\r\n", b"\n").translate(_LINE_BREAKS)
-    return unicodedata.normalize("NFC", data.decode().replace("\ufeff", ""))
+    return unicodedata.normalize("NFC", data.decode().replace("\ufeff", "").replace("\xa0", " ").replace("\xad", ""))
 
 
 def normalise(text: str) -> str:
@@ -92,5 +97,5 @@ def _compact_tables(lines: list[str]) -> None:
 
 
 def _cells(line: str) -> list[str]:
-    cells = [cell.strip() for cell in _BAR.split(line)[1:]]
+    cells = list(map(str.strip, _BAR.split(line) if "\\|" in line else line.split("|")))[1:]
     return cells if cells[-1] else cells[:-1]

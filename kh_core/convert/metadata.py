@@ -23,6 +23,8 @@ def chosen_title(title: str | None) -> str | None:
 def json_safe(value: object) -> Any:
     """The value as Postgres's jsonb takes it."""
     match value:
+        case str():
+            return clean_characters(value)
         case None | bool():
             return value
         case int() if value.bit_length() < 64:
@@ -43,11 +45,12 @@ def json_safe(value: object) -> Any:
 
 def parse_date(value: object) -> datetime | None:
     """An unambiguous date, in UTC. 01/02/2024 is not guessed at."""
-    text = str(value or "").strip()
+    if not (text := str(value or "").strip()):
+        return None
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    for form in ("%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%Y/%m/%d") if text else ():
+    for form in ("%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%Y/%m/%d"):
         with suppress(ValueError):
             return datetime.strptime(text, form).replace(tzinfo=UTC)
     return None

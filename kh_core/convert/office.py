@@ -8,12 +8,14 @@ from functools import cache
 from docling.datamodel import backend_options
 from docling.datamodel.base_models import ConversionStatus, InputFormat
 from docling.document_converter import DocumentConverter
-from docling_core.types.doc import ContentLayer, DocItemLabel, DoclingDocument
+from docling_core.types.doc.common.content_layer import ContentLayer
+from docling_core.types.doc.document import DoclingDocument
+from docling_core.types.doc.labels import DocItemLabel
 from docling_core.types.io import DocumentStream
 from lxml import etree
 
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.docling_document import parts_of
+from kh_core.convert.docling_document import parts_of, slide_parts
 from kh_core.convert.formats import MEGABYTE
 from kh_core.convert.metadata import chosen_title, parse_date
 from kh_core.convert.quality import refuse_long
@@ -37,8 +39,11 @@ def read_office(kind: str, data: bytes, settings: Conversion) -> Draft:
         raise DocumentError("only part of the file could be converted: open it and save it again")
     document = result.document
     refuse_long(len(document.pages), settings.max_pages)
-    parts = sheet_parts(document) if kind in ("xlsx", "ods") else parts_of(document, paged=kind in ("pptx", "odp"))
-    draft = Draft(list(parts), f"docling_{kind}")
+    if kind in ("xlsx", "ods"):
+        parts = list(sheet_parts(document))
+    else:
+        parts = slide_parts(document) if kind == "odp" else parts_of(document, paged=kind == "pptx")
+    draft = Draft(parts, f"docling_{kind}")
     if kind in ("eml", "msg"):
         _add_headers(draft, document)
     else:

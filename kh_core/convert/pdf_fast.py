@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 import pypdfium2
-from liteparse import LiteParse
+from liteparse import LiteParse, ParsedPage
 
+from kh_core.convert.overlooked import letters, overlooked
+from kh_core.convert.page_numbers import without_page_numbers
 from kh_core.convert.quality import has_words, is_garbled, refuse_partial
 from kh_core.convert.result import Draft
 from kh_core.convert.right_to_left import is_right_to_left, read_right_to_left
@@ -14,12 +16,20 @@ from kh_core.errors import DocumentError
 _BATCH_PAGES = 250  # bounds memory, which otherwise holds an object for every run of text in the file
 _STAMP_LENGTH = 100  # a scan may carry this much real text: a page number, a date stamp, the scanner's name
 _EMPTY_FENCE = re.compile(r"```text\s*```")
+_DOUBLED_QUOTES = re.compile(r"''(?<!\w'')(\w[^\n]{0,300}?)''(?!\w)")  # typesetters build " from two single quotes
 
 
 def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, ocr: bool) -> Draft:
-    pages = dict(_text_layers(data, len(pdf)))
-    refuse_partial(len(pages), len(pdf))
     draft = Draft([], "liteparse")
+    pages: dict[int, str] = {}
+    trimmed: list[int] = []
+    for page in _parse(data, len(pdf)):
+        body, margins = overlooked(page)
+        markdown = _DOUBLED_QUOTES.sub(r'"\1"', _EMPTY_FENCE.sub("", page.markdown)).strip()
+        pages[page.page_num] = f"{markdown}\n\n{body}".strip()
+        if margins:
+            trimmed.append(page.page_num)
+    refuse_partial(len(pages), len(pdf))
 
     if right_to_left := [number for number, text in pages.items() if is_right_to_left(text)]:
         pages.update(read_right_to_left(data, right_to_left))
@@ -33,27 +43,33 @@ def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, ocr: bool) -> Draft:
         if not garbled and (len(text) > _STAMP_LENGTH or not _is_picture(pdf[number - 1], has_words(text))):
             continue
         usable = "" if garbled else text
-        seen = _recognise(pdf[number - 1]) if ocr else ""
-        if len(seen) > len(usable):
+        seen = _beyond(usable, _recognise(pdf[number - 1])) if ocr else ""
+        if has_words(seen):
             recognised.append(number)
         elif not ocr or not has_words(usable):
             unread.append(number)
             lost += garbled or not ocr
-        pages[number] = max(usable, seen, key=len)
+        pages[number] = f"{usable}\n\n{seen}".strip()
 
-    draft.parts = list(pages.items())
+    draft.parts = list(without_page_numbers(pages).items())
     if recognised:
         draft.method += "+rapidocr"
         draft.metadata["ocr_pages"] = recognised
     if unread:
         why = "OCR made out no text" if ocr else "there is no usable text layer, and conversion.ocr is off"
-        draft.left_out.append(f"{'page' if len(unread) == 1 else 'pages'} {', '.join(map(str, unread))}: {why}")
+        draft.left_out.append(f"{_named(unread)}: {why}")
     if lost > len(pages) / 2:
         raise DocumentError(f"only {len(pages) - lost:,} of {len(pages):,} pages could be read: {draft.left_out[0]}")
+    if trimmed:
+        draft.left_out.append(f"{_named(trimmed)}: a line in the top or bottom margin")
     return draft
 
 
-def _text_layers(data: bytes, page_count: int) -> Iterator[tuple[int, str]]:
+def _named(pages: list[int]) -> str:
+    return f"{'page' if len(pages) == 1 else 'pages'} {', '.join(map(str, pages))}"
+
+
+def _parse(data: bytes, page_count: int) -> Iterator[ParsedPage]:
     parser = LiteParse(
         output_format="markdown",
         ocr_enabled=False,
@@ -65,8 +81,7 @@ def _text_layers(data: bytes, page_count: int) -> Iterator[tuple[int, str]]:
         quiet=True,
     )
     for batch in parser.parse_batches(data, batch_size=_BATCH_PAGES):
-        for page in batch.result.pages:
-            yield page.page_num, _EMPTY_FENCE.sub("", page.markdown).strip()
+        yield from batch.result.pages
 
 
 def _is_picture(page: pypdfium2.PdfPage, has_text: bool) -> bool:
@@ -77,6 +92,12 @@ def _is_picture(page: pypdfium2.PdfPage, has_text: bool) -> bool:
     images = (image.get_bounds() for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in images)
     return bool(covered > page.get_width() * page.get_height() / 2)
+
+
+def _beyond(text_layer: str, seen: str) -> str:
+    """The lines from OCR that the text layer lacks. Where both have one, the text layer is the more exact."""
+    known = letters(text_layer)
+    return "\n".join(line for line in seen.split("\n") if not letters(line) or letters(line) not in known).strip()
 
 
 def _recognise(page: pypdfium2.PdfPage) -> str:

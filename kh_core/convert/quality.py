@@ -10,7 +10,7 @@ from kh_core.errors import DocumentError
 # Controls, undecodable bytes, private-use glyphs, and what PDF parsers write for a glyph that has no character.
 _NOISE = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f\x80-\x9f\ufffd\ue000-\uf8ff]|\(cid:\d+\)|GLYPH<[^<>]*>")
 _WORD = re.compile(r"[^\W_]")
-_SAMPLE = 2000
+_SAMPLE = 500
 _LONGEST_TITLE = 300
 
 
@@ -61,5 +61,5 @@ def accept(draft: Draft) -> Converted:
     title = " ".join(json_safe(draft.title or "").split()) or first_heading(markdown) or ""
     metadata = {key: value for key, value in draft.metadata.items() if key != "left_out"}
     if draft.left_out:
-        metadata["left_out"] = draft.left_out
-    return Converted(markdown, draft.method, title[:_LONGEST_TITLE] or None, draft.date, json_safe(metadata), pages)
+        metadata["left_out"] = json_safe(draft.left_out)
+    return Converted(markdown, draft.method, title[:_LONGEST_TITLE] or None, draft.date, metadata, pages)

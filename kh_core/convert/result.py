@@ -25,5 +25,5 @@ class Draft:
     method: str
     title: str | None = None
     date: datetime | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)  # already fit for JSON
     left_out: list[str] = field(default_factory=list)

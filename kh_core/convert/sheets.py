@@ -3,7 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from docling_core.types.doc import DocItemLabel, DoclingDocument, GroupItem, GroupLabel, NodeItem, TableItem, TextItem
+from docling_core.types.doc.document import DoclingDocument
+from docling_core.types.doc.items.group import GroupItem
+from docling_core.types.doc.items.node import NodeItem
+from docling_core.types.doc.items.table.table import TableItem
+from docling_core.types.doc.items.text import TextItem
+from docling_core.types.doc.labels import DocItemLabel, GroupLabel
 
 from kh_core.convert.docling_document import VISIBLE, serialiser
 from kh_core.convert.grid import Row, grid_markdown

@@ -3,9 +3,12 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
+from liteparse import ParsedPage, TextItem
 
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.lines import Piece
+from kh_core.convert.overlooked import overlooked
+from kh_core.convert.page_numbers import without_page_numbers
 from kh_core.convert.readers import convert_file
 from kh_core.errors import DocumentError
 from tests.support import documents
@@ -21,6 +24,27 @@ def test_text_keeps_its_page_past_a_blank_one(converter):
     assert pages_of(result) == {1: "First things", 3: "Last things"}
     assert (result.title, result.date) == ("Minutes", datetime(2024, 3, 1, 11, tzinfo=UTC))
     assert result.metadata == {"page_count": 3}
+
+
+def test_printed_page_numbers_go_and_other_lone_numbers_stay():
+    pages = {1: "Cover\n2024", 2: "One\n**11**", 3: "12\nTwo", 4: "Three\nPage 13 of 20", 5: "Total\n480"}
+    assert without_page_numbers(pages) == {1: "Cover\n2024", 2: "One", 3: "Two", 4: "Three", 5: "Total\n480"}
+
+
+def test_text_that_the_layout_overlooks_is_restored_or_reported():
+    items = [TextItem(text, 72, y, 90, 12) for text, y in (("rea-", 300), ("Cases", 400), ("Printed here", 820))]
+    page = ParsedPage(1, 595, 842, "rea-\nsoning Cases\nPrinted here", "**Reasoning**", text_items=items)
+    assert overlooked(page) == ("Cases", "Printed here")
+
+
+def test_quotation_marks_built_from_single_ones_are_joined(converter):
+    data = documents.pdf(["The term ``net sales`` is defined below."], characters={"`": "’"})
+    assert converter.convert("a.pdf", data).markdown == 'The term "net sales" is defined below.\n'
+
+
+def test_a_stamped_scan_keeps_its_stamp_once_and_gains_its_text(converter):
+    data = documents.stamped(documents.scan("Signed in Bergen"), "Received 4 March")
+    assert converter.convert("a.pdf", data).markdown.strip("# ") == "Received 4 March\n\nSigned in Bergen\n"
 
 
 def test_a_title_that_a_program_made_up_is_ignored(converter):

@@ -25,6 +25,7 @@ CLEAN = "# Café rules\n\nA naïve résumé costs £5 – “really”.\n\n| Ite
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace("\n", "  \n").encode(),
         CLEAN.replace("costs", "co\0sts").encode(),
+        CLEAN.replace("costs £5", "\x1b[32mcosts\xa0£5\x1b[0m").encode(),
         unicodedata.normalize("NFD", CLEAN).encode(),
         CLEAN.replace("| Tea | 2 € |", "|Tea     |   2 €|").replace("| --- | --- |", "|:-----|----:|").encode(),
         f"\n\n{CLEAN.strip()}".encode(),

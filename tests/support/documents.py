@@ -53,6 +53,19 @@ def scan(text):
     return _saved(lambda file: image.save(file, "PDF"))
 
 
+def stamped(scanned, text):
+    """The scan with one line of real text laid over its corner."""
+    import pypdfium2
+
+    document = pypdfium2.PdfDocument(scanned)
+    stamp = pypdfium2.PdfDocument(pdf([text])).page_as_xobject(0, document).as_pageobject()
+    stamp.transform(pypdfium2.PdfMatrix().translate(0, -690).scale(2, 2))
+    page = document[0]
+    page.insert_obj(stamp)
+    page.gen_content()
+    return _saved(document.save)
+
+
 def joined(*pdfs):
     import pypdfium2
 
