@@ -10,17 +10,17 @@ telemetry:
 nux:
   enabled: false
 
+# What libraries print can name a document, so it is not kept. The event log has the rest.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
 concurrency:
   runs:
     max_concurrent_runs: 10
     tag_concurrency_limits:
       # A backfill's run sleeps until night. One at a time leaves the other slots to feeds and edits.
       - key: dagster/backfill
-        limit: 1
-      # A source runs once at a time anyway, so its next run waits here, where it holds no slot.
-      - key: kh/source
-        value:
-          applyLimitPerUniqueValue: true
         limit: 1
 
 run_monitoring:

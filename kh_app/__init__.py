@@ -1,0 +1,1 @@
+"""The code location, the kh command and the read server."""

@@ -1,0 +1,1 @@
+"""All of Knowledge Hub's logic, as plain Python."""

@@ -103,9 +103,8 @@ def _convert(
 def is_rewritten(old: str, new: str) -> bool:
     """Whether over half of the old text is gone. Pairs of words see through reflowing and reordering."""
     old_words, new_words = old.split(), new.split()
-    before = Counter(pairwise(old_words)) or Counter([tuple(old_words)])
-    after = set(pairwise(new_words)) | {(word,) for word in new_words}
-    return 2 * sum(count for pair, count in before.items() if pair not in after) > before.total()
+    kept = set(pairwise([*new_words, ""]))
+    return 2 * sum(pair not in kept for pair in pairwise([*old_words, ""])) > len(old_words)
 
 
 def _store(run: Run, outcomes: Sequence[Outcome]) -> Counter[str]:

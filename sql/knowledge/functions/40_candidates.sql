@@ -54,7 +54,7 @@ end $$;
 create function keyword_candidates(
     generation generations, query text, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
 ) returns candidate[]
-language plpgsql stable as $$
+language plpgsql stable set enable_seqscan = off as $$
 declare
     total double precision := (
         select t.chunks from term_counts t where t.generation = (keyword_candidates.generation).number and t.term = 0);

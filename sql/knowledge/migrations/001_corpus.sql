@@ -9,13 +9,16 @@ create table sources (
     dataset          text not null,
     name             text not null,
     private_settings jsonb not null default '{}',  -- the catalog's keys that can name a document
+    fingerprint      text not null default '',     -- of all its settings
     created_at       timestamptz not null default now(),
+    first_synced_at  timestamptz,
     synced_at        timestamptz,
     listed_at        timestamptz,
     complete_at      timestamptz,
     listing_seconds  real,
     problems         text[] not null default '{}',
     error_detail     text,
+    held_budget      bigint,                       -- the token budget under which documents were held
     primary key (dataset, name)
 );
 
@@ -60,6 +63,7 @@ create table source_documents (
     key_is_url         boolean not null default false,
     record_id          bigint,              -- null when skipped
     -- What the listing saw.
+    location           bytea,               -- the file's own name, where the key had to be normalised
     stamp              text,                -- changes when the document may have; null means look again
     input_hash         bytea,
     input_mark         bytea,

@@ -1,8 +1,9 @@
 revoke all on all functions in schema kh from public;
 grant usage on schema kh to :"worker", :"reader";
-grant execute on function head to :"worker", :"reader";
+grant execute on function head to :"reader";
+grant execute on all functions in schema kh to :"worker";
 
 grant select, update on hub to :"worker";
 -- History and the withdrawal log only grow.
 grant select, insert on catalog_versions, withdrawals to :"worker";
-grant select, insert, update, delete on datasets, deletions, generations, runs, faults to :"worker";
+grant select, insert, update, delete on datasets, deletions, generations, runs, workers, faults to :"worker";

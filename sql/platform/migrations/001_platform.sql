@@ -3,6 +3,7 @@
 create table hub (
     singleton   boolean primary key default true check (singleton),
     id          uuid not null default gen_random_uuid(),
+    created_at  timestamptz not null default now(),
     key_check   bytea,                      -- shows that the id key is the one that made the marks
     last_record bigint not null default 0   -- keeps a restored knowledge server from reusing a number
 );
@@ -53,10 +54,8 @@ create table runs (
     state          text not null
                    check (state in ('queued', 'waiting', 'running', 'succeeded', 'failed', 'cancelled')),
     nightly        boolean not null default false,
+    listed         boolean not null default false,  -- whoever queued it has made its listing
     dagster_run_id text,
-    worker_host    text,
-    worker_pid     integer,
-    lease_until    timestamptz,
     counts         jsonb not null default '{}',
     error          text,
     created_at     timestamptz not null default now(),
@@ -68,6 +67,15 @@ create unique index one_run_of_each_open_state on runs (dataset, lane, state)
     where state in ('queued', 'waiting', 'running');
 create index on runs (dataset, lane, ended_at);
 create index on runs (dagster_run_id);
+
+-- The leases of Dagster runs at work. Between the steps of a run that spans machines there is no process.
+create table workers (
+    dagster_run_id text primary key,
+    host           text not null,
+    pid            integer,
+    lease_until    timestamptz not null,
+    dead           boolean not null default false
+);
 
 create table withdrawals (
     number       bigint primary key,

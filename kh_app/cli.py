@@ -1,0 +1,54 @@
+"""The `kh` command."""
+
+import gc
+import os
+import sys
+
+import click
+
+from kh_app.commands import check, documents, duplicates, erasure, generations, ingest, operate, search, serve, servers
+from kh_app.output import tell
+from kh_core import progress
+from kh_core.errors import HubError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="knowledge-hub")
+def kh() -> None:
+    """Keeps one searchable corpus in step with folders, URLs, feeds and databases.
+
+    Start with `kh ingest FOLDER`, then `kh search "a question"`.
+    """
+
+
+for module in (ingest, search, documents, operate, generations, erasure, duplicates, check, serve, servers):
+    for command in module.COMMANDS:
+        kh.add_command(command)
+
+
+def run(arguments: list[str]) -> int:
+    """An expected error is one sentence and an exit status."""
+    try:
+        return int(kh.main(arguments, prog_name="kh", standalone_mode=False) or 0)
+    except HubError as error:
+        tell(f"{error}{f' ({error.detail})' if error.detail else ''}")
+        return error.exit_status
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        tell("Stopped. Nothing is lost, and the next run carries on from here.")
+        return 130
+
+
+def main() -> None:
+    progress.show()
+    # Imports make most of a command's objects, and looking among those for garbage costs a tenth of its time.
+    gc.set_threshold(200_000, 20, 100)
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)

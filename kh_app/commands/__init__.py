@@ -1,0 +1,1 @@
+"""The commands of `kh`. Each imports what it needs when it runs, so that all of them start quickly."""

@@ -1,0 +1,46 @@
+"""Options and openings that commands share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from kh_core.errors import HubError, UsageError
+
+if TYPE_CHECKING:
+    from kh_core.hub import Hub
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+dataset_option = click.option("--dataset", help="Needed only when there are several.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+now_option = click.option("--now", is_flag=True, help="Do not wait for the night window.")
+mode_option = click.option(
+    "--mode", type=click.Choice(["hybrid", "vector", "keyword"]), default="hybrid", show_default=True
+)
+
+
+@contextmanager
+def open_hub(writing: bool = False) -> Iterator["Hub"]:
+    import psycopg
+
+    from kh_core.admission import admit, join_servers
+    from kh_core.hub import Hub
+
+    try:
+        with Hub() as hub:
+            (admit if writing else join_servers)(hub)
+            yield hub
+    except psycopg.OperationalError as error:
+        cause = str(error).partition("\n")[0]
+        raise HubError(f"A server failed the command ({cause}): run `kh doctor`, then try again.") from None
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise UsageError("This cannot be undone, so add --yes to do it without being asked.")
+    if not click.confirm(question, err=True):
+        raise HubError("Nothing was changed.")

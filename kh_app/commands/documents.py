@@ -1,0 +1,106 @@
+"""Commands about single documents. DOC is a record's number, or a key: a path within its folder, or a URL."""
+
+import sys
+from typing import Any
+
+import click
+
+from kh_app.commands.common import dataset_option, json_option, open_hub
+from kh_app.output import printable, report, say, table
+from kh_core.errors import HubError, UsageError
+
+
+@click.command()
+@click.option("--state", type=click.Choice(["indexed", "pending", "missing", "failed", "skipped"]))
+@click.option("--source", help="Only this source.")
+@dataset_option
+@json_option
+def documents(state: str | None, source: str | None, dataset: str | None, as_json: bool) -> None:
+    """List source documents."""
+    from kh_core.corpus.documents import listing
+    from kh_core.corpus.lookup import find_source
+
+    with open_hub() as hub:
+        if source:
+            ref = find_source(hub, source, dataset, known_to_catalog=False)
+            dataset, source = ref.dataset, ref.name
+        elif dataset:
+            hub.choose_dataset(dataset)
+        rows = listing(hub, dataset, source, state)
+    report(
+        rows, as_json, lambda: table(rows, ["id", "state", "source", "key", "workspaces", "reason"], "There are none.")
+    )
+
+
+@click.command()
+@click.argument("doc")
+@dataset_option
+@json_option
+def show(doc: str, dataset: str | None, as_json: bool) -> None:
+    """Print the Markdown that is being served."""
+    from kh_core.corpus.documents import describe, served_markdown
+    from kh_core.corpus.lookup import find
+
+    with open_hub() as hub:
+        found = find(hub, doc, dataset)
+        markdown = served_markdown(hub, found)
+        if markdown is None:
+            raise HubError(f"Nothing is served for {doc}. {describe(hub, found)['explanation']}")
+    text = printable(markdown) if sys.stdout.isatty() else markdown
+    report({"id": found.record, "markdown": markdown}, as_json, lambda: click.echo(text.rstrip("\n"), color=True))
+
+
+@click.command()
+@click.argument("doc")
+@dataset_option
+@json_option
+def explain(doc: str, dataset: str | None, as_json: bool) -> None:
+    """Say where a document stands, and why it is not searchable if it is not."""
+    from kh_core.corpus import documents
+
+    with open_hub() as hub:
+        standing = documents.explain(hub, doc, dataset)
+    report(standing, as_json, lambda: _print_standing(standing))
+
+
+def _print_standing(standing: dict[str, Any]) -> None:
+    say(
+        f"Record {standing['id']}: {standing['state']}" if standing["id"] else standing["state"].capitalize(), bold=True
+    )
+    say(standing["explanation"])
+    if standing["searchable"]:
+        say(f"{standing['chunks']:,} chunks, in {', '.join(standing['workspaces']) or 'no workspace'}.")
+    table(standing["copies"], ["source", "key", "state", "extraction_method", "workspaces"])
+
+
+def _curation(name: str, linked: bool, summary: str) -> click.Command:
+    @click.command(name, help=summary)
+    @click.argument("doc")
+    @click.argument("workspace")
+    @dataset_option
+    @json_option
+    def curate(doc: str, workspace: str, dataset: str | None, as_json: bool) -> None:
+        from kh_core.corpus.documents import describe
+        from kh_core.corpus.lookup import find
+        from kh_core.index import workspaces
+
+        if not 0 < len(workspace.strip()) <= 200:
+            raise UsageError("A workspace's name has from 1 to 200 characters.")
+        with open_hub() as hub:
+            found = find(hub, doc, dataset)
+            if found.record is None or not (standing := describe(hub, found))["copies"]:
+                raise UsageError(f"{doc} is no record of the corpus: `kh explain {doc}` says why.")
+            now = workspaces.curate(hub.knowledge, found.dataset, standing["id"], workspace.strip(), linked)
+        message = f"Record {found.record} is in {', '.join(now) or 'no workspace'}."
+        report({"id": found.record, "workspaces": now}, as_json, lambda: say(message))
+
+    return curate
+
+
+COMMANDS = [
+    documents,
+    show,
+    explain,
+    _curation("link", True, "Put a record in a workspace, whatever its sources say."),
+    _curation("unlink", False, "Take a record out of a workspace, whatever its sources say."),
+]

@@ -1,0 +1,49 @@
+"""Commands for a request to be forgotten."""
+
+import click
+
+from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
+from kh_app.output import report, say, table
+from kh_core.errors import UsageError
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="PHRASE")
+@dataset_option
+@json_option
+def find(words: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
+    """List every record whose stored text holds a phrase, old versions and removed records included."""
+    from kh_core.corpus.documents import holding_phrase
+
+    if not (phrase := " ".join(words).strip()):
+        raise UsageError("Give a phrase to look for.")
+    with open_hub() as hub:
+        rows = holding_phrase(hub, dataset and hub.choose_dataset(dataset), phrase)
+    report(rows, as_json, lambda: table(rows, ["id", "state", "found_in", "source", "key"], "No record holds it."))
+
+
+@click.command()
+@click.argument("doc")
+@click.option("--allow-replacement", is_flag=True, help="Other content may later take its key.")
+@yes_option
+@dataset_option
+@json_option
+def withdraw(doc: str, allow_replacement: bool, yes: bool, dataset: str | None, as_json: bool) -> None:
+    """Erase a record with its copies and earlier versions, and keep it out for good."""
+    from kh_core.corpus import lookup
+    from kh_core.erasure import withdrawal
+
+    with open_hub(writing=True) as hub:
+        found = lookup.find(hub, doc, dataset, deleted_too=True)
+        if found.record is None:
+            raise UsageError(f"{doc} is skipped, so nothing of it is stored but its name: delete or exclude the file.")
+        confirm(f"Erase record {found.record} with its copies and earlier versions, for good?", yes)
+        receipt = withdrawal.withdraw(hub, found.dataset, found.record, allow_replacement)
+    message = (
+        "Withdrawal {withdrawal} of {date}: record {id} is erased ({copies} copies, {versions} versions, {chunks} "
+        "chunks). The archive is cleared by the night job, and backups expire after seven days."
+    )
+    report(receipt, as_json, lambda: say(message.format(**receipt)))
+
+
+COMMANDS = [find, withdraw]

@@ -1,0 +1,124 @@
+"""Commands that look after the hub as a whole."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
+from kh_app.output import report, say, table, tell
+
+if TYPE_CHECKING:
+    from kh_core.hub import Hub, SourceRef
+
+reason_option = click.option("--reason", default="no reason given", help="Kept for good, so name no document.")
+
+
+@click.command()
+@dataset_option
+@json_option
+def status(dataset: str | None, as_json: bool) -> None:
+    """Show sources, open runs, generations and tokens spent."""
+    from kh_core.corpus.status import status as read_status
+
+    with open_hub() as hub:
+        found = read_status(hub, dataset and hub.choose_dataset(dataset))
+    report(found, as_json, lambda: _print_status(found))
+
+
+def _print_status(found: dict[str, Any]) -> None:
+    rows = [{**source, **source["documents"]} for source in found["sources"]]
+    counts = ["indexed", "pending", "missing", "failed", "skipped", "tokens"]
+    table(rows, ["dataset", "source", "kind", "state", *counts, "listed_at"], "There are no sources yet.")
+    for source in found["sources"]:
+        held = source["held_plan"] and f"held at the brake: {source['held_plan']}"
+        for line in filter(None, [held, source["error"], source["error_detail"], *source["problems"]]):
+            say(f"{source['source']}: {line}")
+    for rows, columns in (
+        (found["runs"], ["id", "dataset", "lane", "state", "started_at", "dagster_run_id"]),
+        (
+            [{**g, "generation": g["number"]} for g in found["generations"]],
+            ["dataset", "generation", "state", "chunks"],
+        ),
+    ):
+        if rows:
+            say()
+            table(rows, columns)
+    for fault in found["faults"]:
+        say(f"\n{fault['title']}. {fault['advice']}")
+    say(f"\n{found['tokens']:,} tokens spent; catalog version {found['catalog_version']}.")
+
+
+@click.command()
+@click.argument("source")
+@reason_option
+@yes_option
+@dataset_option
+@json_option
+def remove(source: str, reason: str, yes: bool, dataset: str | None, as_json: bool) -> None:
+    """Delete a source and its documents, from kh.yaml too. A record that another source lists stays."""
+    from kh_core.corpus.lookup import find_source
+
+    with open_hub(writing=True) as hub:
+        ref = find_source(hub, source, dataset, known_to_catalog=False)
+        confirm(f"Delete source {ref} and its documents?", yes)
+        _delete(hub, ref, reason, as_json)
+
+
+@click.command()
+@click.argument("dataset")
+@reason_option
+@yes_option
+@json_option
+def drop(dataset: str, reason: str, yes: bool, as_json: bool) -> None:
+    """Delete a dataset with its documents, caches and generations, from kh.yaml too."""
+    from kh_core.hub import SourceRef
+
+    with open_hub(writing=True) as hub:
+        confirm(f"Delete dataset {dataset} and all that it holds?", yes)
+        _delete(hub, SourceRef(dataset, ""), reason, as_json)
+
+
+def _delete(hub: "Hub", ref: "SourceRef", reason: str, as_json: bool) -> None:
+    from kh_core.runs import deletion
+
+    removed = deletion.delete(hub, ref, reason or "no reason given")["removed"]
+    receipt = {"dataset": ref.dataset, "source": ref.name or None, "removed": removed}
+    report(receipt, as_json, lambda: say(f"Deleted {str(ref).rstrip('/')} and its {removed:,} documents."))
+
+
+@click.command()
+@json_option
+def maintain(as_json: bool) -> int:
+    """Do the night's work now: waiting runs and builds, upkeep and the checks."""
+    from kh_app.syncing import Syncer
+    from kh_core.hub import SourceRef
+    from kh_core.index import generations
+    from kh_core.runs import faults, records
+
+    with open_hub(writing=True) as hub:
+        syncer, sources = Syncer(hub), set(hub.sources(lambda source: source.enabled))
+        waiting = {SourceRef(run.dataset, run.lane) for run in records.open_runs(hub) if run.state == "waiting"}
+        results = [syncer.sync(ref, now=True) for ref in sorted(waiting & sources, key=str)]
+        outcomes = [
+            syncer.launcher.run(
+                "build_generation", f"{generation.dataset}/{generation.number}", generations={"now": True}
+            )
+            for generation in generations.of(hub, None, "waiting", "building")
+            if generation.dataset in hub.datasets
+        ]
+        outcomes += [syncer.launcher.run("night"), syncer.launcher.run("health")]
+        errors = [outcome.error for outcome in outcomes if outcome.error]
+        for error in errors:
+            tell(error)
+        exit_status = syncer.conclude(results)
+        faults.review(hub)
+        standing = faults.standing_faults(hub)
+    lines = [f"{fault['title']}. {fault['advice']}" for fault in standing] or [
+        "Upkeep is done, and every check passes."
+    ]
+    done = {"runs": [outcome.run_id for outcome in outcomes], "sources": results, "errors": errors, "faults": standing}
+    report(done, as_json, lambda: say("\n".join(lines)))
+    return 1 if errors else exit_status
+
+
+COMMANDS = [status, remove, drop, maintain]

@@ -1,0 +1,30 @@
+"""The hub's own Dagster instance folder, and the environment that Dagster's programs need to use it."""
+
+import os
+from pathlib import Path
+
+from kh_core.hub import Hub
+
+_PACKAGE = Path(__file__).parent
+LOCATION = "knowledge_hub"
+
+
+def shipped(name: str) -> Path:
+    """The wheel holds a copy of what a checkout has at its root."""
+    return _PACKAGE / name if (_PACKAGE / name).exists() else _PACKAGE.parent / name
+
+
+def environment(hub: Hub) -> dict[str, str]:
+    """The storage URL goes by environment, since Dagster puts its settings on its children's command lines."""
+    if theirs := os.environ.get("KH_DAGSTER_HOME"):
+        return {"KH_HOME": str(hub.home), "DAGSTER_HOME": theirs}
+    folder = hub.home / ".kh" / "dagster"
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    folder.mkdir(exist_ok=True)
+    own = hub.home / "dagster.yaml"
+    settings, target = (own if own.exists() else shipped("dagster.yaml")).read_bytes(), folder / "dagster.yaml"
+    if not target.exists() or target.read_bytes() != settings:
+        draft = target.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(settings)
+        draft.replace(target)
+    return {"KH_HOME": str(hub.home), "DAGSTER_HOME": str(folder), "KH_DAGSTER_URL": hub.servers.dagster_url()}

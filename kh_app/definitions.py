@@ -1,0 +1,7 @@
+"""The code location, for the hub in KH_HOME or at the working directory."""
+
+import os
+
+from kh_app.factory import build_definitions
+
+defs = build_definitions(key_prefix=os.environ.get("KH_KEY_PREFIX") or None)

@@ -1,0 +1,75 @@
+"""`kh doctor`: each check is tried whatever became of the others."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kh_core.admission import admit
+from kh_core.catalog.sources import FolderSource
+from kh_core.errors import HubError
+from kh_core.hub import Hub, SourceRef
+from kh_core.index import generations
+from kh_core.runs import notify
+
+Finding = dict[str, Any]
+
+
+def examine() -> list[Finding]:
+    with Hub() as hub:
+        findings = [_try("servers, id key and catalog", partial(_hub, hub))]
+        admitted = findings[0]["ok"]
+        for server in hub.servers.describe():
+            versions = [f"{name} {server[name]}" for name in ("postgres", "pgvector") if server[name]]
+            detail = " ".join(filter(None, [", ".join([server["mode"], *versions]) + ".", server["advice"]]))
+            findings.append({"check": f"{server['server']} server", "ok": server["up"], "detail": detail})
+        for dataset in hub.datasets if admitted else ():
+            findings.append(_try(f"embedding for {dataset}", partial(_embedding, hub, dataset)))
+        for ref in hub.sources(lambda source: source.enabled and isinstance(source, FolderSource)):
+            findings.append(_try(f"source {ref}", partial(_folder, hub, ref)))
+        if hub.catalog.web.pullmd:
+            findings.append(_try("PullMD", partial(_pullmd, hub)))
+        if hub.catalog.alerts:
+            findings.append(_try("alerts", partial(_alerts, hub)))
+    return findings
+
+
+def _try(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return {"check": name, "ok": True, "detail": check()}
+    except HubError as error:
+        return {"check": name, "ok": False, "detail": str(error)}
+
+
+def _hub(hub: Hub) -> str:
+    admit(hub)
+    return "They belong together."
+
+
+def _embedding(hub: Hub, dataset: str) -> str:
+    settings = generations.active(hub, dataset).recipe.embedding
+    return f"{settings.model} answers with {len(hub.model(settings).embed_query('a test'))} dimensions."
+
+
+def _folder(hub: Hub, ref: SourceRef) -> str:
+    folder = getattr(hub.source(ref), "folder", "")
+    if "://" in folder:
+        return "An object store, which the next listing tries."
+    if not os.access(path := hub.home / Path(folder).expanduser(), os.R_OK | os.X_OK):
+        raise HubError(f"{path} cannot be listed: mount it, or correct its path in kh.yaml.")
+    return "Its folder can be listed."
+
+
+def _pullmd(hub: Hub) -> str:
+    assert hub.catalog.web.pullmd
+    with hub.services.pullmd(hub.catalog.web.pullmd) as client:
+        if not client.is_ready():
+            raise HubError("It does not answer: start it, or correct `web.pullmd.url` in kh.yaml.")
+    return "It is ready."
+
+
+def _alerts(hub: Hub) -> str:
+    if invalid := notify.invalid_urls(hub.catalog.alerts):
+        raise HubError(f"Apprise does not know alert URL number {invalid[0] + 1}: correct it in kh.yaml.")
+    return "Apprise knows every URL."

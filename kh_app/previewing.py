@@ -1,0 +1,85 @@
+"""`kh ingest --dry-run`, which leaves kh.yaml and the corpus as they are."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kh_app import targets as adding
+from kh_app.output import report, say, table, tell
+from kh_app.syncing import Result, result_for
+from kh_core.admission import join_servers
+from kh_core.catalog import edit
+from kh_core.catalog.file import Raw
+from kh_core.db.servers import Servers
+from kh_core.hub import Hub, SourceRef
+from kh_core.runs.preview import preview
+
+_SHOWN = 50
+
+
+def dry_run(
+    targets: Sequence[str], dataset: str | None, name: str | None, workspaces: Sequence[str], as_json: bool
+) -> int:
+    home, refs = adding.home(), list[SourceRef]()
+    raw = adding.written(home)
+    for target in targets:
+        raw, *ref = edit.with_source(raw, home, dataset, name, adding.kind_of(target), target, workspaces)
+        refs.append(SourceRef(*ref))
+    with _hub(home, raw if targets else None) as hub:
+        chosen = dict.fromkeys(refs or adding.chosen(hub, dataset, name))
+        results = [_result(hub, ref) for ref in chosen if hub.source(ref).enabled]
+    report(results, as_json, lambda: _print(results))
+    return 0
+
+
+@contextmanager
+def _hub(home: Path, raw: Raw | None) -> Iterator[Hub]:
+    """A folder that is no hub yet borrows servers that are thrown away."""
+    with Hub(home, raw=raw) as hub, TemporaryDirectory() as scratch:
+        borrowed = hub.servers.mode == "embedded" and not (home / "kh.yaml").exists()
+        if borrowed:
+            hub.servers = Servers(Path(scratch) / ".kh", "embedded")
+        try:
+            join_servers(hub)
+            yield hub
+        finally:
+            if borrowed:
+                hub.servers.down()
+
+
+def _result(hub: Hub, ref: SourceRef) -> Result:
+    found = preview(hub, ref)
+    counts, listing = found["counts"], found["listing"]
+    for note in listing.problems + listing.notes:
+        tell(f"{ref.name}: {note}")
+    return result_for(
+        ref, "dry run", counts, to_embed=counts["to_embed"], would_hold=found["would_hold"], plan=found["plan"]
+    )
+
+
+def _print(results: list[Result]) -> None:
+    for result in results:
+        for step in result["plan"][:_SHOWN]:
+            say(f"{step['change']:<7}{result['source']}: {step['key']}")
+        if len(result["plan"]) > _SHOWN:
+            say(f"... and {len(result['plan']) - _SHOWN:,} more, which --json lists")
+    table(
+        results,
+        [
+            "source",
+            "added",
+            "changed",
+            "moved",
+            "unchanged",
+            "missing",
+            "removed",
+            "failed",
+            "skipped",
+            "to_embed",
+            "tokens",
+        ],
+    )
+    for result in results:
+        if result["would_hold"]:
+            say(f"{result['source']} would be held at the brake.")

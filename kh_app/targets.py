@@ -1,0 +1,48 @@
+"""From the arguments of `kh ingest` to sources in the catalog."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kh_core.catalog import file
+from kh_core.corpus.lookup import find_source
+from kh_core.errors import UsageError
+from kh_core.hub import Hub, SourceRef
+
+
+def home() -> Path:
+    return file.find_home() or Path.cwd()
+
+
+def written(folder: Path) -> file.Raw:
+    path = folder / file.FILE_NAME
+    return file.read_raw(path) if path.exists() and path.read_bytes().strip() else {}
+
+
+def kind_of(target: str) -> str:
+    if target.lower().startswith(("http://", "https://")):
+        from kh_core.web.detect import detect
+
+        return detect(target, file.parse({"datasets": {}, "web": written(home()).get("web")}).web)
+    if "://" in target:
+        return "folder"
+    if not Path(target).expanduser().exists():
+        raise UsageError(f"There is no {target}: give a folder, a file, or a URL that starts with https://.")
+    return "opml" if target.lower().endswith(".opml") else "folder"
+
+
+def add(targets: Sequence[str], dataset: str | None, name: str | None, workspaces: Sequence[str]) -> list[SourceRef]:
+    if not targets:
+        return []
+    from kh_core.catalog import edit
+
+    kinds = [kind_of(target) for target in targets]  # all are checked before any is written
+    home().mkdir(parents=True, exist_ok=True)
+    added = (edit.add_source(home(), dataset, name, *pair, workspaces) for pair in zip(kinds, targets, strict=True))
+    return list(dict.fromkeys(SourceRef(*ref) for ref in added))
+
+
+def chosen(hub: Hub, dataset: str | None, source: str | None) -> list[SourceRef]:
+    if source:
+        return [find_source(hub, source, dataset)]
+    within = dataset and hub.choose_dataset(dataset)
+    return [ref for ref in hub.sources() if within in (None, ref.dataset)]

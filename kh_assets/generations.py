@@ -1,0 +1,39 @@
+"""The asset that builds a whole generation, one partition to a generation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import dagster as dg
+from pydantic import Field
+
+from kh_assets.naming import Naming
+from kh_assets.stepping import options_of, step, with_rates
+from kh_core.index import building
+from kh_core.runs import records
+from kh_resources.hub import KnowledgeHub
+
+
+class BuildConfig(dg.Config):
+    now: bool = Field(default=False, description="Do not wait for the night window.")
+
+
+def generations_asset(names: Naming) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=names.key("generations"),
+        deps=[names.key("extracted_markdown"), names.key("search_index")],
+        partitions_def=names.generations,
+        group_name=names.name("corpus"),
+        kinds={"postgres"},
+        output_required=False,
+    )
+    def generations(
+        context: dg.AssetExecutionContext, knowledge_hub: KnowledgeHub, config: BuildConfig
+    ) -> Iterator[dg.MaterializeResult[None]]:
+        """A dataset indexed under one recipe: built from stored Markdown beside the active one, checked, activated."""
+        dataset, _, number = context.partition_key.partition("/")
+        options = replace(options_of(context), reingest=False, now=config.now, nightly=not config.now)
+        place = dataset, records.BUILD
+        if figures := step(context, knowledge_hub, place, lambda run: building.build(run, int(number)), options):
+            yield dg.MaterializeResult(metadata=with_rates(figures, "chunks_added", "embedded", "tokens"))
+
+    return generations

@@ -1,0 +1,64 @@
+"""The jobs that materialise assets or run their checks, and the night job."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import dagster as dg
+
+from kh_assets.checks import CHECKS
+from kh_assets.naming import HUB_TAG, Naming
+from kh_assets.pipeline import STAGES
+from kh_assets.stepping import options_of, step
+from kh_core.runs import records, upkeep
+from kh_core.runs.run import Run
+from kh_resources.hub import KnowledgeHub
+
+_ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
+
+
+def ingest_job(names: Naming) -> Any:
+    stages = dg.AssetSelection.assets(*map(names.key, STAGES)).without_checks()
+    brake = dg.AssetSelection.checks(dg.AssetCheckKey(names.key("search_index"), "change_brake"))
+    description = "Syncs one source. A backfill over sources fetches and converts everything again, at night."
+    return dg.define_asset_job(names.name("ingest"), stages | brake, description=description)
+
+
+def build_job(names: Naming) -> Any:
+    description = "Builds one generation, and activates it if its checks pass."
+    return dg.define_asset_job(names.name("build_generation"), [names.key("generations")], description=description)
+
+
+def health_job(names: Naming) -> Any:
+    keys = [dg.AssetCheckKey(names.key(asset), name) for name, (asset, _, _) in CHECKS.items()]
+    description = "Runs the checks on the whole corpus."
+    return dg.define_asset_job(names.name("health"), dg.AssetSelection.checks(*keys), description=description)
+
+
+def night_job(names: Naming) -> dg.JobDefinition:
+    @dg.op(name=names.name("tidy"))
+    def tidy(context: dg.OpExecutionContext, knowledge_hub: KnowledgeHub) -> None:
+        def work(run: Run) -> dict[str, object]:
+            unknown = upkeep.report_unknown(run.hub)
+            if unknown:
+                context.log.warning(f"The catalog does not know these sources, whose documents stay: {unknown}")
+            pruned = _prune_runs(context.instance, records.hub_id(run.hub))
+            return {**upkeep.tidy(run), "runs_pruned": pruned, "unknown_sources": unknown}
+
+        context.add_output_metadata(step(context, knowledge_hub, ("", records.UPKEEP), work, options_of(context)) or {})
+
+    @dg.job(name=names.name("night"))
+    def night() -> None:
+        """Vacuums, clears unused cache entries, archives, drops old generations and prunes this hub's old runs."""
+        tidy()
+
+    return night
+
+
+def _prune_runs(instance: dg.DagsterInstance, hub_id: str) -> int:
+    old = dg.RunsFilter(tags={HUB_TAG: hub_id}, statuses=_ENDED, updated_before=datetime.now(UTC) - upkeep.KEEP_RUNS)
+    pruned = 0
+    while found := instance.get_run_records(old, limit=200):
+        for record in found:
+            instance.delete_run(record.dagster_run.run_id)
+        pruned += len(found)
+    return pruned

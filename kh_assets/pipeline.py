@@ -1,0 +1,86 @@
+"""The five assets that keep the corpus in step with a source, one partition to a source."""
+
+from collections.abc import Callable, Iterator
+
+import dagster as dg
+
+from kh_assets.checks import result_of
+from kh_assets.naming import Naming
+from kh_assets.stepping import Figures, SyncConfig, options_of, step, with_rates
+from kh_core import links
+from kh_core.hub import SourceRef
+from kh_core.runs import failures, standing, sync
+from kh_resources.hub import KnowledgeHub
+
+STAGES = ("source_documents", "extracted_markdown", "chunks", "embeddings", "search_index")
+Context = dg.AssetExecutionContext
+Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
+
+
+def run_stage(names: Naming, context: Context, hub: KnowledgeHub, stage: str, work: sync.Stage) -> Figures | None:
+    """The last stage that was selected ends the run's record."""
+    ref = SourceRef.parse(context.partition_key)
+    later = tuple(names.name(name) for name in STAGES[STAGES.index(stage) + 1 :])
+    last = not any(key.partition(".")[0] in later for key in context.run.step_keys_to_execute or later)
+    return step(context, hub, (ref.dataset, ref.name), work, options_of(context, names.name(STAGES[0])), last)
+
+
+def failure_figures(context: Context, hub: KnowledgeHub) -> Figures:
+    ref = SourceRef.parse(context.partition_key)
+    failed = failures.failed_records(hub.open().knowledge, ref.dataset, ref.name)
+    details = dg.MetadataValue.url(links.inspector(hub.open().home, f"sources/{ref}"))
+    return {"failed": len(failed), "failed_records": dg.MetadataValue.json(failed[:200]), "details": details}
+
+
+def stage_asset(
+    names: Naming, stage: str, *checks: dg.AssetCheckSpec
+) -> Callable[[Callable[..., Results]], dg.AssetsDefinition]:
+    earlier = STAGES[: STAGES.index(stage)]
+    return dg.asset(
+        key=names.key(stage),
+        deps=[names.key(name) for name in earlier[-1:]],
+        partitions_def=names.sources,
+        group_name=names.name("corpus"),
+        kinds={"python", "postgres"},
+        check_specs=checks,
+        output_required=False,  # work that is put off is never shown as materialised
+    )
+
+
+def pipeline_assets(names: Naming) -> list[dg.AssetsDefinition]:
+    @stage_asset(names, "source_documents")
+    def source_documents(context: Context, knowledge_hub: KnowledgeHub, config: SyncConfig) -> Results:
+        """What the source holds, compared with the last listing. Moves are matched here, and nothing is deleted."""
+        if figures := run_stage(names, context, knowledge_hub, "source_documents", sync.list_documents):
+            yield dg.MaterializeResult(metadata=figures)
+
+    @stage_asset(names, "extracted_markdown")
+    def extracted_markdown(context: Context, knowledge_hub: KnowledgeHub) -> Results:
+        """New and changed documents as Markdown, cached by content and converter. One that fails, fails alone."""
+        if figures := run_stage(names, context, knowledge_hub, "extracted_markdown", sync.extract_markdown):
+            rates = with_rates(figures, "converted", "cached", "pages")
+            yield dg.MaterializeResult(metadata=rates | failure_figures(context, knowledge_hub))
+
+    @stage_asset(names, "chunks")
+    def chunks(context: Context, knowledge_hub: KnowledgeHub) -> Results:
+        """The Markdown split along its structure, with heading paths, pages and BM25 terms. Held work is left out."""
+        if figures := run_stage(names, context, knowledge_hub, "chunks", sync.split_into_chunks):
+            yield dg.MaterializeResult(metadata=with_rates(figures, "chunks", "documents"))
+
+    @stage_asset(names, "embeddings")
+    def embeddings(context: Context, knowledge_hub: KnowledgeHub) -> Results:
+        """A vector for each chunk whose exact text this model has not embedded before."""
+        if figures := run_stage(names, context, knowledge_hub, "embeddings", sync.embed_chunks):
+            yield dg.MaterializeResult(metadata=with_rates(figures, "embedded", "tokens"))
+
+    brake = dg.AssetCheckSpec("change_brake", asset=names.key("search_index"), description="No source is held.")
+
+    @stage_asset(names, "search_index", brake)
+    def search_index(context: Context, knowledge_hub: KnowledgeHub) -> Results:
+        """The source's changes and removals, published into the live generations. Readers see the old or the new."""
+        if figures := run_stage(names, context, knowledge_hub, "search_index", sync.publish):
+            rates = with_rates(figures, "published", "removed", "chunks_added", "chunks_removed")
+            yield dg.MaterializeResult(metadata=rates | failure_figures(context, knowledge_hub))
+            yield result_of(standing.change_brake(knowledge_hub.open()), knowledge_hub.open())
+
+    return [source_documents, extracted_markdown, chunks, embeddings, search_index]

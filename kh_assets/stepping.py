@@ -1,0 +1,85 @@
+"""Between a Dagster step and a step of ours: options in, metadata and errors out."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import dagster as dg
+from pydantic import Field
+
+from kh_assets import naming
+from kh_core.hub import Hub
+from kh_core.runs import records, steps
+from kh_core.runs.run import Options, Paused, Run
+from kh_resources.hub import KnowledgeHub
+
+Context = dg.AssetExecutionContext | dg.OpExecutionContext | dg.AssetCheckExecutionContext
+Result = TypeVar("Result")
+Figures = dict[str, Any]
+
+
+class SyncConfig(dg.Config):
+    retry_failed: bool = Field(default=False, description="Try failed documents again, whatever their backoff.")
+    reingest: bool = Field(default=False, description="Fetch and convert everything again. A backfill always does.")
+    now: bool = Field(default=False, description="Do not wait for the night window.")
+
+
+def options_of(context: Context, config_of: str | None = None) -> Options:
+    """`config_of` names the op whose config speaks for the whole run."""
+    tags = context.run.tags
+    ops: Mapping[str, Any] = context.run.run_config.get("ops") or {}  # type: ignore[assignment]
+    config = SyncConfig(**((ops.get(config_of or "") or {}).get("config") or {}))
+    backfill = "dagster/backfill" in tags
+    reingest = config.reingest or backfill
+    return Options(
+        automatic=naming.AUTOMATIC_TAG in tags,
+        listed=naming.LISTED_TAG in tags,
+        retry_failed=config.retry_failed,
+        reingest=reingest,
+        now=config.now,
+        nightly=not config.now and (reingest or naming.NIGHTLY_TAG in tags),
+        patient=backfill,
+        spans_processes=context.job_def.executor_def.name not in ("in_process", "execute_in_process_executor"),
+    )
+
+
+def discreetly(resource: KnowledgeHub, work: Callable[[Hub], Result]) -> Result:
+    """Dagster keeps what is raised for good, so it gets one sentence that names no document."""
+    try:
+        return work(resource.open())
+    except Paused:
+        raise
+    except Exception as error:
+        failure = steps.without_details(error)
+    raise dg.Failure(str(failure), metadata={"exit_status": failure.exit_status}, allow_retries=False)
+
+
+def step(
+    context: Context,
+    resource: KnowledgeHub,
+    place: tuple[str, str],
+    work: Callable[[Run], Mapping[str, Any]],
+    options: Options,
+    last: bool = True,
+) -> Figures | None:
+    """The work's figures, or None if it was put off. `place` is a dataset and a lane."""
+
+    def perform(hub: Hub) -> Figures:
+        if naming.HUB_TAG not in context.run.tags:
+            context.instance.add_run_tags(context.run.run_id, {naming.HUB_TAG: records.hub_id(hub)})
+        started = time.monotonic()
+        figures = steps.perform(Run(hub, *place, options), context.run.run_id, work, last)
+        return {**figures, "seconds": round(time.monotonic() - started, 2)}
+
+    try:
+        return discreetly(resource, perform)
+    except Paused as pause:
+        context.log.info(str(pause))
+        return None
+
+
+def with_rates(figures: Figures, *names: str) -> Figures:
+    """Every name is given, even as nought, so that its plot has no gaps."""
+    counted = {name: figures.get(name, 0) for name in names}
+    rate = round(counted[names[0]] / max(figures["seconds"], 0.01), 1)
+    return {**counted, f"{names[0]}_per_second": rate, **figures}

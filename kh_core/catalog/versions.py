@@ -1,0 +1,46 @@
+"""Numbered catalog versions on the platform server, with what names a document kept on the knowledge server."""
+
+import getpass
+import os
+from collections.abc import Callable
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from kh_core.catalog import redaction
+from kh_core.db.statements import Connection, Statements
+from kh_core.erasure.marks import Marker
+from kh_core.errors import UsageError
+
+_platform = Statements("platform/catalog")
+_knowledge = Statements("knowledge/sources")
+
+
+def operator() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"
+
+
+def public_form(raw: dict[str, Any], marker: Callable[[str], Marker]) -> dict[str, Any]:
+    return redaction.public_form(raw, lambda dataset, value: marker(dataset).url(value).hex())
+
+
+def record(platform: Connection, content: dict[str, Any], deletion: dict[str, str] | None = None) -> int:
+    """The number of the version with this content, which is new if the content is, or if it deletes something."""
+    with platform.transaction():
+        _platform.run(platform, "lock_catalog")
+        number: int = _platform.value(
+            platform, "record_version", content=Jsonb(content), deletion=deletion and Jsonb(deletion), by=operator()
+        )
+    return number
+
+
+def latest(platform: Connection, knowledge: Connection) -> dict[str, Any]:
+    """The catalog for a worker that has no kh.yaml."""
+    content = _platform.value(platform, "latest_version")
+    if content is None:
+        raise UsageError("There is no kh.yaml here and no catalog on the server: run `kh up` beside your kh.yaml.")
+    private = {(row.dataset, row.name): row.private_settings for row in _knowledge.all(knowledge, "private_settings")}
+    return redaction.restore(content, private)

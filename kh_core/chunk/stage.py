@@ -1,0 +1,90 @@
+"""The chunking stage: splits conversions under a generation's recipe, and stages them with their BM25 terms."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from kh_core import progress
+from kh_core.chunk.splitter import Chunk, split_many
+from kh_core.db.statements import Row, Statements, corpus_lock, refresh_statistics
+from kh_core.index.generations import Generation
+from kh_core.runs.run import CORES, Run, batches_of
+
+_sql = Statements("knowledge/staging")
+_BATCH_CHARACTERS = 600_000
+_CHUNK_TYPES = "int8 int8 int4 int4 int4 bytea jsonb text[] text text text text"
+
+
+def text_hash(embed_text: str) -> bytes:
+    return hashlib.sha256(embed_text.encode()).digest()[:16]
+
+
+def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Counter[str]:
+    """Stages those of the conversions that this lane has not staged yet."""
+    knowledge = run.hub.knowledge
+    lane = {"generation": generation.number, "lane": run.lane}
+    unstaged = _sql.all(knowledge, "unstaged", conversions=list(conversions), **lane)
+    with progress.task("Chunking", len(unstaged)) as advance:
+
+        def stage_batch(batch: list[Row]) -> int:
+            staged = _stage_batch(run, generation, [conversion.id for conversion in batch])
+            advance(len(batch))
+            return staged
+
+        batches = batches_of(unstaged, lambda conversion: conversion.characters + 500, _BATCH_CHARACTERS)
+        chunks = sum(run.in_threads(stage_batch, batches, min(CORES + 1, 4)))
+    if chunks > 5000:
+        refresh_statistics(knowledge, "staged_chunks", "staged_conversions")
+    return Counter(documents=len(unstaged), chunks=chunks)
+
+
+def keep_only(run: Run, generation: Generation, conversions: Sequence[int]) -> None:
+    """Clears the rest from this lane's stage, so that nothing unwanted is embedded."""
+    _sql.run(run.hub.knowledge, "unstage", generation=generation.number, lane=run.lane, keep=list(conversions))
+
+
+def _stage_batch(run: Run, generation: Generation, ids: list[int]) -> int:
+    knowledge, recipe = run.hub.knowledge, generation.recipe
+    conversions = _sql.all(knowledge, "conversions", conversions=ids)
+    documents = [(conversion.markdown, [tuple(page) for page in conversion.pages]) for conversion in conversions]
+    split = split_many(documents, recipe.chunking.size, run.hub.model(recipe.embedding))
+    rows = [
+        row
+        for conversion, chunks in zip(conversions, split, strict=True)
+        for row in _rows(conversion, chunks, _language(conversion.markdown, recipe.language))
+    ]
+    where = {"generation": generation.number, "lane": run.lane, "conversions": ids}
+    _sql.run(knowledge, "prepare")
+    if _sql.value(knowledge, "average_terms", **where) is None:
+        sample = [row[9] for row in rows[:: len(rows) // 100 + 1]]
+        _sql.run(knowledge, "freeze_average", texts=sample, size=recipe.chunking.size, **where)
+    with corpus_lock(knowledge, run.dataset, shared=True):
+        _sql.copy(knowledge, "copy_split", _CHUNK_TYPES, rows)
+        _sql.run(knowledge, "stage", **where)
+    return len(rows)
+
+
+def _language(markdown: str, languages: Sequence[str]) -> str:
+    if len(languages) == 1:
+        return languages[0]
+    from kh_core.convert.language import detect_language
+
+    return detect_language(markdown, languages) or languages[0]
+
+
+def _rows(conversion: Row, chunks: Sequence[Chunk], language: str) -> Iterator[tuple[object, ...]]:
+    seen = Counter[bytes]()
+    for ordinal, chunk in enumerate(chunks):
+        embedded = text_hash(chunk.embed_text)
+        # The title is metadata, so it is found by keyword but never embedded.
+        titled = ordinal == 0 and conversion.title and conversion.title not in chunk.embed_text
+        title = conversion.title[:500] if titled else ""
+        # Equal keys mean equal text, vector and terms, so publishing an edit leaves those chunks alone.
+        identity = f"{seen[embedded]}/{len(chunk.text)}/{language}/{title}".encode() + embedded
+        seen[embedded] += 1
+        key = int.from_bytes(hashlib.sha256(identity).digest()[:8], signed=True)
+        context = chunk.embed_text[: len(chunk.embed_text) - len(chunk.text)]
+        yield (
+            conversion.id, key, ordinal, chunk.start, chunk.end, embedded, chunk.page, list(chunk.headings),
+            context, chunk.text, title, language,
+        )  # fmt: skip

@@ -1,0 +1,1 @@
+"""What operators ask of the corpus and change in it by hand."""

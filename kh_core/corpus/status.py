@@ -1,0 +1,75 @@
+"""The whole hub at a glance."""
+
+from typing import Any
+
+from kh_core.db.statements import Statements
+from kh_core.hub import Hub
+from kh_core.index import generations
+from kh_core.runs import brake, deletion, faults, records, standing, workers
+
+_sql = Statements("knowledge/corpus")
+_catalog = Statements("platform/catalog")
+
+
+def generations_of(hub: Hub, dataset: str | None) -> list[dict[str, Any]]:
+    chunks = dict(_sql.all(hub.knowledge, "generation_sizes"))
+    return [
+        {
+            "number": generation.number,
+            "dataset": generation.dataset,
+            "state": generation.state,
+            "recipe": generation.stored_recipe,
+            "chunks": chunks.get(generation.number, 0),
+            "checks": generation.checks,
+        }
+        for generation in generations.of(hub, dataset)
+    ]
+
+
+def status(hub: Hub, dataset: str | None = None) -> dict[str, Any]:
+    workers.end_dead(hub)
+    states, held, last = standing.states(hub), brake.held_plans(hub), records.last_ended(hub)
+    spent = {
+        (row.dataset, row.lane): row.tokens
+        for row in _sql.all(hub.knowledge, "tokens")
+        if dataset in (None, row.dataset)
+    }
+    unknown, stale = deletion.unknown(hub), standing.stale_sources(hub)
+    sources = []
+    for ref in [*hub.sources(), *unknown]:
+        if dataset not in (None, ref.dataset):
+            continue
+        state, run = states.get(ref), last.get((ref.dataset, ref.name))
+        settings = None if ref in unknown else hub.source(ref)
+        conditions = {
+            "not in the catalog": settings is None,
+            "disabled": settings is not None and not settings.enabled,
+            "held": ref in held,
+            "failed": run is not None and run.state == "failed",
+            "stale": ref in stale,
+            "not listed yet": state is None or (state.listed_at is None and state.complete_at is None),
+        }
+        sources.append(
+            {
+                "dataset": ref.dataset,
+                "source": ref.name,
+                "kind": settings and settings.kind,
+                "state": next((name for name, holds in conditions.items() if holds), "ok"),
+                "documents": dict(standing.of_source(hub, ref)),
+                "tokens": spent.get((ref.dataset, ref.name), 0),
+                "listed_at": state and state.complete_at,
+                "held_plan": brake.describe(held[ref]) if ref in held else None,
+                "error": run.error if run and run.state == "failed" else None,
+                "error_detail": state and state.error_detail,
+                "problems": state.problems if state else [],
+            }
+        )
+    version = _catalog.one(hub.platform, "latest_version")
+    return {
+        "catalog_version": version and version.number,
+        "sources": sources,
+        "runs": [run._asdict() for run in records.open_runs(hub) if dataset in (None, run.dataset)],
+        "generations": generations_of(hub, dataset),
+        "tokens": sum(spent.values()),
+        "faults": faults.standing_faults(hub),
+    }

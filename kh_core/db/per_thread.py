@@ -1,0 +1,24 @@
+"""One connection to each server for each thread."""
+
+import threading
+from collections.abc import Callable
+
+from kh_core.db.names import Server
+from kh_core.db.statements import Connection
+
+
+class PerThread:
+    def __init__(self, connect: Callable[[Server], Connection]) -> None:
+        self._connect = connect
+        self._local = threading.local()
+
+    def get(self, server: Server) -> Connection:
+        held: dict[str, Connection] = vars(self._local)
+        if server not in held or held[server].closed:
+            held[server] = self._connect(server)
+        return held[server]
+
+    def close(self) -> None:
+        """Closes the calling thread's connections."""
+        for connection in vars(self._local).values():
+            connection.close()

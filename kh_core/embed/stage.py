@@ -1,0 +1,125 @@
+"""The embedding stage: fills the vector cache for whatever a lane has staged."""
+
+import struct
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from kh_core import progress
+from kh_core.db.statements import Row, Statements, claim, corpus_lock
+from kh_core.errors import DocumentError, HubError
+from kh_core.index.generations import Generation
+from kh_core.runs import failures
+from kh_core.runs.run import Run, batches_of
+
+if TYPE_CHECKING:
+    from kh_core.embed.model import Model
+
+_sql = Statements("knowledge/embedding")
+_PROBE = "Orchards, invoices and tide tables: this fixed sentence shows whether the model is still the same."
+_SAME_MODEL = 0.97  # cosine; other hardware moves a quantised model's vectors a little, another model wholly
+
+
+def embed(run: Run, generation: Generation) -> Counter[str]:
+    """Workers claim buckets of text hashes, so no two pay for the same text, even for different sources."""
+    knowledge, counts = run.hub.knowledge, Counter[str]()
+    where = _where(run, generation)
+    pending = _sql.all(knowledge, "pending_buckets", **where)
+    if pending:
+        model = run.hub.model(generation.recipe.embedding)
+        dimensions = _prove_model(run, generation, model)
+        with progress.task("Embedding", sum(bucket.texts for bucket in pending)) as advance:
+
+            def embed_buckets(group: list[Row]) -> Counter[str]:
+                done = Counter[str]()
+                scope = f"embed/{run.dataset}/{generation.space}"
+                with claim(run.hub.knowledge, scope, [bucket.bucket for bucket in group]) as claimed:
+                    more = bool(claimed)
+                    while more:
+                        withdrawals = _sql.value(run.hub.knowledge, "last_withdrawal")
+                        rows = _sql.all(run.hub.knowledge, "pending_texts", buckets=claimed, limit=4096, **where)
+                        for part in model.batches([row.text for row in rows]):
+                            run.checkpoint()
+                            done += _embed_batch(run, generation, model, rows[part], dimensions, withdrawals)
+                            advance(len(rows[part]))
+                        more = len(rows) == 4096
+                return done
+
+            while pending:
+                size = min(model.batch_size, max(32, sum(bucket.texts for bucket in pending) // model.concurrency + 1))
+                groups = batches_of(pending, lambda bucket: bucket.texts, size)
+                done = sum(run.in_threads(embed_buckets, groups, model.concurrency), Counter[str]())
+                counts += done
+                if pending := _sql.all(knowledge, "pending_buckets", **where):
+                    time.sleep(0 if done else 0.2)  # what is left is another worker's, unless that one dies
+    _sql.run(knowledge, "mark_embedded", **where)
+    return counts
+
+
+def _where(run: Run, generation: Generation) -> dict[str, object]:
+    return {"generation": generation.number, "lane": run.lane, "dataset": run.dataset, "space": generation.space}
+
+
+def _prove_model(run: Run, generation: Generation, model: "Model") -> int:
+    """The space's dimensions, once the model has shown that it is the one that filled it."""
+    probe = model.embed([_PROBE]).vectors[0]
+    if len(probe) > 4000:
+        raise HubError(f"The model gives {len(probe)} dimensions and the index takes 4,000: set `dimensions`.")
+    where = _where(run, generation)
+    _sql.run(run.hub.knowledge, "remember_probe", probe=probe.tolist(), **where)
+    known = _sql.value(run.hub.knowledge, "probe", **where)
+    if len(known) != len(probe) or float(probe @ known) < _SAME_MODEL:
+        raise HubError(
+            "The embedding model is no longer the one that made this dataset's vectors, so nothing was embedded: "
+            "bring that model back, or set a new `revision` under `embedding` to build a generation with this one."
+        )
+    return len(probe)
+
+
+def _embed_batch(
+    run: Run, generation: Generation, model: "Model", rows: Sequence[Row], dimensions: int, withdrawals: int
+) -> Counter[str]:
+    from kh_core.embed.model import InputRefused
+
+    knowledge, where = run.hub.knowledge, _where(run, generation)
+    try:
+        embedded = model.embed([row.text for row in rows])
+    except InputRefused as refusal:
+        if len(rows) > 1:
+            halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+            return sum(
+                (_embed_batch(run, generation, model, half, dimensions, withdrawals) for half in halves), Counter()
+            )
+        with corpus_lock(knowledge, run.dataset):
+            documents = _sql.all(knowledge, "unstage_refused", text_hash=rows[0].text_hash, **where)
+            failures.record(knowledge, "embed", [(document, DocumentError(str(refusal))) for document in documents])
+        return Counter(refused=1)
+    if embedded.vectors.shape[1] != dimensions:
+        raise HubError("The embedding model changed its dimensions during the run: bring the first model back.")
+
+    header = struct.pack(">HH", dimensions, 0)  # halfvec's binary form
+    vectors = [
+        (row.text_hash, generation.space, run.dataset, header + vector.tobytes())
+        for row, vector in zip(rows, embedded.vectors.astype(">f2"), strict=True)
+    ]
+    with corpus_lock(knowledge, run.dataset, shared=True):
+        _sql.copy(knowledge, "copy_vectors", "bytea text text bytea", vectors)
+        if _sql.value(knowledge, "last_withdrawal") != withdrawals:
+            _sql.run(knowledge, "drop_unstaged", hashes=[row.text_hash for row in rows], **where)
+        _sql.run(knowledge, "count_tokens", texts=len(rows), tokens=embedded.tokens, **where)
+    paid = Counter(embedded=len(rows), tokens=embedded.tokens)
+    run.count(paid)
+    return paid
+
+
+def estimate_tokens(run: Run, generation: Generation) -> int:
+    """What embedding the lane's stage would cost, leaving out what has been approved."""
+    model, where = run.hub.model(generation.recipe.embedding), _where(run, generation)
+    pending = _sql.all(run.hub.knowledge, "pending_buckets", **where)
+    return sum(
+        model.estimate_tokens(
+            _sql.column(run.hub.knowledge, "unapproved_texts", buckets=[bucket.bucket for bucket in group], **where)
+        )
+        for group in batches_of(pending, lambda bucket: bucket.texts, 5000)
+    )

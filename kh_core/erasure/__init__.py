@@ -1,0 +1,1 @@
+"""Forgetting for good, and surviving a restore."""

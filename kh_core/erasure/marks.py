@@ -1,0 +1,32 @@
+"""Marks: how a key or a text is recognised without being kept."""
+
+import hmac
+
+
+class Marker:
+    """HMAC-SHA256 under one dataset's key."""
+
+    def __init__(self, id_key: bytes, dataset: str) -> None:
+        self._keyed = hmac.new(hmac.digest(id_key, f"dataset:{dataset}".encode(), "sha256"), digestmod="sha256")
+
+    def _mark(self, message: bytes) -> bytes:
+        mark = self._keyed.copy()
+        mark.update(message)
+        return mark.digest()
+
+    def path(self, source: str, key: str) -> bytes:
+        return self._mark(f"path:{source}/{key}".encode())
+
+    def url(self, normalised_url: str) -> bytes:
+        """A URL is the same document in every source."""
+        return self._mark(f"url:{normalised_url}".encode())
+
+    def input(self, input_hash: bytes) -> bytes:
+        return self._mark(b"input:" + input_hash)
+
+    def content(self, content_hash: bytes) -> bytes:
+        return self._mark(b"content:" + content_hash)
+
+
+def check_value(id_key: bytes) -> bytes:
+    return hmac.digest(id_key, b"check value", "sha256")

@@ -1,0 +1,1 @@
+"""Records, and the generations that index them."""

@@ -1,0 +1,135 @@
+"""A run as its stages see it: what it may work on, when it must stop, and how it spreads over threads."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from kh_core.hub import Hub, SourceRef
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_GRACE_SECONDS = 3.0
+_COUNTING = threading.Lock()
+
+
+class Paused(Exception):
+    """The run stops at a checkpoint, with nothing wrong. What is left stays in the database for a later one."""
+
+
+class _Abandoned(Exception):
+    """Another thread failed, or the run was interrupted."""
+
+
+@dataclass(frozen=True)
+class Options:
+    automatic: bool = False
+    """No one asked for it to run now."""
+    listed: bool = False
+    """Whoever launched it has made its listing."""
+    retry_failed: bool = False
+    reingest: bool = False
+    now: bool = False
+    """It takes work that waits for the night, at any hour."""
+    nightly: bool = False
+    """It takes work that waits for the night, and stops when the window closes."""
+    patient: bool = False
+    """It sleeps through the day instead of ending, as a backfill's runs must."""
+    shards: int = 1
+    spans_processes: bool = False
+
+
+@dataclass
+class Run:
+    hub: Hub
+    dataset: str
+    lane: str
+    options: Options = field(default_factory=Options)
+    counts: Counter[str] = field(default_factory=Counter)
+    reingest_requested: bool = False
+    stop: BaseException | None = None
+    """Set from any thread, and raised at the next checkpoint."""
+
+    @property
+    def ref(self) -> SourceRef:
+        return SourceRef(self.dataset, self.lane)
+
+    @property
+    def scope(self) -> dict[str, object]:
+        """The parameters of `workable_documents`."""
+        options = self.options
+        takes = ["size", "reingest"] if options.now or options.nightly else [] if options.automatic else ["size"]
+        return {"dataset": self.dataset, "lane": self.lane, "takes": takes}
+
+    def count(self, counts: Counter[str]) -> None:
+        """Adds to what the run's record will show."""
+        with _COUNTING:
+            self.counts.update(counts)
+
+    def checkpoint(self) -> None:
+        if self.stop:
+            raise self.stop
+
+    def in_threads(
+        self, work: Callable[[Item], Result], items: Iterable[Item], threads: int, stoppable: bool = True
+    ) -> list[Result]:
+        """Python and Postgres overlap, each thread on its own connection. After a failure, work in hand is finished."""
+        waiting = list(items)[::-1]
+        results: list[Result] = []
+        errors: list[BaseException] = []
+
+        def drain() -> None:
+            while waiting:
+                try:
+                    item = waiting.pop()
+                except IndexError:
+                    return
+                if stoppable:
+                    self.checkpoint()
+                results.append(work(item))
+
+        def guarded() -> None:
+            try:
+                drain()
+            except BaseException as error:
+                errors.append(error)
+                self.stop = self.stop or _Abandoned()
+            finally:
+                self.hub.close()
+
+        if min(threads, len(waiting)) <= 1:
+            drain()
+            return results
+        workers = [threading.Thread(target=guarded, daemon=True) for _ in range(min(threads, len(waiting)))]
+        try:
+            for worker in workers:
+                worker.start()
+            for worker in workers:
+                worker.join()
+        except BaseException:
+            self.stop = _Abandoned()
+            for worker in workers:
+                worker.join(_GRACE_SECONDS / len(workers))
+            raise
+        if isinstance(self.stop, _Abandoned):
+            self.stop = None
+        if errors:
+            raise errors[0]
+        return results
+
+
+def batches_of(items: Iterable[Item], weight: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
+    """Only an item that is alone in its batch may pass the limit."""
+    batch: list[Item] = []
+    total = 0
+    for item in items:
+        if batch and total + weight(item) > limit:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += weight(item)
+    if batch:
+        yield batch

@@ -1,0 +1,174 @@
+"""The corpus as a reader sees it, through the reader role's four functions and nothing else."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+import psycopg
+from psycopg.types.json import Jsonb
+
+from kh_core.db.per_thread import PerThread
+from kh_core.db.queries import query as named_query
+from kh_core.db.retries import retrying
+from kh_core.errors import HubError, UsageError
+from kh_core.home import locate, servers_of
+
+if TYPE_CHECKING:
+    from kh_core.embed.model import Model
+
+Mode = Literal["hybrid", "vector", "keyword"]
+Head = dict[str, Any]
+Result = TypeVar("Result")
+MAX_QUERY_CHARACTERS = 4000
+MAX_K = 200
+_PATIENCE_SECONDS = 5.0
+_OUTAGE_SECONDS = 5.0
+
+
+class NotReady(HubError):
+    """The knowledge server may not answer until it has caught up."""
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    k: int = 10
+    mode: Mode = "hybrid"
+    workspaces: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    content_type: str | None = None
+    primary_domain: str | None = None
+    primary_subtopic: str | None = None
+    include_superseded: bool = False
+
+    def filters(self) -> dict[str, object]:
+        return {
+            "sources": list(self.sources) or None,
+            "since": self.since and self.since.isoformat(),
+            "until": self.until and self.until.isoformat(),
+            "content_type": self.content_type,
+            "primary_domain": self.primary_domain,
+            "primary_subtopic": self.primary_subtopic,
+            "include_superseded": self.include_superseded or None,
+        }
+
+
+@dataclass(frozen=True)
+class Answer:
+    hits: list[dict[str, Any]] = field(default_factory=list)
+    notice: str | None = None
+    """Says so when the answer came from keywords alone."""
+
+
+class Library:
+    """Safe to share between threads. `allowed` limits a reader to some workspaces; None is no limit."""
+
+    def __init__(self, home: Path | None = None) -> None:
+        self.home, raw = locate(home)
+        servers = servers_of(self.home, raw)
+        self._connections = PerThread(lambda server: servers.connect(server, "reader"))
+        self._models: dict[str, Model] = {}
+        self._outages: dict[str, tuple[float, HubError]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connections.close()
+
+    def head(self, dataset: str | None = None) -> Head:
+        head: Head = self._read(dataset, lambda head: head)
+        return head
+
+    def search(
+        self, query: Query, dataset: str | None = None, allowed: Sequence[str] | None = None, head: Head | None = None
+    ) -> Answer:
+        text = query.text.replace("\0", " ").encode(errors="replace").decode().strip()
+        if not text or len(text) > MAX_QUERY_CHARACTERS:
+            raise UsageError(f"A query needs from 1 to {MAX_QUERY_CHARACTERS:,} characters.")
+        if not 1 <= query.k <= MAX_K:
+            raise UsageError(f"k must be from 1 to {MAX_K}.")
+
+        def ask(head: Head) -> Answer:
+            mode, embedding, notice = query.mode, None, None
+            try:
+                embedding = None if mode == "keyword" else self._embed(head, text)
+            except HubError as error:
+                if mode == "vector":
+                    raise
+                mode, notice = (
+                    "keyword",
+                    f"The query could not be embedded, so this answer is from keywords alone. {error}",
+                )
+            rows = self._call(
+                "search", head, allowed, query=text, embedding=embedding, k=query.k, mode=mode,
+                workspaces=list(query.workspaces) or None, filters=Jsonb(query.filters()),
+            )  # fmt: skip
+            return Answer([row._asdict() for row in rows], notice)
+
+        return self._read(dataset, ask, head)
+
+    def document(
+        self, id_: int, dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> dict[str, Any] | None:
+        if not 0 < id_ < 2**63:
+            return None
+        rows = self._read(dataset, lambda head: self._call("get_document", head, allowed, id=id_))
+        return None if rows[0][0] is None else dict(rows[0][0])
+
+    def resolve(
+        self, citation: str, dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> dict[str, Any]:
+        rows = self._read(dataset, lambda head: self._call("resolve_citation", head, allowed, citation=citation))
+        return dict(rows[0][0])
+
+    def _call(self, name: str, head: Head, allowed: Sequence[str] | None, **parameters: object) -> list[Any]:
+        parameters |= {"head": Jsonb(head), "allowed": None if allowed is None else list(allowed)}
+        return self._connections.get("knowledge").execute(named_query("knowledge/reading", name), parameters).fetchall()
+
+    def _read(self, dataset: str | None, ask: Callable[[Head], Result], head: Head | None = None) -> Result:
+        """Asks for the head again whenever the generation has been switched or a withdrawal is being applied."""
+
+        def attempt() -> Result:
+            platform = self._connections.get("platform")
+            return ask(head or platform.execute(named_query("platform/reading", "head"), [dataset]).fetchall()[0][0])
+
+        deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.01
+        while True:
+            try:
+                return retrying(attempt)()
+            except (psycopg.DataError, UnicodeError):
+                raise UsageError("The request holds a character that is not text: take it out.") from None
+            except psycopg.Error as error:
+                message = error.diag.message_primary or ""
+                if error.sqlstate == "KH002":
+                    raise UsageError(message) from None
+                if error.sqlstate not in ("KH001", "40P01"):
+                    raise
+                if time.monotonic() > deadline:
+                    raise NotReady(message) from None
+            time.sleep(pause)
+            pause = min(pause * 2, 0.25)
+
+    def _embed(self, head: Head, text: str) -> str:
+        """With the recipe of the generation that will answer. A service that has just failed is left alone a while."""
+        key = f"{head['dataset']}/{head['recipe']}"
+        if key not in self._models:
+            from kh_core.embed.model import open_model
+            from kh_core.index.recipes import from_store
+
+            self._models[key] = open_model(from_store(self.home, head["dataset"], head["recipe"]).embedding, self.home)
+        if (outage := self._outages.get(key)) and time.monotonic() < outage[0]:
+            raise HubError(str(outage[1]))
+        started = time.monotonic()
+        try:
+            return "{" + ",".join(f"{value:.5g}" for value in self._models[key].embed_query(text).tolist()) + "}"
+        except HubError as error:
+            if time.monotonic() - started > 1:
+                self._outages[key] = time.monotonic() + _OUTAGE_SECONDS, error
+            raise

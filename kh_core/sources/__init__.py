@@ -1,0 +1,1 @@
+"""Sources: listing what they hold, and reading it."""

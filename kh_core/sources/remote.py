@@ -1,0 +1,141 @@
+"""What the remote kinds of source share: turning the pages of their documents into Markdown."""
+
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from kh_core import progress
+from kh_core.convert.result import Converted
+from kh_core.db.statements import Row, Statements, claim
+from kh_core.errors import DocumentError
+from kh_core.hub import Hub, SourceRef
+from kh_core.runs import faults
+from kh_core.sources import redirects
+from kh_core.sources.reader import SUMMARY, Extraction, Reader
+from kh_core.web.fetcher import Fetched, Fetcher, Validators
+from kh_core.web.pullmd import PullMDClient, PullMDUnavailable
+from kh_core.web.urls import hosts_in_turn
+
+if TYPE_CHECKING:
+    from kh_core.convert.converter import Converter
+
+PAGE_CONVERTER = "page/1"
+PULLMD_FAULT = "pullmd"
+
+_sql = Statements("knowledge/web")
+_THREADS = 12
+
+Outcome = tuple[Row, Extraction | DocumentError]
+
+
+class RemoteReader(Reader):
+    keys_are_urls = True
+    shares_pages_within: timedelta | None = None
+    """How old another source's reading of a page may be and still be taken over."""
+
+    def __init__(self, hub: Hub, ref: SourceRef) -> None:
+        super().__init__(hub, ref)
+        self.where = {"dataset": ref.dataset, "source": ref.name}
+        self.marker = hub.marker(ref.dataset)
+        self._held = ExitStack()
+        self.fetcher = self._held.enter_context(Fetcher(hub.catalog.web))
+        self._outage: PullMDUnavailable | None = None
+        self._thread = threading.local()
+
+    def close(self) -> None:
+        self._release_claims()
+        self._held.close()
+
+    def fetch(self, document: Row) -> Fetched:
+        return self.fetcher.get(document.url, obey_robots=True)
+
+    def note_read(self, document: Row, validators: Validators) -> None:
+        """Told of each body that a document was converted from."""
+
+    @cached_property
+    def _pullmd(self) -> PullMDClient | None:
+        settings = self.hub.catalog.web.pullmd
+        return self._held.enter_context(self.hub.services.pullmd(settings)) if settings else None
+
+    def extract_pages(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
+        """A document that has to wait for PullMD is left out, and so stays pending while the others go on."""
+        self._claim(documents)
+        shared = self._read_elsewhere(documents)
+        for document in documents:
+            if extraction := shared.get(document.key):
+                self.note_read(document, Validators(digest=extraction.input_hash))
+                yield document, extraction
+        if unread := [document for document in documents if document.key not in shared]:
+            yield from self._fetch_and_convert(unread, converter)
+
+    def _claim(self, documents: Sequence[Row]) -> None:
+        """Waits for any other source's run that is reading the same pages. The claims are kept until this thread's
+        next batch, by when its results are stored for the other to find."""
+        self._release_claims()
+        parts = sorted({zlib.crc32(self.marker.url(document.key)) % 2**31 for document in documents})
+        self._thread.claims = claims = ExitStack()
+        claims.enter_context(claim(self.hub.knowledge, f"pages/{self.ref.dataset}", parts, wait=True))
+
+    def _release_claims(self) -> None:
+        getattr(self._thread, "claims", ExitStack()).close()
+
+    def _read_elsewhere(self, documents: Sequence[Row]) -> dict[str, Extraction]:
+        marks = [self.marker.url(document.key) for document in documents if self._lacks_page(document)]
+        rows = _sql.all(
+            self.hub.knowledge, "read_elsewhere", marks=marks, source=self.ref.name, converter=PAGE_CONVERTER,
+            within=self.shares_pages_within,
+        )  # fmt: skip
+        return {
+            row.key: Extraction(
+                row.input_hash,
+                row.converter,
+                Converted(row.markdown, row.method, row.title, row.dated_at, row.metadata, row.pages),
+            )
+            for row in rows
+        }
+
+    def _lacks_page(self, document: Row) -> bool:
+        """It has never read its page itself, though publication may have lent it another source's text."""
+        return document.conversion_id is None or (not self.dry_run and document.fidelity == SUMMARY)
+
+    def _fetch_and_convert(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
+        from kh_core.web.pages import PageConverter
+
+        pages = PageConverter(self.fetcher, converter, self._pullmd)
+
+        def read(document: Row) -> tuple[Fetched, Converted]:
+            page = self.fetch(document)
+            return page, pages.convert(page)
+
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            in_turn = hosts_in_turn(documents, lambda document: document.url)
+            started = {pool.submit(read, document): document for document in in_turn}
+            for future in as_completed(started):
+                document = started.pop(future)
+                try:
+                    page, converted = future.result()
+                except PullMDUnavailable as outage:
+                    self._report(outage)
+                except DocumentError as error:
+                    yield document, error
+                else:
+                    if converted.method.startswith("pullmd") and not (self.dry_run or self._outage):
+                        faults.clear(self.hub, PULLMD_FAULT)
+                    self.note_read(document, page.validators)
+                    if self.dry_run or redirects.follow(self.hub, self.ref, document, page.permanent_url):
+                        yield document, Extraction(page.validators.digest or b"", PAGE_CONVERTER, converted)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _report(self, outage: PullMDUnavailable) -> None:
+        if self._outage is None:
+            self._outage = outage
+            progress.say(str(outage))
+            if not self.dry_run:
+                faults.raise_(self.hub, PULLMD_FAULT, "Pages are waiting for PullMD", str(outage))

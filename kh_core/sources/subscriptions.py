@@ -1,0 +1,109 @@
+"""The feeds that a source subscribes to, and which of them are due."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from psycopg.types.json import Jsonb
+
+from kh_core.catalog.file import as_list, sources_of
+from kh_core.catalog.sources import FeedsSource, OpmlSource
+from kh_core.db.statements import Row, Statements
+from kh_core.errors import DocumentError
+from kh_core.hub import Hub, SourceRef
+from kh_core.web.errors import FetchError, NotAsked
+from kh_core.web.fetcher import Fetcher, Validators
+from kh_core.web.opml import parse_opml
+from kh_core.web.urls import is_web_url, normalise, without_secrets
+
+_sql = Statements("knowledge/feeds")
+
+
+@dataclass(frozen=True, eq=False)
+class Subscription:
+    ref: SourceRef
+    url: str
+    url_hash: bytes
+    label: str
+    """How it is shown, with no secret."""
+    state: Row
+    """None before its first poll."""
+
+    @property
+    def validators(self) -> Validators:
+        return Validators(self.state.etag, self.state.last_modified, self.state.digest) if self.state else Validators()
+
+    @property
+    def where(self) -> dict[str, object]:
+        return {"dataset": self.ref.dataset, "source": self.ref.name}
+
+    def is_due(self, asked_for: bool) -> bool:
+        """Someone who asks for a poll overrides our own back-off, but not the site's Retry-After."""
+        return self.state is None or (not self.state.is_closed and (asked_for or self.state.is_due))
+
+    def report(self, outcome: Validators | DocumentError) -> dict[str, object]:
+        """A row for `note_polls`."""
+        row = self.where | {"url_hash": self.url_hash.hex(), "label": self.label}
+        if isinstance(outcome, DocumentError):
+            wait = outcome.retry_after if isinstance(outcome, FetchError) else None
+            return row | {"error": outcome.reason.replace("\0", ""), "retry_after": wait}
+        digest = outcome.digest.hex() if outcome.digest else None
+        return row | {"etag": outcome.etag, "last_modified": outcome.last_modified, "digest": digest}
+
+
+class Subscriptions:
+    def __init__(self, hub: Hub, ref: SourceRef, source: FeedsSource | OpmlSource, dry_run: bool = False) -> None:
+        self._hub, self._ref, self._source, self._dry_run = hub, ref, source, dry_run
+        self._where = {"dataset": ref.dataset, "source": ref.name}
+        self._states = {
+            row.url_hash: row for row in _sql.all(hub.knowledge, "states", every=source.every, **self._where)
+        }
+        self.opml_error: DocumentError | None = None
+
+    def due(self, fetcher: Fetcher, asked_for: bool, start_by: float | None = None) -> list[Subscription]:
+        """Those that have waited longest come first."""
+        written = as_list(sources_of(self._hub.raw, self._ref.dataset)[self._ref.name][self._source.kind])
+        if isinstance(self._source, FeedsSource):
+            feeds = kept = [self._subscription(*pair) for pair in zip(self._source.feeds, written, strict=True)]
+        else:
+            opml = self._subscription(self._source.opml, written[0])
+            feeds = [self._subscription(url, url) for url in self._members(opml, fetcher, asked_for, start_by)]
+            kept = [opml, *feeds]
+        hashes = {feed.url_hash for feed in kept}
+        if self._states.keys() - hashes and not self._dry_run:
+            _sql.run(self._hub.knowledge, "forget_others", hashes=list(hashes), **self._where)
+        due = {feed.url_hash: feed for feed in feeds if feed.is_due(asked_for)}
+        return sorted(due.values(), key=waiting_since)
+
+    def _subscription(self, url: str, written: str) -> Subscription:
+        url_hash = hashlib.sha256(normalise(url).encode()).digest()
+        label = written if "${" in written else without_secrets(url)
+        return Subscription(self._ref, url, url_hash, label, self._states.get(url_hash))
+
+    def _members(self, opml: Subscription, fetcher: Fetcher, asked_for: bool, start_by: float | None) -> list[str]:
+        """While the OPML file cannot be read, the feeds that it last listed go on being polled."""
+        members: list[str] = (opml.state and opml.state.members) or []
+        if not opml.is_due(asked_for):
+            return members
+        try:
+            members = parse_opml(self._read(opml.url, fetcher, start_by))
+            report = opml.report(Validators()) | {"members": members}
+        except DocumentError as error:
+            if isinstance(error, NotAsked):
+                return members
+            self.opml_error, report = error, opml.report(error)
+        if not self._dry_run:
+            _sql.run(self._hub.knowledge, "note_polls", polls=Jsonb([report]))
+        return members
+
+    def _read(self, place: str, fetcher: Fetcher, start_by: float | None) -> bytes:
+        if is_web_url(place):
+            return fetcher.submit(place, start_by=start_by).result().body
+        try:
+            return (self._hub.home / Path(place).expanduser()).read_bytes()
+        except OSError as error:
+            raise DocumentError(f"the file cannot be read: {error.strerror}") from None
+
+
+def waiting_since(feed: Subscription) -> float:
+    return float(feed.state.polled_at.timestamp()) if feed.state else 0.0

@@ -1,0 +1,39 @@
+"""The schedules, both on by default."""
+
+from typing import Any
+
+import dagster as dg
+
+from kh_assets.naming import Naming
+from kh_assets.stepping import discreetly
+from kh_core.admission import admit
+from kh_core.hub import Hub
+from kh_core.runs import watching
+from kh_resources.hub import KnowledgeHub
+
+
+def schedules(names: Naming, night: dg.JobDefinition, health: Any) -> list[dg.ScheduleDefinition]:
+    # Every minute, and not at the opening: the window can change in kh.yaml, and a daemon can start late.
+    @dg.schedule(
+        name=names.name("night_window"),
+        job=night,
+        cron_schedule="* * * * *",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def night_window(knowledge_hub: KnowledgeHub) -> dg.SkipReason:
+        """While the night window is open, queues the builds and large runs that wait for it, and the night job."""
+
+        def queue(hub: Hub) -> int:
+            admit(hub)
+            return watching.queue_night_work(hub)
+
+        return dg.SkipReason(f"{discreetly(knowledge_hub, queue)} runs queued.")
+
+    hourly = dg.ScheduleDefinition(
+        name=names.name("hourly_health"),
+        job=health,
+        cron_schedule="17 * * * *",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description="Runs the checks on the whole corpus.",
+    )
+    return [night_window, hourly]

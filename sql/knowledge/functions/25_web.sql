@@ -1,0 +1,25 @@
+-- However a remote document goes, the entry and the redirects that name it go with it.
+create or replace function forget_remote_document() returns trigger
+language plpgsql as $$
+begin
+    delete from kh.feed_articles
+    where dataset = old.dataset and source = old.source
+      and key_mark = any(old.key_mark || array(select from_mark from kh.redirects where to_mark = old.key_mark));
+    delete from kh.redirects
+    where to_mark = old.key_mark and not exists (select from kh.source_documents where key_mark = old.key_mark);
+    return null;
+end $$;
+
+create or replace trigger remote_documents_go_whole after delete on source_documents
+    for each row when (old.key_is_url) execute function forget_remote_document();
+
+-- An entry may have been polled and not yet listed when it is withdrawn.
+create or replace function forget_blocked_entries() returns trigger
+language plpgsql as $$
+begin
+    delete from kh.feed_articles where key_mark = new.mark or input_mark = new.mark;
+    return null;
+end $$;
+
+create or replace trigger blocked_entries_go after insert on blocked_marks
+    for each row execute function forget_blocked_entries();

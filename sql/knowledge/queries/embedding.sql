@@ -1,0 +1,66 @@
+-- name: pending_buckets
+select bucket, count(*) as texts
+from (select distinct bucket, text_hash from staged_chunks
+      where generation = %(generation)s and lane = %(lane)s offset 0) as s
+where (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
+group by bucket order by bucket
+
+-- name: pending_texts
+select distinct on (text_hash) text_hash, context || text as text from staged_chunks s
+where generation = %(generation)s and lane = %(lane)s and bucket = any(%(buckets)s::smallint[])
+  and (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
+order by text_hash limit %(limit)s
+
+-- name: unapproved_texts
+select distinct on (text_hash) context || text as text from staged_chunks s
+where generation = %(generation)s and lane = %(lane)s and bucket = any(%(buckets)s::smallint[])
+  and (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
+  and conversion_id not in (select next_conversion_id from source_documents
+                            where dataset = %(dataset)s and source = %(lane)s and approved
+                              and next_conversion_id is not null)
+
+-- name: last_withdrawal
+select coalesce(max(number), 0) from withdrawals
+
+-- name: remember_probe
+insert into vector_spaces (dataset, space, dimensions, probe)
+values (%(dataset)s, %(space)s, cardinality(%(probe)s::real[]), %(probe)s::real[])
+on conflict do nothing
+
+-- name: probe
+select probe from vector_spaces where dataset = %(dataset)s and space = %(space)s
+
+-- name: copy_vectors
+copy vectors (text_hash, space, dataset, embedding) from stdin (format binary)
+
+-- name: drop_unstaged
+-- Something was withdrawn while these were being embedded.
+delete from vectors
+where dataset = %(dataset)s and space = %(space)s
+  and text_hash = any(array(select unnest(%(hashes)s::bytea[])
+                            except select text_hash from staged_chunks
+                            where generation = %(generation)s and text_hash = any(%(hashes)s::bytea[])))
+
+-- name: count_tokens
+insert into token_usage values (%(dataset)s, %(lane)s, %(texts)s, %(tokens)s)
+on conflict (dataset, lane) do update
+    set texts = token_usage.texts + excluded.texts, tokens = token_usage.tokens + excluded.tokens
+
+-- name: unstage_refused
+-- Gives the documents that were waiting on the refused text.
+with refused as (
+    select array(select conversion_id from staged_chunks
+                 where generation = %(generation)s and lane = %(lane)s
+                   and bucket = get_byte(%(text_hash)s, 0) and text_hash = %(text_hash)s) as ids
+), chunks as (
+    delete from staged_chunks
+    where generation = %(generation)s and lane = %(lane)s and conversion_id = any((select ids from refused)::bigint[])
+), marks as (
+    delete from staged_conversions
+    where generation = %(generation)s and lane = %(lane)s and conversion_id = any((select ids from refused)::bigint[])
+)
+select id, input_hash from source_documents
+where dataset = %(dataset)s and source = %(lane)s and next_conversion_id = any((select ids from refused)::bigint[])
+
+-- name: mark_embedded
+update staged_conversions set embedded = true where generation = %(generation)s and lane = %(lane)s and not embedded

@@ -1,0 +1,90 @@
+-- name: states
+-- Each feed of a source, and whether it is due. After each failure in a row it rests twice as long, up to six hours.
+select *, coalesce(closed_until > now(), false) as is_closed,
+       polled_at + greatest(%(every)s, least(%(every)s * 2 ^ least(failures - 1, 16), interval '6 hours')) <= now() as is_due
+from feeds where dataset = %(dataset)s and source = %(source)s
+
+-- name: forget_others
+-- Feeds that the source no longer names. Their entries stay.
+delete from feeds where dataset = %(dataset)s and source = %(source)s and url_hash <> all(%(hashes)s::bytea[])
+
+-- name: note_polls
+-- How each poll went. A failure keeps the validators and members of the last success.
+insert into feeds as f (dataset, source, url_hash, label, members, etag, last_modified, digest, polled_at, failures,
+                        error, closed_until)
+select dataset, source, decode(url_hash, 'hex'), label, members, etag, last_modified, decode(digest, 'hex'), now(),
+       (error is not null)::integer, error, now() + retry_after * interval '1 second'
+from jsonb_to_recordset(%(polls)s) as p (dataset text, source text, url_hash text, label text, members text[], etag text,
+                                         last_modified text, digest text, error text, retry_after float8)
+where exists (select from sources s where s.dataset = p.dataset and s.name = p.source)
+order by 1, 2, 3
+on conflict (dataset, source, url_hash) do update
+set label = excluded.label, members = coalesce(excluded.members, f.members), polled_at = now(),
+    etag = case when excluded.error is null then excluded.etag else f.etag end,
+    last_modified = case when excluded.error is null then excluded.last_modified else f.last_modified end,
+    digest = coalesce(excluded.digest, f.digest), error = excluded.error, closed_until = excluded.closed_until,
+    failures = case when excluded.error is null then 0 else f.failures + 1 end
+
+-- name: failing
+-- The feeds whose last poll failed.
+select label, failures, error, (select count(*) = count(error) from feeds o
+                                where (o.dataset, o.source) = (f.dataset, f.source)) as all_fail
+from feeds f where dataset = %(dataset)s and source = %(source)s and error is not null order by label
+
+-- name: ask_for_listing
+-- Makes the source due, so that news survives a process that dies before it has listed them.
+update sources set listed_at = null where dataset = %(dataset)s and name = %(source)s
+
+-- name: register
+-- For a dry run of a source that the hub has not seen yet.
+insert into sources (dataset, name) values (%(dataset)s, %(source)s) on conflict do nothing
+
+-- name: stored_entries
+-- What tells a feed's earlier entries apart.
+select key, link, guid, title, html_digest, published_at from feed_articles
+where dataset = %(dataset)s and source = %(source)s and url_hash = %(url_hash)s
+
+-- name: store_entries
+-- New and edited entries, but nothing that was withdrawn or is past retention.
+insert into feed_articles as a (dataset, source, url_hash, key, key_mark, input_hash, input_mark, guid, link, title,
+                                author, published_at, html, html_digest, is_full_text)
+select %(dataset)s, %(source)s, %(url_hash)s, e.*
+from unnest(%(keys)s::text[], %(key_marks)s::bytea[], %(input_hashes)s::bytea[], %(input_marks)s::bytea[],
+            %(guids)s::text[], %(links)s::text[], %(titles)s::text[], %(authors)s::text[], %(dates)s::timestamptz[],
+            %(htmls)s::text[], %(html_digests)s::bytea[], %(full_texts)s::boolean[])
+     as e (key, key_mark, input_hash, input_mark, guid, link, title, author, published_at, html, html_digest, is_full_text)
+where (select true from blocked_marks
+       where mark in (e.key_mark, e.input_mark, (select to_mark from redirects where from_mark = e.key_mark)) limit 1) is null
+  and (published_at < now() - %(retention)s::interval) is not true
+on conflict (dataset, source, url_hash, key_mark) do update
+set input_hash = excluded.input_hash, input_mark = excluded.input_mark, guid = excluded.guid, link = excluded.link,
+    title = excluded.title, author = excluded.author, published_at = excluded.published_at, html = excluded.html,
+    html_digest = excluded.html_digest, is_full_text = excluded.is_full_text,
+    changed_at = case when a.input_hash = excluded.input_hash then a.changed_at else now() end
+where (a.input_hash, a.guid, a.link, a.author, a.published_at)
+      is distinct from (excluded.input_hash, excluded.guid, excluded.link, excluded.author, excluded.published_at)
+
+-- name: expire_entries
+-- An entry with no date ages from its last change.
+delete from feed_articles
+where dataset = %(dataset)s and source = %(source)s
+  and coalesce(published_at, changed_at) < now() - %(retention)s::interval
+
+-- name: release_unlisted
+-- Documents whose entry has expired, or now belongs to another key. They go without the brake or a second listing.
+update source_documents d set missing_listings = 2, missing_since = now(), approved = true, hold = null
+where dataset = %(dataset)s and source = %(source)s and missing_listings < 2
+  and not exists (select from feed_articles a left join redirects r on r.from_mark = a.key_mark
+                  where a.dataset = %(dataset)s and a.source = %(source)s and coalesce(r.to_mark, a.key_mark) = d.key_mark)
+
+-- name: listing
+-- One entry for each key: of several feeds' entries, the fullest, then the latest.
+select distinct on (coalesce(r.to_mark, a.key_mark))
+       coalesce(r.to_key, a.key) as key, a.id, input_hash, octet_length(html) as size, link, title, author, published_at
+from feed_articles a left join redirects r on r.from_mark = a.key_mark
+where dataset = %(dataset)s and source = %(source)s
+order by coalesce(r.to_mark, a.key_mark), is_full_text desc, r.to_mark is not null, changed_at desc, a.id
+
+-- name: articles
+-- The entries that documents are to be converted from.
+select id, key, link, title, html, is_full_text, input_hash from feed_articles where id = any(%(ids)s::bigint[])

@@ -1,0 +1,53 @@
+-- name: ever_staged
+select conversion_id from conversion_vectors
+where fingerprint = %(fingerprint)s and conversion_id = any(%(conversions)s::bigint[])
+
+-- name: sample_vectors
+select (select embedding::text from chunk_vectors_N v where v.record_id = p.record_id limit 1)
+from (select record_id from publications where generation = %(generation)s and chunks > 0
+      order by hashint8(record_id) limit %(count)s) as p
+
+-- name: recall
+-- By distance and not by identity, since equal texts tie.
+with exact as (
+    select -(embedding <#> l2_normalize(%(query)s::halfvec)) as score from chunk_vectors_N
+    order by embedding <#> l2_normalize(%(query)s::halfvec) limit 10
+), found as (
+    select score
+    from generations g,
+         unnest(vector_candidates(g, %(query)s::halfvec, 50, null,
+                                  (select chunks from term_counts where generation = g.number and term = 0), '{}'))
+    where g.number = %(generation)s order by score desc limit 10
+)
+select count(*) filter (where score >= (select min(score) from exact) - 1e-4)::real
+       / greatest((select count(*) from exact), 1)
+from found
+
+-- name: no_chunk_without_a_vector
+select distinct c.record_id from content_chunks_N c
+left join chunk_vectors_N v using (record_id, chunk_key)
+left join chunk_terms_N t using (record_id, chunk_key)
+where v.record_id is null or t.record_id is null
+order by 1
+
+-- name: no_orphan
+select record_id
+from (select record_id, chunk_key from chunk_vectors_N union all select record_id, chunk_key from chunk_terms_N) as half
+where not exists (select from content_chunks_N c where (c.record_id, c.chunk_key) = (half.record_id, half.chunk_key))
+union
+select record_id from content_chunks_N c
+where not exists (select from publications p where p.generation = %(generation)s and p.record_id = c.record_id)
+union
+select record_id from publications p
+where generation = %(generation)s and not exists (select from source_documents d where d.record_id = p.record_id)
+order by 1
+
+-- name: drop_strays
+with vectors as (delete from chunk_vectors_N where record_id = any(%(records)s::bigint[]))
+delete from chunk_terms_N where record_id = any(%(records)s::bigint[])
+
+-- name: sample_texts
+select (select left(markdown, 5000) from conversions c where c.id = i.conversion_id)
+from (select conversion_id from content_items where dataset = %(dataset)s and conversion_id is not null
+      order by hashint8(id) limit %(count)s) as i
+

@@ -1,0 +1,191 @@
+-- name: prepare
+drop table if exists pg_temp.listed, pg_temp.differing, pg_temp.inspected, pg_temp.changes, pg_temp.gone, pg_temp.previewed;
+create temporary table listed (
+    key text, stamp text, converter text, size bigint, workspaces text[], skipped text, location bytea,
+    url text, title text, author text, dated_at timestamptz, modified_at timestamptz
+);
+create temporary table differing (place bigint generated always as identity primary key, like listed, needs_inspection boolean);
+create temporary table inspected (
+    place bigint, key_mark bytea, input_hash bytea, input_mark bytea, payload bytea, failure text
+);
+create temporary table changes (
+    like listed, like inspected, document_id bigint, moved boolean default false, changed boolean, blocked boolean
+);
+create temporary table gone (id bigint, key text, input_hash bytea, skipped boolean)
+
+-- name: copy_listed
+copy listed from stdin (format binary)
+
+-- name: analyse_listed
+analyze listed (size)
+
+-- name: find_differing
+-- The entries that are new, or of which anything differs. Usually there are none.
+insert into differing (key, stamp, converter, size, workspaces, skipped, location, url, title, author, dated_at,
+                       modified_at, needs_inspection)
+select l.*, l.skipped is null and (l.stamp = d.stamp and l.converter = d.converter) is not true
+from listed l
+full join (select * from source_documents where dataset = %(dataset)s and source = %(source)s) d on d.key = l.key
+where coalesce(l.key, '') <> ''
+  and case when l.skipped is not null then d.record_id is not null or l.skipped is distinct from d.reason
+           else (l.stamp = d.stamp and d.missing_listings = 0) is not true
+                or (l.converter, l.workspaces, l.location, l.url, l.title, l.author, l.dated_at)
+                   is distinct from (d.converter, d.workspaces, d.location, d.url, d.title, d.author, d.dated_at) end
+order by l.ctid
+
+-- name: listed_twice
+select key from listed group by key having count(*) > 1 limit 1
+
+-- name: next_differing
+select * from differing where place > %(after)s order by place limit %(limit)s
+
+-- name: copy_inspected
+copy inspected from stdin (format binary)
+
+-- name: analyse_inspected
+analyze differing (size), inspected (place)
+
+-- name: plan_changes
+-- What was withdrawn is flagged here, and goes no further than these temporary tables.
+insert into changes
+select f.key, case when i.failure is null then f.stamp end, f.converter, f.size, f.workspaces, f.skipped, f.location,
+       f.url, f.title, f.author, f.dated_at, f.modified_at, i.*, d.id, false,
+       i.input_hash is not null and (i.input_hash, f.converter) is distinct from (d.input_hash, d.converter),
+       (select true from blocked_marks where mark in (i.key_mark, i.input_mark) limit 1) is not null
+from differing f
+join inspected i using (place)
+left join source_documents d
+    on d.dataset = %(dataset)s and d.source = %(source)s and d.key = f.key and d.record_id is not null
+where d.id is not null or f.needs_inspection or f.skipped is not null
+
+-- name: plan_gone
+-- A document whose file is now skipped, or now holds withdrawn content, has gone as surely as a deleted one.
+with void as (
+    delete from changes where blocked or (skipped is not null and document_id is not null) returning document_id
+)
+insert into gone
+select d.id, d.key, d.input_hash, d.record_id is null
+from source_documents d
+where d.dataset = %(dataset)s and d.source = %(source)s and not exists (select from listed l where l.key = d.key)
+union all
+select document_id, null, null, false from void where document_id is not null
+
+-- name: plan_moves
+-- A new key with the content of a key that has gone is that document, moved. Copies pair up by file name first.
+with arrivals as (
+    select place, input_hash, substring(key from '[^/]*$') as name, key from changes
+    where document_id is null and input_hash is not null and exists (select from gone)
+), departures as (
+    select id, input_hash, substring(key from '[^/]*$') as name, key from gone where input_hash is not null
+), namesakes as (
+    select place, id
+    from (select *, row_number() over (partition by input_hash, name order by key) as n from arrivals) as a
+    join (select *, row_number() over (partition by input_hash, name order by key) as n from departures) as d
+        using (input_hash, name, n)
+), pairs as (
+    select place, id from namesakes
+    union all
+    select place, id
+    from (select *, row_number() over (partition by input_hash order by key) as n from arrivals a
+          where not exists (select from namesakes s where s.place = a.place)) as a
+    join (select *, row_number() over (partition by input_hash order by id) as n from departures d
+          where not exists (select from namesakes s where s.id = d.id)) as d using (input_hash, n)
+), found as (
+    delete from gone using pairs where gone.id = pairs.id
+)
+update changes c
+set document_id = pairs.id, moved = true,
+    changed = c.converter is distinct from (select d.converter from source_documents d where d.id = pairs.id)
+from pairs where c.place = pairs.place
+
+-- name: count_plan
+select count(*) filter (where document_id is null and skipped is null) as added,
+       count(*) filter (where document_id is not null and changed and not moved) as changed,
+       count(*) filter (where moved) as moved,
+       (select count(*) from gone where not skipped) as missing,
+       (select count(*) from source_documents d
+        where d.dataset = %(dataset)s and d.source = %(source)s and d.record_id is not null and d.failed_stage is null
+          and not exists (select from gone g where g.id = d.id)
+          and not exists (select from changes c where c.document_id = d.id and (c.changed or c.moved))) as unchanged
+from changes
+
+-- name: forget_skipped
+delete from source_documents d
+using (select key from changes union select key from gone where skipped and %(complete)s) as listed_anew
+where d.dataset = %(dataset)s and d.source = %(source)s and d.record_id is null and d.key = listed_anew.key
+
+-- name: update_known
+-- A document that changes, or comes back, leaves any hold, approval, wait and failure behind.
+update source_documents d
+set key = c.key, key_mark = c.key_mark, location = c.location, stamp = c.stamp, converter = c.converter, size = c.size,
+    workspaces = c.workspaces, url = c.url, title = c.title, author = c.author, dated_at = c.dated_at,
+    modified_at = c.modified_at, missing_listings = 0, missing_since = null,
+    input_hash = coalesce(c.input_hash, d.input_hash), input_mark = coalesce(c.input_mark, d.input_mark),
+    payload = case when c.changed or d.todo = 'convert' then coalesce(c.payload, d.payload) else d.payload end,
+    todo = case when c.changed then 'convert' else d.todo end,
+    next_conversion_id = case when not c.changed then d.next_conversion_id end,
+    rewritten = d.rewritten and not c.changed,
+    reconvert = d.reconvert and not c.changed,
+    waits = case when not c.changed then d.waits end,
+    hold = case when not c.changed and d.missing_listings = 0 then d.hold end,
+    approved = d.approved and not c.changed and d.missing_listings = 0,
+    attempts = case when c.failure is not null then greatest(d.attempts, 1) when c.changed then 0 else d.attempts end,
+    retry_at = case when not c.changed then d.retry_at end,
+    failed_stage = case when c.failure is not null then 'read' when not c.changed then nullif(d.failed_stage, 'read') end,
+    reason = case when c.failure is not null then c.failure
+                  when not c.changed and d.failed_stage is distinct from 'read' then d.reason end
+from changes c
+where d.id = c.document_id and d.dataset = %(dataset)s and d.source = %(source)s
+returning d.record_id
+
+-- name: add_new
+-- A document has a number from the start, so that a failure can name it. A URL that is known already keeps its own.
+with arrivals as materialized (
+    select *, case when %(urls)s then (select min(d.record_id) from source_documents d where d.key_mark = c.key_mark) end
+              as known_record
+    from changes c where document_id is null order by place
+), numbered as materialized (
+    select *, case when skipped is null then coalesce(known_record, nextval('content_items_id_seq')) end as record_id
+    from arrivals
+), records as (
+    insert into content_items (id, dataset)
+    select record_id, %(dataset)s from numbered where record_id is not null and known_record is null
+)
+insert into source_documents (dataset, source, key, key_mark, key_is_url, record_id, location, stamp, input_hash,
+                              input_mark, converter, size, payload, workspaces, url, title, author, dated_at,
+                              modified_at, todo, failed_stage, reason, attempts)
+select %(dataset)s, %(source)s, key, key_mark, %(urls)s, record_id, location, stamp, input_hash,
+       input_mark, converter, size, payload, workspaces, url, title, author, dated_at,
+       modified_at, case when input_hash is not null then 'convert' end, case when failure is not null then 'read' end,
+       coalesce(skipped, failure), (failure is not null)::integer
+from numbered
+
+-- name: remember_keys
+insert into record_keys
+select d.record_id, d.key_mark
+from changes c
+join source_documents d on d.dataset = %(dataset)s and d.source = %(source)s and d.key_mark = c.key_mark
+where d.record_id is not null and (c.document_id is null or c.moved)
+on conflict do nothing
+
+-- name: mark_missing
+-- Automatic listings count an hour apart, so that a share which drops out for a moment loses nothing.
+update source_documents d
+set missing_listings = d.missing_listings + 1, missing_since = coalesce(d.missing_since, now()),
+    approved = d.approved and d.missing_listings > 0, hold = case when d.missing_listings > 0 then d.hold end
+from gone g
+where d.id = g.id and not g.skipped
+  and (d.missing_listings = 0
+       or (d.missing_listings = 1 and (not %(automatic)s or d.approved or d.missing_since <= now() - interval '1 hour')))
+
+-- name: retry_failures
+update source_documents
+set todo = 'convert', retry_at = null, reconvert = true
+where dataset = %(dataset)s and source = %(source)s and todo is null and missing_listings = 0
+  and retry_at is not null and (%(all)s or retry_at <= now())
+
+-- name: note_listing
+update sources
+set listed_at = now(), listing_seconds = %(seconds)s, problems = %(problems)s,
+    complete_at = case when %(complete)s then now() else complete_at end
+where dataset = %(dataset)s and name = %(source)s

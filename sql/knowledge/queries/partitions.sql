@@ -1,0 +1,73 @@
+-- name: languages
+select cfgname::text from pg_ts_config order by 1
+
+-- name: has_records
+select exists (select from content_items where dataset = %(dataset)s and conversion_id is not null)
+
+-- name: generation
+select * from generations where number = %(number)s
+
+-- name: register
+insert into generations (number, dataset, fingerprint, space, languages)
+values (%(number)s, %(dataset)s, %(fingerprint)s, %(space)s, %(languages)s)
+on conflict do nothing
+
+-- name: create
+-- The check spares ATTACH a scan. Rows stay whole on their page, where a scan reads them fastest.
+create table {partition} (like {parent} including all, check (generation = {number})) with (toast_tuple_target = 8160)
+
+-- name: leave_vacuum_to_upkeep
+-- Inserts that race a vacuum can damage an HNSW index.
+alter table {partition} set (autovacuum_enabled = off)
+
+-- name: set_attached
+update generations set attached = %(attached)s where number = %(number)s and attached <> %(attached)s
+
+-- name: attach
+alter table {parent} attach partition {partition} for values in ({number})
+
+-- name: missing_indexes
+select name from unnest(array['chunk_vectors', 'chunk_terms']) as name
+where to_regclass(format('kh_generations.%%s_%%s_search', name, %(number)s::integer)) is null
+  and exists (select from publications where generation = %(number)s)
+
+-- name: dimensions
+select dimensions from vector_spaces join generations using (dataset, space) where number = %(number)s
+
+-- name: index_chunk_vectors
+create index {index} on {partition} using hnsw ((embedding::halfvec({dimensions})) halfvec_ip_ops)
+with (m = 16, ef_construction = 64)
+
+-- name: index_chunk_terms
+create index {index} on {partition} using gin (lexemes) with (fastupdate = off)
+
+-- name: drop_index
+drop index if exists kh_generations.{index}
+
+-- name: reindex
+reindex index concurrently kh_generations.{index}
+
+-- name: analyse
+analyze {partition} (record_id, chunk_key)
+
+-- name: vacuum
+vacuum {partition}
+
+-- name: detach_pending
+select inhdetachpending from pg_inherits where inhrelid = to_regclass(%(partition)s)
+
+-- name: detach
+alter table {parent} detach partition {partition} concurrently
+
+-- name: finish_detach
+alter table {parent} detach partition {partition} finalize
+
+-- name: drop
+drop table {partition}
+
+-- name: forget
+with published as (delete from publications where generation = %(number)s),
+     counted as (delete from term_counts where generation = %(number)s),
+     marked as (delete from staged_conversions where generation = %(number)s),
+     staged as (delete from staged_chunks where generation = %(number)s)
+delete from generations where number = %(number)s

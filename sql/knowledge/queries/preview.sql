@@ -1,0 +1,36 @@
+-- name: gather
+-- What this listing would send to conversion, and what earlier ones left there.
+create temporary table previewed as
+select row_number() over () as place, *
+from (select c.document_id as id, c.key, c.location, c.converter, c.size, c.payload, c.input_hash, c.url, c.title,
+             (select conversion_id from source_documents d where d.id = c.document_id) as conversion_id
+      from changes c where changed and skipped is null
+      union all
+      select id, key, location, converter, size, payload, input_hash, url, title, conversion_id
+      from source_documents d
+      where dataset = %(dataset)s and source = %(source)s and todo is not null
+        and id not in (select document_id from changes where changed and document_id is not null)
+        and id not in (select id from gone)) as documents
+
+-- name: next_documents
+select * from previewed where place > %(after)s order by place limit 256
+
+-- name: plan
+select key, case when moved then 'move' when document_id is null then 'add' else 'change' end as change
+from changes where skipped is null and (changed or moved or document_id is null)
+union all
+select d.key, case when d.missing_listings > 0 then 'remove' else 'miss' end
+from gone join source_documents d using (id) where %(removing)s and not gone.skipped
+order by 2, 1
+
+-- name: skipped
+select count(skipped) from listed
+
+-- name: present
+select count(*) - count(skipped) from listed
+
+-- name: cached
+select text_hash from vectors where text_hash = any(%(hashes)s::bytea[]) and space = %(space)s and dataset = %(dataset)s
+
+-- name: markdown
+select markdown from conversions where id = %(id)s

@@ -1,0 +1,42 @@
+-- name: binding
+select (select platform_id from binding) as platform_id,
+       (select coalesce(max(number), 0) from withdrawals) as last_withdrawal,
+       coalesce(pg_sequence_last_value('content_items_id_seq'), 0) as last_record
+
+-- name: bind
+insert into binding (platform_id) values (%(platform)s) on conflict do nothing
+
+-- name: skip_record_numbers
+select setval('content_items_id_seq', %(number)s)
+where coalesce(pg_sequence_last_value('content_items_id_seq'), 0) < %(number)s
+
+-- name: register
+-- The listing of a source whose settings changed is due at once.
+insert into sources (dataset, name, private_settings, fingerprint)
+select * from jsonb_to_recordset(%(sources)s) as s (dataset text, name text, private_settings jsonb, fingerprint text)
+where not exists (select from sources known
+                  where (known.dataset, known.name, known.private_settings, known.fingerprint)
+                      = (s.dataset, s.name, s.private_settings, s.fingerprint))
+on conflict (dataset, name) do update
+    set private_settings = excluded.private_settings, fingerprint = excluded.fingerprint, listed_at = null
+
+-- name: private_settings
+select dataset, name, private_settings from sources
+
+-- name: blocked
+select mark from blocked_marks where mark = any(%(marks)s)
+
+-- name: states
+select dataset, name, listed_at, complete_at, created_at, synced_at, listing_seconds, problems, error_detail, now()
+from sources
+
+-- name: note_error
+update sources set error_detail = %(detail)s where dataset = %(dataset)s and name = %(source)s
+
+-- name: note_attempt
+-- A listing that failed or ran out of time is not due again at once.
+update sources set listed_at = now(), listing_seconds = %(seconds)s where dataset = %(dataset)s and name = %(source)s
+
+-- name: note_synced
+update sources set synced_at = now(), first_synced_at = coalesce(first_synced_at, now()), error_detail = null
+where dataset = %(dataset)s and name = %(source)s

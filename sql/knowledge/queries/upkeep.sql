@@ -1,0 +1,43 @@
+-- name: note_unused
+with used as (
+    select conversion_id as id from source_documents where dataset = %(dataset)s and conversion_id is not null
+    union select next_conversion_id from source_documents where dataset = %(dataset)s and next_conversion_id is not null
+    union select conversion_id from publications
+), texts as (
+    update conversions c set unused_since = case when u.id is null then now() end
+    from conversions same left join used u using (id)
+    where c.id = same.id and c.dataset = %(dataset)s and (u.id is null) = (c.unused_since is null)
+), losses as (
+    delete from source_losses where lost_at < now() - interval '24 hours'
+)
+update conversion_vectors r
+set unused_since = case when r.unused_since is null then now() end
+where dataset = %(dataset)s
+  and (r.unused_since is null) <> (fingerprint in (select fingerprint from generations where dataset = %(dataset)s))
+
+-- name: clear_conversions
+with cleared as (
+    delete from conversions where dataset = %(dataset)s and unused_since <= now() - %(keep)s returning id
+),   history as (delete from record_conversions where conversion_id in (table cleared)),
+     marked as (delete from staged_conversions where conversion_id in (table cleared)),
+     staged as (delete from staged_chunks where conversion_id in (table cleared))
+select count(*) from cleared
+
+-- name: clear_references
+delete from conversion_vectors r
+where dataset = %(dataset)s
+  and (unused_since <= now() - %(keep)s or not exists (select from conversions c where c.id = r.conversion_id))
+
+-- name: clear_vectors
+delete from vectors v
+where dataset = %(dataset)s
+  and not exists (select from (select space, unnest(text_hashes) as text_hash from conversion_vectors
+                               where dataset = %(dataset)s) as used
+                  where (used.space, used.text_hash) = (v.space, v.text_hash))
+
+-- name: is_filled
+select exists (select from publications where generation = %(number)s)
+
+-- name: dead_share
+select n_dead_tup::real / greatest(n_live_tup + n_dead_tup, 1) from pg_stat_user_tables
+where schemaname = 'kh_generations' and relname = 'chunk_vectors_' || %(number)s::integer

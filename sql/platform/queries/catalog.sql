@@ -1,0 +1,41 @@
+-- name: hub
+select id, key_check, last_record, (select coalesce(max(number), 0) from withdrawals) as last_withdrawal from hub
+
+-- name: set_key_check
+update hub set key_check = coalesce(key_check, %(check)s) returning key_check
+
+-- name: note_last_record
+update hub set last_record = %(number)s where last_record < %(number)s
+
+-- name: lock_catalog
+select pg_advisory_xact_lock(hashtextextended('catalog', 0))
+
+-- name: record_version
+with latest as (
+    select number from catalog_versions
+    where number = (select max(number) from catalog_versions) and content = %(content)s and %(deletion)s::jsonb is null
+), added as (
+    insert into catalog_versions (recorded_by, content, deletion)
+    select %(by)s, %(content)s, %(deletion)s::jsonb where not exists (select from latest)
+    returning number
+)
+select number from latest union all select number from added
+
+-- name: latest_version
+select content, number from catalog_versions order by number desc limit 1
+
+-- name: deletions
+select d.dataset, d.source, d.applied, v.number, v.recorded_by, v.recorded_at, v.deletion
+from deletions d join catalog_versions v on v.number = d.version
+order by d.source desc
+
+-- name: record_deletions
+insert into deletions (dataset, source, version)
+select %(dataset)s, unnest(%(sources)s::text[]), %(version)s
+on conflict (dataset, source) do update set version = excluded.version, applied = false
+
+-- name: deletion_applied
+update deletions set applied = true where dataset = %(dataset)s and source = %(source)s
+
+-- name: forget_deletion
+delete from deletions where dataset = %(dataset)s and source in ('', %(source)s) and applied

@@ -1,0 +1,16 @@
+-- name: raise
+insert into faults (key, title, advice) values (%(key)s, %(title)s, %(advice)s)
+on conflict (key) do update set title = excluded.title, advice = excluded.advice, cleared = false
+    where (faults.title, faults.advice, faults.cleared) <> (excluded.title, excluded.advice, false)
+
+-- name: clear
+update faults set cleared = true where key = any(%(keys)s::text[]) and not cleared
+
+-- name: faults
+select * from faults order by raised_at, key
+
+-- name: announced
+update faults set announced = true where key = %(key)s
+
+-- name: forget
+delete from faults where key = %(key)s and cleared

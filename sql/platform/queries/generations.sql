@@ -1,0 +1,52 @@
+-- name: generations
+select number, dataset, fingerprint, space, recipe, state, checks, activated_at, retired_at from generations
+where state <> 'dropped' and dataset = coalesce(%(dataset)s::text, dataset)
+order by number
+
+-- name: lock
+select pg_advisory_xact_lock(hashtextextended('generations/' || %(dataset)s, 0))
+
+-- name: requested_recipe
+select requested_recipe from datasets where name = %(dataset)s
+
+-- name: request_recipe
+insert into datasets values (%(dataset)s, %(fingerprint)s)
+on conflict (name) do update set requested_recipe = excluded.requested_recipe
+
+-- name: refresh_access
+-- How a model is reached can change without a new generation.
+update generations g
+set recipe = jsonb_set(g.recipe, '{embedding}', wanted.embedding)
+from (select number, (%(recipe)s::jsonb -> 'embedding') - array['max_tokens', 'query_prefix']
+                     || jsonb_strip_nulls(jsonb_build_object('max_tokens', recipe #> '{embedding,max_tokens}',
+                                                             'query_prefix', recipe #> '{embedding,query_prefix}'))
+                     as embedding
+      from generations where dataset = %(dataset)s and space = %(space)s and state <> 'dropped') as wanted
+where g.number = wanted.number and g.recipe -> 'embedding' <> wanted.embedding
+
+-- name: add
+insert into generations (dataset, fingerprint, space, recipe, state, activated_at)
+values (%(dataset)s, %(fingerprint)s, %(space)s, %(recipe)s, %(state)s, case when %(state)s = 'active' then now() end)
+
+-- name: set_state
+update generations
+set state = %(state)s, checks = coalesce(%(checks)s::jsonb, checks),
+    activated_at = case when %(state)s = 'active' then now() else activated_at end,
+    retired_at = case when %(state)s = 'retired' then now() end
+where number = %(number)s and state <> 'dropped'
+
+-- name: expire
+update generations set state = 'dropped'
+where dataset = %(dataset)s and state = 'retired' and retired_at <= now() - %(keep)s
+
+-- name: dropped
+select number from generations where state = 'dropped' order by number
+
+-- name: drop_dataset
+with forgotten as (delete from datasets where name = %(dataset)s)
+update generations set state = 'dropped' where dataset = %(dataset)s
+
+-- name: head_of
+-- What head() would give if this generation were the active one.
+select head(%(dataset)s) || jsonb_build_object('generation', number, 'fingerprint', fingerprint, 'recipe', recipe)
+from generations where number = %(number)s

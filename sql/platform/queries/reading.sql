@@ -1,0 +1,2 @@
+-- name: head
+select kh.head(%s)
