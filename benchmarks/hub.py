@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from psycopg.conninfo import make_conninfo
 
 from benchmarks import database
 from benchmarks.environments import PROGRAMS
@@ -39,7 +40,9 @@ class Hub:
         return json.loads(self.run(*arguments, "--json").output)
 
     def database_url(self) -> str:
-        return self._servers.url("knowledge", "owner")
+        with self._servers.connect("knowledge", "owner") as connection:
+            ((schemas,),) = connection.execute("select array_to_string(current_schemas(false), ',')")
+        return make_conninfo(self._servers.url("knowledge", "owner"), options=f"-csearch_path={schemas}")
 
     def reset(self) -> None:
         self.stop()
