@@ -12,7 +12,7 @@ from kh_core.hub import Hub
 from kh_core.index import generations, health
 from kh_core.index.generations import Generation
 from kh_core.index.health import Check
-from kh_core.runs import faults, records, standing
+from kh_core.runs import faults, records, standing, web_watching
 from kh_resources.hub import KnowledgeHub
 
 
@@ -23,6 +23,7 @@ def _on_active(check: Callable[[Hub, list[Generation]], Check]) -> Callable[[Hub
 CHECKS: dict[str, tuple[str, Callable[[Hub], Check], str]] = {
     "no_stale_source": ("source_documents", standing.freshness, "Every source has been listed in full lately."),
     "failure_rate": ("extracted_markdown", standing.failure_rate, "At most a tenth of a source's documents fail."),
+    "extraction_quality": ("extracted_markdown", web_watching.extraction_quality, "PullMD scores no page under 0.6."),
     "language_coverage": ("chunks", health.language_coverage, "The recipe stems the languages of the corpus."),
     "no_chunk_without_a_vector": ("embeddings", _on_active(health.no_chunk_without_a_vector), "Every chunk is whole."),
     "no_orphan": ("search_index", _on_active(health.no_orphan), "Nothing is indexed that belongs to no document."),

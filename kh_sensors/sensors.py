@@ -10,7 +10,7 @@ from kh_assets.naming import Naming
 from kh_assets.stepping import discreetly
 from kh_core.admission import admit
 from kh_core.hub import Hub
-from kh_core.runs import faults, watching
+from kh_core.runs import faults, watching, web_watching
 from kh_resources.hub import KnowledgeHub
 from kh_sensors import dispatch
 
@@ -20,10 +20,13 @@ Tick = list[dg.RunRequest] | dg.SkipReason
 def sensors(names: Naming, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     """`jobs` are those that a queued record can stand for."""
 
-    def watch(kinds: Sequence[str], instance: dg.DagsterInstance, hub: Hub) -> Tick:
+    def watch(look: Callable[[Hub], object], instance: dg.DagsterInstance, hub: Hub) -> Tick:
         admit(hub)
-        watching.list_due(hub, kinds)
+        look(hub)
         return dispatch.requests(names, instance, hub)
+
+    def list_local(hub: Hub) -> None:
+        watching.list_due(hub, ["folder", "database"])
 
     def tend_queue(instance: dg.DagsterInstance, hub: Hub) -> Tick:
         admit(hub)
@@ -49,10 +52,11 @@ def sensors(names: Naming, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
         return evaluate
 
     return [
+        sensor("folder_sensor", 5, partial(watch, list_local), "Lists the folders and queries that are due."),
+        sensor("feed_sensor", 5, partial(watch, web_watching.watch_feeds), "Polls the feeds that are due."),
         sensor(
-            "folder_sensor", 5, partial(watch, ["folder", "database"]), "Lists the folders and queries that are due."
+            "page_sensor", 10, partial(watch, web_watching.watch_pages), "Checks the pages and sitemaps that are due."
         ),
-        sensor("feed_sensor", 5, partial(watch, ["feeds", "opml", "urls", "sitemap"]), "Polls what is due on the web."),
         sensor("run_queue_sensor", 5, tend_queue, "Starts queued runs, and ends those whose worker has died."),
         sensor("alert_sensor", 10, alert, "Sends an alert when a fault appears, and one when it clears."),
     ]

@@ -8,6 +8,7 @@ from kh_core.index import generations
 from kh_core.runs import brake, deletion, faults, records, standing, workers
 
 _sql = Statements("knowledge/corpus")
+_feeds = Statements("knowledge/feeds")
 _catalog = Statements("platform/catalog")
 
 
@@ -41,12 +42,14 @@ def status(hub: Hub, dataset: str | None = None) -> dict[str, Any]:
             continue
         state, run = states.get(ref), last.get((ref.dataset, ref.name))
         settings = None if ref in unknown else hub.source(ref)
+        feeds = _feeds.all(hub.knowledge, "failing", dataset=ref.dataset, source=ref.name)
         conditions = {
             "not in the catalog": settings is None,
             "disabled": settings is not None and not settings.enabled,
             "held": ref in held,
             "failed": run is not None and run.state == "failed",
             "stale": ref in stale,
+            "feeds failing": bool(feeds),
             "not listed yet": state is None or (state.listed_at is None and state.complete_at is None),
         }
         sources.append(
@@ -61,6 +64,9 @@ def status(hub: Hub, dataset: str | None = None) -> dict[str, Any]:
                 "held_plan": brake.describe(held[ref]) if ref in held else None,
                 "error": run.error if run and run.state == "failed" else None,
                 "error_detail": state and state.error_detail,
+                "failing_feeds": [
+                    {"feed": feed.label, "failures": feed.failures, "error": feed.error} for feed in feeds
+                ],
                 "problems": state.problems if state else [],
             }
         )

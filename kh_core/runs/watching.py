@@ -11,6 +11,8 @@ from kh_core.runs import deferral, records, standing, window
 from kh_core.runs.run import Options
 from kh_core.sources.listing import Listing, list_source
 
+FEED_KINDS = ("feeds", "opml")
+
 _sources = Statements("knowledge/sources")
 _LISTING_SECONDS = 20.0
 _TICK_SECONDS = 25.0
@@ -46,7 +48,9 @@ def list_due(hub: Hub, kinds: Collection[str]) -> int:
                     ref = due.pop()
                 except IndexError:
                     return
-                _watch(hub, ref, too_slow=(states[ref].listing_seconds or 0) >= _LISTING_SECONDS)
+                # The time of a listing of feeds may have gone on a poll, which an automatic one does not make.
+                polled = hub.source(ref).kind in FEED_KINDS
+                _watch(hub, ref, too_slow=not polled and (states[ref].listing_seconds or 0) >= _LISTING_SECONDS)
 
     # A share that has gone away can block a thread for good, so the tick does not wait on any for long.
     threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(_THREADS, total))]

@@ -2,8 +2,7 @@
 
 from contextlib import closing
 
-from kh_core.catalog.sources import DatabaseSource, FolderSource
-from kh_core.errors import UsageError
+from kh_core.catalog.sources import DatabaseSource, FeedsSource, FolderSource, OpmlSource
 from kh_core.hub import Hub, SourceRef
 from kh_core.sources.reader import Reader
 
@@ -22,4 +21,10 @@ def open_reader(hub: Hub, ref: SourceRef) -> closing[Reader]:
         from kh_core.sources.folder import FolderReader
 
         return closing(FolderReader(hub, ref, source))
-    raise UsageError(f"Sources of kind {source.kind} cannot be read.")
+    if isinstance(source, FeedsSource | OpmlSource):
+        from kh_core.sources.feeds import FeedsReader
+
+        return closing(FeedsReader(hub, ref, source))
+    from kh_core.sources.pages import PagesReader
+
+    return closing(PagesReader(hub, ref, source))

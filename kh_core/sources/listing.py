@@ -40,7 +40,7 @@ def list_source(
     """Nothing is changed until the whole source has been looked at, and nothing is ever deleted here."""
     knowledge, started = hub.knowledge, time.monotonic()
     where = {"dataset": ref.dataset, "source": ref.name}
-    with open_reader(hub, ref) as reader, survey(hub, reader, checkpoint) as listing:
+    with open_reader(hub, ref) as reader, survey(hub, reader, checkpoint, automatic) as listing:
         complete = not listing.problems
         _sql.run(knowledge, "forget_skipped", complete=complete, **where)
         touched = _sql.column(knowledge, "update_known", **where)
@@ -63,9 +63,10 @@ def list_source(
 
 
 @contextmanager
-def survey(hub: Hub, reader: Reader, checkpoint: Callable[[], None]) -> Iterator[Listing]:
+def survey(hub: Hub, reader: Reader, checkpoint: Callable[[], None], automatic: bool = False) -> Iterator[Listing]:
     """Works out the difference in temporary tables, and yields it under the corpus lock. It writes nothing else."""
     knowledge, ref = hub.knowledge, reader.ref
+    reader.checkpoint, reader.automatic = checkpoint, automatic
     where = {"dataset": ref.dataset, "source": ref.name}
     with claim(knowledge, f"listing/{ref}", wait=True):
         _sql.run(knowledge, "prepare")

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -63,12 +63,16 @@ class Reader(ABC):
     keeps_payload = False
     dry_run = False
     """Set when the reader must store nothing."""
+    automatic = False
+    """Set for a listing that no one asked for."""
     is_window = False
     """An entry that leaves the listing stays in the corpus."""
 
     def __init__(self, hub: Hub, ref: SourceRef) -> None:
         self.hub, self.ref = hub, ref
         self.conversion = hub.datasets[ref.dataset].conversion
+        self.checkpoint: Callable[[], None] = lambda: None
+        """Raises when a listing must stop. For a reader that takes long between entries."""
         self.problems: list[str] = []
         """What could not be listed. Any of these makes the listing incomplete. They may name documents."""
         self.notes: list[str] = []
@@ -82,9 +86,9 @@ class Reader(ABC):
     def inspect(self, entry: Row) -> Inspection:
         """Raises DocumentError if the entry cannot be read."""
 
-    @abstractmethod
     def read(self, document: Row) -> tuple[str, bytes]:
-        """A file name that tells the format, and the bytes. Raises DocumentError."""
+        """A file name that tells the format, and the bytes. Raises DocumentError. Only `extract` calls it."""
+        raise NotImplementedError
 
     def extract(
         self, documents: Sequence[Row], converter: "Converter"

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 from kh_core.web.entries import Entry
 from kh_core.web.urls import normalise
@@ -25,11 +26,14 @@ class Traits:
     text_digest: bytes
     published: datetime | None
 
+    @classmethod
+    def of(cls, link: str | None, guid: str, title: str, text_digest: bytes, published: datetime | None) -> Self:
+        return cls(normalise(link or ""), (link or "").partition("#")[2], guid, title, text_digest, published)
+
 
 def traits_of(entry: Entry) -> Traits:
-    link = entry.link or ""
     digest = hashlib.sha256(entry.html.encode()).digest() if entry.html else b""
-    return Traits(normalise(link), link.partition("#")[2], entry.guid, entry.title, digest, entry.published)
+    return Traits.of(entry.link, entry.guid, entry.title, digest, entry.published)
 
 
 # Strongest first. Each counts only where it picks out one stored entry and one polled entry on the same page.
@@ -55,10 +59,12 @@ def assign_keys(entries: Iterable[Entry], feed_key: str, stored: dict[str, Trait
             polled[traits] = entry
     keys = _recognise(list(polled), stored)
     sharing = Counter(traits.page for traits in polled)
+    guids = Counter(traits.guid for traits in polled)
     taken = set(stored)
     for traits in polled:
         if traits not in keys:
-            keys[traits] = next(key for key in _candidates(traits, feed_key, sharing[traits.page]) if key not in taken)
+            candidates = _candidates(traits, feed_key, sharing[traits.page] == 1, guids[traits.guid] == 1)
+            keys[traits] = next(key for key in candidates if key not in taken)
             taken.add(keys[traits])
     return {keys[traits]: entry for traits, entry in polled.items()}
 
@@ -84,12 +90,13 @@ def _recognise(polled: list[Traits], stored: dict[str, Traits]) -> dict[Traits, 
     return keys
 
 
-def _candidates(traits: Traits, feed_key: str, sharing_its_page: int) -> Iterable[str]:
-    if traits.page and sharing_its_page == 1:
+def _candidates(traits: Traits, feed_key: str, owns_page: bool, owns_guid: bool) -> Iterable[str]:
+    if traits.page and owns_page:
         yield traits.page
     if traits.fragment:
         yield f"{traits.page}#{traits.fragment}"
-    digest = traits.title.encode() + traits.text_digest
+    # The GUID, where it can serve, gives an entry that was withdrawn and then edited its blocked key again.
+    digest = traits.guid.encode() if traits.guid and owns_guid else traits.title.encode() + traits.text_digest
     while True:  # an edited entry keeps the key that its first text gave it, so that one may be taken
         digest = hashlib.sha256(digest).digest()
         yield f"{traits.page or feed_key}#entry-{digest.hex()[:12]}"

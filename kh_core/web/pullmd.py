@@ -39,6 +39,7 @@ class PullMDClient:
         self.settings = settings
         headers = {"authorization": f"Bearer {settings.token.strip()}"} if settings.token else {}
         self._http = httpx.Client(base_url=settings.url, headers=headers, timeout=TIMEOUT)
+        self._outage: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -52,8 +53,17 @@ class PullMDClient:
         except httpx.HTTPError:
             return False
 
+    def takes_requests(self) -> bool:
+        """Whether it is up and takes our token. If so, a request that names no page gets 400."""
+        try:
+            return self._http.get("/api", timeout=5).status_code == httpx.codes.BAD_REQUEST
+        except httpx.HTTPError:
+            return False
+
     def convert(self, url: str, html: str) -> Pulled:
         """The page at `url`, which we have just fetched as `html`. The setting `send` says which PullMD is given."""
+        if self._outage:  # patience is spent once, not once for each page
+            raise PullMDUnavailable(self._outage)
         if self.settings.send == "html":
             headers = {"content-type": "text/html; charset=utf-8"}
             request = self._http.build_request("POST", "/api/html", params={"url": url}, content=html, headers=headers)
@@ -66,7 +76,11 @@ class PullMDClient:
             stop=tenacity.stop_before_delay(self.settings.patience),
             reraise=True,
         )
-        return _pulled(retrying(self._send, request))
+        try:
+            return _pulled(retrying(self._send, request))
+        except PullMDUnavailable as outage:
+            self._outage = str(outage)
+            raise
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         try:

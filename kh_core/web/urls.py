@@ -2,8 +2,13 @@
 
 import re
 import string
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TypeVar
 from urllib.parse import quote, urljoin, urlsplit, urlunsplit
+
+Item = TypeVar("Item")
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -14,6 +19,7 @@ _TRACKING = re.compile(
     r"|oly_(anon|enc)_id|vero_id|wt_mc|wt\.mc_id|ref_src",
     re.IGNORECASE,
 )
+_SECRET = re.compile(r"key|token|secret|pass|pwd|sig|auth|credential|session|jwt", re.IGNORECASE)
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 
 
@@ -35,13 +41,27 @@ def resolve(base: str, link: str) -> str | None:
     return url if link.strip() and is_web_url(url) else None
 
 
-def host_of(url: str) -> str:
-    return (urlsplit(url).hostname or "") if is_web_url(url) else ""
+def hosts_in_turn(items: Iterable[Item], url_of: Callable[[Item], str]) -> list[Item]:
+    """Every host's first item, then every host's second, so that those in hand are not all queueing for one host."""
+    seen = Counter[str | None]()
+
+    def place(item: Item) -> int:
+        seen[host := urlsplit(url_of(item)).hostname] += 1
+        return seen[host]
+
+    return sorted(items, key=place)
 
 
 def without_login(url: str) -> str:
     """The URL less any `user:password@`."""
     return re.sub(r"^([^/?#]*//)[^/?#]*@", r"\1", url.strip())
+
+
+def without_secrets(url: str) -> str:
+    """The normal form less any parameter that is named like a secret, for showing to people."""
+    address, _, query = normalise(url).partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _SECRET.search(pair.partition("=")[0]))
+    return f"{address}?{kept}" if kept else address
 
 
 def normalise(url: str) -> str:

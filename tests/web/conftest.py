@@ -1,3 +1,4 @@
+import tempfile
 from contextlib import ExitStack
 
 import pytest
@@ -46,3 +47,23 @@ def open_fetcher():
 @pytest.fixture
 def fetcher(open_fetcher):
     return open_fetcher()
+
+
+@pytest.fixture
+def own_pace(tmp_path, monkeypatch):
+    """Keeps the times of requests apart from those of other tests."""
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    return tmp_path
+
+
+@pytest.fixture
+def sources(hub):
+    """Gives the hub these sources and no others, and leave to read loopback."""
+    hub.catalog["web"] = {"allow_private_hosts": ["127.0.0.0/8"], "host_delay": 0}
+
+    def use(**sources):
+        hub.sources.clear()
+        hub.sources.update(sources)
+        hub.save()
+
+    return use

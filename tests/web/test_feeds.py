@@ -160,7 +160,7 @@ def test_a_poll_loses_no_entry_and_repeating_it_adds_none(polls):
 @pytest.mark.parametrize("etag", [True, False])
 def test_an_unchanged_feed_is_not_parsed(site, fetcher, monkeypatch, etag):
     url = site.serve("/feed", FORMATS["rss"], etag=etag)
-    [(_, first)] = polling.poll({url: Validators()}, fetcher)
+    [(_, first)] = polling.poll({"feed": (url, Validators())}, fetcher)
     monkeypatch.delattr(polling, "parse_feed")
-    [(_, second)] = polling.poll({url: first.validators}, fetcher)
+    [(_, second)] = polling.poll({"feed": (url, first.validators)}, fetcher)
     assert (len(first.entries), second.entries) == (1, None)

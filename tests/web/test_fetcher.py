@@ -1,7 +1,6 @@
 import gzip
 import logging
 import ssl
-import tempfile
 import time
 import tracemalloc
 from email.utils import formatdate
@@ -190,11 +189,6 @@ def test_a_robots_txt_that_fails_puts_pages_off_without_calling_them_gone(site, 
         fetcher.get(site.serve("/page", "text"), obey_robots=True)
     assert caught.value.transient
     assert not caught.value.gone
-
-
-@pytest.fixture
-def own_pace(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
 
 def gaps(site):

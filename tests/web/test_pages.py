@@ -115,9 +115,10 @@ def test_an_origin_that_fails_pullmd_fails_that_page_and_is_no_outage(site, read
     assert caught.value.transient
 
 
-def test_readiness_is_the_front_page(service):
+def test_a_working_service_is_known_without_naming_a_page(service):
     with PullMDClient(PullMDService(**service)) as client:
         assert client.is_ready()
+        assert client.takes_requests()
 
 
 def test_a_wrong_token_is_the_services_fault(site, read, service):

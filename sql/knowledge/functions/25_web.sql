@@ -23,3 +23,9 @@ end $$;
 
 create or replace trigger blocked_entries_go after insert on blocked_marks
     for each row execute function forget_blocked_entries();
+
+-- PullMD's score. Other converters' metadata is the document's own, and may hold anything under that name.
+create or replace function quality_of(method text, metadata jsonb) returns numeric
+language sql immutable as $$
+    select case when starts_with(method, 'pullmd_') then (metadata ->> 'quality')::numeric end
+$$;

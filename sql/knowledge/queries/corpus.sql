@@ -17,9 +17,15 @@ select key, record_id from source_documents where dataset = %(dataset)s and reco
 select attached from generations where number = %(number)s
 
 -- name: documents
-select d.record_id as id, d.key, d.source, d.dataset, d.state, d.reason, coalesce(d.title, c.title) as title,
+select d.record_id as id, d.key, d.source, d.dataset, d.state,
+       coalesce(d.reason, case when c.method = 'summary_fallback' then 'only the summary: ' || (c.metadata ->> 'page_error')
+                               when quality_of(c.method, c.metadata) < 0.6
+                               then 'low extraction quality: ' || quality_of(c.method, c.metadata) end) as reason,
+       coalesce(d.title, c.title) as title,
        case when d.conversion_id is null then d.workspaces else coalesce(w.workspaces, '{}') end as workspaces,
-       c.method as extraction_method, d.url, coalesce(d.dated_at, c.dated_at) as date,
+       c.method as extraction_method, quality_of(c.method, c.metadata)::float8 as quality,
+       case when d.key_is_url then c.metadata ->> 'pullmd_share_id' end as pullmd_share_id,
+       d.url, coalesce(d.author, c.metadata ->> 'author') as author, coalesce(d.dated_at, c.dated_at) as date,
        d.conversion_id is not null and d.state in ('failed', 'pending') as stale, d.hold is not null as held
 from source_documents d
 left join conversions c on c.id = d.conversion_id
@@ -61,6 +67,12 @@ with versions as (
     select record_id, true from source_documents
     where dataset = coalesce(%(dataset)s::text, dataset) and record_id is not null
       and (concat_ws(' ', key, title, author, url) ~* %(pattern)s or encode(payload, 'escape') ~* %(pattern)s)
+    union all
+    select d.record_id, true from feed_articles a
+    left join redirects r on r.from_mark = a.key_mark
+    join source_documents d on d.key_mark = coalesce(r.to_mark, a.key_mark) and d.source = a.source
+    where a.dataset = coalesce(%(dataset)s::text, a.dataset)
+      and concat_ws(' ', a.title, a.author, a.link, regexp_replace(a.html, '<[^<>]*>', '', 'g')) ~* %(pattern)s
 )
 select i.id, i.dataset, d.source, d.key,
        case when d.id is null then 'removed'

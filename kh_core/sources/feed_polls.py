@@ -1,0 +1,103 @@
+"""Polling feeds into `feed_articles`."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+
+from psycopg.types.json import Jsonb
+
+from kh_core.catalog.sources import FeedsSource, OpmlSource
+from kh_core.db.statements import Statements, corpus_lock
+from kh_core.errors import DocumentError
+from kh_core.hub import Hub
+from kh_core.sources.subscriptions import Subscription, Subscriptions, waiting_since
+from kh_core.web.entries import Entry
+from kh_core.web.fetcher import Fetcher
+from kh_core.web.identity import Traits, assign_keys, traits_of
+from kh_core.web.polling import Polled, poll
+from kh_core.web.urls import normalise, without_login
+
+# A sensor has a minute, and has the sources to list afterwards.
+START_SECONDS = 10.0
+_SENSOR_TIMEOUT = timedelta(seconds=20)
+
+_sql = Statements("knowledge/feeds")
+
+Outcome = tuple[Subscription, Polled | DocumentError]
+
+
+def poll_due(hub: Hub, start_seconds: float = START_SECONDS) -> int:
+    """One tick's polls, over all sources at once. What it has no time for is first in line at the next."""
+    start_by, web = time.monotonic() + start_seconds, hub.catalog.web
+    with Fetcher(web.model_copy(update={"timeout": min(web.timeout, _SENSOR_TIMEOUT)})) as fetcher:
+        due = [
+            feed
+            for ref in hub.sources(lambda source: source.enabled)
+            if isinstance(source := hub.source(ref), FeedsSource | OpmlSource)
+            for feed in Subscriptions(hub, ref, source).due(fetcher, asked_for=False, start_by=start_by)
+        ]
+        return store(hub, ask(sorted(due, key=waiting_since), fetcher, start_by))
+
+
+def ask(feeds: Sequence[Subscription], fetcher: Fetcher, start_by: float | None = None) -> Iterator[Outcome]:
+    return poll({feed: (feed.url, feed.validators) for feed in feeds}, fetcher, start_by)
+
+
+def store(hub: Hub, outcomes: Iterable[Outcome]) -> int:
+    """A feed's entries commit with its ETag, so no ETag is ever ahead of them. Gives the number of feeds."""
+    knowledge, quiet, count = hub.knowledge, [], 0
+    try:
+        for feed, outcome in outcomes:
+            count += 1
+            if isinstance(outcome, DocumentError):
+                report, entries = feed.report(outcome), None
+            else:
+                report, entries = feed.report(outcome.validators), outcome.entries
+            health_changed = report.get("error") != (feed.state.error if feed.state else None)
+            if entries is None and not health_changed:
+                quiet.append(report)
+                continue
+            with corpus_lock(knowledge, feed.ref.dataset, shared=True):
+                if (entries and _store_entries(hub, feed, entries)) or health_changed:
+                    _sql.run(knowledge, "ask_for_listing", **feed.where)
+                _sql.run(knowledge, "note_polls", polls=Jsonb([report]))
+    finally:
+        if quiet:
+            _sql.run(knowledge, "note_polls", polls=Jsonb(quiet))
+    return count
+
+
+def _store_entries(hub: Hub, feed: Subscription, entries: list[Entry]) -> int:
+    marker, where = hub.marker(feed.ref.dataset), feed.where | {"url_hash": feed.url_hash}
+    stored = {
+        row.key: Traits.of(row.link, row.guid, row.title, row.html_digest, row.published_at)
+        for row in _sql.all(hub.knowledge, "stored_entries", **where)
+    }
+    keyed = assign_keys(entries, feed.label, stored)
+    entries = list(keyed.values())
+    hashes = [_input_hash(entry) for entry in entries]
+    return _sql.run(
+        hub.knowledge,
+        "store_entries",
+        keys=list(keyed),
+        key_marks=[marker.url(key) for key in keyed],
+        input_hashes=hashes,
+        input_marks=[marker.input(input_hash) for input_hash in hashes],
+        guids=[entry.guid for entry in entries],
+        links=[entry.link and without_login(entry.link) for entry in entries],
+        titles=[entry.title for entry in entries],
+        authors=[entry.author for entry in entries],
+        dates=[entry.published for entry in entries],
+        htmls=[entry.html for entry in entries],
+        html_digests=[traits_of(entry).text_digest for entry in entries],
+        full_texts=[entry.is_full_text for entry in entries],
+        retention=getattr(hub.source(feed.ref), "retention", None),
+        **where,
+    ).rowcount
+
+
+def _input_hash(entry: Entry) -> bytes:
+    """Full text is known under any link. A summary stands for its page, which a new date may mean has changed."""
+    page = [] if entry.is_full_text or not entry.link else [normalise(entry.link), str(entry.updated)]
+    return hashlib.sha256("\0".join([entry.title, entry.html, *page]).encode()).digest()

@@ -1,0 +1,123 @@
+"""Sources of feeds, named one by one or in an OPML file. Their listing is what polls have stored."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from kh_core.catalog.sources import FeedsSource, OpmlSource
+from kh_core.db.statements import Row, Statements, corpus_lock
+from kh_core.errors import DocumentError, HubError
+from kh_core.hub import Hub, SourceRef
+from kh_core.sources import feed_polls
+from kh_core.sources.reader import FEED_TEXT, SUMMARY, Entry, Extraction, Inspection
+from kh_core.sources.remote import Outcome, RemoteReader
+from kh_core.sources.subscriptions import Subscriptions
+from kh_core.web.fetcher import Fetched
+
+if TYPE_CHECKING:
+    from kh_core.convert.converter import Converter
+
+ENTRY_CONVERTER = "entry/1"
+
+_sql = Statements("knowledge/feeds")
+_FRONT_PAGE = re.compile(r"/?((index|home|default)(\.\w+)?/?)?")
+
+
+class FeedsReader(RemoteReader):
+    is_window = True
+
+    def __init__(self, hub: Hub, ref: SourceRef, source: FeedsSource | OpmlSource) -> None:
+        super().__init__(hub, ref)
+        self.source = source
+        self._unstored: dict[int, Row] = {}
+
+    def entries(self) -> Iterator[Entry]:
+        """An automatic listing asks no site: the feed sensor has done that."""
+        knowledge = self.hub.knowledge
+        polls = iter(()) if self.automatic else self._poll()
+        if self.dry_run:
+            outcomes = list(polls)
+            with knowledge.transaction(force_rollback=True):
+                _sql.run(knowledge, "register", **self.where)
+                feed_polls.store(self.hub, outcomes)
+                rows = self._listing()
+                self._unstored = self._articles([row.id for row in rows])
+        else:
+            feed_polls.store(self.hub, polls)
+            rows = self._listing()
+        for row in sorted(rows, key=lambda row: row.id):
+            yield Entry(
+                row.key, row.input_hash.hex(), ENTRY_CONVERTER, row.size, self.source.workspaces,
+                location=row.id.to_bytes(8), url=row.link, title=row.title or None, author=row.author,
+                dated_at=row.published_at,
+            )  # fmt: skip
+
+    def _poll(self) -> Iterator[feed_polls.Outcome]:
+        subscriptions = Subscriptions(self.hub, self.ref, self.source, self.dry_run)
+        due = subscriptions.due(self.fetcher, asked_for=True)
+        if subscriptions.opml_error and not due:
+            problem = f"The OPML file of source {self.ref.name} cannot be read, so nothing was changed."
+            raise HubError(problem, subscriptions.opml_error.reason)
+        for outcome in feed_polls.ask(due, self.fetcher):
+            yield outcome
+            self.checkpoint()
+
+    def _listing(self) -> list[Row]:
+        knowledge = self.hub.knowledge
+        for feed in _sql.all(knowledge, "failing", **self.where):
+            (self.problems if feed.all_fail else self.notes).append(f"The feed {feed.label} is failing: {feed.error}.")
+        with corpus_lock(knowledge, self.ref.dataset):
+            _sql.run(knowledge, "expire_entries", retention=self.source.retention, **self.where)
+            _sql.run(knowledge, "release_unlisted", **self.where)
+            return _sql.all(knowledge, "listing", **self.where)
+
+    def _articles(self, ids: list[int]) -> dict[int, Row]:
+        return {row.id: row for row in _sql.all(self.hub.knowledge, "articles", ids=ids)}
+
+    def inspect(self, entry: Row) -> Inspection:
+        return Inspection(bytes.fromhex(entry.stamp))
+
+    def extract(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
+        articles = self._unstored or self._articles([int.from_bytes(document.location) for document in documents])
+        summaries = []
+        for document in documents:
+            if (article := articles.get(int.from_bytes(document.location))) is None:
+                continue  # withdrawn or expired since it was listed
+            # An entry that shares its page with others is more than that page could tell apart.
+            if article.is_full_text or "#" in article.key:
+                yield document, _from_feed(article, FEED_TEXT)
+            else:
+                summaries.append(document)
+        for document, result in self.extract_pages(summaries, converter):
+            serves_better = document.conversion_id is not None and (self.dry_run or document.fidelity > SUMMARY)
+            if isinstance(result, Extraction) or serves_better:
+                yield document, result
+            else:
+                yield document, _from_feed(articles[int.from_bytes(document.location)], SUMMARY, result)
+
+    def fetch(self, document: Row) -> Fetched:
+        page = super().fetch(document)
+        if _is_front_page(page.url) and not _is_front_page(document.url):
+            raise DocumentError("the link leads to the site's front page, not to the article")
+        return page
+
+
+def _is_front_page(url: str) -> bool:
+    parts = urlsplit(url)
+    return not parts.query and bool(_FRONT_PAGE.fullmatch(parts.path))
+
+
+def _from_feed(article: Row, fidelity: int, page_error: DocumentError | None = None) -> Extraction | DocumentError:
+    from kh_core.convert.quality import accept
+    from kh_core.web.articles import entry_draft
+
+    try:
+        converted = accept(
+            entry_draft(article.title, article.html, "summary_fallback" if page_error else "rss_content")
+        )
+    except DocumentError as error:
+        return page_error or DocumentError(f"the feed's entry gives no text: {error}")
+    if page_error:
+        converted.metadata["page_error"] = page_error.reason
+    return Extraction(article.input_hash, ENTRY_CONVERTER, converted, fidelity, retry=page_error is not None)

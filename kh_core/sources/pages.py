@@ -1,0 +1,187 @@
+"""Sources that name pages: a list to watch, a file of pages to read once, or a sitemap."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import UUID, uuid4
+
+from kh_core.catalog.sources import SitemapSource, UrlsSource
+from kh_core.db.statements import Row, Statements
+from kh_core.errors import DocumentError, HubError
+from kh_core.hub import Hub, SourceRef
+from kh_core.sources.reader import Entry, Inspection
+from kh_core.sources.remote import PAGE_CONVERTER, Outcome, RemoteReader
+from kh_core.web.bodies import as_text
+from kh_core.web.errors import FetchError
+from kh_core.web.fetcher import Fetched, Validators
+from kh_core.web.sitemaps import walk_sitemap
+from kh_core.web.urls import hosts_in_turn, is_web_url, normalise, without_login, without_secrets
+
+if TYPE_CHECKING:
+    from kh_core.convert.converter import Converter
+
+_sql = Statements("knowledge/web")
+_CHECKS_AT_ONCE = 200
+
+
+@dataclass
+class _Page:
+    address: str
+    lastmod: str | None
+    key: str
+    known: Row
+    version: UUID
+    is_gone: bool
+    error: str | None
+
+    @property
+    def validators(self) -> Validators:
+        return Validators(self.known.etag, self.known.last_modified, self.known.digest)
+
+
+class PagesReader(RemoteReader):
+    """A listing asks only after pages that it has read before. New ones are left to the extraction stage, which
+    commits as it goes."""
+
+    shares_pages_within = timedelta(hours=1)
+
+    def __init__(self, hub: Hub, ref: SourceRef, source: UrlsSource | SitemapSource) -> None:
+        super().__init__(hub, ref)
+        self.source = source
+        written = source.urls if isinstance(source, UrlsSource) and isinstance(source.urls, list) else []
+        self._with_login = {without_login(address): address for address in written}
+        self._listed: dict[str, _Page] = {}
+
+    def entries(self) -> Iterator[Entry]:
+        named = self._named()
+        yield from (Entry(text, skipped="not an http or https URL") for text in named if not is_web_url(text))
+        pages = self._pages({address: lastmod for address, lastmod in named.items() if is_web_url(address)})
+        self._check([page for page in pages if self._is_due(page)])
+        # Of several URLs that lead to one page, that which the document already has.
+        for page in sorted(pages, key=lambda page: without_login(page.address) != page.known.document_url):
+            if not page.is_gone:
+                self._listed.setdefault(page.key, page)
+            else:
+                self.notes.append(f"{without_secrets(page.address)} is left out: it answers 404 or 410.")
+        for key, page in self._listed.items():
+            stamp = None if page.error and page.known.is_sound else page.version.hex
+            yield Entry(key, stamp, PAGE_CONVERTER, workspaces=self.source.workspaces, url=without_login(page.address))
+
+    def inspect(self, entry: Row) -> Inspection:
+        page = self._listed[entry.key]
+        if page.error and page.known.is_sound:
+            raise DocumentError(page.error, transient=True)
+        return Inspection(hashlib.sha256(page.version.bytes).digest())
+
+    def extract(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
+        return self.extract_pages(documents, converter)
+
+    def fetch(self, document: Row) -> Fetched:
+        return self.fetcher.get(self._with_login.get(document.url, document.url), obey_robots=True)
+
+    def note_read(self, document: Row, validators: Validators) -> None:
+        self._store("note_read", mark=self.marker.url(normalise(document.url)), **asdict(validators))
+
+    def _store(self, query: str, **parameters: object) -> None:
+        if not self.dry_run:
+            _sql.run(self.hub.knowledge, query, **self.where, **parameters)
+
+    def _named(self) -> dict[str, str | None]:
+        """Each URL that the source names, with its `lastmod`."""
+        if isinstance(self.source, SitemapSource):
+            return self._in_sitemap(self.source.sitemap)
+        if isinstance(self.source.urls, list):
+            return dict.fromkeys(self.source.urls)
+        path = self.hub.home / Path(self.source.urls).expanduser()
+        try:
+            lines = [line.strip() for line in as_text(path.read_bytes()).replace("\0", "").splitlines()]
+        except OSError as error:
+            raise HubError(
+                f"The list of source {self.ref.name} cannot be read ({error.strerror}), so nothing was changed: "
+                "correct its path in kh.yaml.",
+                str(path),
+            ) from None
+        return dict.fromkeys(line for line in lines if line and not line.startswith("#"))
+
+    def _in_sitemap(self, root: str) -> dict[str, str | None]:
+        named: dict[str, str | None] = {}
+        for address, sitemap in walk_sitemap(root, self.fetcher):
+            self.checkpoint()
+            if not isinstance(sitemap, DocumentError):
+                named |= sitemap.pages
+            elif address == root:
+                problem = f"The sitemap of source {self.ref.name} cannot be read, so nothing was changed."
+                raise HubError(problem, f"{without_secrets(root)}: {sitemap}")
+            else:
+                self.problems.append(f"The sitemap {without_secrets(address)} cannot be read: {sitemap}.")
+        return named
+
+    def _pages(self, named: dict[str, str | None]) -> list[_Page]:
+        addresses = {self.marker.url(normalise(address)): address for address in named}
+        rows = _sql.all(self.hub.knowledge, "watched", marks=list(addresses), every=self.source.every, **self.where)
+        known = {row.mark: row for row in rows}
+        pages = [
+            _Page(
+                address,
+                named[address],
+                row.to_key or normalise(address),
+                row,
+                row.version or uuid4(),
+                bool(row.is_gone),
+                row.error,
+            )
+            for mark, address in addresses.items()
+            if not (row := known[mark]).is_blocked
+        ]
+        if new := [page for page in pages if page.known.version is None]:
+            self._store(
+                "watch",
+                marks=[page.known.mark for page in new],
+                versions=[page.version for page in new],
+                lastmods=[page.lastmod for page in new],
+            )
+        if not self.problems:
+            self._store("unwatch_others", marks=list(addresses))
+        return pages
+
+    def _is_due(self, page: _Page) -> bool:
+        known = page.known
+        if known.version is None or (self.automatic and known.just_checked):
+            return False
+        if page.is_gone or page.error:
+            return True
+        if known.is_pending or (isinstance(self.source, UrlsSource) and isinstance(self.source.urls, str)):
+            return False
+        return page.lastmod is None or page.lastmod != known.lastmod or not known.is_sound
+
+    def _check(self, pages: list[_Page]) -> None:
+        waiting = hosts_in_turn(pages, lambda page: page.address)[::-1]
+        asked: dict[Future[Fetched], _Page] = {}
+        while waiting or asked:
+            while waiting and len(asked) < _CHECKS_AT_ONCE:
+                page = waiting.pop()
+                asked[self.fetcher.submit(page.address, page.validators, obey_robots=True)] = page
+            for future in wait(asked, 1, FIRST_COMPLETED).done:
+                self._note_check(asked.pop(future), future)
+            self.checkpoint()
+
+    def _note_check(self, page: _Page, answer: Future[Fetched]) -> None:
+        validators = page.validators
+        try:
+            fetched = answer.result()
+        except FetchError as error:
+            # Being unreachable is no second 404, and no sign that a removed page is back.
+            page.is_gone = error.gone or (page.is_gone and not page.known.is_document)
+            page.error = error.reason
+        else:
+            if not fetched.unchanged or normalise(fetched.permanent_url) != page.key:
+                page.version = uuid4()
+            validators, page.is_gone, page.error = fetched.validators, False, None
+        self._store(
+            "note_check", mark=page.known.mark, version=page.version, lastmod=page.lastmod, is_gone=page.is_gone,
+            error=page.error, **asdict(validators),
+        )  # fmt: skip
