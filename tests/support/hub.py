@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -16,7 +17,10 @@ from kh_app import cli
 from kh_core.admission import admit
 from kh_core.db.servers import Servers
 from kh_core.hub import Hub
+from kh_core.runs import steps, sync
+from kh_core.runs.run import Run
 
+STAGES = (sync.list_documents, sync.extract_markdown, sync.split_into_chunks, sync.embed_chunks, sync.publish)
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
 
 
@@ -122,6 +126,14 @@ class HubUnderTest:
         with Hub(self.home) as hub:
             admit(hub)
             yield hub
+
+    def synchronise(self, stages=STAGES):
+        """Every source's stages without Dagster around them, for tests that need many runs."""
+        with self.core() as core:
+            for source in self.sources:
+                run_id = str(uuid.uuid4())
+                for stage in stages:
+                    steps.perform(Run(core, "default", source), run_id, stage, last=stage is stages[-1])
 
     def state(self):
         """All that the active generation serves, numbers and scores aside."""
