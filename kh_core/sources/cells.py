@@ -1,0 +1,52 @@
+"""The values in a query's columns, in the shapes that people store them."""
+
+import json
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from kh_core.convert.markdown import clean_characters
+from kh_core.convert.metadata import parse_date
+
+_EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
+_LISTED = re.compile(r'\s*"([^"]*)"|([^,;|\n]+)')
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, bytes | memoryview):
+        from kh_core.convert.text import decode
+
+        value = decode(bytes(value))
+    elif isinstance(value, dict | list):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else clean_characters(str(value))
+
+
+def as_key(value: object) -> str:
+    if isinstance(value, bytes | memoryview):
+        return value.hex()
+    if isinstance(value, float | Decimal) and float(value).is_integer():
+        value = int(value)
+    return "" if value is None else str(value).replace("\0", "").strip()
+
+
+def as_time(value: object) -> datetime | None:
+    """A timestamp, a date, either as text, or seconds or milliseconds since 1970."""
+    if isinstance(value, int | float | Decimal | str) and _EPOCH.fullmatch(str(value)):
+        number = float(value)
+        return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
+    return parse_date(value)
+
+
+def as_names(value: object) -> list[str]:
+    """An array, a JSON or Postgres array as text, or names with commas, semicolons or bars between them."""
+    if not isinstance(value, list | tuple | set):
+        text = as_text(value).strip()
+        try:
+            value = json.loads(text) if text.startswith("[") else None
+        except ValueError:
+            value = None
+        if not isinstance(value, list):
+            bare = text[1:-1] if text[:1] + text[-1:] in ("{}", "[]") else text
+            value = [quoted or plain.strip().strip("'") for quoted, plain in _LISTED.findall(bare)]
+    return [name for item in value if (name := as_text(item).strip())]
