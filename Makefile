@@ -32,11 +32,17 @@ test: install
 	.venv/bin/lint-imports
 	.venv/bin/pytest -n 2
 
-test-slow test-browser test-distributed: test-%: install
+test-slow test-browser: test-%: install
 	.venv/bin/pytest -m $*
+
+test-distributed: install
+	@command -v redis-server >/dev/null || { echo "These tests need redis-server on PATH: install Redis first." >&2; exit 1; }
+	$(UV) pip install --quiet --python .venv --compile-bytecode -r deploy/requirements.lock
+	.venv/bin/pytest -m distributed
 
 lock: | $(UV)
 	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock
+	$(UV) pip compile pyproject.toml --extra celery --extra kubernetes -c requirements.lock --universal --python-version 3.11 --no-header --no-annotate --quiet -o deploy/requirements.lock
 
 bench: install
 	.venv/bin/python -m benchmarks.race $(CORPUS) $(ARGS)

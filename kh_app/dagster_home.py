@@ -6,7 +6,7 @@ from pathlib import Path
 from kh_core.hub import Hub
 
 _PACKAGE = Path(__file__).parent
-LOCATION = "knowledge_hub"
+LOCATION = os.environ.get("KH_DAGSTER_LOCATION") or "knowledge_hub"
 
 
 def shipped(name: str) -> Path:

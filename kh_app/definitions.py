@@ -2,6 +2,11 @@
 
 import os
 
+from kh_app.executors import executor_from_environment, shards_from_environment
 from kh_app.factory import build_definitions
 
-defs = build_definitions(key_prefix=os.environ.get("KH_KEY_PREFIX") or None)
+defs = build_definitions(
+    key_prefix=os.environ.get("KH_KEY_PREFIX") or None,
+    executor=executor_from_environment(),
+    shards=shards_from_environment(),
+)

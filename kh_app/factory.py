@@ -23,18 +23,27 @@ def build_definitions(
     *,
     key_prefix: str | None = None,
     resources: Mapping[str, object] | None = None,
-    executor: dg.ExecutorDefinition = dg.in_process_executor,
+    executor: dg.ExecutorDefinition | None = dg.in_process_executor,
+    shards: int = 1,
 ) -> dg.Definitions:
-    """`key_prefix` goes before every asset key and name. `resources` replace ours of the same key."""
+    """`key_prefix` goes before every asset key and name. `resources` replace ours of the same key.
+
+    Conversion and embedding each split into `shards` steps, for `executor` to spread. To merge with other
+    definitions and leave them their own executor, pass None.
+    """
     names = Naming(key_prefix)
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        assets = dg.with_source_code_references([*pipeline_assets(names), generations_asset(names)])
+        assets = dg.with_source_code_references([*pipeline_assets(names, shards), generations_asset(names)])
     ingest, build = jobs.ingest_job(names), jobs.build_job(names)
-    night, health = jobs.night_job(names), jobs.health_job(names)
+    health = jobs.health_job(names)
+    # These have one step each, and a withdrawal must not queue behind hours of shards.
+    night, *operations = (
+        job.with_executor_def(dg.in_process_executor) for job in (jobs.night_job(names), *operation_jobs(names))
+    )
     corpus = dg.Definitions(
         assets=assets,
         asset_checks=[health_checks(names)],
-        jobs=[ingest, build, night, health, *operation_jobs(names)],
+        jobs=[ingest, build, night, health, *operations],
         sensors=sensors(names, [ingest, build, night]),
         schedules=schedules(names, night, health),
         resources=resources_for(home, resources),

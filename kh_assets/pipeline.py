@@ -6,6 +6,7 @@ import dagster as dg
 
 from kh_assets.checks import result_of
 from kh_assets.naming import Naming
+from kh_assets.sharding import added_up, sharded
 from kh_assets.stepping import Figures, SyncConfig, options_of, step, with_rates
 from kh_core import links
 from kh_core.hub import SourceRef
@@ -14,10 +15,11 @@ from kh_resources.hub import KnowledgeHub
 
 STAGES = ("source_documents", "extracted_markdown", "chunks", "embeddings", "search_index")
 Context = dg.AssetExecutionContext
+AnyContext = Context | dg.OpExecutionContext
 Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
 
-def run_stage(names: Naming, context: Context, hub: KnowledgeHub, stage: str, work: sync.Stage) -> Figures | None:
+def run_stage(names: Naming, context: AnyContext, hub: KnowledgeHub, stage: str, work: sync.Stage) -> Figures | None:
     """The last stage that was selected ends the run's record."""
     ref = SourceRef.parse(context.partition_key)
     later = tuple(names.name(name) for name in STAGES[STAGES.index(stage) + 1 :])
@@ -25,7 +27,7 @@ def run_stage(names: Naming, context: Context, hub: KnowledgeHub, stage: str, wo
     return step(context, hub, (ref.dataset, ref.name), work, options_of(context, names.name(STAGES[0])), last)
 
 
-def failure_figures(context: Context, hub: KnowledgeHub) -> Figures:
+def failure_figures(context: AnyContext, hub: KnowledgeHub) -> Figures:
     ref = SourceRef.parse(context.partition_key)
     failed = failures.failed_records(hub.open().knowledge, ref.dataset, ref.name)
     details = dg.MetadataValue.url(links.inspector(hub.open().home, f"sources/{ref}"))
@@ -47,7 +49,17 @@ def stage_asset(
     )
 
 
-def pipeline_assets(names: Naming) -> list[dg.AssetsDefinition]:
+def pipeline_assets(names: Naming, shards: int = 1) -> list[dg.AssetsDefinition]:
+    def convert(context: AnyContext, hub: KnowledgeHub, of_shards: list[Figures]) -> Figures | None:
+        if figures := run_stage(names, context, hub, "extracted_markdown", sync.extract_markdown):
+            rates = with_rates(added_up(figures, of_shards), "converted", "cached", "pages")
+            return rates | failure_figures(context, hub)
+        return None
+
+    def embed(context: AnyContext, hub: KnowledgeHub, of_shards: list[Figures]) -> Figures | None:
+        figures = run_stage(names, context, hub, "embeddings", sync.embed_chunks)
+        return figures and with_rates(added_up(figures, of_shards), "embedded", "tokens")
+
     @stage_asset(names, "source_documents")
     def source_documents(context: Context, knowledge_hub: KnowledgeHub, config: SyncConfig) -> Results:
         """What the source holds, compared with the last listing. Moves are matched here, and nothing is deleted."""
@@ -57,9 +69,8 @@ def pipeline_assets(names: Naming) -> list[dg.AssetsDefinition]:
     @stage_asset(names, "extracted_markdown")
     def extracted_markdown(context: Context, knowledge_hub: KnowledgeHub) -> Results:
         """New and changed documents as Markdown, cached by content and converter. One that fails, fails alone."""
-        if figures := run_stage(names, context, knowledge_hub, "extracted_markdown", sync.extract_markdown):
-            rates = with_rates(figures, "converted", "cached", "pages")
-            yield dg.MaterializeResult(metadata=rates | failure_figures(context, knowledge_hub))
+        if metadata := convert(context, knowledge_hub, []):
+            yield dg.MaterializeResult(metadata=metadata)
 
     @stage_asset(names, "chunks")
     def chunks(context: Context, knowledge_hub: KnowledgeHub) -> Results:
@@ -70,8 +81,8 @@ def pipeline_assets(names: Naming) -> list[dg.AssetsDefinition]:
     @stage_asset(names, "embeddings")
     def embeddings(context: Context, knowledge_hub: KnowledgeHub) -> Results:
         """A vector for each chunk whose exact text this model has not embedded before."""
-        if figures := run_stage(names, context, knowledge_hub, "embeddings", sync.embed_chunks):
-            yield dg.MaterializeResult(metadata=with_rates(figures, "embedded", "tokens"))
+        if metadata := embed(context, knowledge_hub, []):
+            yield dg.MaterializeResult(metadata=metadata)
 
     brake = dg.AssetCheckSpec("change_brake", asset=names.key("search_index"), description="No source is held.")
 
@@ -83,4 +94,7 @@ def pipeline_assets(names: Naming) -> list[dg.AssetsDefinition]:
             yield dg.MaterializeResult(metadata=rates | failure_figures(context, knowledge_hub))
             yield result_of(standing.change_brake(knowledge_hub.open()), knowledge_hub.open())
 
+    if shards > 1:
+        extracted_markdown = sharded(names, extracted_markdown.get_asset_spec(), sync.extract_markdown, convert, shards)
+        embeddings = sharded(names, embeddings.get_asset_spec(), sync.embed_chunks, embed, shards)
     return [source_documents, extracted_markdown, chunks, embeddings, search_index]

@@ -54,6 +54,12 @@ def discreetly(resource: KnowledgeHub, work: Callable[[Hub], Result]) -> Result:
     raise dg.Failure(str(failure), metadata={"exit_status": failure.exit_status}, allow_retries=False)
 
 
+def own_run(context: Context, hub: Hub) -> None:
+    """A run that was launched by hand has yet to be tagged as this hub's."""
+    if naming.HUB_TAG not in context.run.tags:
+        context.instance.add_run_tags(context.run.run_id, {naming.HUB_TAG: records.hub_id(hub)})
+
+
 def step(
     context: Context,
     resource: KnowledgeHub,
@@ -65,8 +71,7 @@ def step(
     """The work's figures, or None if it was put off. `place` is a dataset and a lane."""
 
     def perform(hub: Hub) -> Figures:
-        if naming.HUB_TAG not in context.run.tags:
-            context.instance.add_run_tags(context.run.run_id, {naming.HUB_TAG: records.hub_id(hub)})
+        own_run(context, hub)
         started = time.monotonic()
         figures = steps.perform(Run(hub, *place, options), context.run.run_id, work, last)
         return {**figures, "seconds": round(time.monotonic() - started, 2)}

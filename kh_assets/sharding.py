@@ -1,0 +1,79 @@
+"""A stage as a graph: shards that claim its work in the database, then a step that finishes what they left."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import dagster as dg
+
+from kh_assets.naming import Naming
+from kh_assets.stepping import Figures, discreetly, options_of, own_run
+from kh_core.hub import Hub, SourceRef
+from kh_core.runs import shards, sync
+from kh_core.runs.run import Paused, Run
+from kh_resources.hub import KnowledgeHub
+
+Finish = Callable[[dg.OpExecutionContext, KnowledgeHub, list[Figures]], Figures | None]
+"""Runs the stage once more and, given the shards' figures, returns the asset's metadata, or None if it was put off."""
+
+_AFTER = {"after": dg.In(dg.Nothing)}  # steps pass on only their order, so no IO manager stores anything
+
+
+def sharded(names: Naming, whole: dg.AssetSpec, work: sync.Stage, finish: Finish, count: int) -> dg.AssetsDefinition:
+    name = whole.key.to_python_identifier()
+
+    # A shard reports a fault and succeeds, so the retries are for one whose process was killed.
+    @dg.op(name=f"{name}_shard", ins=_AFTER, out=dg.Out(dg.Nothing), retry_policy=dg.RetryPolicy(max_retries=3))
+    def shard(context: dg.OpExecutionContext, knowledge_hub: KnowledgeHub) -> Iterator[dg.Output[None]]:
+        """Claims parts of the stage's work until none is left."""
+        ref = SourceRef.parse(context.partition_key)
+        options = replace(options_of(context, names.name("source_documents")), shards=count)
+
+        def contribute(hub: Hub) -> Counter[str]:
+            own_run(context, hub)
+            return shards.contribute(Run(hub, ref.dataset, ref.name, options), context.run.run_id, work)
+
+        started, counts = time.monotonic(), Counter[str]()
+        try:
+            counts = discreetly(knowledge_hub, contribute)
+        except (Paused, dg.Failure) as stop:
+            context.log.warning(f"This shard left its work to the others. {stop}")
+        yield dg.Output(None, metadata={**counts, "seconds": round(time.monotonic() - started, 2)})
+
+    @dg.op(name=f"{name}_sweep", ins=_AFTER, out=dg.Out(dg.Nothing, is_required=False))
+    def sweep(context: dg.OpExecutionContext, knowledge_hub: KnowledgeHub) -> Iterator[dg.Output[None]]:
+        """Does whatever the shards left, and materialises the asset."""
+        if metadata := finish(context, knowledge_hub, _figures_of_steps(context, f"{name}.shard_")):
+            yield dg.Output(None, metadata=metadata)
+
+    @dg.graph(name=name, ins={"after": dg.GraphIn()})
+    def graph(after: object) -> object:
+        return sweep([shard.alias(f"shard_{number + 1}")(after) for number in range(count)])
+
+    (upstream,) = whole.deps
+    return dg.AssetsDefinition.from_graph(
+        graph,
+        keys_by_input_name={"after": upstream.asset_key},
+        keys_by_output_name={"result": whole.key},
+        partitions_def=whole.partitions_def,
+    ).map_asset_specs(lambda _: whole)
+
+
+def _figures_of_steps(context: dg.OpExecutionContext, prefix: str) -> list[Figures]:
+    outputs = context.instance.get_records_for_run(context.run.run_id, of_type=dg.DagsterEventType.STEP_OUTPUT)
+    events = (record.event_log_entry.get_dagster_event() for record in outputs.records)
+    return [
+        {name: figure.value for name, figure in event.step_output_data.metadata.items()}
+        for event in events
+        if str(event.step_key).startswith(prefix)
+    ]
+
+
+def added_up(own: Figures, of_shards: list[Figures]) -> Figures:
+    """Shards run side by side, so of their times only the longest counts."""
+    total = Counter(own)
+    for figures in of_shards:
+        total.update(figures)
+    longest = max((figures["seconds"] for figures in of_shards), default=0)
+    return {**total, "seconds": round(own["seconds"] + longest, 2)}
