@@ -1,4 +1,4 @@
-"""`kh ui`: Dagster's webserver and daemon as child processes, which stop together."""
+"""`kh ui`: Dagster's webserver and daemon as child processes, and the inspector, which all stop together."""
 
 import os
 import signal
@@ -6,16 +6,22 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
+import psutil
+
 from kh_app import dagster_home
+from kh_app.inspector import site
 from kh_app.launcher import Launcher
+from kh_app.loopback import listen
 from kh_app.output import tell
 from kh_core import links
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub
 
 _HOST = "127.0.0.1"
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def is_taken(port: int) -> bool:
@@ -28,11 +34,17 @@ def is_taken(port: int) -> bool:
     return False
 
 
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0
+
+
 def serve(hub: Hub, port: int) -> int:
     if is_taken(port):
         raise UsageError(f"Port {port} is taken: stop what holds it, or choose another with --port.")
     Launcher(hub)  # creates Dagster's tables and our partitions before two programs race to
     inspector_port = next(free for free in range(port + 1, 65536) if not is_taken(free))
+    listener = listen(_HOST, inspector_port)
     links.remember(hub.home, f"http://{_HOST}:{port}", f"http://{_HOST}:{inspector_port}")
     shared = ["--workspace", str(dagster_home.shipped("workspace.yaml")), "--log-level", "warning"]
     shared += ["--code-server-log-level", "warning"]
@@ -40,26 +52,45 @@ def serve(hub: Hub, port: int) -> int:
         ["dagster_webserver", "--host", _HOST, "--port", str(port), *shared],
         ["dagster.daemon", "run", *shared],
     ]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.default_int_handler)
     # The instance folder is their working directory, so that no file of the hub's is taken for a module.
     folder = os.environ["DAGSTER_HOME"]
-    children = [subprocess.Popen([sys.executable, "-m", *command], cwd=folder) for command in commands]
+    children: list[subprocess.Popen[bytes]] = []
     try:
-        tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
+        for command in commands:
+            children.append(subprocess.Popen([sys.executable, "-m", *command], cwd=folder, stdin=subprocess.DEVNULL))
         hub.close()
-        while all(child.poll() is None for child in children):
-            time.sleep(0.5)
-        raise HubError("One of the UI's programs stopped, so the others were stopped too: its error is above.")
+        with site.serving(hub.home, listener):
+            _watch(children, until=lambda: _is_listening(port))
+            tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
+            _watch(children, until=lambda: False)
     except KeyboardInterrupt:
-        return 0
+        pass
     finally:
         _stop(children)
+    return 0
+
+
+def _watch(children: list[subprocess.Popen[bytes]], until: Callable[[], bool]) -> None:
+    while not until():
+        if any(child.poll() is not None for child in children):
+            raise HubError("One of the UI's programs stopped, so the others were stopped too: its error is above.")
+        time.sleep(0.3)
 
 
 def _stop(children: list[subprocess.Popen[bytes]]) -> None:
+    """Code servers and runs would outlive the two programs that started them. The next run carries on their work."""
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)  # a second Ctrl-C must not leave them behind
+    family = psutil.Process().children(recursive=True)
     for child in children:
         child.terminate()
     for child in children:
         with suppress(subprocess.TimeoutExpired):
-            child.wait(20)
-        child.kill()
+            child.wait(10)
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        for process in family:
+            with suppress(psutil.Error):
+                end(process)
+        family = psutil.wait_procs(family, 5)[1]

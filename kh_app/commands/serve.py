@@ -1,3 +1,53 @@
+"""The command that serves applications and agents."""
+
+from pathlib import Path
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kh_core.errors import UsageError
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs tokens.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option("--stdio", is_flag=True, help="Speak MCP on standard input and output, and open no port.")
+@click.option(
+    "--tokens-file",
+    type=click.Path(path_type=Path),
+    envvar="KH_SERVE_TOKENS_FILE",
+    help="A YAML list of bearer tokens and their limits. KH_SERVE_TOKENS may hold the same.",
+)
+@click.option("--workspace", "workspaces", multiple=True, help="Without tokens, serve only this. May be repeated.")
+@click.option("--dataset", "datasets", multiple=True, help="Without tokens, serve only this. May be repeated.")
+@click.option(
+    "--threads",
+    type=click.IntRange(1, 64),
+    default=4,
+    show_default=True,
+    help="Calls answered at once, and so the most connections to each database server.",
+)
+@click.option("--access-log", is_flag=True, help="Print each call's token name, route, status and time.")
+def serve(
+    host: str,
+    port: int,
+    stdio: bool,
+    tokens_file: Path | None,
+    workspaces: tuple[str, ...],
+    datasets: tuple[str, ...],
+    threads: int,
+    access_log: bool,
+) -> None:
+    """Serve search, documents and citations, read-only, over HTTP and MCP."""
+    from kh_app.server import serving, tokens
+
+    grant = tokens.Grant(workspaces=workspaces or None, datasets=datasets or None)
+    if stdio:
+        serving.over_stdio(grant, threads)
+        return
+    known = tokens.load(tokens_file)
+    if known and (workspaces or datasets):
+        raise UsageError("With tokens, each has its own limits: move --workspace and --dataset to the tokens' entries.")
+    serving.over_http(known or grant, host, port, threads, access_log)
+
+
+COMMANDS = [serve]

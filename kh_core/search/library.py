@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 import psycopg
 from psycopg.types.json import Jsonb
 
+from kh_core.db.names import SERVERS
 from kh_core.db.per_thread import PerThread
 from kh_core.db.queries import query as named_query
 from kh_core.db.retries import retrying
@@ -71,6 +72,9 @@ class Library:
     def __init__(self, home: Path | None = None) -> None:
         self.home, raw = locate(home)
         servers = servers_of(self.home, raw)
+        datasets = (raw or {}).get("datasets")
+        self.catalogued = [str(name) for name in datasets] if isinstance(datasets, dict) else []
+        """The datasets that kh.yaml named at the start, if there is such a file."""
         self._connections = PerThread(lambda server: servers.connect(server, "reader"))
         self._models: dict[str, Model] = {}
         self._outages: dict[str, tuple[float, HubError]] = {}
@@ -84,6 +88,16 @@ class Library:
     def head(self, dataset: str | None = None) -> Head:
         head: Head = self._read(dataset, lambda head: head)
         return head
+
+    def check(self, dataset: str | None = None) -> None:
+        """Raises unless both servers can answer. A dataset that has yet to be ingested is no fault."""
+        for server in SERVERS:
+            self._connections.get(server)
+        try:
+            self.head(dataset)
+        except UsageError:
+            return
+        self._read(dataset, lambda head: self._call("get_document", head, None, id=0))
 
     def search(
         self, query: Query, dataset: str | None = None, allowed: Sequence[str] | None = None, head: Head | None = None
@@ -124,6 +138,7 @@ class Library:
     def resolve(
         self, citation: str, dataset: str | None = None, allowed: Sequence[str] | None = None
     ) -> dict[str, Any]:
+        citation = citation.strip()
         rows = self._read(dataset, lambda head: self._call("resolve_citation", head, allowed, citation=citation))
         return dict(rows[0][0])
 

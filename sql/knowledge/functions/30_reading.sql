@@ -29,7 +29,8 @@ create or replace function visible_copies(record bigint, allowed text[])
 returns table (id bigint, source text, key text, url text, title text, author text, date timestamptz,
                metadata jsonb, extraction_method text, stale boolean, missing boolean, workspaces text[])
 language sql stable as $$
-    select d.id, d.source, d.key, d.url, coalesce(d.title, c.title), d.author, coalesce(d.dated_at, c.dated_at),
+    select d.id, d.source, d.key, d.url, coalesce(d.title, c.title), coalesce(d.author, c.metadata ->> 'author'),
+           coalesce(d.dated_at, c.dated_at),
            c.metadata, c.method, d.state in ('failed', 'pending'), d.state = 'missing', d.workspaces
     from kh.source_documents d
     join kh.conversions c on c.id = d.conversion_id

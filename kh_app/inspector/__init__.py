@@ -1,0 +1,1 @@
+"""The read-only pages that show operators what Dagster names only by number."""

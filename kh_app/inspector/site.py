@@ -1,0 +1,102 @@
+"""The inspector's routes, and the thread that serves them."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import psycopg
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from kh_app.inspector import pages
+from kh_app.inspector.markdown import sanitised, without_headings
+from kh_app.loopback import is_local_request
+from kh_core import links
+from kh_core.corpus.lookup import NotFound
+from kh_core.errors import HubError, UsageError
+from kh_core.hub import Hub
+from kh_core.search.library import Library
+
+Page = Callable[[Hub, Library, pages.Asked], dict[str, Any]]
+_FOLDER = Path(__file__).parent
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",  # a withdrawn document must not live on in a browser's cache
+}
+_STATUSES: dict[type[Exception], int] = {NotFound: 404, UsageError: 400}
+
+
+class Site:
+    def __init__(self, home: Path) -> None:
+        self._home, self._library = home, Library(home)
+        self._pool = ThreadPoolExecutor(2, "kh-inspector")
+        self._templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(_FOLDER / "templates"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        )
+        self._templates.filters |= {
+            "sanitised": sanitised,
+            "without_headings": without_headings,
+            "number": "{:,}".format,
+        }
+        self.app = Starlette(
+            routes=[
+                self._route("/", pages.overview),
+                self._route("/records/{number:int}", pages.record),
+                self._route("/sources/{dataset}/{source}", pages.source),
+                Route("/style.css", lambda _: FileResponse(_FOLDER / "style.css")),
+            ]
+        )
+
+    def _route(self, path: str, page: Page) -> Route:
+        async def endpoint(request: Request) -> Response:
+            if not is_local_request(request.headers):
+                return PlainTextResponse("The inspector answers only as localhost.", 403)
+            asked = {**request.query_params, **request.path_params}
+            return await asyncio.get_running_loop().run_in_executor(self._pool, self._show, page, asked)
+
+        return Route(path, endpoint)
+
+    def _show(self, page: Page, asked: pages.Asked) -> Response:
+        try:
+            with Hub(self._home) as hub:  # afresh, as kh.yaml may have changed
+                pages.refuse_writes(hub)
+                return self._render(page.__name__, page(hub, self._library, asked))
+        except HubError as error:
+            return self._render("problem", {"message": str(error)}, _STATUSES.get(type(error), 503))
+        except psycopg.DataError:
+            return self._render("problem", {"message": "The address holds a character that is not text."}, 400)
+        except psycopg.Error as error:  # its text may quote a document
+            message = f"A database server failed ({type(error).__name__}): run `kh doctor`."
+            return self._render("problem", {"message": message}, 503)
+
+    def _render(self, template: str, shown: dict[str, Any], status: int = 200) -> Response:
+        html = self._templates.get_template(f"{template}.html").render(shown, dagster=links.dagster(self._home))
+        return HTMLResponse(html, status, _HEADERS)
+
+
+@contextmanager
+def serving(home: Path, listener: socket.socket) -> Iterator[None]:
+    # An access log would hold the operator's queries.
+    config = uvicorn.Config(Site(home).app, log_level="error", access_log=False, ws="none", timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join(5)

@@ -1,0 +1,1 @@
+"""`kh serve`: the reader's calls over HTTP and MCP."""

@@ -1,0 +1,91 @@
+"""The HTTP routes, with MCP's among them."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, FastAPI, Query, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from kh_app.server.gate import GRANT, Gate
+from kh_app.server.messages import Dataset, Document, Hits, Problem, Resolution, Search
+from kh_app.server.reader import NoDocument, Reader
+from kh_app.server.tokens import Forbidden, Grant, Tokens
+from kh_app.server.tools import build_tools
+from kh_core.errors import HubError, UsageError
+
+MAX_BODY_BYTES = 64 * 1024
+_STATUSES: dict[type[Exception], int] = {UsageError: 422, Forbidden: 403, NoDocument: 404}
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request is refused."},
+    503: {"model": Problem, "description": "The hub cannot answer at present."},
+}
+
+
+def build_api(reader: Reader, access: Tokens | Grant) -> FastAPI:
+    tools = build_tools(reader, lambda request: request.scope[GRANT]).streamable_http_app(
+        stateless_http=True,  # so no session outlives its token, and any replica can answer
+        json_response=True,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the gate does it
+    )
+    api = FastAPI(
+        title="Knowledge Hub",
+        summary="Search a curated corpus, read its documents and check citations.",
+        version=version("knowledge-hub"),
+        docs_url=None,  # these two pages load their scripts from another host
+        redoc_url=None,
+        lifespan=lambda _: tools.router.lifespan_context(tools),
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HubError: _expected, RequestValidationError: _invalid},
+    )
+    _add_routes(api.router, reader)
+    api.add_route("/mcp", tools, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    api.add_middleware(Gate, access=access)
+    if isinstance(access, Tokens):
+        schema = api.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+    return api
+
+
+def _add_routes(router: APIRouter, reader: Reader) -> None:
+    @router.post("/search", responses=_PROBLEMS)
+    async def search(request: Request, asked: Search) -> Hits:
+        """Find the passages that best answer a query."""
+        return await reader.search(request.scope[GRANT], asked)
+
+    @router.get("/search", responses=_PROBLEMS)
+    async def search_by_url(request: Request, asked: Annotated[Search, Query()]) -> Hits:
+        """The same search. A proxy may log its URL, and so the query."""
+        return await reader.search(request.scope[GRANT], asked)
+
+    @router.get("/documents/{id}", responses=_PROBLEMS)
+    async def get_document(request: Request, id: int, dataset: Dataset = None) -> Document:
+        """Read a record's Markdown, with those of its copies that the caller may see."""
+        return await reader.document(request.scope[GRANT], id, dataset)
+
+    @router.get("/citations/{citation}", responses=_PROBLEMS, response_model_exclude_unset=True)
+    async def resolve_citation(request: Request, citation: str, dataset: Dataset = None) -> Resolution:
+        """Say whether a cited passage is found, has changed or is gone."""
+        return await reader.resolve(request.scope[GRANT], citation, dataset)
+
+    @router.get("/health", responses={503: _PROBLEMS[503]}, openapi_extra={"security": []})
+    async def health() -> dict[str, str]:
+        """Say whether both servers can answer. It needs no token, so it gives no reason."""
+        if not await reader.is_ready():
+            raise HubError("The hub is not ready.")
+        return {"status": "ok"}
+
+
+async def _expected(_: Request, error: HubError) -> JSONResponse:
+    status = _STATUSES.get(type(error), 503)
+    return JSONResponse({"detail": str(error)}, status, {"Retry-After": "1"} if status == 503 else None)
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    """One sentence for each field, without the input that FastAPI would send back."""
+    problems = [f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {each['msg']}." for each in error.errors()[:5]]
+    return JSONResponse({"detail": " ".join(problems).encode(errors="replace").decode()}, 422)

@@ -1,0 +1,73 @@
+"""The three calls, under a caller's grant. Both protocols come through here, so a limit cannot hold for only one."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+import psycopg
+
+from kh_app.server.messages import Document, Hits, Resolution, Search
+from kh_app.server.tokens import Grant
+from kh_core.errors import HubError, UsageError
+from kh_core.search.library import Library, Query
+
+Result = TypeVar("Result")
+CALL_SECONDS = 30
+HEALTH_SECONDS = 8
+
+
+class NoDocument(HubError):
+    """It never existed, is gone, or is out of bounds, and the caller cannot tell which."""
+
+
+class Reader:
+    """Each thread holds one connection to each server, so `threads` bounds them."""
+
+    def __init__(self, library: Library, threads: int, datasets: Iterable[str]) -> None:
+        self._library = library
+        self._pool = ThreadPoolExecutor(threads, "kh-reader")
+        self._datasets: list[str | None] = [*sorted(datasets)] or [None]
+
+    def warm(self) -> list[str]:
+        """Loads each dataset's model before the first caller needs it, and returns what stands in the way."""
+        notices = []
+        with self._library as library:
+            for dataset in self._datasets:
+                try:
+                    notices.append(library.search(Query("warm", k=1), dataset).notice)
+                except UsageError as error:
+                    library.check(dataset)  # a dataset may come later, but wrong settings will not mend themselves
+                    notices.append(str(error))
+        return [notice for notice in dict.fromkeys(notices) if notice]
+
+    async def search(self, grant: Grant, search: Search) -> Hits:
+        query, dataset = search.as_query(), grant.dataset(search.dataset)
+        answer = await self._call(lambda: self._library.search(query, dataset, grant.workspaces))
+        return Hits.model_validate({"hits": answer.hits, "notice": answer.notice})
+
+    async def document(self, grant: Grant, id_: int, dataset: str | None) -> Document:
+        found = await self._call(lambda: self._library.document(id_, grant.dataset(dataset), grant.workspaces))
+        if found is None:
+            raise NoDocument("There is no such document: pass the `id` of a search hit.")
+        return Document.model_validate(found)
+
+    async def resolve(self, grant: Grant, citation: str, dataset: str | None) -> Resolution:
+        found = await self._call(lambda: self._library.resolve(citation, grant.dataset(dataset), grant.workspaces))
+        return Resolution.model_validate(found)
+
+    async def is_ready(self) -> bool:
+        with suppress(HubError):
+            await self._call(lambda: list(map(self._library.check, self._datasets)), HEALTH_SECONDS)
+            return True
+        return False
+
+    async def _call(self, work: Callable[[], Result], seconds: float = CALL_SECONDS) -> Result:
+        try:
+            async with asyncio.timeout(seconds):
+                return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+        except TimeoutError:
+            raise HubError(f"There was no answer within {seconds} seconds: try again.") from None
+        except psycopg.Error as error:  # its text may quote the query
+            raise HubError(f"A database server failed ({type(error).__name__}): try again.") from None

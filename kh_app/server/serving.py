@@ -1,0 +1,55 @@
+"""Starting the server, over HTTP or stdio."""
+
+import gc
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+
+import uvicorn
+
+from kh_app.loopback import is_loopback, listen
+from kh_app.output import tell
+from kh_app.server.api import MAX_BODY_BYTES, build_api
+from kh_app.server.gate import AccessLog
+from kh_app.server.reader import Reader
+from kh_app.server.tokens import VARIABLE, Grant, Tokens
+from kh_app.server.tools import build_tools
+from kh_core.errors import UsageError
+from kh_core.search.library import Library
+
+MAX_CONNECTIONS = 512
+
+
+def over_http(access: Tokens | Grant, host: str, port: int, threads: int, access_log: bool) -> None:
+    if isinstance(access, Grant) and not is_loopback(host):
+        raise UsageError(f"Anyone who can reach {host} could read the corpus: set {VARIABLE} or --tokens-file first.")
+    with listen(host, port) as listener:
+        api = build_api(_warm_reader(threads, access.datasets), access)
+        config = uvicorn.Config(
+            AccessLog(api) if access_log else api,
+            log_level="warning",
+            access_log=False,
+            ws="none",
+            server_header=False,
+            limit_concurrency=MAX_CONNECTIONS,
+            h11_max_incomplete_event_size=MAX_BODY_BYTES,
+            timeout_graceful_shutdown=10,
+        )
+        gc.freeze()  # a collection need never walk through the libraries while a caller waits
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        with suppress(KeyboardInterrupt):
+            tell(f"Serving {url}/search, {url}/openapi.json and MCP at {url}/mcp  (Ctrl-C stops it)")
+            uvicorn.Server(config).run([listener])
+
+
+def over_stdio(grant: Grant, threads: int) -> None:
+    build_tools(_warm_reader(threads, grant.datasets), lambda _: grant).run("stdio")
+
+
+def _warm_reader(threads: int, datasets: Iterable[str] | None) -> Reader:
+    library = Library()
+    reader = Reader(library, threads, {*library.catalogued, *(datasets or ())})
+    for notice in reader.warm():
+        tell(notice)
+    return reader

@@ -1,0 +1,102 @@
+"""Bearer tokens, and what each lets its holder read."""
+
+import hashlib
+import hmac
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from kh_core.errors import HubError, UsageError
+
+VARIABLE = "KH_SERVE_TOKENS"
+# An empty list is refused, so that a slip never reads as no limit.
+Names = Annotated[tuple[str, ...], Field(min_length=1)]
+_RULES = {
+    "token": "`token` needs at least 16 letters, digits or other printable ASCII characters, and no space",
+    "name": "`name` must be text",
+    "workspaces": "`workspaces` must be a list of one name or more",
+    "datasets": "`datasets` must be a list of one name or more",
+}
+
+
+class Forbidden(HubError):
+    """The caller may not read that dataset."""
+
+
+class Grant(BaseModel):
+    """None is no limit."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    name: str = "-"
+    workspaces: Names | None = None
+    datasets: Names | None = None
+
+    def dataset(self, asked: str | None) -> str | None:
+        """The dataset to read. A limited caller never learns which others there are."""
+        if self.datasets is None or asked in self.datasets:
+            return asked
+        if asked is not None:
+            raise Forbidden(f"You may read only these datasets: {', '.join(self.datasets)}.")
+        if len(self.datasets) > 1:
+            raise UsageError(f"There are several datasets: name one of {', '.join(self.datasets)}.")
+        return self.datasets[0]
+
+
+class _Entry(Grant):
+    token: str = Field(pattern=r"^[!-~]{16,}$", repr=False)
+
+
+class Tokens:
+    def __init__(self, entries: Sequence[_Entry]) -> None:
+        self._grants = {_digest(entry.token): Grant(**entry.model_dump(exclude={"token"})) for entry in entries}
+        if len(self._grants) < len(entries):
+            raise UsageError("The same token is listed twice: give each entry its own.")
+
+    @property
+    def datasets(self) -> set[str]:
+        return {name for grant in self._grants.values() for name in grant.datasets or ()}
+
+    def grant_for(self, authorization: str) -> Grant | None:
+        """Compares digests of one length with every token's, so that the time taken tells nothing."""
+        scheme, _, token = authorization.partition(" ")
+        offered = _digest(token.strip())
+        matches = [grant for digest, grant in self._grants.items() if hmac.compare_digest(digest, offered)]
+        return matches[0] if matches and scheme.lower() == "bearer" else None
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()
+
+
+def load(file: Path | None) -> Tokens | None:
+    written = os.environ.get(VARIABLE, "").strip()
+    if file is None:
+        return _parse(written, VARIABLE) if written else None
+    if written:
+        raise UsageError(f"Tokens are set both in {VARIABLE} and in a file: keep one.")
+    try:
+        return _parse(file.read_bytes(), str(file))
+    except OSError as error:
+        raise UsageError(f"Cannot read the tokens file ({error.strerror}): check its path and permissions.") from None
+
+
+def _parse(written: str | bytes, origin: str) -> Tokens:
+    """The libraries' own messages would quote the secrets."""
+    try:
+        listed = yaml.load(written, yaml.BaseLoader)  # every value is text, a token of digits included
+    except yaml.YAMLError:
+        raise UsageError(f"{origin} is neither YAML nor JSON: check its brackets, quotes and indentation.") from None
+    if not listed:
+        raise UsageError(f"{origin} holds no token: add one, made with `openssl rand -hex 32`.")
+    entries = []
+    for number, entry in enumerate(listed if isinstance(listed, list) else [listed], 1):
+        try:
+            entries.append(_Entry.model_validate(entry if isinstance(entry, dict) else {"token": entry}))
+        except ValidationError as error:
+            rule = _RULES.get(str(error.errors()[0]["loc"][0]), f"the only keys are {', '.join(_RULES)}")
+            raise UsageError(f"{origin}, entry {number}: {rule}.") from None
+    return Tokens(entries)
