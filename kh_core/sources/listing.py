@@ -3,7 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -100,8 +101,6 @@ def _inspect(hub: Hub, reader: Reader, total: int, checkpoint: Callable[[], None
 
     def inspected(entry: Row) -> tuple[object, ...]:
         key_mark = marker.url(entry.key) if reader.keys_are_urls else marker.path(source, entry.key)
-        checkpoint()
-        advance(1)
         if not entry.needs_inspection:
             return entry.place, key_mark, None, None, None, None
         try:
@@ -110,10 +109,16 @@ def _inspect(hub: Hub, reader: Reader, total: int, checkpoint: Callable[[], None
             return entry.place, key_mark, None, None, None, error.reason
         return entry.place, key_mark, input_hash, marker.input(input_hash), payload, None
 
-    with progress.task(f"Reading {source}", total) as advance:
+    pool = ThreadPoolExecutor(reader.inspects_at_once)
+    with progress.task(f"Reading {source}", total) as advance, ExitStack() as stack:
+        stack.callback(pool.shutdown, cancel_futures=True)
         after, size = -1, 200 if reader.keeps_payload else _BATCH
         while batch := _sql.all(hub.knowledge, "next_differing", after=after, limit=size):
-            rows = [inspected(entry) for entry in batch]
+            rows = []
+            for row in pool.map(inspected, batch) if reader.inspects_at_once > 1 else map(inspected, batch):
+                rows.append(row)
+                checkpoint()
+                advance(1)
             _sql.copy(hub.knowledge, "copy_inspected", "int8 bytea bytea bytea bytea text", rows)
             after = batch[-1].place
     _sql.run(hub.knowledge, "analyse_inspected")

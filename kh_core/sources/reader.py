@@ -65,6 +65,8 @@ class Reader(ABC):
     """Set when the reader must store nothing."""
     automatic = False
     """Set for a listing that no one asked for."""
+    inspects_at_once = 1
+    """How many threads may call `inspect` together."""
     is_window = False
     """An entry that leaves the listing stays in the corpus."""
 

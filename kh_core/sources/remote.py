@@ -101,7 +101,7 @@ class RemoteReader(Reader):
 
     def _lacks_page(self, document: Row) -> bool:
         """It has never read its page itself, though publication may have lent it another source's text."""
-        return document.conversion_id is None or (not self.dry_run and document.fidelity == SUMMARY)
+        return document.conversion_id is None or (not self.dry_run and document.fidelity <= SUMMARY)
 
     def _fetch_and_convert(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
         from kh_core.web.pages import PageConverter

@@ -4,6 +4,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from itertools import pairwise
 
 import pytest
 
@@ -64,7 +65,8 @@ def test_a_feed_given_to_ingest_is_routed_entry_by_entry_and_keeps_what_it_says(
     assert (again["run"], again["unchanged"]) == (None, 5)
 
 
-def test_an_article_in_two_feeds_is_fetched_once_and_is_one_record_in_both_workspaces(hub, site, sources):
+@pytest.mark.parametrize("together", [True, False])
+def test_an_article_in_two_feeds_is_fetched_once_and_is_one_record_in_both_workspaces(hub, site, sources, together):
     page = site.serve("/otters", article("otters"))
     sources(
         a={"feeds": site.serve("/a", rss(teaser(f"{page}?utm_source=a"))), "workspaces": "left"},
@@ -80,7 +82,7 @@ def test_an_article_in_two_feeds_is_fetched_once_and_is_one_record_in_both_works
         for name in "ab":
             list_source(core, SourceRef("default", name), automatic=False)
         with ThreadPoolExecutor() as pool:  # as when one tick starts both runs
-            list(pool.map(extract, "ab"))
+            list(pool.map(extract, "ab" if together else ""))
     hub.synchronise()
     first, second = hub.json("documents")
     assert (first["id"], first["workspaces"]) == (second["id"], ["left", "right"])
@@ -99,6 +101,7 @@ def test_a_permanent_redirect_gives_the_key_and_the_page_beats_the_feeds_text(hu
         found = [(each["id"], each["key"], each["state"], each["extraction_method"]) for each in hub.json("documents")]
         assert found == [(1, page, "indexed", "trafilatura")] * 2
     assert hub.found("beavers") == []
+    assert "committee" in hub.kh("show", hub.json("documents", "--source", "b")[0]["url"]).out
 
 
 def test_entries_are_updated_never_doubled_and_outlast_their_feed(hub, site, sources):
@@ -237,6 +240,14 @@ def test_a_failing_feed_backs_off_shows_and_recovers_while_the_others_go_on(hub,
     site.serve("/bad", rss())
     asked_after(80)
     assert hub.json("status")["sources"][0]["failing_feeds"] == []
+
+
+def test_no_host_is_asked_faster_than_its_delay_from_detection_to_the_last_page(hub, site, sources, own_pace):
+    hub.catalog["web"]["host_delay"] = 0.3
+    sources()
+    hub.ingest(site.serve("/feed", rss(*(teaser(site.serve(f"/{name}", article(name)), name) for name in "abc"))))
+    assert len(site.requests) == 6
+    assert min(later.at - earlier.at for earlier, later in pairwise(site.requests)) >= 0.29
 
 
 def test_retry_after_holds_even_for_a_poll_that_was_asked_for(hub, site, sources):

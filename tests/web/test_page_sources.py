@@ -17,7 +17,7 @@ def states(hub):
 def test_a_watched_page_follows_edits_and_keeps_its_text_behind_a_wall(hub, site, sources):
     sources()
     page = site.serve("/otters", article("otters"), etag=True)
-    assert hub.ingest(page)["added"] == 1
+    assert hub.ingest(page, "--dry-run")["added"] == hub.ingest(page)["added"] == 1
     assert hub.ingest()["run"] is None
     assert site.requests[-1].headers["if-none-match"]
     site.serve("/otters", article("otters").replace("season", "winter"))

@@ -18,6 +18,7 @@ create or replace function forget_blocked_entries() returns trigger
 language plpgsql as $$
 begin
     delete from kh.feed_articles where key_mark = new.mark or input_mark = new.mark;
+    delete from kh.watched_pages where url_mark = new.mark;
     return null;
 end $$;
 

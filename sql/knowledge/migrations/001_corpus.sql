@@ -81,7 +81,7 @@ create table source_documents (
     -- What is served, and what will be.
     conversion_id      bigint,
     next_conversion_id bigint,
-    fidelity           smallint not null default 3,  -- of the text it last got: 3 whole, 2 feed text, 1 summary
+    fidelity           smallint not null default 3,  -- of the text it last got: 3 whole, 2 feed text, 1 summary, 0 none
     rewritten          boolean not null default false,
     todo               text check (todo in ('convert', 'publish')),
     reconvert          boolean not null default false,

@@ -55,7 +55,7 @@ create table watched_pages (
     checked_at    timestamptz,
     is_gone       boolean not null default false,
     error         text,
-    primary key (dataset, source, url_mark),
+    primary key (url_mark, dataset, source),
     foreign key (dataset, source) references sources on delete cascade
 );
 

@@ -2,7 +2,10 @@
 select dataset, coalesce(merged_into, id) as id from content_items where id = %(id)s
 
 -- name: by_key
-select id, dataset, source, record_id from source_documents where key = %(key)s order by id
+-- A URL that is no key may be the link that led to one.
+with named as (select * from source_documents where key = %(key)s or (key_is_url and url = %(key)s))
+select id, dataset, source, record_id from named
+where key = %(key)s or not exists (select from named where key = %(key)s) order by id
 
 -- name: deleted_by_mark
 -- The record that had the key last. It may since have moved, or been deleted.

@@ -153,11 +153,11 @@ with arrivals as materialized (
 )
 insert into source_documents (dataset, source, key, key_mark, key_is_url, record_id, location, stamp, input_hash,
                               input_mark, converter, size, payload, workspaces, url, title, author, dated_at,
-                              modified_at, todo, failed_stage, reason, attempts)
+                              modified_at, todo, failed_stage, reason, attempts, fidelity)
 select %(dataset)s, %(source)s, key, key_mark, %(urls)s, record_id, location, stamp, input_hash,
        input_mark, converter, size, payload, workspaces, url, title, author, dated_at,
        modified_at, case when input_hash is not null then 'convert' end, case when failure is not null then 'read' end,
-       coalesce(skipped, failure), (failure is not null)::integer
+       coalesce(skipped, failure), (failure is not null)::integer, case when %(urls)s then 0 else 3 end
 from numbered
 
 -- name: remember_keys
