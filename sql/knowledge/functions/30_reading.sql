@@ -35,7 +35,9 @@ language sql stable as $$
     from kh.source_documents d
     join kh.conversions c on c.id = d.conversion_id
     where d.record_id = record
-      and (allowed is null or d.workspaces && allowed
+      and (allowed is null
+           or d.workspaces && array(select unnest(allowed) except
+                                    select l.workspace from kh.curated_links l where l.record_id = record and not l.linked)
            or not exists (select from kh.source_documents other where other.record_id = record and other.id <> d.id))
 $$;
 

@@ -1,0 +1,45 @@
+import os
+
+import pytest
+
+from kh_app import cli
+from kh_app.server import tokens
+from kh_core.errors import UsageError
+
+SECRET = "0123456789012345678901"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_tokens_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "tokens.yaml"
+    path.write_bytes(f"- token: {SECRET}\r\n  workspaces: [2024, no]\r\n".encode(encoding))
+    known = tokens.load(path)
+    assert known.grant_for(f"bearer {SECRET}").workspaces == ("2024", "no")
+    for wrong in ("", SECRET, f"Basic {SECRET}", f"Bearer {SECRET[:-1]}", "Bearer é"):
+        assert known.grant_for(wrong) is None
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "short",
+        "[]",
+        f"[{SECRET}, {SECRET}]",
+        f"[{{token: {SECRET}",
+        f"{SECRET}: [sales]",
+        f"{{token: {SECRET}, workspace: [sales]}}",
+        f"{{token: {SECRET}, workspaces: []}}",
+        f"{{token: {SECRET}, workspaces: null}}",
+        f"token: {SECRET}\nworkspaces:",
+    ],
+)
+def test_a_slip_in_the_tokens_is_refused_without_quoting_them(written):
+    os.environ[tokens.VARIABLE] = written
+    with pytest.raises(UsageError, match=tokens.VARIABLE + "|twice") as refusal:
+        tokens.load(None)
+    assert SECRET not in str(refusal.value)
+
+
+def test_only_loopback_is_served_without_tokens(capfd):
+    assert cli.run(["serve", "--host", "0.0.0.0"]) == 2
+    assert tokens.VARIABLE in capfd.readouterr().err
