@@ -1,3 +1,167 @@
+"""Commands that curate published records: near-duplicates and enrichment."""
+
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kh_app.commands.common import dataset_option, json_option, open_hub
+from kh_app.output import report, say, table, tell
+from kh_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from kh_core.hub import Hub
+
+_STATES = ("proposed", "confirmed", "dismissed")
+_LINES = 3
+
+
+@click.group(invoke_without_command=True)
+@click.option("--state", type=click.Choice([*_STATES, "all"]), help="By default, proposed and confirmed pairs.")
+@dataset_option
+@json_option
+@click.pass_context
+def duplicates(context: click.Context, state: str | None, dataset: str | None, as_json: bool) -> None:
+    """List records that are versions of one another, with what differs."""
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"dataset": dataset, "as_json": as_json}}
+        return
+    from kh_core.duplicates import scan
+    from kh_core.duplicates.report import pairs
+
+    with open_hub(writing=True) as hub:
+        dataset = hub.choose_dataset(dataset)
+        if scan.backlog(hub, dataset):
+            from kh_app.curating import find_duplicates
+            from kh_app.launcher import Launcher
+
+            find_duplicates(Launcher(hub), dataset).check()
+        states = _STATES if state == "all" else [state] if state else _STATES[:2]
+        found = list(pairs(hub.knowledge, dataset, states))
+    report(found, as_json, lambda: _print_pairs(found))
+
+
+def _print_pairs(pairs: list[dict[str, Any]]) -> None:
+    for pair in pairs:
+        say(f"{pair['state'].capitalize()}, {pair['similarity']:.0%} alike", bold=True)
+        for side in ("older", "newer"):
+            say(f"  {side}  {pair[side]} (record {pair[f'{side}_id']}, in {pair[f'{side}_source']})")
+        say(f"  why    {pair['evidence']}")
+        differences = pair["differences"]
+        for kind, sign, colour in (("removed", "-", "red"), ("added", "+", "green")):
+            for line in differences[kind][:_LINES]:
+                say(f"  {sign} {line}", fg=colour)
+            if (more := differences[f"{kind}_count"] - _LINES) > 0:
+                say(f"  {sign} and {more:,} more", fg=colour)
+        if not differences["removed"] and not differences["added"]:
+            say("  Only order or formatting differs.")
+        say()
+    if not pairs:
+        tell("There are no such pairs.")
+    elif any(pair["state"] == "proposed" for pair in pairs):
+        tell("Decide with `kh duplicates confirm DOC DOC` or `kh duplicates dismiss DOC DOC`.")
+
+
+def _records(hub: "Hub", docs: tuple[str, ...], dataset: str | None) -> tuple[str, list[int]]:
+    from kh_core.corpus.lookup import find
+
+    numbers = []
+    for doc in docs:
+        found = find(hub, doc, dataset)
+        if found.record is None:
+            raise UsageError(f"{doc} is no record of the corpus: `kh explain {doc}` says why.")
+        dataset = found.dataset
+        numbers.append(found.record)
+    return hub.choose_dataset(dataset), numbers
+
+
+docs_argument = click.argument("docs", nargs=2, metavar="DOC DOC")
+
+
+@duplicates.command()
+@docs_argument
+@click.option("--newer", metavar="DOC", help="Which of the two is the newer, whatever the evidence says.")
+@click.option("--share-workspaces", is_flag=True, help="Also put the newer in the older's workspaces.")
+@dataset_option
+@json_option
+def confirm(
+    docs: tuple[str, str], newer: str | None, share_workspaces: bool, dataset: str | None, as_json: bool
+) -> None:
+    """Supersede the older of two records: it leaves default search in the workspaces that hold the newer."""
+    from kh_core.duplicates import decisions
+
+    with open_hub(writing=True) as hub:
+        dataset, (one, other, *chosen) = _records(hub, (*docs, newer) if newer else docs, dataset)
+        if chosen == [one]:
+            one, other = other, one
+        elif chosen not in ([], [other]):
+            raise UsageError("--newer must be one of the two documents.")
+        done = decisions.confirm(hub.knowledge, dataset, one, other, share_workspaces, as_given=bool(chosen))
+    gained = f", and is now also in {', '.join(done['workspaces_gained'])}" if done["workspaces_gained"] else ""
+    report(done, as_json, lambda: say(f"Record {done['newer_id']} supersedes record {done['older_id']}{gained}."))
+
+
+@duplicates.command()
+@docs_argument
+@dataset_option
+@json_option
+def dismiss(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
+    """Say that two records are not versions of one another. They are never proposed again."""
+    from kh_core.duplicates import decisions
+
+    with open_hub(writing=True) as hub:
+        dataset, (one, other) = _records(hub, docs, dataset)
+        done = decisions.dismiss(hub.knowledge, dataset, one, other)
+    report(done, as_json, lambda: say(f"Records {one} and {other} both stay, and will not be proposed again."))
+
+
+@duplicates.command()
+@docs_argument
+@dataset_option
+@json_option
+def undo(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
+    """Take back a confirmation, with any workspaces that it gave, or a dismissal."""
+    from kh_core.duplicates import decisions
+
+    with open_hub(writing=True) as hub:
+        dataset, (one, other) = _records(hub, docs, dataset)
+        done = decisions.undo(hub.knowledge, dataset, one, other)
+    report(done, as_json, lambda: say(f"Records {one} and {other} are undecided again."))
+
+
+@click.command()
+@click.option("--retry-failed", is_flag=True, help="Try failed records again, whatever their backoff.")
+@click.option("--show", metavar="DOC", help="Only print what is stored for this document.")
+@dataset_option
+@json_option
+def enrich(retry_failed: bool, show: str | None, dataset: str | None, as_json: bool) -> None:
+    """Classify records, and extract questions and entities, with the chat model that kh.yaml names."""
+    from kh_app import curating
+    from kh_core.enrichment import stage
+
+    with open_hub(writing=not show) as hub:
+        if show:
+            stored = stage.of_record(hub, _records(hub, (show,), dataset)[1][0])
+            return report(stored, as_json, lambda: _print_stored(stored))
+        dataset = hub.choose_dataset(dataset)
+        if hub.datasets[dataset].enrichment is None:
+            raise UsageError(f"Enrichment is off: name a chat model under `datasets.{dataset}.enrichment.model`.")
+        if stage.backlog(hub, dataset, retry_failed):
+            from kh_app.launcher import Launcher
+
+            curating.enrich(Launcher(hub), dataset, retry_failed).check()
+        totals = stage.summary(hub, dataset)
+    return report(totals, as_json, lambda: _print_totals(totals))
+
+
+def _print_stored(stored: dict[str, Any]) -> None:
+    table(filter(None, [stored["classification"]]), ["content_type", "primary_domain", "primary_subtopic"])
+    table(stored["q_a_extractions"], ["question", "answer"], "No questions.")
+    table(stored["entity_mentions"], ["name", "type", "mentions"], "No entities.")
+
+
+def _print_totals(totals: dict[str, Any]) -> None:
+    table([totals], ["classifications", "q_a_extractions", "entity_mentions", "tokens"])
+    table(totals["failed"], ["id", "task", "attempts", "retry_at", "reason"])
+
+
+COMMANDS = [duplicates, enrich]

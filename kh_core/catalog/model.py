@@ -2,12 +2,12 @@
 
 import re
 from datetime import time, timedelta
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from kh_core.catalog.base import Duration, Name, Settings, WebUrl
+from kh_core.catalog.base import Duration, Name, NotBlank, Settings, WebUrl
 from kh_core.catalog.conversion import Conversion
 from kh_core.catalog.recipe import Recipe
 from kh_core.catalog.sources import Source, Strings
@@ -63,13 +63,20 @@ class Duplicates(Settings):
     confirm: Literal["manual", "automatic"] = "manual"
 
 
+EnrichmentTask = Literal["classifications", "q_a_extractions", "entity_mentions"]
+
+
 class Enrichment(Settings):
-    model: str
+    model: NotBlank
     base_url: WebUrl | None = None
     api_key: str | None = Field(default=None, repr=False)
     content_types: list[str] = Field(default_factory=list)
     domains: dict[str, list[str]] = Field(default_factory=dict)
     """Each domain with its subtopics."""
+    tasks: list[EnrichmentTask] = Field(default_factory=lambda: list(get_args(EnrichmentTask)))
+    part_size: int = Field(default=12_000, ge=500)
+    """The most characters of a document in one request."""
+    concurrency: int = Field(default=4, ge=1, le=16)
 
 
 class Dataset(Settings):

@@ -1,0 +1,49 @@
+"""Runs near-duplicates and enrichment for a command, as Dagster runs, and only where something is behind."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from kh_app.output import tell
+from kh_core.hub import Hub
+
+if TYPE_CHECKING:
+    from kh_app.launcher import Launcher, Outcome
+
+
+def find_duplicates(launcher: "Launcher", dataset: str) -> "Outcome":
+    return launcher.run("find_duplicates", near_duplicates={"dataset": dataset})
+
+
+def enrich(launcher: "Launcher", dataset: str, retry_failed: bool = False) -> "Outcome":
+    from kh_assets.curation import ENRICHMENT
+
+    return launcher.run(
+        "enrich", None, **{task: {"dataset": dataset, "retry_failed": retry_failed} for task in ENRICHMENT}
+    )
+
+
+def catch_up(hub: Hub, launcher: Callable[[], "Launcher"], now: bool = False) -> list[str]:
+    """What a daemon would do, and the errors that it met.
+
+    Without `now` it does only what the catalog asks for, and leaves a large backlog for the night.
+    """
+    outcomes = []
+    for name, dataset in hub.datasets.items():
+        if now or dataset.duplicates.confirm == "automatic":
+            from kh_core.duplicates import scan
+
+            if _is_due(hub, scan.backlog(hub, name), now, "kh duplicates"):
+                outcomes.append(find_duplicates(launcher(), name))
+        if dataset.enrichment:
+            from kh_core.enrichment import stage
+
+            if _is_due(hub, stage.backlog(hub, name), now, "kh enrich"):
+                outcomes.append(enrich(launcher(), name))
+    return [outcome.error for outcome in outcomes if outcome.error]
+
+
+def _is_due(hub: Hub, backlog: int, now: bool, command: str) -> bool:
+    if now or backlog <= hub.catalog.night_window.above_documents:
+        return backlog > 0
+    tell(f"{backlog:,} records wait for the night window, `kh maintain` or `{command}`.")
+    return False

@@ -1,0 +1,1 @@
+"""Near-duplicates: records that are versions of one another."""

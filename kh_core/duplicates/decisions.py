@@ -1,0 +1,96 @@
+"""Confirming, dismissing and undoing a pair."""
+
+from typing import Any
+
+from kh_core.db.statements import Connection, Row, Statements, corpus_lock
+from kh_core.duplicates import likeness, recency, version
+from kh_core.errors import UsageError
+from kh_core.index import workspaces
+
+_sql = Statements("knowledge/duplicates")
+Decision = dict[str, Any]
+
+
+def confirm(
+    knowledge: Connection, dataset: str, older: int, newer: int, share_workspaces: bool = False, as_given: bool = False
+) -> Decision:
+    """The evidence says which is the newer, unless the two are to be taken `as_given`."""
+    with corpus_lock(knowledge, dataset):
+        known = _sql.one(knowledge, "pair", older=older, newer=newer)
+        pair = _weigh(knowledge, dataset, older, newer)
+        if known and known.state == "confirmed":
+            pair |= {"older": known.older, "newer": known.newer, "evidence": known.evidence, "granted": known.granted}
+        if as_given and pair["newer"] != newer:
+            _revoke(knowledge, known)
+            pair |= {"older": older, "newer": newer, "evidence": "chosen by hand", "granted": []}
+        if _sql.value(knowledge, "would_loop", **pair):
+            raise UsageError(
+                f"Record {pair['older']} already supersedes record {pair['newer']} through other versions: "
+                "undo one of those confirmations first."
+            )
+        if share_workspaces:
+            pair["granted"] = sorted({*pair["granted"], *_sql.column(knowledge, "grant_workspaces", **pair)})
+            workspaces.relink(knowledge, [pair["newer"]])
+        return _store(knowledge, pair, "confirmed")
+
+
+def confirm_proposal(knowledge: Connection, dataset: str, older: int, newer: int) -> bool:
+    """For `confirm: automatic`. It gives no workspace, and leaves a pair that would close a loop to a person."""
+    with corpus_lock(knowledge, dataset):
+        known = _sql.one(knowledge, "pair", older=older, newer=newer)
+        if known is None or known.state != "proposed" or known.manual:
+            return False
+        versions = version.load(knowledge, (older, newer))
+        # Either may have been edited since the scan.
+        if len(versions) < 2 or not likeness.are_versions(versions[older], versions[newer]):
+            _sql.run(knowledge, "retract", older=known.older, newer=known.newer)
+            return False
+        loops = _sql.value(knowledge, "would_loop", older=known.older, newer=known.newer)
+        _store(knowledge, known._asdict(), "proposed" if loops else "confirmed")
+        return not loops
+
+
+def dismiss(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
+    with corpus_lock(knowledge, dataset):
+        pair = _weigh(knowledge, dataset, one, other)
+        _revoke(knowledge, _sql.one(knowledge, "pair", **pair))
+        return _store(knowledge, pair, "dismissed")
+
+
+def undo(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
+    with corpus_lock(knowledge, dataset):
+        known = _sql.one(knowledge, "pair", older=one, newer=other)
+        if known is None or known.state == "proposed":
+            raise UsageError(
+                f"Records {one} and {other} are neither confirmed nor dismissed: there is nothing to undo."
+            )
+        return reopen(knowledge, known)
+
+
+def reopen(knowledge: Connection, pair: Row) -> Decision:
+    """Makes it a proposal that only a person may confirm, which the next scan drops unless the texts are alike."""
+    _revoke(knowledge, pair)
+    _sql.run(knowledge, "rescan", records=[pair.older])
+    return _store(knowledge, pair._asdict() | {"granted": []}, "proposed")
+
+
+def _weigh(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
+    if one == other:
+        raise UsageError(f"Both are record {one}: exact copies are one record already.")
+    versions = version.load(knowledge, (one, other))
+    for record in {one, other} - versions.keys():
+        raise UsageError(f"Record {record} serves no text: `kh explain {record}` says why.")
+    older, newer, evidence = recency.order(versions[one], versions[other])
+    found = {"similarity": likeness.overlap(older.counts, newer.counts), "evidence": evidence}
+    return {"dataset": dataset, "older": older.id, "newer": newer.id, "granted": [], **found}
+
+
+def _revoke(knowledge: Connection, pair: Row | None) -> None:
+    if pair and pair.granted:
+        _sql.run(knowledge, "revoke_workspaces", newer=pair.newer, granted=pair.granted)
+        workspaces.relink(knowledge, [pair.newer])
+
+
+def _store(knowledge: Connection, pair: Decision, state: str) -> Decision:
+    _sql.run(knowledge, "decide", **pair | {"state": state})
+    return {"older_id": pair["older"], "newer_id": pair["newer"], "state": state, "workspaces_gained": pair["granted"]}

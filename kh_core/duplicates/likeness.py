@@ -1,0 +1,83 @@
+"""Whether two records are versions of one text, or only share a template."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from typing import TypeVar
+
+from kh_core.duplicates.version import Version, words_of
+
+Term = TypeVar("Term", bound=Hashable)
+FEWEST_WORDS = 12
+# Changing one word in five leaves four fifths of the words and, at worst, three fifths of the pairs of words.
+_LEAST_WORD_OVERLAP = 0.7
+_LEAST_PHRASE_OVERLAP = 0.55
+
+
+def overlap(one: Counter[Term], other: Counter[Term]) -> float:
+    """The share of all their terms that two texts have in common, repeats included."""
+    shared = sum(min(one[term], other[term]) for term in one.keys() & other.keys())
+    return 2 * shared / (one.total() + other.total() or 1)
+
+
+def are_versions(one: Version, other: Version) -> bool:
+    if (
+        min(len(one.words), len(other.words)) < FEWEST_WORDS
+        or overlap(one.counts, other.counts) < _LEAST_WORD_OVERLAP
+        or overlap(one.phrases, other.phrases) < _LEAST_PHRASE_OVERLAP
+    ):
+        return False
+    return _numbered_as_versions(one, other) or not (_differ_in_subject(one, other) or _swap_names(one, other))
+
+
+def _numbered_as_versions(one: Version, other: Version) -> bool:
+    """Their author says so: one name and one title, under different marks."""
+    ours, theirs = one.name_label, other.name_label
+    alike = ours.subject == theirs.subject and one.title_label.subject == other.title_label.subject
+    return alike and bool(ours.subject) and ours.marks != theirs.marks
+
+
+def _differ_in_subject(one: Version, other: Version) -> bool:
+    """A new title alone proves nothing. It marks another subject when the text follows it."""
+    titles = one.title_label.subject, other.title_label.subject
+    if all(any(word.isdigit() for word in own - rest) for own, rest in (titles, titles[::-1])):
+        return True  # invoice 1041 and invoice 1042
+    ours, theirs = _own_subject(one, other), _own_subject(other, one)
+    if any(not elsewhere for _, elsewhere in ours) and any(not elsewhere for _, elsewhere in theirs):
+        return True
+    return any(here - elsewhere >= 2 and here >= 1.5 * elsewhere for here, elsewhere in ours + theirs)
+
+
+def _own_subject(version: Version, other: Version) -> list[tuple[int, int]]:
+    """For each word that only this one's title or name has, and its text uses: how often each text uses it."""
+    words = version.title_label.subject - other.title_label.subject
+    words |= version.name_label.subject - other.name_label.subject - other.title_label.subject
+    uses = ((_uses(version, word), _uses(other, word)) for word in words)
+    return [(here, elsewhere) for here, elsewhere in uses if here]
+
+
+def _uses(version: Version, word: str) -> int:
+    """The title itself, where the text opens with it, is not a use."""
+    title = words_of((version.title or "").casefold())
+    return version.counts[word] - (title.count(word) if version.words[: len(title)] == title else 0)
+
+
+def _swap_names(one: Version, other: Version) -> bool:
+    """One names Acme wherever the other names Globex: a form that was filled in twice."""
+    ours, theirs = _own_names(one, other), _own_names(other, one)
+    swaps = Counter(
+        (name, rival) for place in ours.keys() & theirs.keys() for name in ours[place] for rival in theirs[place]
+    )
+    return any(places >= 2 for places in swaps.values())
+
+
+def _own_names(version: Version, other: Version) -> dict[tuple[str, ...], list[str]]:
+    """The capitalised words that the other never uses, by the two words before them."""
+    written = words_of(version.markdown)
+    common = {word for word in written if not word[0].isupper()}
+    places: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for index, word in enumerate(written):
+        if word[0].isupper() and (name := word.casefold()) not in other.counts and name not in common:
+            names = places[tuple(map(str.casefold, written[max(index - 2, 0) : index]))]
+            if name not in names and len(names) < 3:  # a column of names would otherwise pair each with each
+                names.append(name)
+    return places

@@ -1,0 +1,52 @@
+"""Keeps decisions true as records are edited, merged and forked. The caller holds the corpus lock."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from kh_core.db.statements import Connection, Row, Statements
+from kh_core.duplicates import decisions, likeness, version
+
+_sql = Statements("knowledge/duplicates")
+_STILL_ITSELF = 0.5
+_STILL_ALIKE = 0.7  # of the similarity at confirmation, so that many small edits add up
+
+
+def hand_down(knowledge: Connection, lines: Collection[tuple[int, int]]) -> None:
+    """`lines` are (parent, heir). Any heir keeps a dismissal, and the survivor of a merge a confirmation too."""
+    heirs: dict[int, list[int]] = defaultdict(list)
+    for parent, heir in lines:
+        heirs[parent].append(heir)
+    pairs = _sql.all(knowledge, "pairs_of", records=list(heirs), states=["confirmed", "dismissed"])
+    survivors = dict(_sql.all(knowledge, "survivors", records=list(heirs))) if pairs else {}
+    for pair in pairs:
+        if pair.state == "dismissed":
+            for older in (pair.older, *heirs[pair.older]):
+                for newer in (pair.newer, *heirs[pair.newer]):
+                    _copy(knowledge, pair, older, newer)
+        else:
+            _copy(knowledge, pair, survivors.get(pair.older, pair.older), survivors.get(pair.newer, pair.newer))
+
+
+def _copy(knowledge: Connection, pair: Row, older: int, newer: int) -> None:
+    heir = pair._asdict() | {"older": older, "newer": newer}
+    known = _sql.one(knowledge, "pair", **heir)
+    if older == newer or (known and known.state != "proposed"):
+        return
+    if pair.state == "dismissed" or not _sql.value(knowledge, "would_loop", **heir):
+        _sql.run(knowledge, "decide", **heir)
+        _sql.run(knowledge, "note_checked", **heir)
+
+
+def recheck(knowledge: Connection, records: Collection[int]) -> None:
+    """A confirmation outlasts edits, but ends in the transaction that turns either record into something else."""
+    for pair in _sql.all(knowledge, "outdated", records=list(records)):
+        older, newer, was_older, was_newer = (
+            Counter(version.words_of((_sql.value(knowledge, "markdown", conversion=conversion) or "").casefold()))
+            for conversion in (pair.older_now, pair.newer_now, pair.older_conversion, pair.newer_conversion)
+        )
+        itself = min(likeness.overlap(older, was_older), likeness.overlap(newer, was_newer))
+        if itself >= _STILL_ITSELF and likeness.overlap(older, newer) >= _STILL_ALIKE * pair.similarity:
+            checked = {"older_conversion": pair.older_now, "newer_conversion": pair.newer_now}
+            _sql.run(knowledge, "note_checked", older=pair.older, newer=pair.newer, **checked)
+        else:
+            decisions.reopen(knowledge, pair)

@@ -1,0 +1,62 @@
+"""The pairs of a dataset, with what differs. That is worked out on demand, so no quotation is ever stored."""
+
+import re
+from collections.abc import Iterator, Sequence
+from os.path import commonprefix
+from typing import Any
+
+from kh_core.db.statements import Connection, Statements
+from kh_core.duplicates import version
+
+_sql = Statements("knowledge/duplicates")
+_BATCH = 200
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#|*-])")
+_SHOWN = 20
+_WIDTH = 200
+
+
+def pairs(knowledge: Connection, dataset: str, states: Sequence[str]) -> Iterator[dict[str, Any]]:
+    rows = _sql.all(knowledge, "listed", dataset=dataset, states=list(states))
+    for start in range(0, len(rows), _BATCH):
+        batch = rows[start : start + _BATCH]
+        versions = version.load(knowledge, {record for row in batch for record in (row.older, row.newer)})
+        for row in batch:
+            if (older := versions.get(row.older)) and (newer := versions.get(row.newer)):
+                yield {
+                    "older": older.key,
+                    "newer": newer.key,
+                    "similarity": round(row.similarity, 3),
+                    "evidence": row.evidence,
+                    "state": row.state,
+                    "older_id": older.id,
+                    "newer_id": newer.id,
+                    "older_source": older.source,
+                    "newer_source": newer.source,
+                    "differences": differences(older.markdown, newer.markdown),
+                }
+
+
+def differences(older: str, newer: str) -> dict[str, Any]:
+    """The sentences that only one has. Order, case and markup do not count."""
+    before, after = _sentences(older), _sentences(newer)
+    removed = [text for words, text in before.items() if words not in after]
+    added = [text for words, text in after.items() if words not in before]
+    return {
+        "removed": [_excerpt(text, added) for text in removed[:_SHOWN]],
+        "added": [_excerpt(text, removed) for text in added[:_SHOWN]],
+        "removed_count": len(removed),
+        "added_count": len(added),
+    }
+
+
+def _sentences(markdown: str) -> dict[str, str]:
+    found = ((" ".join(version.words_of(text.casefold())), text) for text in _SENTENCE_END.split(markdown))
+    return {words: " ".join(text.split()) for words, text in found if words}
+
+
+def _excerpt(text: str, rivals: list[str]) -> str:
+    """A long sentence is shown from just before the point where it parts from its counterpart."""
+    if len(text) <= _WIDTH:
+        return text
+    start = max(max((len(commonprefix([text, rival])) for rival in rivals[:_SHOWN]), default=0) - _WIDTH // 4, 0)
+    return f"{'…' if start else ''}{text[start : start + _WIDTH]}{'…' if start + _WIDTH < len(text) else ''}"

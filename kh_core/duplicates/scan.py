@@ -1,0 +1,97 @@
+"""Looks each new or changed record up among the others: vectors propose a few, and their words must agree."""
+
+from psycopg.types.json import Jsonb
+
+from kh_core import progress
+from kh_core.db.queries import query
+from kh_core.db.statements import Row, Statements, corpus_lock
+from kh_core.duplicates import decisions, likeness, recency, version
+from kh_core.hub import Hub
+from kh_core.index import generations
+from kh_core.runs import steps
+from kh_core.runs.run import Run
+
+LANE = "@duplicates"
+_sql = Statements("knowledge/duplicates")
+_partitions = Statements("knowledge/partitions")
+_BATCH = 100
+_REACH = {"probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
+
+
+def backlog(hub: Hub, dataset: str) -> int:
+    """The records to look up, and the pairs that the catalog wants confirmed."""
+    return len(_unscanned(hub, dataset)) + len(_to_confirm(hub, dataset))
+
+
+def scan(run: Run) -> dict[str, int]:
+    steps.await_night(run)
+    records = _unscanned(run.hub, run.dataset)
+    with progress.task("Looking for near-duplicates", len(records)) as advance:
+
+        def scan_batch(start: int) -> int:
+            batch = records[start : start + _BATCH]
+            proposed = _scan_batch(run, batch)
+            advance(len(batch))
+            return proposed
+
+        # One thread's index probes overlap the other's comparisons.
+        proposed = sum(run.in_threads(scan_batch, range(0, len(records), _BATCH), threads=2))
+    confirmed = 0
+    for pair in _to_confirm(run.hub, run.dataset):
+        run.checkpoint()
+        confirmed += decisions.confirm_proposal(run.hub.knowledge, run.dataset, pair.older, pair.newer)
+    return {"scanned": len(records), "proposed": proposed, "confirmed": confirmed}
+
+
+def _unscanned(hub: Hub, dataset: str) -> list[int]:
+    for generation in generations.of(hub, dataset, "active"):
+        return _sql.column(hub.knowledge, "unscanned", dataset=dataset, generation=generation.number)
+    return []
+
+
+def _to_confirm(hub: Hub, dataset: str) -> list[Row]:
+    automatic = hub.datasets[dataset].duplicates.confirm == "automatic"
+    return _sql.all(hub.knowledge, "unconfirmed", dataset=dataset) if automatic else []
+
+
+def _neighbours(run: Run, records: list[int]) -> list[tuple[int, int]]:
+    knowledge, number = run.hub.knowledge, generations.active(run.hub, run.dataset).number
+    if (dimensions := _partitions.value(knowledge, "dimensions", number=number)) is None:
+        return []
+    # The index is on a cast, whose size cannot be a parameter.
+    text = query("knowledge/duplicates", "neighbours").format(dimensions=int(dimensions), generation=number)
+    with knowledge.transaction():
+        _sql.run(knowledge, "prefer_index")
+        return knowledge.execute(text.encode(), {"records": records, **_REACH}, prepare=False).fetchall()
+
+
+def _scan_batch(run: Run, records: list[int]) -> int:
+    knowledge = run.hub.knowledge
+    versions = version.load(knowledge, records)
+    standing = [
+        (pair.older, pair.newer) for pair in _sql.all(knowledge, "pairs_of", records=records, states=["proposed"])
+    ]
+    pairs = {(min(pair), max(pair)) for pair in (*_neighbours(run, records), *standing)}
+    versions |= version.load(knowledge, {record for pair in pairs for record in pair} - set(records))
+    alike = {
+        (one, other): _proposal(versions[one], versions[other])
+        for one, other in sorted(pairs)
+        if one in versions and other in versions and likeness.are_versions(versions[one], versions[other])
+    }
+    with corpus_lock(knowledge, run.dataset):
+        # A record that was edited or withdrawn meanwhile leaves nothing here. If it still exists, it is scanned anew.
+        present = _sql.all(knowledge, "present", records=list(versions))
+        steady = {row.id for row in present if row.conversion_id == versions[row.id].conversion_id}
+        for older, newer in standing:
+            if (min(older, newer), max(older, newer)) not in alike:
+                _sql.run(knowledge, "retract", older=older, newer=newer)
+        proposals = [proposal for pair, proposal in alike.items() if steady.issuperset(pair)]
+        _sql.run(knowledge, "propose", dataset=run.dataset, pairs=Jsonb(proposals))
+        _sql.run(knowledge, "note_scanned", records=list(steady.intersection(records)))
+    return len(proposals)
+
+
+def _proposal(one: version.Version, other: version.Version) -> dict[str, object]:
+    older, newer, evidence = recency.order(one, other)
+    similarity = likeness.overlap(one.counts, other.counts)
+    return {"older": older.id, "newer": newer.id, "similarity": similarity, "evidence": evidence}

@@ -1,0 +1,62 @@
+"""A record as it is compared: its words, its labels and its dates."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import pairwise
+from pathlib import PurePosixPath
+from typing import Any
+
+from kh_core.db.statements import Connection, Statements
+from kh_core.duplicates.marks import Label, read_label
+
+_sql = Statements("knowledge/duplicates")
+# Chinese and Japanese have no spaces, so there each character counts as a word.
+_WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9fff]")
+# Link targets, which one file format keeps and another drops.
+_MARKUP = re.compile(r"\]\([^()\s]*\)")
+
+
+def words_of(markdown: str) -> list[str]:
+    return _WORD.findall(_MARKUP.sub(" ", markdown))
+
+
+@dataclass(frozen=True)
+class Version:
+    id: int
+    conversion_id: int
+    markdown: str
+    title: str | None
+    key: str
+    source: str
+    dated_at: datetime | None
+    metadata: dict[str, Any]
+    modified_at: datetime | None
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words_of(self.markdown.casefold())
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.words)
+
+    @cached_property
+    def phrases(self) -> Counter[tuple[str, str]]:
+        return Counter(pairwise(self.words))
+
+    @cached_property
+    def title_label(self) -> Label:
+        return read_label(self.title or "")
+
+    @cached_property
+    def name_label(self) -> Label:
+        return read_label(re.sub(r"\.[A-Za-z]\w{1,4}$", "", PurePosixPath(self.key).name))
+
+
+def load(knowledge: Connection, records: Iterable[int]) -> dict[int, Version]:
+    """Leaves out those that serve no text."""
+    return {row.id: Version(*row) for row in _sql.all(knowledge, "versions", records=list(records))}

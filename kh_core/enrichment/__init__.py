@@ -1,0 +1,1 @@
+"""Enrichment: what a chat model says of each record."""

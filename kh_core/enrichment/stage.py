@@ -1,0 +1,138 @@
+"""Carries out one task for every record that is behind. Records are in search already, whatever happens here."""
+
+import hashlib
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import orjson
+from psycopg.types.json import Jsonb
+
+from kh_core import progress
+from kh_core.convert.metadata import json_safe
+from kh_core.db.statements import Row, Statements, corpus_lock
+from kh_core.enrichment.tasks import Task, tasks_of
+from kh_core.errors import DocumentError, HubError
+from kh_core.hub import Hub
+from kh_core.runs import steps
+from kh_core.runs.run import Run, batches_of
+
+if TYPE_CHECKING:
+    from kh_core.enrichment.chat import Chat
+
+LANE = "@enrichment"
+_sql = Statements("knowledge/enrichment")
+
+
+class _Overtaken(Exception):
+    """The record was edited, deleted or withdrawn meanwhile."""
+
+
+def backlog(hub: Hub, dataset: str, retry_failed: bool = False) -> int:
+    tasks = tasks_of(hub.datasets[dataset].enrichment).values()
+    return len({record for task in tasks for record in _behind(hub, dataset, task, retry_failed)})
+
+
+def summary(hub: Hub, dataset: str) -> dict[str, Any]:
+    tasks = list(tasks_of(hub.datasets[dataset].enrichment))
+    failed = [row._asdict() for row in _sql.all(hub.knowledge, "failures", dataset=dataset, tasks=tasks)]
+    return {**_sql.one(hub.knowledge, "totals", dataset=dataset, lane=LANE)._asdict(), "failed": failed}
+
+
+def of_record(hub: Hub, record: int) -> dict[str, Any]:
+    return {"id": record, **_sql.one(hub.knowledge, "of_record", record=record)._asdict()}
+
+
+def enrich(run: Run, name: str, retry_failed: bool = False) -> dict[str, int]:
+    figures = Counter(dict.fromkeys(("enriched", "failed", "requests", "cached", "tokens"), 0))
+    task = tasks_of(run.hub.datasets[run.dataset].enrichment).get(name)
+    if task is None or not (records := _behind(run.hub, run.dataset, task, retry_failed)):
+        return figures
+    steps.await_night(run)
+    from kh_core.enrichment.chat import Chat
+
+    with closing(Chat(task.settings, run.hub.home)) as chat, progress.task(name, len(records)) as advance:
+        for counts in run.in_threads(
+            lambda record: _enrich_record(run, task, chat, record, advance), records, task.settings.concurrency
+        ):
+            figures.update(counts)
+    return figures
+
+
+def parts_of(markdown: str, size: int) -> list[str]:
+    """The whole text, cut between paragraphs wherever one fits."""
+    paragraphs = (
+        piece
+        for text in markdown.split("\n\n")
+        for piece in ([text] if len(text) <= size else textwrap.wrap(text, size, replace_whitespace=False))
+    )
+    return ["\n\n".join(batch) for batch in batches_of(paragraphs, lambda text: len(text) + 2, size)]
+
+
+def _behind(hub: Hub, dataset: str, task: Task, retry_failed: bool) -> list[int]:
+    asked = {"task": task.name, "fingerprint": task.fingerprint, "retry_failed": retry_failed}
+    return _sql.column(hub.knowledge, "behind", dataset=dataset, **asked)
+
+
+def _enrich_record(run: Run, task: Task, chat: "Chat", number: int, advance: Callable[[int], None]) -> Counter[str]:
+    knowledge = run.hub.knowledge
+    counts: Counter[str] = Counter()
+    if (record := _sql.one(knowledge, "record", record=number)) is None:
+        return counts
+    where = {"dataset": run.dataset, "record": number, "task": task.name, "fingerprint": task.fingerprint}
+    try:
+        parts = parts_of(record.markdown, task.settings.part_size)
+        rows = task.rows(task.settings, [(part, _reply(run, task, chat, record, part, counts)) for part in parts])
+        with _unchanged(run, record):
+            _sql.run(knowledge, f"replace_{task.name}", rows=Jsonb(rows), **where)
+            _sql.run(knowledge, "note_done", **where)
+        counts["enriched"] += 1
+    except _Overtaken:
+        pass
+    except (DocumentError, HubError) as error:
+        # Also when the service is at fault, in case this text is the cause: the next run starts with another.
+        with corpus_lock(knowledge, run.dataset, shared=True):
+            _sql.run(knowledge, "note_failure", reason=str(error), conversion=record.conversion_id, **where)
+        if isinstance(error, HubError):
+            raise
+        counts["failed"] += 1
+    finally:
+        run.count(counts)
+    advance(1)
+    return counts
+
+
+def _reply(run: Run, task: Task, chat: "Chat", record: Row, part: str, counts: Counter[str]) -> dict[str, Any]:
+    """No path or folder is sent. JSON quoting keeps the text from passing for anything but a value."""
+    run.checkpoint()
+    knowledge = run.hub.knowledge
+    document = orjson.dumps({"title": record.title, "text": part})
+    request = hashlib.sha256(f"{run.dataset}/{task.fingerprint}".encode() + document).digest()
+    if (text := _sql.value(knowledge, "cached_reply", request=request)) is not None:
+        counts["cached"] += 1
+    else:
+        text, tokens = chat.ask(task, document.decode())
+        _sql.run(knowledge, "count_tokens", dataset=run.dataset, lane=LANE, tokens=tokens)
+        counts.update(requests=1, tokens=tokens)
+    if text is None:
+        raise DocumentError("The chat model declined to answer, or was cut short: a lower `part_size` may help.")
+    try:
+        reply: dict[str, Any] = json_safe(orjson.loads(text))
+        task.rows(task.settings, [(part, reply)])  # only a reply that can be used is cached
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise DocumentError("The chat model's reply does not fit the schema: check that it supports one.") from None
+    with _unchanged(run, record):
+        _sql.run(
+            knowledge, "keep_reply", request=request, record=record.id, conversion=record.conversion_id, reply=text
+        )
+    return reply
+
+
+@contextmanager
+def _unchanged(run: Run, record: Row) -> Iterator[None]:
+    with corpus_lock(run.hub.knowledge, run.dataset, shared=True):
+        if _sql.value(run.hub.knowledge, "conversion", record=record.id) != record.conversion_id:
+            raise _Overtaken
+        yield
