@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.metadata import entry_points
 
 import psutil
 
@@ -39,6 +40,12 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex((_HOST, port)) == 0
 
 
+def _program(name: str) -> list[str]:
+    """One of Dagster's commands, in this environment, wherever the installer put its script."""
+    entry = entry_points(group="console_scripts")[name]
+    return [sys.executable, "-c", f"from {entry.module} import {entry.attr} as main; main()"]
+
+
 def serve(hub: Hub, port: int) -> int:
     if is_taken(port):
         raise UsageError(f"Port {port} is taken: stop what holds it, or choose another with --port.")
@@ -49,8 +56,8 @@ def serve(hub: Hub, port: int) -> int:
     shared = ["--workspace", str(dagster_home.shipped("workspace.yaml")), "--log-level", "warning"]
     shared += ["--code-server-log-level", "warning"]
     commands = [
-        ["dagster_webserver", "--host", _HOST, "--port", str(port), *shared],
-        ["dagster.daemon", "run", *shared],
+        [*_program("dagster-webserver"), "--host", _HOST, "--port", str(port), *shared],
+        [*_program("dagster-daemon"), "run", *shared],
     ]
     for ending in _ENDINGS:
         signal.signal(ending, signal.default_int_handler)
@@ -59,7 +66,7 @@ def serve(hub: Hub, port: int) -> int:
     children: list[subprocess.Popen[bytes]] = []
     try:
         for command in commands:
-            children.append(subprocess.Popen([sys.executable, "-m", *command], cwd=folder, stdin=subprocess.DEVNULL))
+            children.append(subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL))
         hub.close()
         with site.serving(hub.home, listener):
             _watch(children, until=lambda: _is_listening(port))
