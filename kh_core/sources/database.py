@@ -24,7 +24,7 @@ _LONGEST_ID = 500
 
 
 class DatabaseReader(Reader):
-    """One row cannot be asked for again, so each waits in a nameless file until the listing knows which have changed."""
+    """A row cannot be asked for again, so each waits in a nameless file until the listing knows which changed."""
 
     keeps_payload = True
 

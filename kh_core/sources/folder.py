@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,21 +21,35 @@ from kh_core.sources.files import FileReader
 from kh_core.sources.reader import Entry, Inspection
 from kh_core.sources.workspace_map import MAP_FILE, WorkspaceMap
 
-# Some file systems tick only every two seconds, so a file this fresh could change again under the same stamp.
-_SETTLING_NS = 2_000_000_000
+# A file fresher than its file system's tick could change again under the same stamp. The coarsest tick is two seconds,
+# and one that shows in the milliseconds is far shorter.
+_COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 50_000_000
 _LATEST_TIME = 2**35
+_LEADS_OUT = "a link that leads out of the folder: copy the file in, or add its folder as a source"
 
 
 def _key_part(name: str, taken: set[str]) -> str:
     """Names compare as people read them, however the system composed their accents."""
-    if name.isascii():
-        return name
     legible = os.fsencode(name).decode(errors="backslashreplace")
     composed = unicodedata.normalize("NFC", legible)
     if composed != name and composed in taken:
         return legible
     taken.add(composed)
     return composed
+
+
+@lru_cache(maxsize=1024)
+def _moment(seconds: int) -> datetime:
+    return datetime.fromtimestamp(min(max(seconds, 0), _LATEST_TIME), UTC)
+
+
+def _stamp(status: os.stat_result, now_ns: int) -> str | None:
+    """The change time catches an edit that puts size and modification time back."""
+    changed = status.st_ctime_ns
+    age = abs(now_ns - changed)
+    if age < _COARSE_TICK_NS and (age < _FINE_TICK_NS or changed % 10_000_000 == 0):
+        return None
+    return f"{status.st_size}:{status.st_mtime_ns}:{changed}:{status.st_ino}"
 
 
 class FolderReader(FileReader):
@@ -43,82 +59,88 @@ class FolderReader(FileReader):
         self._inside = os.path.join(self.root, "")  # noqa: PTH118
 
     def entries(self) -> Iterator[Entry]:
-        try:
-            top = list(os.scandir(self.root))
-        except OSError as error:
-            raise HubError(
-                f"The folder of source {self.ref.name} cannot be listed ({error.strerror}), so nothing was changed: "
-                "mount it, or correct its path in kh.yaml.",
-                str(self.root),
-            ) from None
-        workspaces = self.workspace_map(self._map_file({item.name for item in top}))
-        folders = [("", top)]
-        while folders:
-            prefix, items = folders.pop()
+        workspaces = self.workspace_map(self._map_file())
+        waiting = [("", "")]
+        while waiting:
+            prefix, path = waiting.pop()
             below: list[tuple[str, str]] = []
-            yield from self._folder_entries(prefix, items, workspaces, below)
-            for key, path in reversed(below):
-                try:
-                    folders.append((f"{key}/", list(os.scandir(path))))
-                except OSError as error:
-                    self.problems.append(f"The folder {key}/ cannot be listed: {error.strerror}.")
+            try:
+                yield from self._folder_entries(prefix, path, workspaces, below)
+            except OSError as error:
+                if not prefix:
+                    raise HubError(
+                        f"The folder of source {self.ref.name} cannot be listed ({error.strerror}), so nothing was "
+                        "changed: mount it, or correct its path in kh.yaml.",
+                        str(self.root),
+                    ) from None
+                self.problems.append(f"The folder {prefix} cannot be listed: {error.strerror}.")
+            waiting += reversed(below)
         self.notes += workspaces.notes()
 
-    def _map_file(self, names: set[str]) -> bytes | None:
-        if self.source.mappings is not None or MAP_FILE not in names:
+    def _map_file(self) -> bytes | None:
+        path = self.root / MAP_FILE
+        if self.source.mappings is not None or not os.path.lexists(path):
             return None
         try:
-            return (self.root / MAP_FILE).read_bytes()
+            with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                return file.read() or b""
         except OSError as error:
             raise HubError(
                 f"{MAP_FILE} of source {self.ref.name} cannot be read ({error.strerror}), so nothing was changed."
             ) from None
 
     def _folder_entries(
-        self, prefix: str, items: list[os.DirEntry[str]], workspaces: WorkspaceMap, below: list[tuple[str, str]]
+        self, prefix: str, path: str, workspaces: WorkspaceMap, below: list[tuple[str, str]]
     ) -> Iterator[Entry]:
-        taken = {item.name for item in items}
-        for item in sorted(items, key=lambda item: item.name):
-            key = prefix + _key_part(item.name, taken)
-            try:
-                if not item.is_dir(follow_symlinks=False):
-                    if self.wants(key):
-                        yield self._entry(key, item, workspaces)
-                elif self.prunes(key):
-                    continue
-                elif reason := self.hidden_reason(item.name):
-                    if self.wants(f"{key}/"):
-                        yield Entry(f"{key}/", skipped=reason)
-                else:
-                    below.append((key, item.path))
-            except OSError as error:
-                self.problems.append(f"{key} cannot be looked at: {error.strerror}.")
+        """Files are looked up from their open folder, which spares the system the walk along each one's path."""
+        folder = os.open(self._inside + path[:-1], os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            items = sorted(os.scandir(folder), key=attrgetter("name"), reverse=True)
+            taken = {item.name for item in items}
+            while items:
+                item = items.pop()  # each keeps its status, so a huge folder's are let go one by one
+                name = item.name
+                key = prefix + (name if name.isascii() else _key_part(name, taken))
+                try:
+                    if not item.is_dir(follow_symlinks=False):
+                        if self.wants(key):
+                            yield self._entry(key, path + name, item, workspaces)
+                    elif self.prunes(key):
+                        continue
+                    elif reason := self.hidden_reason(name):
+                        if self.wants(f"{key}/"):
+                            yield Entry(f"{key}/", skipped=reason)
+                    else:
+                        below.append((f"{key}/", f"{path}{name}/"))
+                except OSError as error:
+                    self.problems.append(f"{key} cannot be looked at: {error.strerror}.")
+        finally:
+            os.close(folder)
 
-    def _entry(self, key: str, item: os.DirEntry[str], workspaces: WorkspaceMap) -> Entry:
-        if item.is_symlink():
-            target = Path(os.path.realpath(item.path))
-            if not target.is_relative_to(self.root):
-                return Entry(key, skipped="a link that leads out of the folder")
-            if any(self.hidden_reason(part) for part in target.relative_to(self.root).parts):
-                return Entry(key, skipped="a link to something hidden")
-            if not target.is_file():
-                return Entry(key, skipped="a link to a folder or to nothing")
-        status = item.stat()
+    def _entry(self, key: str, path: str, item: os.DirEntry[str], workspaces: WorkspaceMap) -> Entry:
+        if item.is_symlink() and (reason := self._link_refusal(path)):
+            return Entry(key, skipped=self.hidden_reason(item.name) or reason)
+        now, status = time.time_ns(), item.stat()
         if not stat.S_ISREG(status.st_mode):
             return Entry(key, skipped="not a regular file")
-        # The change time catches an edit that puts size and modification time back.
-        stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-        settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLING_NS
-        modified_at = datetime.fromtimestamp(min(max(status.st_mtime, 0), _LATEST_TIME), UTC)
-        relative = item.path[len(self._inside) :]
-        location = None if relative == key else os.fsencode(relative)
-        return self.file_entry(key, stamp if settled else None, status.st_size, modified_at, workspaces, location)
+        location = None if path == key else os.fsencode(path)
+        modified_at = _moment(status[stat.ST_MTIME])
+        return self.file_entry(key, _stamp(status, now), status.st_size, modified_at, workspaces, location)
+
+    def _link_refusal(self, path: str) -> str | None:
+        target = Path(os.path.realpath(self._inside + path))
+        if not target.is_relative_to(self.root):
+            return _LEADS_OUT
+        inner = target.relative_to(self.root)
+        if any(map(self.hidden_reason, inner.parts)) or self.excludes(unicodedata.normalize("NFC", str(inner))):
+            return "a link to something hidden or excluded"
+        return None if target.is_file() else "a link to a folder or to nothing"
 
     @contextmanager
     def _open(self, document: Row) -> Iterator[BinaryIO]:
         path = os.path.realpath(self._inside + (os.fsdecode(document.location) if document.location else document.key))
         if not path.startswith(self._inside):  # it may have become a link since it was listed
-            raise DocumentError("it is a link that leads out of the folder")
+            raise DocumentError(f"it is {_LEADS_OUT}")
         try:
             with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as file:
                 self.refuse_if_large(os.fstat(file.fileno()).st_size)
@@ -129,7 +151,7 @@ class FolderReader(FileReader):
     def inspect(self, entry: Row) -> Inspection:
         digest = hashlib.sha256()
         with self._open(entry) as file:
-            while block := file.read(min(entry.size + 1, 1 << 20)):
+            while block := file.read(min(entry.size + 4096, 1 << 20)):
                 digest.update(block)
         return Inspection(digest.digest())
 

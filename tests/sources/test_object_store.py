@@ -1,0 +1,78 @@
+import json
+import os
+
+import pytest
+
+from tests.support.hub import page
+from tests.support.s3 import s3_server
+
+
+@pytest.fixture
+def s3(hub):
+    with s3_server() as server:
+        os.environ.update(server.environment)
+        hub.sources["docs"] = {"folder": f"{server.url}/shared", "exclude": ["padding/"]}
+        hub.save()
+        yield server
+
+
+def test_a_bucket_is_read_like_a_folder(hub, s3):
+    mappings = [{"path_prefix": "policies", "workspace_ids": ["sales"]}]
+    s3.put("shared/.kh-workspace-map.json", json.dumps({"mappings": mappings}).encode("utf-16"))
+    s3.put("shared/policies/50% off #1.md", "# Offers\n\nThe wombat discount.")
+    s3.put("shared/cafe\u0301.md", page("café"))
+    for key in ("shared/policies/", "shared/.git/a.md", "shared/.git/b.md", "shared/photo.png", "shared-not/x.md"):
+        s3.put(key, "" if key.endswith("/") else page(key))
+    assert hub.ingest()["added"] == 2
+    documents = hub.documents()
+    assert {key: document["state"] for key, document in documents.items()} == {
+        "policies/50% off #1.md": "indexed",
+        "caf\u00e9.md": "indexed",
+        ".git/": "skipped",
+        "photo.png": "skipped",
+    }
+    assert hub.found("wombat", "--workspace", "sales") == ["policies/50% off #1.md"]
+
+    s3.downloads.clear()
+    assert hub.ingest()["unchanged"] == 2
+    assert set(s3.downloads) == {"shared/.kh-workspace-map.json"}
+
+    s3.put("shared/moved.md", s3.get("shared/cafe\u0301.md"))
+    s3.delete("shared/cafe\u0301.md")
+    s3.put("shared/policies/50% off #1.md", "# Offers\n\nThe numbat discount.")
+    result = hub.ingest()
+    assert (result["moved"], result["changed"], result["embedded"]) == (1, 1, 1)
+    assert hub.ids()["moved.md"] == documents["caf\u00e9.md"]["id"]
+
+
+def test_every_page_of_keys_is_listed_and_a_page_that_fails_deletes_nothing(hub, s3):
+    for number in range(1050):
+        s3.put(f"shared/padding/{number}.md", "x")
+    for name in ("a", "b", "z"):
+        s3.put(f"shared/{name}.md", page(name))
+    hub.synchronise()
+    assert set(hub.documents()) == {"a.md", "b.md", "z.md"}
+
+    s3.refuses_later_pages = True
+    s3.delete("shared/b.md")
+    for _ in range(2):
+        assert "SlowDown" in hub.kh("ingest", status=None).err
+    assert {document["state"] for document in hub.documents().values()} == {"indexed"}
+
+    s3.refuses_later_pages = False
+    hub.synchronise()
+    hub.synchronise()
+    assert set(hub.documents()) == {"a.md", "z.md"}
+
+
+def test_a_bucket_that_is_not_there_fails_the_run_by_name(hub, s3):
+    hub.sources["docs"] = {"folder": "s3://no-such-bucket"}
+    hub.save()
+    error = hub.kh("ingest", status=1).err
+    assert "bucket of source docs cannot be listed" in error and "NoSuchBucket" in error
+
+
+def test_a_bucket_can_be_given_on_the_command_line(hub, s3):
+    s3.put("other/a.md", page("a"))
+    assert hub.json("check", f"{s3.url}/other")["records"] == 1
+    assert hub.ingest(f"{s3.url}/other")["added"] == 1
