@@ -38,6 +38,8 @@ class Launcher:
         os.environ.update(dagster_home.environment(hub))
         with claim(hub.platform, "dagster storage", wait=True):  # its first use creates its tables
             self.instance = dg.DagsterInstance.get()
+        # By default Dagster connects anew for each event, which takes longer than a small run's work.
+        self.instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=4)
         self._jobs: dict[str, dg.JobDefinition] = {}
         self.names.sync_partitions(self.instance, hub)
         dispatch.reconcile(self.instance, hub)

@@ -57,7 +57,15 @@ class Syncer:
         found = standing.of_source(hub, ref)
         state = "failed" if error else "held" if found["held"] else "succeeded"
         figures = {**counts, **{name: found[name] for name in ("missing", "failed", "skipped")}}
-        return result_for(ref, state, figures, run=run_id, error=error, notes=listing.problems + listing.notes)
+        return result_for(
+            ref,
+            state,
+            figures,
+            pending=found["pending"],
+            run=run_id,
+            error=error,
+            notes=listing.problems + listing.notes,
+        )
 
     def conclude(self, results: list[Result]) -> int:
         """Says what needs attention, sends any alerts, and gives the exit status."""
@@ -79,6 +87,9 @@ class Syncer:
                     f"{ref.name} is held at the brake: {brake.describe(held[ref])}. The old content keeps serving. "
                     f"Undo the change, or run `kh approve {ref.name}`."
                 )
+        if any(result.get("pending") and result["state"] == "succeeded" for result in results):
+            for fault in faults.standing_faults(hub):
+                tell(f"{fault['title']}: {fault['advice']}")
         if hub.catalog.alerts:
             faults.review(hub)
         return self.exit_status or (HELD if held else 0)

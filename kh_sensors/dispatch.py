@@ -26,7 +26,7 @@ def _request(names: Naming, hub: Hub, record: Row) -> dg.RunRequest | None:
     if record.lane == records.UPKEEP:
         return dg.RunRequest(job_name=names.name("night"), tags=tags)
     if record.lane == records.BUILD:
-        for generation in generations.of(hub, record.dataset, "waiting", "building"):
+        for generation in generations.unfinished(hub, record.dataset):
             key = f"{record.dataset}/{generation.number}"
             return dg.RunRequest(job_name=names.name("build_generation"), partition_key=key, tags=tags)
     elif (key := f"{record.dataset}/{record.lane}") in map(str, hub.sources()):

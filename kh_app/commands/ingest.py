@@ -67,7 +67,7 @@ def _catch_up_on_upkeep(hub: "Hub", syncer: "Syncer") -> None:
         tell("The night job is overdue, so it runs now.")
         if error := syncer.launcher.run("night").error:
             tell(error)
-    for generation in generations.of(hub, None, "waiting", "building"):
+    for generation in generations.unfinished(hub):
         tell(
             f"The recipe of {generation.dataset} has changed, and generation {generation.number} waits for the night "
             "window; `kh generations build --now` builds it now."

@@ -103,8 +103,7 @@ def maintain(as_json: bool) -> int:
             syncer.launcher.run(
                 "build_generation", f"{generation.dataset}/{generation.number}", generations={"now": True}
             )
-            for generation in generations.of(hub, None, "waiting", "building")
-            if generation.dataset in hub.datasets
+            for generation in generations.unfinished(hub)
         ]
         outcomes += [syncer.launcher.run("night"), syncer.launcher.run("health")]
         errors = [outcome.error for outcome in outcomes if outcome.error]

@@ -1,7 +1,5 @@
 """Markdown and plain text."""
 
-from bs4 import UnicodeDammit
-
 from kh_core.convert.front_matter import split_front_matter
 from kh_core.convert.markdown import clean_characters
 from kh_core.convert.metadata import parse_date
@@ -22,6 +20,8 @@ _UNLIKELY_IF_SHORT = (*_UNLIKELY_ENCODINGS, "windows-1250", "iso-8859-2", "windo
 
 
 def decode(data: bytes, is_html: bool = False) -> str:
+    from bs4 import UnicodeDammit
+
     unlikely = _UNLIKELY_IF_SHORT if len(data) < 300 else _UNLIKELY_ENCODINGS
     dammit = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=unlikely, is_html=is_html)
     return dammit.unicode_markup or ""

@@ -40,17 +40,18 @@ def activate(run: Run, number: int | None, force: bool = False) -> int:
     if generation.state not in generations.LIVE:
         raise UsageError(f"Generation {generation.number} is not built yet: run `kh generations build --now`.")
     catching_up.make_current(run, generation)
-    if generation.state == "ready" and (failed := _judge(run, generation)) and not force:
+    if generation.state == "ready" and not force and (failed := _judge(run, generation)):
         raise HubError(f"Generation {generation.number} was not activated. {failed} Mend that, or use --force.")
     _switch(run, generation)
     return generation.number
 
 
 def roll_back(run: Run) -> int:
-    retired = generations.of(run.hub, run.dataset, "retired")
-    if not retired:
+    standby = generations.of(run.hub, run.dataset, "retired", "ready")
+    earlier = [(generation.activated_at, generation.number) for generation in standby if generation.activated_at]
+    if not earlier:
         raise UsageError("There is no earlier generation to go back to: change the recipe back and build one.")
-    return activate(run, max(retired, key=lambda generation: generation.retired_at or 0).number)
+    return activate(run, max(earlier)[1], force=True)
 
 
 def _switch(run: Run, generation: Generation) -> None:

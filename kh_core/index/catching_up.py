@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
+import psycopg
+
 from kh_core import progress
 from kh_core.chunk import stage as chunking
 from kh_core.db.statements import corpus_lock
@@ -11,7 +13,7 @@ from kh_core.errors import HubError
 from kh_core.index import generations, partitions, writing
 from kh_core.index.generations import Generation
 from kh_core.runs import faults
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Paused, Run, batches_of
 
 _BATCH_CHARACTERS = 8_000_000
 
@@ -29,6 +31,8 @@ def catch_up(run: Run, generation: Generation) -> Counter[str]:
         with progress.task(f"Generation {number}", len(lagging)) as advance:
             for batch in batches_of(lagging, lambda record: record.characters + 1000, _BATCH_CHARACTERS):
                 run.checkpoint()
+                if not _stands(run, generation):
+                    raise Paused(f"Generation {number} is no longer wanted.")
                 conversions = {record.conversion_id for record in batch} - {None}
                 chunking.keep_only(run, generation, list(conversions))
                 with progress.silence():
@@ -46,6 +50,10 @@ def catch_up(run: Run, generation: Generation) -> Counter[str]:
         if not written:
             break
     return counts
+
+
+def _stands(run: Run, generation: Generation) -> bool:
+    return any(standing.number == generation.number for standing in generations.of(run.hub, run.dataset))
 
 
 def index(run: Run, generation: Generation) -> None:
@@ -80,6 +88,9 @@ def keep_live_current(run: Run) -> Counter[str]:
         key = f"standby/{run.dataset}/{generation.number}"
         try:
             done = make_current(run, generation)
+        except (Paused, psycopg.Error):
+            if _stands(run, generation):  # else it was dropped meanwhile
+                raise
         except HubError as error:
             faults.raise_(
                 run.hub, key, f"Generation {generation.number} of {run.dataset} is falling behind", str(error)

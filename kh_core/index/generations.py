@@ -81,19 +81,31 @@ def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, st
         # An active generation that never held anything, such as one with a misspelt model, has nothing to protect.
         unused = generation.state == "active" and not partitions.has_records(hub.knowledge, dataset)
         if not wanted and (generation.state in COMING or unused):
-            set_state(hub, generation.number, "dropped")
+            set_state(hub, generation.number, "retired" if generation.activated_at and not unused else "dropped")
     standing = of(hub, dataset)
     same = next((generation for generation in standing if generation.fingerprint == where["fingerprint"]), None)
     first = not any(generation.state == "active" for generation in standing)
     if same is None:
         _sql.run(hub.platform, "add", recipe=Jsonb(stored), state="active" if first else "waiting", **where)
     elif same.state == "retired":
-        set_state(hub, same.number, "active" if first else "waiting")
+        set_state(hub, same.number, "active" if first else "ready")
     note_waiting(hub, dataset)
 
 
+def unfinished(hub: Hub, dataset: str | None = None) -> list[Generation]:
+    """Those that a build has yet to make, to judge, or to activate by itself."""
+
+    def is_unfinished(generation: Generation) -> bool:
+        if generation.state != "ready" or generation.checks is None:
+            return True
+        automatic = hub.datasets[generation.dataset].generations.activation == "automatic"
+        return automatic and all(check["passed"] for check in generation.checks.values())
+
+    return [found for found in of(hub, dataset, *COMING) if found.dataset in hub.datasets and is_unfinished(found)]
+
+
 def note_waiting(hub: Hub, dataset: str) -> None:
-    records.set_waiting(hub, dataset, records.BUILD, bool(of(hub, dataset, "waiting", "building")))
+    records.set_waiting(hub, dataset, records.BUILD, bool(unfinished(hub, dataset)))
 
 
 def set_state(hub: Hub, number: int, state: str, checks: dict[str, Any] | None = None) -> None:
@@ -109,6 +121,7 @@ def switch_to(hub: Hub, generation: Generation) -> None:
         for current in of(hub, generation.dataset, "active"):
             set_state(hub, current.number, "retired")
         set_state(hub, generation.number, "active")
+        note_waiting(hub, generation.dataset)
 
 
 def drop_expired(hub: Hub) -> int:

@@ -1,6 +1,6 @@
 """A generation's three partitions: making, indexing, attaching and dropping them. Every step can be repeated."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -17,12 +17,13 @@ _sql = Statements("knowledge/partitions")
 TABLES = ("content_chunks", "chunk_vectors", "chunk_terms")
 
 
-def define(knowledge: Connection, name: str, number: int, table: str = "", **literals: int) -> None:
+def define(knowledge: Connection, name: str, number: int, table: str, as_spare: bool = False, **literals: int) -> None:
     """Runs a statement that takes no parameters."""
     statement = sql.SQL(query("knowledge/partitions", name)).format(
         parent=sql.Identifier("kh", table),
         partition=sql.Identifier("kh_generations", f"{table}_{number}"),
-        index=sql.Identifier(f"{table}_{number}_search"),
+        index=sql.Identifier(f"{table}_{number}_{'spare' if as_spare else 'search'}"),
+        spare=sql.Identifier(f"{table}_{number}_spare"),
         number=number,
         **literals,
     )
@@ -79,20 +80,37 @@ def missing_indexes(knowledge: Connection, number: int) -> list[str]:
     return _sql.column(knowledge, "missing_indexes", number=number)
 
 
+def has_index(knowledge: Connection, number: int, table: str) -> bool:
+    return bool(_sql.value(knowledge, "exists", name=f"kh_generations.{table}_{number}_search"))
+
+
 def index(knowledge: Connection, number: int, table: str) -> None:
     with claim(knowledge, f"index/{table}", [number], wait=True):
-        while table in missing_indexes(knowledge, number):
-            try:
-                define(
-                    knowledge,
-                    f"index_{table}",
-                    number,
-                    table,
-                    dimensions=_sql.value(knowledge, "dimensions", number=number),
-                )
-            except errors.QueryCanceled as error:
-                if "user request" not in str(error):  # a withdrawal does not wait for an index
-                    raise
+        if table in missing_indexes(knowledge, number):
+            _build_index(knowledge, number, table)
+
+
+def rebuild_index(knowledge: Connection, number: int, table: str) -> None:
+    """Writers wait meanwhile, and readers use the old index until the new one takes its name."""
+    with claim(knowledge, f"index/{table}", [number], wait=True):
+        define(knowledge, "drop_spare", number, table)
+        _build_index(knowledge, number, table, as_spare=True)
+        define(knowledge, "adopt_index", number, table)
+
+
+def _build_index(knowledge: Connection, number: int, table: str, as_spare: bool = False) -> None:
+    dimensions = _sql.value(knowledge, "dimensions", number=number)
+    until_done(lambda: define(knowledge, f"index_{table}", number, table, as_spare, dimensions=dimensions))
+
+
+def until_done(statement: Callable[[], None]) -> None:
+    """A withdrawal cancels an index build or a vacuum that is in its way, which then starts again."""
+    while True:
+        try:
+            return statement()
+        except errors.QueryCanceled as error:
+            if "user request" not in str(error):
+                raise
 
 
 def drop_indexes(knowledge: Connection, number: int) -> None:

@@ -133,8 +133,7 @@ def _take_lane(run: Run, dagster_run_id: str) -> None:
                 progress.say(f"Waiting for the run of {run.lane} that is under way.")
                 announced = True
             time.sleep(0.25)
-    hub.reload()
-    if running is None or run.options.spans_processes:
+    if hub.reload() or running is None or run.options.spans_processes:
         admit(hub)
     run.stop = None
 

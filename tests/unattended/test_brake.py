@@ -92,4 +92,9 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(filled):
     assert plan["tokens"] > 0
     assert {"key": "new.md", "change": "add"} in plan["plan"]
     assert filled.ingest("--dry-run", "more")["added"] == 1
-    assert before == (filled.state(), filled.sql(numbers), (filled.home / "kh.yaml").read_text(), len(filled.embedder.texts))
+    assert before == (
+        filled.state(),
+        filled.sql(numbers),
+        (filled.home / "kh.yaml").read_text(),
+        len(filled.embedder.texts),
+    )

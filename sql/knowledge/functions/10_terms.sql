@@ -1,10 +1,14 @@
 -- How text becomes BM25 terms, for chunks and for queries alike.
 
--- Scripts that are written without spaces are indexed as single characters and overlapping pairs.
-create or replace function split_unspaced(body text) returns text
+drop function if exists words, split_unspaced;
+
+-- Scripts that are written without spaces are indexed as single characters and overlapping pairs. A query asks for
+-- the pairs, and for a single character only where it stands alone.
+create function split_unspaced(body text, is_query boolean) returns text
 language sql immutable parallel safe as $$
     select regexp_replace(body, runs.pattern, ' ', 'g') || ' ' || coalesce((
-               select string_agg(letter || ' ' || coalesce(letter || following, ''), ' ')
+               select string_agg(concat_ws(' ', case when not is_query or length(found[1]) = 1 then letter end,
+                                           letter || following), ' ')
                from regexp_matches(body, runs.pattern, 'g') as run (found),
                     string_to_array(found[1], null) as letters,
                     unnest(letters, letters[2:]) as pair (letter, following)), '')
@@ -13,10 +17,11 @@ language sql immutable parallel safe as $$
 $$;
 
 -- Postgres's parser would keep paths, hosts and addresses whole, and drop whatever looks like a tag.
-create or replace function words(body text) returns text
+create function words(body text, is_query boolean default false) returns text
 language sql immutable parallel safe as $$
     select replace(replace(replace(replace(replace(
-        case when octet_length(body) = length(body) then body else kh.split_unspaced(normalize(body, nfkc)) end,
+        case when octet_length(body) = length(body) then body
+             else kh.split_unspaced(normalize(body, nfkc), is_query) end,
         '.', ' '), '/', ' '), '-', ' '), '<', ' '), '@', ' ')
 $$;
 

@@ -75,7 +75,7 @@ begin
     with known as (
         select distinct on (t.term) t.term, t.chunks, array_to_tsvector(array[lexeme])::text as quoted
         from unnest(generation.languages) as language,
-             unnest(tsvector_to_array(to_tsvector(language::regconfig, words(query)))) as lexeme,
+             unnest(tsvector_to_array(to_tsvector(language::regconfig, words(query, true)))) as lexeme,
              lateral (select * from term_counts c
                       where c.generation = (keyword_candidates.generation).number and c.term = kh.term(lexeme)
                         and c.chunks > 0 offset 0) as t

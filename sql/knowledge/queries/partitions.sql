@@ -31,6 +31,9 @@ select name from unnest(array['chunk_vectors', 'chunk_terms']) as name
 where to_regclass(format('kh_generations.%%s_%%s_search', name, %(number)s::integer)) is null
   and exists (select from publications where generation = %(number)s)
 
+-- name: exists
+select to_regclass(%(name)s) is not null
+
 -- name: dimensions
 select dimensions from vector_spaces join generations using (dataset, space) where number = %(number)s
 
@@ -44,8 +47,23 @@ create index {index} on {partition} using gin (lexemes) with (fastupdate = off)
 -- name: drop_index
 drop index if exists kh_generations.{index}
 
--- name: reindex
-reindex index concurrently kh_generations.{index}
+-- name: adopt_index
+drop index kh_generations.{index};
+alter index kh_generations.{spare} rename to {index}
+
+-- name: drop_spare
+drop index if exists kh_generations.{spare}
+
+-- name: dead_share
+select n_dead_tup::real / greatest(n_live_tup + n_dead_tup, 1) from pg_stat_user_tables
+where schemaname = 'kh_generations' and relname = 'chunk_vectors_' || %(number)s::integer
+
+-- name: hold_writers
+-- The corpus lock, for a session: a vacuum cannot run in a transaction.
+select pg_advisory_lock(hashtextextended('corpus/' || %(dataset)s, 0))
+
+-- name: release_writers
+select pg_advisory_unlock(hashtextextended('corpus/' || %(dataset)s, 0))
 
 -- name: analyse
 analyze {partition} (record_id, chunk_key)

@@ -30,7 +30,8 @@ values (%(dataset)s, %(fingerprint)s, %(space)s, %(recipe)s, %(state)s, case whe
 
 -- name: set_state
 update generations
-set state = %(state)s, checks = coalesce(%(checks)s::jsonb, checks),
+set state = %(state)s,
+    checks = case when %(state)s = 'ready' then %(checks)s::jsonb else checks end,
     activated_at = case when %(state)s = 'active' then now() else activated_at end,
     retired_at = case when %(state)s = 'retired' then now() end
 where number = %(number)s and state <> 'dropped'

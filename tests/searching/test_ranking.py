@@ -1,0 +1,72 @@
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from tests.support.hub import page, prose
+
+
+def test_keyword_scores_are_bm25(hub):
+    generator, vocabulary = random.Random(1), prose("vocabulary", 30).rstrip(".").split()
+    texts = {
+        f"{n}.txt": generator.choices(vocabulary, range(30, 0, -1), k=generator.randrange(5, 90)) for n in range(40)
+    }
+    for key, words in texts.items():
+        hub.write(key, " ".join(words))
+    hub.dataset["recipe"]["language"] = "simple"
+    hub.save()
+    hub.ingest()
+    ((average,),) = hub.sql("select average_terms from generations")
+    holding = Counter(word for words in texts.values() for word in set(words))
+
+    def bm25(query, words):
+        return sum(
+            math.log(1 + (len(texts) - holding[term] + 0.5) / (holding[term] + 0.5))
+            * words.count(term) * 2.2 / (words.count(term) + 1.2 * (0.25 + 0.75 * len(words) / average))
+            for term in query
+        )  # fmt: skip
+
+    for _ in range(8):
+        query = generator.sample(vocabulary, generator.randrange(1, 6))
+        scores = {hit["key"]: hit["score"] for hit in hub.search(" ".join(query), "--mode", "keyword", "-k", 40)}
+        expected = {key: bm25(query, words) for key, words in texts.items() if set(query) & set(words)}
+        assert scores == pytest.approx(expected, rel=0.005)
+
+
+def test_words_are_found_as_people_type_them(hub):
+    hub.write(
+        "settings.md", "# Settings\n\nSet `index.refresh_interval` in <b>conf/main.yml</b> for invoice INV-20417.\n"
+    )
+    hub.write("leave.md", "# Leave\n\nEmployees are granted holidays, and an ﬁnal ＡＢＣ review.\n")
+    hub.write("tokyo.md", "# 案内\n\n東京都の会議室を予約します。猫もいます。\n")
+    hub.write("beijing.md", "# 通知\n\n我们在北京召开年度会议。\n")
+    hub.ingest()
+    queries = {
+        "refresh": ["settings.md"],
+        "main.yml": ["settings.md"],
+        "20417": ["settings.md"],
+        "How is a holiday granted?": ["leave.md"],
+        "final": ["leave.md"],
+        "abc": ["leave.md"],
+        "予約": ["tokyo.md"],
+        "猫": ["tokyo.md"],
+        "召开": ["beijing.md"],
+        "the of": [],
+        "'); drop table conversions; -- \\ & | ! :*": [],
+    }
+    assert {query: hub.found(query) for query in queries} == queries
+    assert hub.found("北京") == ["beijing.md"]
+
+
+def test_a_workspace_filter_is_exact_however_small_the_workspace(hub):
+    hub.sources["docs"]["mappings"] = [{"path_prefix": "few", "workspace_ids": ["few"]}]
+    hub.save()
+    hub.write_pages(30, sections=80)
+    hub.write("few/a.md", page("few", sections=3))
+    hub.ingest()
+    query = prose(("docs7", 5))
+    assert hub.search(query)[0]["headings"] == ["Page docs7", "Part 5"]
+    assert [hit["key"] for hit in hub.search(query, "--workspace", "few")] == ["few/a.md"] * 3
+    assert hub.search(query, "--workspace", "unheard of") == []
+    assert len(hub.search(query, "-k", 200)) == 200

@@ -1,0 +1,44 @@
+"""`python -m tests.support.killing VICTIM STEP COMMAND...` runs a `kh` command, and sends SIGKILL once, just after the
+statement named STEP, to itself or to all of a server. `set_state:ready` is that statement with that state."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+
+from kh_app import cli
+from kh_core.db.statements import Statements
+from kh_core.index import partitions
+
+victim, step, *command = sys.argv[1:]
+armed = [True]
+
+
+def strike(name):
+    if name != step or not armed:
+        return
+    armed.clear()
+    print("killing", file=sys.stderr, flush=True)
+    if victim == "worker":
+        os.kill(os.getpid(), signal.SIGKILL)
+    server = psutil.Process(int(Path(os.environ["KH_HOME"], ".kh", victim, "postmaster.pid").read_text().split()[0]))
+    for process in [server, *server.children()]:
+        process.kill()
+
+
+def run(self, connection, name, /, original=Statements.run, **parameters):
+    cursor = original(self, connection, name, **parameters)
+    if name != "register" or "languages" in parameters:
+        strike(f"{name}:{parameters['state']}" if name == "set_state" else name)
+    return cursor
+
+
+def define(knowledge, name, *arguments, original=partitions.define, **literals):
+    original(knowledge, name, *arguments, **literals)
+    strike(name)
+
+
+Statements.run, partitions.define = run, define
+sys.exit(cli.run(command))
