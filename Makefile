@@ -16,6 +16,7 @@ $(UV):
 $(INSTALLED): requirements.lock pyproject.toml | $(UV)
 	$(UV) pip install --quiet --python .venv --compile-bytecode -r requirements.lock
 	$(UV) pip install --quiet --python .venv --no-deps --editable .
+	.venv/bin/python -m compileall -q --invalidation-mode timestamp kh_core kh_resources kh_assets kh_sensors kh_app
 	touch $@
 
 demo: install
@@ -30,19 +31,19 @@ test: install
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv/bin/pytest -n 2
+	.venv/bin/pytest -n 2 --dist worksteal
 
 test-slow test-browser: test-%: install
 	.venv/bin/pytest -m $*
 
 test-distributed: install
 	@command -v redis-server >/dev/null || { echo "These tests need redis-server on PATH: install Redis first." >&2; exit 1; }
-	$(UV) pip install --quiet --python .venv --compile-bytecode -r deploy/requirements.lock
+	$(UV) pip install --quiet --python .venv --compile-bytecode -c requirements.lock -r deploy/extras.lock
 	.venv/bin/pytest -m distributed
 
 lock: | $(UV)
 	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock
-	$(UV) pip compile pyproject.toml --extra celery --extra kubernetes -c requirements.lock --universal --python-version 3.11 --no-header --no-annotate --quiet -o deploy/requirements.lock
+	$(UV) pip compile pyproject.toml --extra celery --extra kubernetes -c requirements.lock --universal --python-version 3.11 --no-header --no-annotate | grep -vxFf requirements.lock > deploy/extras.lock
 
 bench: install
 	.venv/bin/python -m benchmarks.race $(CORPUS) $(ARGS)

@@ -1,16 +1,10 @@
-import datetime
 import os
-import shutil
 from urllib.parse import quote, urlsplit
 
 import psycopg
 import pytest
 import sqlalchemy
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from kh_core.db import control
 from kh_core.db.retries import retrying
 from kh_core.errors import HubError, UsageError
 
@@ -141,27 +135,9 @@ def test_work_is_done_again_after_its_connection_drops(new_process):
 
 
 def test_every_login_keeps_the_urls_tls_settings(new_process, provider, monkeypatch, tmp_path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day).sign(
-        key, hashes.SHA256()
-    )
-    pem, data = serialization.Encoding.PEM, provider.cluster.data
-    (tmp_path / "ca.pem").write_bytes(certificate.public_bytes(pem))
-    shutil.copy(tmp_path / "ca.pem", data / "server.crt")
-    (data / "server.key").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    for file in data.glob("server.*"):
-        file.chmod(0o600)
-        shutil.chown(file, data.stat().st_uid)
-    with provider.superuser() as connection:
-        connection.execute("alter system set ssl = on")
-    control.stop(provider.cluster)
-    control.start(provider.cluster)
+    settings = provider.offer_tls(tmp_path)
     for variable in ("KH_PLATFORM_URL", "KH_KNOWLEDGE_URL"):
-        monkeypatch.setenv(variable, f"{os.environ[variable]}?sslmode=verify-full&sslrootcert={tmp_path}/ca.pem")
+        monkeypatch.setenv(variable, f"{os.environ[variable]}?{settings}")
     servers = new_process()
     with servers.connect("knowledge") as worker, psycopg.connect(servers.url("knowledge", "reader")) as reader:
         assert worker.pgconn.ssl_in_use and reader.pgconn.ssl_in_use

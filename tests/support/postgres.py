@@ -6,7 +6,10 @@ with managed_cluster(tmp_path_factory.mktemp("postgres")) as cluster:    # once 
 """
 
 import secrets
+import shutil
 from contextlib import contextmanager
+
+import trustme
 
 from kh_core.db import control
 from kh_core.db.cluster import HOST, Cluster
@@ -39,6 +42,25 @@ class ManagedCluster:
 
     def superuser(self, database="postgres"):
         return self.cluster.login("kh_knowledge_owner", database).connect()
+
+    def offer_tls(self, folder, only=False):
+        """Return the URL parameters that verify this server. With `only`, a plain connection is refused."""
+        authority, data = trustme.CA(), self.cluster.data
+        authority.cert_pem.write_to_path(folder / f"{self.port}.pem")
+        certificate = authority.issue_cert(HOST)
+        certificate.cert_chain_pems[0].write_to_path(data / "server.crt")
+        certificate.private_key_pem.write_to_path(data / "server.key")
+        for file in data.glob("server.*"):
+            file.chmod(0o600)
+            shutil.chown(file, data.stat().st_uid)
+        if only:
+            rules = data / "pg_hba.conf"
+            rules.write_text(f"hostnossl all /^hub_ all reject\n{rules.read_text()}")
+        with self.superuser() as connection:
+            connection.execute("alter system set ssl = on")
+        control.stop(self.cluster)
+        control.start(self.cluster)
+        return f"sslmode=verify-full&sslrootcert={folder}/{self.port}.pem"
 
     def url(self, user, password, database):
         return f"postgresql://{user}:{password}@{HOST}:{self.port}/{database}"
