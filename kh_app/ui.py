@@ -54,9 +54,18 @@ def serve(hub: Hub, port: int) -> int:
     listener = listen(_HOST, inspector_port)
     links.remember(hub.home, f"http://{_HOST}:{port}", f"http://{_HOST}:{inspector_port}")
     shared = ["--workspace", str(dagster_home.shipped("workspace.yaml")), "--log-level", "warning"]
-    shared += ["--code-server-log-level", "warning"]
+    shared += ["--code-server-log-level", "error"]  # each routine reload is a warning
     commands = [
-        [*_program("dagster-webserver"), "--host", _HOST, "--port", str(port), *shared],
+        [
+            *_program("dagster-webserver"),
+            "--host",
+            _HOST,
+            "--port",
+            str(port),
+            "--dagster-log-level",
+            "warning",
+            *shared,
+        ],
         [*_program("dagster-daemon"), "run", *shared],
     ]
     for ending in _ENDINGS:

@@ -1,5 +1,6 @@
 """A document's Markdown as HTML that can run nothing and load nothing."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +33,6 @@ def sanitised(markdown: str) -> Markup:
     return Markup(_parser.render(markdown))
 
 
-def without_headings(passage: str) -> str:
+def without_heading(passage: str) -> str:
     """A hit is shown under its headings already."""
-    return " ".join(line for line in passage.splitlines() if not line.startswith("#")) or passage
+    return re.sub(r"\A(#+ .*\n+)+", "", passage)

@@ -18,7 +18,7 @@ from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from kh_app.inspector import pages
-from kh_app.inspector.markdown import sanitised, without_headings
+from kh_app.inspector.markdown import sanitised, without_heading
 from kh_app.loopback import is_local_request
 from kh_core import links
 from kh_core.corpus.lookup import NotFound
@@ -49,7 +49,7 @@ class Site:
         )
         self._templates.filters |= {
             "sanitised": sanitised,
-            "without_headings": without_headings,
+            "without_heading": without_heading,
             "number": "{:,}".format,
         }
         self.app = Starlette(
