@@ -1,9 +1,7 @@
 """Sources of feeds, named one by one or in an OPML file. Their listing is what polls have stored."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from kh_core.catalog.sources import FeedsSource, OpmlSource
 from kh_core.db.statements import Row, Statements, corpus_lock
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 ENTRY_CONVERTER = "entry/1"
 
 _sql = Statements("knowledge/feeds")
-_FRONT_PAGE = re.compile(r"/?((index|home|default)(\.\w+)?/?)?")
 
 
 class FeedsReader(RemoteReader):
@@ -97,15 +94,11 @@ class FeedsReader(RemoteReader):
                 yield document, _from_feed(articles[int.from_bytes(document.location)], SUMMARY, result)
 
     def fetch(self, document: Row) -> Fetched:
+        from kh_core.web.pages import refuse_front_page
+
         page = super().fetch(document)
-        if _is_front_page(page.url) and not _is_front_page(document.url):
-            raise DocumentError("the link leads to the site's front page, not to the article")
+        refuse_front_page(page, document.url)
         return page
-
-
-def _is_front_page(url: str) -> bool:
-    parts = urlsplit(url)
-    return not parts.query and bool(_FRONT_PAGE.fullmatch(parts.path))
 
 
 def _from_feed(article: Row, fidelity: int, page_error: DocumentError | None = None) -> Extraction | DocumentError:

@@ -1,5 +1,6 @@
 """Routing: which converter a fetched page goes to."""
 
+import re
 from urllib.parse import urlsplit
 
 from kh_core.convert.converter import Converter
@@ -15,6 +16,7 @@ from kh_core.web.walls import wall_in
 
 MAX_HTML_MB = 10
 
+_FRONT_PAGE = re.compile(r"/?((index|home|default)(\.\w+)?/?)?")
 _UNTYPED = ("", "application/octet-stream", "binary/octet-stream", "application/download", "application/zip")
 
 
@@ -31,6 +33,17 @@ def extension_of_page(page: Fetched) -> str:
     if not media_type:
         return ".html"
     raise DocumentError(f"content of type {media_type} is not supported")
+
+
+def refuse_front_page(page: Fetched, asked: str) -> None:
+    """Many sites send the links of articles that they have lost to their front page."""
+    if _is_front_page(page.url) and not _is_front_page(asked):
+        raise DocumentError("the link leads to the site's front page, not to the article")
+
+
+def _is_front_page(url: str) -> bool:
+    parts = urlsplit(url)
+    return not parts.query and bool(_FRONT_PAGE.fullmatch(parts.path))
 
 
 class PageConverter:

@@ -113,7 +113,7 @@ def test_pages_wait_out_a_pullmd_outage_while_feed_text_goes_on(hub, site, sourc
         news={"feeds": site.serve("/feed", rss(*items, item("Voles", f"{site.url}/voles", content=prose("voles"))))}
     )
     pullmd.outage = [503] * 100
-    hub.ingest()
+    assert "PullMD" in hub.kh("ingest").err
     assert states(hub) == {"otters": "pending", "voles": "indexed"}
     assert "PullMD" in hub.kh("status").out
     with hub.core() as core:
