@@ -10,7 +10,8 @@ from kh_core.duplicates.version import Version
 
 _STATED = re.compile(
     r"\b(?:dated?|effective|updated|revised|reviewed|issued|published|modified|valid from|as of)\b[^\n\d]{0,20}?"
-    r"\b(\d{4}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?(?:st|nd|rd|th)?, \d{4}|[a-z]{3,9} \d{4})\b",
+    r"\b(\d{4}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)? [a-z]{3,9} \d{4}"
+    r"|[a-z]{3,9} \d\d?(?:st|nd|rd|th)?, \d{4}|[a-z]{3,9} \d{4})\b",
     re.IGNORECASE,
 )
 _MARGIN = 1000  # a document dates itself at its head or foot; dates in between are about other things

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 from typing import Any
 
 from kh_core.db.statements import Connection, Statements
@@ -58,5 +57,9 @@ def _excerpt(text: str, rivals: list[str]) -> str:
     """A long sentence is shown from just before the point where it parts from its counterpart."""
     if len(text) <= _WIDTH:
         return text
-    start = max(max((len(commonprefix([text, rival])) for rival in rivals[:_SHOWN]), default=0) - _WIDTH // 4, 0)
+    start = max(max((_parting(text, rival) for rival in rivals[:_SHOWN]), default=0) - _WIDTH // 4, 0)
     return f"{'…' if start else ''}{text[start : start + _WIDTH]}{'…' if start + _WIDTH < len(text) else ''}"
+
+
+def _parting(one: str, other: str) -> int:
+    return next((index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)

@@ -77,7 +77,7 @@ class Chat:
 def _problem(status: int, cause: EmbeddingError) -> Exception:
     if isinstance(cause, InputRefused):
         return DocumentError(
-            f"The chat model refused the text (HTTP {status}): lower `part_size`, and check that it takes a JSON schema."
+            f"The chat model refused the text (HTTP {status}): lower `part_size`, and check that it takes a schema."
         )
     if isinstance(cause, Unavailable):
         return HubError(f"The chat service is busy or failing (HTTP {status}): it will be tried again.")

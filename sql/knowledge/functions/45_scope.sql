@@ -19,7 +19,9 @@ begin
               and (not filters ? 'sources' or filters -> 'sources' ? d.source)
               and (not filters ? 'since' or coalesce(d.dated_at, c.dated_at) >= (filters ->> 'since')::timestamptz)
               and (not filters ? 'until' or coalesce(d.dated_at, c.dated_at) < (filters ->> 'until')::timestamptz)
-              and (allowed is null or d.workspaces && allowed
+              and (allowed is null
+                   or (d.workspaces && allowed
+                       and d.record_id not in (select l.record_id from curated_links l where not l.linked))
                    or d.id in (select id from visible_copies(d.record_id, allowed))));
     end if;
     if filters ?| array['content_type', 'primary_domain', 'primary_subtopic'] then

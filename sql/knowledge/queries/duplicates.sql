@@ -6,9 +6,9 @@ order by i.id
 
 -- name: prefer_index
 -- A long record's own chunks can fill the first results, so the scan may go on past them.
-select set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
-       set_config('hnsw.ef_search', '40', true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
-       set_config('hnsw.max_scan_tuples', '1000', true)
+select array[set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+             set_config('hnsw.ef_search', '40', true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
+             set_config('hnsw.max_scan_tuples', '1000', true)]
 
 -- name: neighbours
 -- A chunk's key is a hash of its text, so two versions tend to probe with the same passages.

@@ -1,0 +1,153 @@
+import json
+import random
+
+import pytest
+
+from kh_core.enrichment import stage
+from kh_core.enrichment.tasks import tasks_of
+from kh_core.errors import HubError
+from kh_core.runs.run import Run
+from tests.support.hub import prose
+
+TEXT = "# Leave\n\nThis people policy covers holiday at Acme Widgets.\n\nHow long is leave? It is 28 days.\n"
+TABLES = ("classifications", "q_a_extractions", "entity_mentions", "enrichments", "enrichment_replies")
+
+
+@pytest.fixture
+def settings(hub, chat):
+    taxonomy = {"content_types": ["policy", "guide"], "domains": {"people": ["holiday"], "sales": ["pricing"]}}
+    hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, **taxonomy}
+    hub.save()
+    hub.write("secret-folder/leave.md", TEXT)
+    return hub.dataset["enrichment"]
+
+
+def enrich(hub):
+    hub.save()
+    hub.synchronise()
+    with hub.core() as core:
+        for task in tasks_of(core.datasets["default"].enrichment):
+            stage.enrich(Run(core, "default", stage.LANE), task)
+
+
+def stored(hub):
+    return hub.json("enrich", "--show", "secret-folder/leave.md")
+
+
+def test_enrichment_is_off_unless_the_catalog_names_a_model(hub):
+    assert "Enrichment is off" in hub.kh("enrich", status=2).err
+
+
+def test_records_are_labelled_for_search_and_tokens_are_counted(hub, chat, settings, monkeypatch, tick):
+    monkeypatch.setenv("OPENAI_API_KEY", "not-for-this-server")
+    hub.write("prices.md", "A sales guide to pricing and holiday offers.")
+    hub.synchronise()
+    assert "enrich" in [request.job_name for request in tick()]
+    totals = hub.json("enrich")
+    assert totals == {
+        "classifications": 2,
+        "q_a_extractions": 1,
+        "entity_mentions": 1,
+        "tokens": chat.tokens,
+        "failed": [],
+    }
+    assert hub.found("holiday", "--content-type", "policy", "--subtopic", "holiday") == ["secret-folder/leave.md"]
+    assert hub.found("holiday", "--domain", "sales") == ["prices.md"]
+    assert stored(hub)["q_a_extractions"] == [{"question": "How long is leave?", "answer": "It is 28 days."}]
+    for headers, body in chat.requests:
+        assert "Authorization" not in headers
+        assert "secret-folder" not in json.dumps(body)
+        assert "Acme" not in body["messages"][0]["content"]
+
+
+def test_what_the_text_or_the_taxonomy_lacks_is_not_kept(hub, chat, settings):
+    names = [{"name": name, "type": "other"} for name in ("Globex", "Wid", "", "acme  widgets")]
+    chat.rewrite = lambda _: {
+        "pairs": [{"question": "How long?", "answer": "It is 99 days."}],
+        "entities": names,
+        "content_type": "poem",
+        "primary_domain": "people",
+        "primary_subtopic": "pricing",
+    }
+    enrich(hub)
+    found = stored(hub)
+    assert found["classification"] == {"content_type": None, "primary_domain": "people", "primary_subtopic": None}
+    assert found["q_a_extractions"] == []
+    assert [entity["name"] for entity in found["entity_mentions"]] == ["acme  widgets"]
+
+
+def test_a_long_document_is_read_whole_and_only_what_changes_is_asked_again(hub, chat, settings):
+    settings["part_size"] = 500
+    body = "\n\n".join(prose(number, 60) for number in range(4))
+    hub.write("secret-folder/leave.md", f"# Long\n\n{body}\n\n{prose(9, 20)} Who pays? It is Acme Widgets.")
+    enrich(hub)
+    assert [entity["name"] for entity in stored(hub)["entity_mentions"]] == ["Acme Widgets"]
+
+    def requests():
+        chat.requests.clear()
+        enrich(hub)
+        return len(chat.requests)
+
+    hub.write("secret-folder/leave.md", f"# Long\n\n{body}\n\n{prose(9, 20)} Who pays? It is Globex Tools.")
+    hub.synchronise()
+    assert stored(hub)["entity_mentions"] == []
+    assert requests() == 3
+    assert requests() == 0
+    settings["content_types"].append("memo")
+    assert requests() == 5
+    settings["model"] = "another"
+    assert requests() == 15
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_parts_fit_and_lose_no_text(seed):
+    chance = random.Random(seed)
+    text = "\n\n".join(
+        chance.choice([prose(n, chance.randrange(300)), "x" * chance.randrange(2000)]) for n in range(20)
+    )
+    parts = stage.parts_of(text, 500)
+    assert max(map(len, parts)) <= 500
+    assert "".join("".join(parts).split()) == "".join(text.split())
+
+
+def test_a_failure_stays_with_its_record_keeps_it_in_search_and_backs_off(hub, chat, settings):
+    chat.refuse, chat.decline = "Acme", "awkward"
+    hub.write("awkward.md", "An awkward guide.")
+    hub.write("fine.md", "A fine guide.")
+    enrich(hub)
+    asked, totals = len(chat.requests), hub.json("enrich")
+    assert (totals["classifications"], len(totals["failed"]), len(chat.requests)) == (1, 6, asked)
+    assert "Acme" not in json.dumps(totals)
+    assert hub.found("holiday") == ["secret-folder/leave.md"]
+
+    chat.refuse = chat.decline = None
+    hub.sql("update enrichments set retry_at = now() where reason is not null")
+    enrich(hub)
+    assert hub.json("enrich")["failed"] == []
+
+
+@pytest.mark.parametrize(("knob", "cause"), [("down", "failing"), ("api_key", "refused the key")])
+def test_a_service_that_fails_for_every_text_stops_the_run_with_its_cause(hub, chat, settings, knob, cause):
+    setattr(chat, knob, "yes")
+    with pytest.raises(HubError, match=cause):
+        enrich(hub)
+    assert hub.found("holiday") == ["secret-folder/leave.md"]
+
+
+@pytest.mark.parametrize("how", ["delete", "withdraw"])
+def test_results_and_cached_replies_are_erased_with_the_record(hub, settings, how):
+    hub.write_pages(1)
+    enrich(hub)
+    number = hub.ids()["secret-folder/leave.md"]
+
+    def rows():
+        return [hub.sql(f"select count(*) from {table} where record_id = %s", number)[0][0] for table in TABLES]
+
+    assert all(rows())
+    if how == "withdraw":
+        hub.kh("withdraw", number, "--yes")
+    else:
+        (hub.docs / "secret-folder/leave.md").unlink()
+        hub.synchronise()
+        hub.synchronise()
+    assert not any(rows())
