@@ -4,7 +4,6 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -41,11 +40,8 @@ class ObjectStoreReader(FileReader):
     def _store(self) -> "ObjectStore":
         if self.source.folder.partition("://")[0] not in _SCHEMES:
             raise UsageError(f"The folder of source {self.ref.name} must be a path, or an s3://, az:// or gs:// URL.")
-        return from_url(
-            self.source.folder,
-            client_options={"timeout": timedelta(minutes=5)},
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=30)},
-        )
+        # Any client option given here would replace all of those in the environment.
+        return from_url(self.source.folder, retry_config={"max_retries": 4})
 
     def entries(self) -> Iterator[Entry]:
         hidden_folders: set[str] = set()

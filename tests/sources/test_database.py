@@ -91,7 +91,8 @@ def test_a_query_that_fails_or_returns_nothing_deletes_nothing(hub, database):
     before = hub.state()
     use(hub, database, "select id, answer as text from no_such_table")
     for _ in range(2):
-        assert "no_such_table" in hub.kh("ingest", status=1).err
+        assert "query of source faq failed" in hub.kh("ingest", status=1).err
+    assert "no_such_table" in hub.kh("status").out
     assert hub.state() == before
 
     use(hub, database, f"{QUERY} where id < 0")
@@ -100,10 +101,10 @@ def test_a_query_that_fails_or_returns_nothing_deletes_nothing(hub, database):
 
 
 def test_two_rows_with_one_id_stop_the_listing_and_are_named(hub, sqlite):
-    sqlite.add((77, "One", "first"), (77, "Two", "second"))
+    sqlite.add(("twin-77", "One", "first"), ("twin-77", "Two", "second"))
     use(hub, sqlite)
-    error = hub.kh("ingest", status=1).err
-    assert "make its ids unique" in error and "77" in error
+    assert "make its ids unique" in hub.kh("ingest", status=1).err
+    assert "twin-77" in hub.kh("status").out
     assert hub.documents() == {}
 
 

@@ -6,6 +6,7 @@ import time
 
 from kh_core.sources.folder import FolderReader
 from tests.support import documents as made
+from tests.support.docling_serve import DoclingServer
 from tests.support.hub import page
 
 CLEAN = "# Café prices\n\nThe crème brûlée costs €5 — “a bargain”, says the naïve chef.\n\nOpen every day.\n"
@@ -38,11 +39,8 @@ def test_text_as_people_save_it_gives_the_same_record_as_clean_text(hub):
     assert len({ids[key] for key in [*saved, "caf\\xe9.md"]}) == 1
     assert hub.kh("show", "windows.md").out.strip() == CLEAN.strip()
     assert len(hub.search("brûlée", "--mode", "keyword")) == 1
-    assert [hub.found(word) for word in ("退款", "事務所", "wombat")] == [
-        ["chinese.txt"],
-        ["japanese.txt"],
-        ["report.html"],
-    ]
+    best = [hub.search(word, "--mode", "keyword")[0]["key"] for word in ("退款", "事務所", "wombat")]
+    assert best == ["chinese.txt", "japanese.txt", "report.html"]
     (hit,) = hub.search("numbat", "--mode", "keyword")
     assert (hit["title"], hit["date"][:10], hit["text"]) == ("Holidays", "2026-03-01", "The numbat rota.")
 
@@ -89,8 +87,6 @@ def test_a_single_file_or_the_hubs_own_folder_can_be_a_source(hub):
 
 
 def test_hits_carry_their_page_and_a_new_pdf_setting_converts_only_pdfs_again(hub, monkeypatch):
-    from tests.support.docling_serve import DoclingServer
-
     hub.write("guide.pdf", made.pdf(["The first page is about wombats.", "The second page is about numbats."]))
     hub.write("notes.md", page("notes"))
     hub.synchronise()

@@ -68,8 +68,8 @@ def test_every_page_of_keys_is_listed_and_a_page_that_fails_deletes_nothing(hub,
 def test_a_bucket_that_is_not_there_fails_the_run_by_name(hub, s3):
     hub.sources["docs"] = {"folder": "s3://no-such-bucket"}
     hub.save()
-    error = hub.kh("ingest", status=1).err
-    assert "bucket of source docs cannot be listed" in error and "NoSuchBucket" in error
+    assert "bucket of source docs cannot be listed" in hub.kh("ingest", status=1).err
+    assert "NoSuchBucket" in hub.kh("status").out
 
 
 def test_a_bucket_can_be_given_on_the_command_line(hub, s3):
