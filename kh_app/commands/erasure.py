@@ -3,8 +3,10 @@
 import click
 
 from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
-from kh_app.output import report, say, table
+from kh_app.output import report, say, table, tell
 from kh_core.errors import UsageError
+
+_ERASED = "record {id} is erased (copies: {copies}, versions: {versions}, chunks: {chunks})"
 
 
 @click.command()
@@ -35,15 +37,20 @@ def withdraw(doc: str, allow_replacement: bool, yes: bool, dataset: str | None, 
 
     with open_hub(writing=True) as hub:
         found = lookup.find(hub, doc, dataset, deleted_too=True)
-        if found.record is None:
-            raise UsageError(f"{doc} is skipped, so nothing of it is stored but its name: delete or exclude the file.")
-        confirm(f"Erase record {found.record} with its copies and earlier versions, for good?", yes)
-        receipt = withdrawal.withdraw(hub, found.dataset, found.record, allow_replacement)
+        skipped = None if found.record else found.document
+        what = "this skipped file's name" if skipped else f"record {found.record} with its copies and earlier versions"
+        confirm(f"Erase {what}, for good?", yes)
+        receipt = withdrawal.withdraw(hub, found.dataset, found.record, allow_replacement, skipped)
+    erased = "a skipped file's name is erased" if skipped else _ERASED.format(**receipt)
     message = (
-        "Withdrawal {withdrawal} of {date}: record {id} is erased ({copies} copies, {versions} versions, {chunks} "
-        "chunks). The archive is cleared by the night job, and backups expire after seven days."
+        f"Withdrawal {receipt['withdrawal']} of {receipt['date']}: {erased}. "
+        "The archive is cleared by the night job, and backups expire after seven days."
     )
-    report(receipt, as_json, lambda: say(message.format(**receipt)))
+    report(receipt, as_json, lambda: say(message))
+    if others := ", ".join(map(str, receipt["shared_with"])):
+        tell(f"One of its texts stays, because these records hold it now: {others}. Withdraw them too if it must go.")
+    if not receipt["archived"]:
+        tell("The archive could not be reached, so it lacks this withdrawal: mend that, then run `kh up`.")
 
 
 COMMANDS = [find, withdraw]

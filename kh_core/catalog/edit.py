@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kh_core.catalog.base import NAME_PATTERN, NAME_RULE
-from kh_core.catalog.file import FILE_NAME, Raw, as_list, copy_of, expand, parse, read_raw, sources_of
+from kh_core.catalog.file import FILE_NAME, Raw, copy_of, parse, read_raw, sources_of
 from kh_core.catalog.placement import place
 from kh_core.catalog.syntax import load
 from kh_core.errors import UsageError
@@ -55,14 +55,11 @@ def remove_dataset(home: Path, dataset: str) -> None:
         (raw.get("datasets") or {}).pop(dataset, None)
 
 
-def remove_mentions(home: Path, dataset: str, matches: Callable[[str, str], bool]) -> None:
-    """Drops each `urls` entry for which `matches(source name, url)` is true."""
+def revise_sources(home: Path, dataset: str, revised: Callable[[str, Raw], Raw]) -> None:
+    """Gives each source the settings that `revised(name, settings)` returns."""
     with _editing(home) as raw:
         for name, source in sources_of(raw, dataset).items():
-            if isinstance(urls := source.get("urls"), list) or "://" in str(urls):
-                kept = [url for url in as_list(urls) if not matches(name, expand(url))]
-                if kept != as_list(urls):
-                    source["urls"] = kept
+            source.update(revised(name, source))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from kh_core.index import generations
 
 _sql = Statements("knowledge/corpus")
 _sources = Statements("knowledge/sources")
+_withdrawal = Statements("knowledge/withdrawal")
 
 
 def listing(hub: Hub, dataset: str | None, source: str | None = None, state: str | None = None) -> list[dict[str, Any]]:
@@ -32,7 +33,10 @@ def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[dict[str,
     words = unicodedata.normalize("NFC", phrase).split()
     pattern = r"[[:space:]\u00a0*_\\>|`-]+".join(re.sub(r"([^\w])", r"\\*\\\1", word) for word in words)
     longest = max((part for word in words for part in re.findall(r"[^\W_]+", word)), key=len, default="")
-    return [row._asdict() for row in _sql.all(hub.knowledge, "find", dataset=dataset, pattern=pattern, word=longest)]
+    rows = _sql.all(hub.knowledge, "find", dataset=dataset, pattern=pattern, word=longest)
+    listed = {row.id for row in rows}
+    others = _withdrawal.all(hub.knowledge, "find_outside_texts", dataset=dataset, pattern=pattern)
+    return [row._asdict() for row in (*rows, *(row for row in others if row.id not in listed))]
 
 
 def explain(hub: Hub, text: str, dataset: str | None = None) -> dict[str, Any]:

@@ -1,26 +1,39 @@
 """The numbered withdrawal log. An entry commits on the platform server, and is then applied on the knowledge server."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable
+from datetime import date
+from functools import partial
 
-from kh_core.db.statements import Row, Statements
-from kh_core.erasure.purge import purge
+from kh_core.db.statements import Connection, Row, Statements
+from kh_core.erasure import purge
 from kh_core.hub import Hub
 
-_platform = Statements("platform/withdrawals")
-_knowledge = Statements("knowledge/withdrawal")
+_sql = Statements("platform/withdrawals")
 
 
-def append(hub: Hub, dataset: str, marks: Sequence[bytes]) -> Row:
+def append(hub: Hub, dataset: str, marks: Iterable[bytes], withdrawn_on: date | None = None) -> Row:
     with hub.platform.transaction():
-        _platform.run(hub.platform, "lock")
-        return _platform.one(hub.platform, "append", dataset=dataset, marks=sorted(marks))
+        _sql.run(hub.platform, "lock")
+        return _sql.one(hub.platform, "append", dataset=dataset, marks=sorted(marks), withdrawn_on=withdrawn_on)
+
+
+def entries(server: Connection) -> dict[str, Row]:
+    """By a digest of what each withdraws, oldest first."""
+    return {
+        hashlib.sha256(b"".join([entry.dataset.encode(), *sorted(entry.marks)])).hexdigest(): entry
+        for entry in _sql.all(server, "entries")
+    }
 
 
 def catch_up(hub: Hub) -> None:
     """Either server may be the one that was restored."""
-    applied = {entry.number: entry for entry in _knowledge.all(hub.knowledge, "applied")}
-    logged = {entry.number: entry for entry in _platform.all(hub.platform, "entries")}
-    for number in sorted(applied.keys() - logged.keys()):
-        _platform.run(hub.platform, "restore", **applied[number]._asdict())
-    for number in sorted(logged.keys() - applied.keys()):
-        purge(hub, logged[number])
+    if _sql.one(hub.knowledge, "summary") == _sql.one(hub.platform, "summary"):
+        return
+    applied, logged = entries(hub.knowledge), entries(hub.platform)
+    for digest, entry in applied.items():
+        if digest not in logged:
+            append(hub, entry.dataset, entry.marks, entry.withdrawn_on)
+    for digest, entry in logged.items():
+        if digest not in applied:
+            purge.urgently(hub.knowledge, entry.dataset, partial(purge.apply, hub.knowledge, entry))

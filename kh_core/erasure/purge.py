@@ -1,36 +1,45 @@
 """Applies one entry of the withdrawal log. It works from marks alone, so it needs no key and suits any backup."""
 
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
 from psycopg import errors
 
 from kh_core.db.statements import Connection, Row, Statements, corpus_lock
-from kh_core.hub import Hub
 from kh_core.index import settlement, writing
 
+Result = TypeVar("Result")
 _sql = Statements("knowledge/withdrawal")
 _settlement = Statements("knowledge/settlement")
 
 
-def purge(hub: Hub, entry: Row) -> None:
-    """Readers wait for this, so it waits for no index: a build in its way is cancelled, and starts again."""
+def urgently(knowledge: Connection, dataset: str, work: Callable[[], Result]) -> Result:
+    """Takes every lock first. An index build or a vacuum that is in the way is cancelled, and starts again."""
+    milliseconds = 500
     while True:
         try:
-            with corpus_lock(hub.knowledge, entry.dataset):
-                _sql.run(hub.knowledge, "be_impatient")
-                return _purge(hub.knowledge, entry)
+            with knowledge.transaction():
+                _sql.run(knowledge, "be_impatient", milliseconds=str(milliseconds))
+                with corpus_lock(knowledge, dataset):
+                    for generation in _sql.column(knowledge, "generations", dataset=dataset):
+                        writing.wait_for_indexes(knowledge, generation)
+                    return work()
         except (errors.LockNotAvailable, errors.DeadlockDetected):
-            _sql.run(hub.knowledge, "cancel_index_builds")
+            _sql.run(knowledge, "cancel_index_work")
+            milliseconds = min(milliseconds * 2, 8000)  # so that a queue of long publications cannot starve it
 
 
-def _purge(knowledge: Connection, entry: Row) -> None:
+def apply(knowledge: Connection, entry: Row, known_records: Sequence[int] = ()) -> None:
     where = {"dataset": entry.dataset, "marks": entry.marks}
-    if not _sql.run(knowledge, "apply", **entry._asdict()).rowcount:
-        return
+    _sql.run(knowledge, "lock_log")
+    _sql.run(knowledge, "apply", **entry._asdict())
     _sql.run(knowledge, "block", **where)
-    records = _sql.column(knowledge, "marked_records", **where)
+    records = sorted({*known_records, *_sql.column(knowledge, "marked_records", **where)})
     documents = _sql.column(knowledge, "release_documents", records=records, **where)
     _settlement.run(knowledge, "remove_documents", documents=documents)
     settlement.empty(knowledge, records)
     _sql.run(knowledge, "stop_arrivals", **where)
+    _sql.run(knowledge, "erase_addresses", **where)
 
     conversions = _sql.column(knowledge, "unshared_conversions", records=records, **where)
     for generation in _sql.all(knowledge, "holding_generations", records=records, conversions=conversions, **where):

@@ -3,10 +3,12 @@
 from collections import Counter
 from datetime import timedelta
 
-from kh_core.db.statements import Statements, corpus_lock
+from kh_core.archive import snapshot
+from kh_core.backup import backups
+from kh_core.db.statements import Statements, corpus_lock, refresh_statistics
+from kh_core.erasure import mentions
 from kh_core.hub import Hub
-from kh_core.index import catching_up, generations, health, partitions
-from kh_core.index.generations import Generation
+from kh_core.index import catching_up, generations, health, vacuuming
 from kh_core.runs import deletion, faults, records
 from kh_core.runs.run import Run
 
@@ -14,22 +16,35 @@ _sql = Statements("knowledge/upkeep")
 KEEP_UNUSED = timedelta(days=30)
 KEEP_RUNS = timedelta(days=30)
 OVERDUE = timedelta(hours=36)
-_REBUILD_ABOVE = 0.2  # of rows dead; HNSW is rebuilt sooner than it is vacuumed
 
 
 def tidy(run: Run) -> Counter[str]:
     hub = run.hub
     counts = deletion.apply_pending(hub)
+    counts["backups_pruned"] = backups.prune(hub)
     counts["generations_dropped"] = generations.drop_expired(hub)
+    mentions.forget_stored(hub)
+    for dataset in hub.datasets:
+        counts += _clear_caches(hub, dataset)
+    # Erasure waits for no embedding service, and the indexes' upkeep for no archive.
+    try:
+        counts += snapshot.take(hub, run.checkpoint)
+    finally:
+        counts += _tend_generations(run)
+        refresh_statistics(hub.knowledge, "source_documents", "conversions", "feed_articles")  # their samples hold text
+        records.prune(hub, KEEP_RUNS)
+    return counts
+
+
+def _tend_generations(run: Run) -> Counter[str]:
+    hub, counts = run.hub, Counter[str]()
     for dataset in hub.datasets:
         run.checkpoint()
         counts["records_mended"] += health.mend(hub, generations.active(hub, dataset))
         catching_up.keep_live_current(Run(hub, dataset, run.lane))
-        counts += _clear_caches(hub, dataset)
         for generation in generations.of(hub, dataset, *generations.LIVE):
             run.checkpoint()
-            counts += _vacuum(hub, generation)
-    records.prune(hub, KEEP_RUNS)
+            counts += vacuuming.vacuum(hub, generation)
     return counts
 
 
@@ -51,23 +66,3 @@ def _clear_caches(hub: Hub, dataset: str) -> Counter[str]:
         _sql.run(hub.knowledge, "clear_references", **where)
         vectors = _sql.run(hub.knowledge, "clear_vectors", **where).rowcount
     return Counter(conversions_cleared=conversions, vectors_cleared=vectors)
-
-
-def _vacuum(hub: Hub, generation: Generation) -> Counter[str]:
-    """Writers are held off by a lock on a second connection, since a vacuum cannot run in a transaction."""
-    knowledge, number = hub.knowledge, generation.number
-    with hub.services.connect(hub.servers, "knowledge") as gate, corpus_lock(gate, generation.dataset):
-        indexed = not partitions.missing_indexes(knowledge, number) and _sql.value(
-            knowledge, "is_filled", number=number
-        )
-        rebuild = indexed and _sql.value(knowledge, "dead_share", number=number) > _REBUILD_ABOVE
-        if rebuild:
-            partitions.define(knowledge, "reindex", number, "chunk_vectors")
-        for table in partitions.TABLES:
-            partitions.define(knowledge, "vacuum", number, table)
-            partitions.define(knowledge, "analyse", number, table)
-        # Older releases of pgvector can lose rows from the graph in a vacuum.
-        if indexed and not rebuild and health.recall_of(hub, number) < health.LEAST_RECALL:
-            partitions.define(knowledge, "reindex", number, "chunk_vectors")
-            rebuild = True
-    return Counter(generations_vacuumed=1, indexes_rebuilt=int(bool(rebuild)))

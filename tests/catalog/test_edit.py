@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pathspec import GitIgnoreSpec
 
-from kh_core.catalog.edit import add_source, remove_dataset, remove_mentions, remove_source, with_source
+from kh_core.catalog.edit import add_source, remove_dataset, remove_source, revise_sources, with_source
 from kh_core.catalog.file import parse, read_raw
 from kh_core.errors import UsageError
 
@@ -81,11 +81,11 @@ def test_single_files_share_a_source_that_includes_only_them(hub):
 
 def test_removal_keeps_the_comments_of_what_stays(hub):
     remove_source(hub, "no", "2024")
-    remove_mentions(hub, "no", lambda source, url: url.endswith("/a"))
+    revise_sources(hub, "no", lambda name, old: {"urls": old["urls"][1:]} if name == "pages" else {})
     assert (hub / "kh.yaml").read_text() == "".join(
         line for line in WRITTEN.splitlines(keepends=True) if "2024" not in line and "org/a" not in line
     )
-    remove_mentions(hub, "no", lambda source, url: True)
+    revise_sources(hub, "no", lambda name, old: {"urls": []} if name == "pages" else {})
     assert sources(hub)["pages"].urls == []
     remove_source(hub, "no", "docs")
     assert sources(hub)["pages"].workspaces == ["sales"]

@@ -17,10 +17,15 @@ where dataset = %(dataset)s
 
 -- name: clear_conversions
 with cleared as (
-    delete from conversions where dataset = %(dataset)s and unused_since <= now() - %(keep)s returning id
-),   history as (delete from record_conversions where conversion_id in (table cleared)),
-     marked as (delete from staged_conversions where conversion_id in (table cleared)),
-     staged as (delete from staged_chunks where conversion_id in (table cleared))
+    delete from conversions where dataset = %(dataset)s and unused_since <= now() - %(keep)s
+    returning id, content_mark, input_mark
+), remembered as (
+    insert into record_marks
+    select record_id, unnest(array[content_mark, input_mark]) from record_conversions join cleared on id = conversion_id
+    on conflict do nothing
+),   history as (delete from record_conversions where conversion_id in (select id from cleared)),
+     marked as (delete from staged_conversions where conversion_id in (select id from cleared)),
+     staged as (delete from staged_chunks where conversion_id in (select id from cleared))
 select count(*) from cleared
 
 -- name: clear_references
@@ -34,10 +39,3 @@ where dataset = %(dataset)s
   and not exists (select from (select space, unnest(text_hashes) as text_hash from conversion_vectors
                                where dataset = %(dataset)s) as used
                   where (used.space, used.text_hash) = (v.space, v.text_hash))
-
--- name: is_filled
-select exists (select from publications where generation = %(number)s)
-
--- name: dead_share
-select n_dead_tup::real / greatest(n_live_tup + n_dead_tup, 1) from pg_stat_user_tables
-where schemaname = 'kh_generations' and relname = 'chunk_vectors_' || %(number)s::integer

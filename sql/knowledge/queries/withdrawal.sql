@@ -1,22 +1,34 @@
--- name: applied
-select * from withdrawals order by number
-
 -- name: be_impatient
-select set_config('lock_timeout', '500ms', true)
+select set_config('lock_timeout', %(milliseconds)s, true)
 
--- name: cancel_index_builds
-select pg_cancel_backend(pid) from pg_stat_progress_create_index
-where datname = current_database() and command = 'CREATE INDEX'
+-- name: generations
+select number from generations where dataset = %(dataset)s order by number
+
+-- name: cancel_index_work
+select pg_cancel_backend(pid)
+from (select pid, relid from pg_stat_progress_create_index where command = 'CREATE INDEX'
+      union all select pid, relid from pg_stat_progress_vacuum) as busy
+join pg_stat_activity using (pid)
+where datname = current_database() and backend_type = 'client backend'
   and relid in (select oid from pg_class where relnamespace = 'kh_generations'::regnamespace)
 
+-- name: lock_log
+select pg_advisory_xact_lock(hashtextextended('withdrawals', 0))
+
 -- name: apply
-insert into withdrawals values (%(number)s, %(dataset)s, %(withdrawn_on)s, %(marks)s) on conflict do nothing
+-- Numbered in the order of arrival, so that the last number reaches the platform's only when none is missing.
+insert into withdrawals
+select (select coalesce(max(number), 0) + 1 from withdrawals), %(dataset)s, %(withdrawn_on)s, %(marks)s::bytea[]
+where not exists (select from withdrawals where dataset = %(dataset)s and marks = %(marks)s::bytea[])
 
 -- name: block
-insert into blocked_marks select unnest(%(marks)s::bytea[]) on conflict do nothing
+-- The marks, and the links that are known to lead to them.
+insert into blocked_marks
+select unnest(%(marks)s::bytea[]) union select from_mark from redirects where to_mark = any(%(marks)s::bytea[])
+on conflict do nothing
 
 -- name: marked_records
--- A live record is matched by what it is now, since its past may be another's. A deleted one has only a past.
+-- A live record is matched by what it is now, since its past may be another's. A deleted one is matched by key.
 with marked as (
     select id from conversions
     where dataset = %(dataset)s and (content_mark = any(%(marks)s::bytea[]) or input_mark = any(%(marks)s::bytea[]))
@@ -26,10 +38,8 @@ where dataset = %(dataset)s and record_id is not null
   and (key_mark = any(%(marks)s::bytea[]) or coalesce(conversion_id, next_conversion_id) in (table marked)
        or (conversion_id is null and input_mark = any(%(marks)s::bytea[])))
 union
-select record_id
-from (select record_id from record_keys where key_mark = any(%(marks)s::bytea[])
-      union select record_id from record_conversions where conversion_id in (table marked)) as past
-where not exists (select from source_documents d where d.record_id = past.record_id)
+select record_id from record_keys past
+where key_mark = any(%(marks)s::bytea[]) and not exists (select from source_documents d where d.record_id = past.record_id)
 
 -- name: release_documents
 update source_documents set hold = null, approved = true
@@ -43,6 +53,10 @@ set todo = null, next_conversion_id = null, payload = null, stamp = null, rewrit
 where dataset = %(dataset)s and todo is not null
   and (input_mark = any(%(marks)s::bytea[])
        or (select content_mark from conversions c where c.id = d.next_conversion_id) = any(%(marks)s::bytea[]))
+
+-- name: erase_addresses
+with pages as (delete from watched_pages where url_mark = any(%(marks)s::bytea[]))
+delete from redirects where to_mark = any(%(marks)s::bytea[])
 
 -- name: unshared_conversions
 select id from conversions c
@@ -80,34 +94,83 @@ where v.dataset = %(dataset)s and v.text_hash = any(array(select text_hash from 
 with marked as (delete from staged_conversions where conversion_id = any(%(conversions)s::bigint[])),
      staged as (delete from staged_chunks where conversion_id = any(%(conversions)s::bigint[])),
      keys as (delete from record_keys where record_id = any(%(records)s::bigint[])),
+     expired as (delete from record_marks where record_id = any(%(records)s::bigint[])),
      history as (delete from record_conversions
                  where record_id = any(%(records)s::bigint[]) or conversion_id = any(%(conversions)s::bigint[])),
      quoted as (update sources set problems = '{}', error_detail = null where dataset = %(dataset)s)
 delete from conversions where id = any(%(conversions)s::bigint[])
 
--- name: marks_of
--- Every mark that the records have had, but for those that another record has now.
-with others as (
-    select key_mark, input_mark, conversion_id, next_conversion_id from source_documents
-    where dataset = %(dataset)s and record_id <> all(%(records)s::bigint[]) and conversion_id is not null
-), versions as (
-    select * from conversions
-    where id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))
-), shared as (
-    select c.content_mark, c.input_mark from conversions c
-    where c.content_mark in (select content_mark from versions) and c.id in (select conversion_id from others)
-), own as (
-    select key_mark as mark, true as is_key from record_keys where record_id = any(%(records)s::bigint[])
-    union select key_mark, true from source_documents where record_id = any(%(records)s::bigint[])
-    union select input_mark, false from source_documents where record_id = any(%(records)s::bigint[])
-    union select unnest(array[content_mark, input_mark]), false from versions
-          where content_mark not in (select content_mark from shared)
+-- name: survivor
+select coalesce(merged_into, id) from content_items where id = %(record)s::bigint
+
+-- name: with_forerunners
+-- The record, and the deleted ones that it took over from: under one of its keys, or with the text that they had last.
+with texts as (
+    select content_mark from conversions
+    where id = any(array(select conversion_id from record_conversions where record_id = %(record)s::bigint))
+), namesakes as (
+    select record_id from record_keys
+    where key_mark = any(array(select key_mark from record_keys where record_id = %(record)s::bigint))
+), twins as (
+    select record_id from record_conversions r
+    where conversion_id = any(array(select id from conversions
+                                    where dataset = %(dataset)s and content_mark = any(array(table texts))))
+      and conversion_id = (select max(conversion_id) from record_conversions l where l.record_id = r.record_id)
 )
-select mark, is_key from own
-where mark is not null and mark not in (select input_mark from shared)
-  and not exists (select from source_documents d where d.key_mark = own.mark and d.record_id <> all(%(records)s::bigint[]))
+select %(record)s::bigint where %(record)s::bigint is not null
+union
+select record_id from (table namesakes union table twins) as past
+where not exists (select from source_documents d where d.record_id = past.record_id)
+
+-- name: marks_of
+-- The record's keys and every text that it or its forerunners have had, but for what another record has now.
+with others as (
+    select d.key_mark, c.content_mark, c.input_mark
+    from source_documents d left join conversions c on c.id = d.conversion_id
+    where d.dataset = %(dataset)s and d.record_id <> all(%(records)s::bigint[])
+), versions as (
+    select content_mark, input_mark from conversions
+    where dataset = %(dataset)s and content_mark = any(array(
+        select content_mark from conversions
+        where id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))))
+), shared as (
+    select * from versions where content_mark in (select content_mark from others)
+), own as (
+    select key_mark as mark, true as is_key from record_keys where record_id = %(record)s::bigint
+    union select key_mark, true from source_documents where record_id = %(record)s::bigint or id = %(skipped)s::bigint
+    union select input_mark, false from source_documents where record_id = %(record)s::bigint
+    union select unnest(array[content_mark, input_mark]), false from versions
+    union select mark, false from record_marks
+          where record_id = any(%(records)s::bigint[]
+                                || array(select id from content_items where merged_into = any(%(records)s::bigint[])))
+), kept as (
+    select unnest(array[key_mark, content_mark, input_mark]) as mark from others
+    union all select input_mark from shared
+)
+select mark, is_key from own where mark is not null and not exists (select from kept where kept.mark = own.mark)
 
 -- name: extent
-select (select count(*) from source_documents where record_id = any(%(records)s::bigint[])) as copies,
+-- What is about to go, and the live records that hold one of its texts and so keep it.
+select (select count(*) from source_documents where record_id = %(record)s::bigint or id = %(skipped)s::bigint) as copies,
        (select count(distinct conversion_id) from record_conversions where record_id = any(%(records)s::bigint[])) as versions,
-       (select coalesce(sum(chunks), 0) from publications where record_id = any(%(records)s::bigint[])) as chunks
+       (select coalesce(sum(chunks), 0) from publications where record_id = any(%(records)s::bigint[])) as chunks,
+       array(select id from content_items
+             where dataset = %(dataset)s and id <> all(%(records)s::bigint[]) and content_hash = any(array(
+                 select content_hash from conversions where id = any(array(
+                     select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))))
+             order by id) as shared_with
+
+-- name: store_private_settings
+update sources set private_settings = %(after)s
+where dataset = %(dataset)s and name = %(name)s and private_settings = %(before)s
+
+-- name: find_outside_texts
+-- A skipped file's name, and a failure's reason, which may quote its document.
+select record_id as id, dataset, source, key, state, 'name or reason' as found_in from source_documents
+where dataset = coalesce(%(dataset)s::text, dataset)
+  and concat_ws(' ', case when record_id is null then key end, reason) ~* %(pattern)s
+order by id, key
+
+-- name: has_namesake
+select exists (select from source_documents
+               where dataset = %(dataset)s and source = %(source)s and %(name)s = any(string_to_array(key, '/')))

@@ -1,0 +1,53 @@
+"""The archive's format: what its objects are called, and the small ones, which are JSON."""
+
+import json
+from io import BytesIO
+from typing import Any
+
+from kh_core.archive.store import Store
+from kh_core.db.statements import Statements
+from kh_core.errors import HubError, UsageError
+from kh_core.hub import Hub
+
+FORMAT = 1
+OWNER = "hub.json"
+MANIFEST = "manifest.json"
+PACKS = "packs"
+WITHDRAWALS = "withdrawals"
+
+_platform = Statements("platform/catalog")
+
+
+def read(store: Store, name: str) -> dict[str, Any] | None:
+    content = BytesIO()
+    if not store.get(name, content):
+        return None
+    try:
+        value: dict[str, Any] = json.loads(content.getvalue())
+        is_newer = value["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise damaged(name) from None
+    if is_newer:
+        raise HubError("The archive was written by a newer Knowledge Hub: upgrade this installation.")
+    return value
+
+
+def write(store: Store, name: str, value: dict[str, Any]) -> None:
+    store.put(name, BytesIO(json.dumps({"format": FORMAT, **value}, indent=1).encode()))
+
+
+def damaged(name: str) -> HubError:
+    return HubError(f"The archive's {name} is missing or damaged: put back a good copy, or set another `archive`.")
+
+
+def prove_ours(hub: Hub, store: Store, writing: bool = False) -> None:
+    """An empty archive belongs to the first hub that writes to it."""
+    ours, owner = _platform.one(hub.platform, "hub"), read(store, OWNER)
+    if owner is None:
+        if writing:
+            write(store, OWNER, {"hub": str(ours.id), "key_check": ours.key_check and ours.key_check.hex()})
+    elif owner.get("hub") != str(ours.id):
+        raise UsageError(
+            "The archive belongs to another hub, so nothing was done: give this hub an `archive` of its own in "
+            "kh.yaml, or restore the platform server that wrote it."
+        )

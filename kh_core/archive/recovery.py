@@ -1,0 +1,75 @@
+"""Brings a lost knowledge server back from the archive. Readers get "not ready" until its generation is whole."""
+
+from uuid import UUID
+
+from kh_core import progress
+from kh_core.archive import layout, loading
+from kh_core.archive.store import Store, Unreachable, open_store
+from kh_core.db.statements import Statements, claim
+from kh_core.erasure import archived_log
+from kh_core.erasure.marks import check_value
+from kh_core.hub import Hub
+
+_catalog = Statements("platform/catalog")
+_platform = Statements("platform/withdrawals")
+_sources = Statements("knowledge/sources")
+_sql = Statements("knowledge/archive")
+
+
+def bind(hub: Hub) -> bool:
+    """Ties a new knowledge server to the platform server, in one commit with what the archive holds, if anything."""
+    knowledge, store = hub.knowledge, open_store(hub)
+    with claim(knowledge, "archive", wait=True):
+        if _sources.one(knowledge, "binding").platform_id:
+            return False
+        manifest = None
+        try:
+            _reclaim(hub, store)
+            layout.prove_ours(hub, store)
+            if _sql.one(knowledge, "state").is_empty:
+                manifest = layout.read(store, layout.MANIFEST)
+        except Unreachable:
+            if _catalog.one(hub.platform, "hub").last_record:  # otherwise the hub is new, and has lost nothing
+                raise
+        platform = _catalog.one(hub.platform, "hub")
+        if manifest:
+            progress.say(
+                f"The knowledge server is empty, so it is rebuilt from the archive of {manifest['made_at'][:10]}."
+            )
+            archived_log.exchange(hub, store)
+            _catalog.run(hub.platform, "note_last_record", number=manifest["last_record"])
+            _platform.run(hub.platform, "reopen_deletions")
+        elif platform.last_record:
+            progress.say("The knowledge server is new and the archive holds no corpus: `kh ingest` reads it all again.")
+        with knowledge.transaction():
+            if manifest:
+                loading.load(knowledge, store, manifest)
+            _sources.run(knowledge, "bind", platform=platform.id)
+    return manifest is not None
+
+
+def _reclaim(hub: Hub, store: Store) -> None:
+    """An embedded hub that lost both servers knows its archive by its id key, which no other hub has."""
+    if hub.servers.mode == "embedded" and _catalog.one(hub.platform, "hub").key_check is None:
+        owner = layout.read(store, layout.OWNER)
+        if owner and owner.get("key_check") == check_value(hub.id_key).hex():
+            _platform.run(hub.platform, "take_id", id=UUID(owner["hub"]))
+
+
+def finish(hub: Hub) -> None:
+    """Writes the generations that a rebuilt server lacks, from its caches. It carries on after an interruption."""
+    if not _sql.value(hub.knowledge, "is_unfinished"):
+        return
+    from kh_core.index import catching_up, generations, partitions
+    from kh_core.runs import deletion
+    from kh_core.runs.run import Run
+
+    with claim(hub.knowledge, "recovery", wait=True):
+        live = generations.of(hub, None, *generations.LIVE)
+        for generation in live:
+            partitions.create(hub.knowledge, generation)
+        deletion.apply_pending(hub)
+        for dataset in sorted({generation.dataset for generation in generations.of(hub, None, "active")}):
+            catching_up.keep_live_current(Run(hub, dataset, "@recovery"))
+        if live:  # a new platform server has none until the catalog has been admitted
+            _sql.run(hub.knowledge, "note_unfinished", unfinished=False)

@@ -1,0 +1,100 @@
+"""The night's copy. New packs are written first, then the manifest, and only then is anything deleted."""
+
+import gzip
+import hashlib
+import io
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import IO, Any
+
+from psycopg import sql
+
+from kh_core.archive import layout, tables
+from kh_core.archive.store import Store, open_store
+from kh_core.db.statements import Connection, Row, Statements, claim
+from kh_core.erasure import archived_log
+from kh_core.errors import HubError
+from kh_core.hub import Hub
+
+_sql = Statements("knowledge/archive")
+_CACHES = ("conversions", "vectors")
+"""Their rows come and go but never change, so a pack can be recognised without being read."""
+PACK_BYTES = 16_000_000
+
+
+def take(hub: Hub, checkpoint: Callable[[], None]) -> Counter[str]:
+    store, knowledge = open_store(hub), hub.knowledge
+    with claim(knowledge, "archive", wait=True):
+        layout.prove_ours(hub, store, writing=True)
+        archived_log.exchange(hub, store)
+        present = store.names(layout.PACKS)
+        with knowledge.transaction():
+            _sql.run(knowledge, "see_one_moment")
+            state = _sql.one(knowledge, "state")
+            _refuse_to_lose(layout.read(store, layout.MANIFEST), state)
+            packer = _Packer(knowledge, store, present, checkpoint)
+            contents = {table.name: packer.pack(table) for table in tables.archived(knowledge)}
+        manifest = {"made_at": datetime.now(UTC).isoformat(), **state._asdict(), "tables": contents}
+        layout.write(store, layout.MANIFEST, manifest)
+        wanted = {name for table in contents.values() for name in table["packs"]}
+        for name in present - wanted:
+            store.delete(name)
+    return Counter(packs_written=len(wanted - present), packs_deleted=len(present - wanted))
+
+
+def _refuse_to_lose(manifest: dict[str, Any] | None, state: Row) -> None:
+    if manifest and not manifest["is_empty"] and (state.is_empty or state.lineage != manifest["lineage"]):
+        raise HubError(
+            "The archive holds a corpus that this knowledge server does not, so it was left as it is: start from an "
+            f"empty knowledge server to have it rebuilt, or delete the archive's {layout.MANIFEST} to replace it."
+        )
+
+
+class _Packer:
+    def __init__(self, knowledge: Connection, store: Store, present: set[str], checkpoint: Callable[[], None]) -> None:
+        self._knowledge, self._store, self._present, self._checkpoint = knowledge, store, present, checkpoint
+
+    def pack(self, table: Row) -> dict[str, Any]:
+        encoding = "binary" if table.name in tables.BINARY else "text"
+        if table.name in _CACHES:
+            columns = [column for column in table.columns if column != "unused_since"]
+            packs = list(self._pack_cache(table.name, columns, encoding))
+        else:
+            columns = table.columns
+            packs = list(self._pack_whole(table.name, columns))
+        return {"columns": columns, "encoding": encoding, "packs": packs}
+
+    def _pack_whole(self, table: str, columns: list[str]) -> Iterator[str]:
+        with self._copy(tables.statement("copy_whole", table, columns), 1) as (file, rows):
+            if rows:
+                name = f"{layout.PACKS}/{table}-{hashlib.file_digest(file, 'sha256').hexdigest()[:32]}.gz"  # type: ignore[arg-type]
+                if name not in self._present:
+                    file.seek(0)
+                    self._store.put(name, file)
+                yield name
+
+    def _pack_cache(self, table: str, columns: list[str], encoding: str) -> Iterator[str]:
+        _sql.run(self._knowledge, "prepare_plan")
+        _sql.run(self._knowledge, f"plan_{table}", pack_bytes=PACK_BYTES)
+        for planned in _sql.all(self._knowledge, "planned_packs", columns=columns):
+            name = f"{layout.PACKS}/{table}-{planned.digest}.gz"
+            if name not in self._present:
+                part = {"part": sql.Literal(planned.part), "encoding": sql.Literal(encoding)}
+                level = 0 if encoding == "binary" else 1  # vectors hardly shrink
+                with self._copy(tables.statement("copy_part", table, columns, **part), level) as (file, _):
+                    self._store.put(name, file)
+            yield name
+
+    @contextmanager
+    def _copy(self, statement: sql.Composed, level: int) -> Iterator[tuple[IO[bytes], int]]:
+        """Through a file with no name, which takes no memory and which no crash leaves behind."""
+        self._checkpoint()
+        with tempfile.TemporaryFile() as file, self._knowledge.cursor() as cursor:
+            packed = gzip.GzipFile("", "wb", level, file, mtime=0)
+            with io.BufferedWriter(packed, 1 << 20) as buffered, cursor.copy(statement) as copy:
+                buffered.writelines(copy)
+            file.seek(0)
+            yield file, cursor.rowcount

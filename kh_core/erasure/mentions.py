@@ -1,0 +1,74 @@
+"""Takes a withdrawn document's name out of its source's settings, without changing what else they let in."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from kh_core import progress
+from kh_core.catalog import edit
+from kh_core.catalog.file import as_list, expand
+from kh_core.db.statements import Statements
+from kh_core.errors import UsageError
+from kh_core.hub import Hub, SourceRef
+from kh_core.web.urls import normalise
+
+_sources = Statements("knowledge/sources")
+_sql = Statements("knowledge/withdrawal")
+_NO_FILE = "/.withdrawn"
+"""Stands in `include`, which would let everything in if it were left empty."""
+
+
+def without_withdrawn(hub: Hub, ref: SourceRef, settings: dict[str, Any]) -> dict[str, Any]:
+    marker, marks = hub.marker(ref.dataset), dict[tuple[str, int], bytes]()
+    lists: dict[str, list[Any]] = {name: as_list(settings.get(name)) for name in ("urls", "include", "exclude")}
+    lists["mappings"] = settings.get("mappings") or []
+    for name, values in lists.items():
+        for place, value in enumerate(values):
+            with suppress(UsageError, ValueError):  # a variable that is no longer set, or no URL at all
+                text = expand(str(value["path_prefix"] if name == "mappings" else value))
+                marks[name, place] = (
+                    marker.url(normalise(text)) if name == "urls" else marker.path(ref.name, _key(text))
+                )
+    blocked = set(_sources.column(hub.knowledge, "blocked", marks=list(marks.values()))) if marks else set()
+    gone = {(name, place) for (name, place), mark in marks.items() if mark in blocked}
+    gone = {(name, place) for name, place in gone if not _serves_others(hub, ref, name, lists[name][place])}
+
+    cleaned = dict(settings)
+    for name in {name for name, _ in gone}:
+        kept = [value for place, value in enumerate(lists[name]) if (name, place) not in gone]
+        cleaned[name] = kept or ([_NO_FILE] if name == "include" else [])
+    return cleaned
+
+
+def _key(pattern: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(r"\\(.)", r"\1", pattern).removeprefix("./").removeprefix("/"))
+
+
+def _serves_others(hub: Hub, ref: SourceRef, setting: str, pattern: Any) -> bool:
+    """A pattern with no slash stands for that name in every sub-folder."""
+    if setting not in ("include", "exclude") or "/" in pattern.rstrip("/"):
+        return False
+    where = {"dataset": ref.dataset, "source": ref.name, "name": _key(pattern)}
+    return setting == "exclude" or bool(_sql.value(hub.knowledge, "has_namesake", **where))
+
+
+def forget_stored(hub: Hub) -> None:
+    """Reaches sources that the catalog no longer has, and hubs that have no kh.yaml."""
+    for dataset, name, before in _sources.all(hub.knowledge, "private_settings"):
+        if (after := without_withdrawn(hub, SourceRef(dataset, name), before)) != before:
+            change = {"before": Jsonb(before), "after": Jsonb(after)}
+            _sql.run(hub.knowledge, "store_private_settings", dataset=dataset, name=name, **change)
+
+
+def forget_written(hub: Hub, dataset: str) -> bool:
+    """Says whether the catalog changed."""
+    if not hub.has_file:
+        return False
+    try:
+        edit.revise_sources(hub.home, dataset, lambda name, old: without_withdrawn(hub, SourceRef(dataset, name), old))
+    except UsageError:
+        progress.say("kh.yaml could not be changed: take the document's name out of it by hand, if it is there.")
+    return hub.reload()

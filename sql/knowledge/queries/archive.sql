@@ -1,0 +1,94 @@
+-- name: tables
+-- The tables to archive, with their stored columns and the tables that they refer to.
+select c.relname::text as name,
+       array_agg(a.attname::text order by a.attnum) as columns,
+       array_agg(format_type(a.atttypid, a.atttypmod) order by a.attnum) as types,
+       coalesce(array_agg(a.attname::text)
+                filter (where pg_get_serial_sequence(c.oid::regclass::text, a.attname) is not null), '{}') as numbered,
+       array(select p.relname::text from pg_constraint k join pg_class p on p.oid = k.confrelid
+             where k.conrelid = c.oid and k.confrelid <> c.oid) as parents
+from pg_class c
+join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped and a.attgenerated = ''
+where c.relnamespace = 'kh'::regnamespace and c.relkind in ('r', 'p') and c.relpersistence = 'p'
+  and not c.relispartition and c.relname <> all(%(derived)s::text[])
+group by c.oid, c.relname order by 1
+
+-- name: see_one_moment
+set transaction isolation level repeatable read;
+set local datestyle = 'ISO';
+set local timezone = 'UTC';
+set local statement_timeout = 0;
+set local idle_in_transaction_session_timeout = 0
+
+-- name: state
+-- A server that was emptied on purpose has tombstones.
+select (select id::text from lineage) as lineage,
+       not exists (select from content_items) and not exists (select from tombstones) as is_empty,
+       coalesce(pg_sequence_last_value('content_items_id_seq'), 0) as last_record
+
+-- name: prepare_plan
+drop table if exists pg_temp.planned;
+create temporary table planned (part text, place tid, hash bigint) on commit drop;
+create index on planned (part)
+
+-- name: plan_conversions
+-- A day's rows are dealt by hash into a power of two of packs, so a row stays in its pack while others come and go.
+insert into planned
+select day || '/' || (hash & ((2 ^ ceil(log(2, greatest(sum(size) over (partition by day) / %(pack_bytes)s::numeric, 1))))::bigint - 1)),
+       place, hash
+from (select ctid as place, created_at::date as day, characters + 500 as size,
+             hashtextextended((id, dataset, input_hash, content_hash, converter, created_at)::text, 0) as hash
+      from conversions) as rows
+
+-- name: plan_vectors
+-- The same for the vector cache.
+insert into planned
+select day || '/' || (hash & ((2 ^ ceil(log(2, greatest(sum(size) over (partition by day) / %(pack_bytes)s::numeric, 1))))::bigint - 1)),
+       place, hash
+from (select ctid as place, created_at::date as day, pg_column_size(embedding) + 100 as size,
+             hashtextextended((text_hash, space, dataset, created_at)::text, 0) as hash
+      from vectors) as rows
+
+-- name: planned_packs
+-- The digest changes when a row joins or leaves the pack.
+select part, left(encode(sha256(convert_to((%(columns)s::text[], count(*), sum(hash))::text, 'UTF8')), 'hex'), 32) as digest
+from planned group by part order by part
+
+-- name: copy_part
+copy (select {columns} from {table} where ctid = any(array(select place from planned where part = {part})))
+to stdout (format {encoding})
+
+-- name: copy_whole
+copy (select {columns} from {table}) to stdout
+
+-- name: forget_lineage
+delete from lineage
+
+-- name: prepare_unpacked
+create temporary table unpacked ({definitions})
+
+-- name: copy_unpacked
+copy unpacked from stdin (format {encoding})
+
+-- name: keep_unpacked
+-- A column that the archive lacks takes its default.
+insert into {table} ({columns}) overriding system value select {columns} from unpacked on conflict do nothing;
+drop table unpacked
+
+-- name: resume_numbering
+select setval(pg_get_serial_sequence({name}, {column}), max({columns})) from {table}
+
+-- name: is_unfinished
+select unfinished from lineage
+
+-- name: note_unfinished
+update lineage set unfinished = %(unfinished)s
+
+-- name: hold_record_numbers
+-- Until the connection ends.
+begin;
+lock table content_items in exclusive mode
+
+-- name: analyse_all
+-- A dump holds no statistics.
+analyze
