@@ -38,7 +38,7 @@ KINDS: dict[str, tuple[Severity, str, str]] = {
     "no_workspace": (
         "warning",
         "In no workspace",
-        "A search within a workspace will not find these. Give the source `workspaces` in kh.yaml, or map their "
+        "A search within a workspace will not find these. Give the source some workspaces in kh.yaml, or map their "
         "folders in .kh-workspace-map.json. If everyone may search everything, there is nothing to do.",
     ),
     "unused_prefix": (

@@ -15,7 +15,7 @@ from kh_core.web.feeds import parse_feed
 from kh_core.web.fetcher import Fetcher, Validators
 from kh_core.web.identity import assign_keys
 from kh_core.web.opml import parse_opml
-from kh_core.web.pages import PageConverter
+from kh_core.web.pages import PageConverter, refuse_front_page
 from kh_core.web.polling import poll
 from kh_core.web.sitemaps import walk_sitemap
 from kh_core.web.urls import is_web_url, without_secrets
@@ -48,9 +48,12 @@ class WebCheck:
         except OSError as error:
             self._report.refuse(str(error.strerror))
 
-    def _page(self, url: str) -> Converted | DocumentError:
+    def _page(self, url: str, is_entry: bool = False) -> Converted | DocumentError:
         try:
-            return self._pages.convert(self._fetcher.get(url, obey_robots=True))
+            page = self._fetcher.get(url, obey_robots=True)
+            if is_entry:
+                refuse_front_page(page, url)
+            return self._pages.convert(page)
         except DocumentError as error:
             return error
 
@@ -77,7 +80,7 @@ class WebCheck:
             self._tally.add(without_secrets(key) if "#" not in key else key, self._entry(key, entry), [])
 
     def _entry(self, key: str, entry: Entry) -> Converted | DocumentError:
-        page = None if entry.is_full_text or "#" in key or not entry.link else self._page(entry.link)
+        page = None if entry.is_full_text or "#" in key or not entry.link else self._page(entry.link, is_entry=True)
         if isinstance(page, Converted):
             return page
         try:

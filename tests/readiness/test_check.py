@@ -131,8 +131,9 @@ def test_a_feed_is_reported_with_a_preview_of_what_each_entry_would_give(check, 
     feed = web.rss(
         web.item("Whole", f"{site.url}/whole", content=web.prose("otters")),
         web.item("Teaser", site.serve("/teaser", web.article("badgers")), summary="In brief."),
-        web.item("Dead", f"{site.url}/dead", summary="Only this."),
+        web.item("Dead", site.serve("/dead", status=302, location="/"), summary="Only this."),
     )
+    site.serve("/", web.article("this site"))
     url = site.serve("/feed", feed, "application/rss+xml")
     report = check(url, "--json")
     methods = [document["extraction_method"] for document in report["documents"]]
