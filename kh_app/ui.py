@@ -5,11 +5,14 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import entry_points
 
+import click
 import psutil
 
 from kh_app import dagster_home
@@ -73,26 +76,36 @@ def serve(hub: Hub, port: int) -> int:
     # The instance folder is their working directory, so that no file of the hub's is taken for a module.
     folder = os.environ["DAGSTER_HOME"]
     children: list[subprocess.Popen[bytes]] = []
+    # Every run prints its whole event log, which the UI shows better. The end is kept to explain a crash.
+    printed: deque[bytes] = deque(maxlen=40)
+    reading, writing = os.pipe()
+    threading.Thread(target=printed.extend, args=(os.fdopen(reading, "rb"),), daemon=True).start()
     try:
         for command in commands:
-            children.append(subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL))
+            child = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing)
+            children.append(child)
         hub.close()
         with site.serving(hub.home, listener):
-            _watch(children, until=lambda: _is_listening(port))
-            tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
-            _watch(children, until=lambda: False)
+            if _run_until(children, lambda: _is_listening(port)):
+                tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
+                _run_until(children, lambda: False)
     except KeyboardInterrupt:
-        pass
+        return 0
     finally:
+        last_words = b"".join(printed.copy()).decode(errors="replace")
         _stop(children)
-    return 0
+        os.close(writing)
+    tell(click.unstyle(last_words))
+    raise HubError("One of the UI's programs stopped, so the others were stopped too: its error is above.")
 
 
-def _watch(children: list[subprocess.Popen[bytes]], until: Callable[[], bool]) -> None:
-    while not until():
-        if any(child.poll() is not None for child in children):
-            raise HubError("One of the UI's programs stopped, so the others were stopped too: its error is above.")
+def _run_until(children: list[subprocess.Popen[bytes]], condition: Callable[[], bool]) -> bool:
+    """False if one of them stops first."""
+    while all(child.poll() is None for child in children):
+        if condition():
+            return True
         time.sleep(0.3)
+    return False
 
 
 def _stop(children: list[subprocess.Popen[bytes]]) -> None:
