@@ -35,6 +35,8 @@ def duplicates(context: click.Context, state: str | None, dataset: str | None, a
             from kh_app.launcher import Launcher
 
             find_duplicates(Launcher(hub), dataset).check()
+        if not scan.indexed_generation(hub, dataset):
+            tell("The dataset is not indexed yet, so nothing was scanned: let `kh ingest` finish first.")
         states = _STATES if state == "all" else [state] if state else _STATES[:2]
         found = list(pairs(hub.knowledge, dataset, states))
     report(found, as_json, lambda: _print_pairs(found))

@@ -18,7 +18,7 @@ def confirm(
     with corpus_lock(knowledge, dataset):
         known = _sql.one(knowledge, "pair", older=older, newer=newer)
         pair = _weigh(knowledge, dataset, older, newer)
-        if known and known.state == "confirmed":
+        if known and known.state != "dismissed":  # what is confirmed is what was shown
             pair |= {"older": known.older, "newer": known.newer, "evidence": known.evidence, "granted": known.granted}
         if as_given and pair["newer"] != newer:
             _revoke(knowledge, known)

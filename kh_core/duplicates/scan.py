@@ -4,12 +4,12 @@ from psycopg.types.json import Jsonb
 
 from kh_core import progress
 from kh_core.db.queries import query
-from kh_core.db.statements import Row, Statements, corpus_lock
+from kh_core.db.statements import Connection, Row, Statements, corpus_lock
 from kh_core.duplicates import decisions, likeness, recency, version
 from kh_core.hub import Hub
-from kh_core.index import generations
+from kh_core.index import generations, partitions
 from kh_core.runs import steps
-from kh_core.runs.run import Run
+from kh_core.runs.run import Paused, Run
 
 LANE = "@duplicates"
 _sql = Statements("knowledge/duplicates")
@@ -21,6 +21,14 @@ _REACH = {"probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
 def backlog(hub: Hub, dataset: str) -> int:
     """The records to look up, and the pairs that the catalog wants confirmed."""
     return len(_unscanned(hub, dataset)) + len(_to_confirm(hub, dataset))
+
+
+def indexed_generation(hub: Hub, dataset: str) -> int | None:
+    """A bulk load goes without the HNSW index until it ends. The scan waits, or each probe would read every vector."""
+    for generation in generations.of(hub, dataset, "active"):
+        if partitions.has_index(hub.knowledge, generation.number, "chunk_vectors"):
+            return generation.number
+    return None
 
 
 def scan(run: Run) -> dict[str, int]:
@@ -44,9 +52,8 @@ def scan(run: Run) -> dict[str, int]:
 
 
 def _unscanned(hub: Hub, dataset: str) -> list[int]:
-    for generation in generations.of(hub, dataset, "active"):
-        return _sql.column(hub.knowledge, "unscanned", dataset=dataset, generation=generation.number)
-    return []
+    number = indexed_generation(hub, dataset)
+    return _sql.column(hub.knowledge, "unscanned", dataset=dataset, generation=number) if number else []
 
 
 def _to_confirm(hub: Hub, dataset: str) -> list[Row]:
@@ -54,10 +61,8 @@ def _to_confirm(hub: Hub, dataset: str) -> list[Row]:
     return _sql.all(hub.knowledge, "unconfirmed", dataset=dataset) if automatic else []
 
 
-def _neighbours(run: Run, records: list[int]) -> list[tuple[int, int]]:
-    knowledge, number = run.hub.knowledge, generations.active(run.hub, run.dataset).number
-    if (dimensions := _partitions.value(knowledge, "dimensions", number=number)) is None:
-        return []
+def _neighbours(knowledge: Connection, number: int, records: list[int]) -> list[tuple[int, int]]:
+    dimensions = _partitions.value(knowledge, "dimensions", number=number)
     # The index is on a cast, whose size cannot be a parameter.
     text = query("knowledge/duplicates", "neighbours").format(dimensions=int(dimensions), generation=number)
     with knowledge.transaction():
@@ -67,11 +72,13 @@ def _neighbours(run: Run, records: list[int]) -> list[tuple[int, int]]:
 
 def _scan_batch(run: Run, records: list[int]) -> int:
     knowledge = run.hub.knowledge
+    if (number := indexed_generation(run.hub, run.dataset)) is None:
+        raise Paused("A bulk load has begun, so the rest of the scan waits for it.")
     versions = version.load(knowledge, records)
     standing = [
         (pair.older, pair.newer) for pair in _sql.all(knowledge, "pairs_of", records=records, states=["proposed"])
     ]
-    pairs = {(min(pair), max(pair)) for pair in (*_neighbours(run, records), *standing)}
+    pairs = {(min(pair), max(pair)) for pair in (*_neighbours(knowledge, number, records), *standing)}
     versions |= version.load(knowledge, {record for pair in pairs for record in pair} - set(records))
     alike = {
         (one, other): _proposal(versions[one], versions[other])

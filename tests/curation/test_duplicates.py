@@ -1,7 +1,9 @@
 import pytest
 
 from kh_app.launcher import Launcher
+from kh_core.db.queries import query
 from kh_core.duplicates import scan
+from kh_core.index import partitions
 from kh_core.runs.run import Run
 from tests.support.hub import prose, window
 
@@ -147,3 +149,19 @@ def test_the_sensor_leaves_a_large_backlog_for_the_night_and_jobs_decide_by_numb
         pair = {"older": ids["old.md"], "newer": ids["new.md"]}
         Launcher(core).run("confirm_duplicate", confirm_duplicate_step=pair).check()
     assert hub.found("holiday") == ["new.md"]
+
+
+def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is_none(versions):
+    versions.write_pages(100)
+    versions.synchronise()
+    with versions.core() as core:
+        number = scan.indexed_generation(core, "default")
+        text = query("knowledge/duplicates", "neighbours").format(dimensions=384, generation=number)
+        reach = {"records": [1, 2], "probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
+        with core.knowledge.transaction():
+            core.knowledge.execute(query("knowledge/duplicates", "prefer_index"))
+            plan = str([tuple(row) for row in core.knowledge.execute(f"explain {text}", reach)])
+        assert f"chunk_vectors_{number}_search" in plan
+        assert scan.backlog(core, "default") == 102
+        partitions.drop_indexes(core.knowledge, number)
+        assert scan.backlog(core, "default") == 0
