@@ -60,9 +60,12 @@ def ingest(
 
 
 def _catch_up_on_upkeep(hub: "Hub", syncer: "Syncer") -> None:
+    from kh_app import curating
     from kh_core.index import generations
     from kh_core.runs import records, upkeep
 
+    for problem in curating.catch_up(hub, lambda: syncer.launcher):
+        tell(problem)
     if records.since_upkeep(hub) > upkeep.OVERDUE:
         tell("The night job is overdue, so it runs now.")
         if error := syncer.launcher.run("night").error:

@@ -90,6 +90,7 @@ def _delete(hub: "Hub", ref: "SourceRef", reason: str, as_json: bool) -> None:
 @json_option
 def maintain(as_json: bool) -> int:
     """Do the night's work now: waiting runs and builds, upkeep and the checks."""
+    from kh_app import curating
     from kh_app.syncing import Syncer
     from kh_core.hub import SourceRef
     from kh_core.index import generations
@@ -105,8 +106,9 @@ def maintain(as_json: bool) -> int:
             )
             for generation in generations.unfinished(hub)
         ]
+        errors = curating.catch_up(hub, lambda: syncer.launcher, now=True)
         outcomes += [syncer.launcher.run("night"), syncer.launcher.run("health")]
-        errors = [outcome.error for outcome in outcomes if outcome.error]
+        errors += [outcome.error for outcome in outcomes if outcome.error]
         for error in errors:
             tell(error)
         exit_status = syncer.conclude(results)

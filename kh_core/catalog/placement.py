@@ -42,7 +42,7 @@ def place(
         if target.entry in entries and (not new or len(entries) == 1 or key == name):
             _extend(source, "workspaces", new)
             return key
-    if kind == "folder" and not name and not workspaces:
+    if kind == "folder" and isinstance(target.place, Path) and not name and not workspaces:
         for key, source in sources.items():
             if _covers(source, Path(text).expanduser().resolve(), home):
                 return key
@@ -64,6 +64,8 @@ def place(
 
 
 def _target(kind: str, text: str) -> _Target:
+    if kind == "folder" and "://" in text and not is_web_url(text):
+        return _Target(kind, text.rstrip("/"), _slug(urlsplit(text).hostname or "", "bucket"))
     if kind != "folder" and is_web_url(text):
         host = _slug((urlsplit(text).hostname or "").removeprefix("www."), kind)
         if kind in ("feeds", "urls"):

@@ -36,7 +36,9 @@ def coverage(hub: Hub, generation: Generation) -> Check:
 def recall_of(hub: Hub, generation: int) -> float:
     """The share of the exact ten nearest that search finds, for a sample of the generation's own vectors."""
     queries = _sql.column(hub.knowledge, "sample_vectors", generation=generation, count=25)
-    return fmean([_sql.value(hub.knowledge, "recall", generation=generation, query=query) for query in queries] or [1])
+    return fmean(
+        [_sql.value(hub.knowledge, "recall", generation=generation, query=query) for query in queries if query] or [1]
+    )
 
 
 def index_recall(hub: Hub, generations: Sequence[Generation]) -> Check:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from kh_core.db.statements import Connection, Statements
+from kh_core.duplicates import lineage as pairs
 from kh_core.index import workspaces
 from kh_core.index.identity import Copy, Record, regroup
 
@@ -50,6 +51,7 @@ def settle(
         contents=[record.copies[0].content for record in records],
     )
     empty(knowledge, touched - {record.number for record in records})
+    pairs.recheck(knowledge, touched)
     workspaces.relink(knowledge, list(touched))
     return sorted(touched)
 
@@ -87,3 +89,5 @@ def _inherit(knowledge: Connection, records: Sequence[Record]) -> None:
         _sql.run(knowledge, "inherit", parents=[line[0] for line in lines], heirs=[line[1] for line in lines])
     if merges := [(number, record.number) for record in records for number in record.absorbed]:
         _sql.run(knowledge, "merge", absorbed=[merge[0] for merge in merges], survivors=[merge[1] for merge in merges])
+    if lines:
+        pairs.hand_down(knowledge, lines)

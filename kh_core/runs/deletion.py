@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from kh_core.admission import admit, join_servers
 from kh_core.catalog import edit, versions
-from kh_core.db.statements import Row, Statements, corpus_lock
+from kh_core.db.statements import Row, Statements, claim, corpus_lock
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub, SourceRef
 from kh_core.index import catching_up, generations, publication
@@ -70,12 +70,13 @@ def apply_pending(hub: Hub) -> Counter[str]:
 def _remove_source(hub: Hub, ref: SourceRef) -> Counter[str]:
     run, counts = Run(hub, ref.dataset, ref.name), Counter[str]()
     where = {"dataset": ref.dataset, "source": ref.name}
-    with corpus_lock(hub.knowledge, ref.dataset):
-        _sql.run(hub.knowledge, "release_source", **where)
-    while (removed := publication.commit(run, removals="whole_source"))["removed"]:
-        counts += removed
+    with claim(hub.knowledge, f"listing/{ref}", wait=True):
+        with corpus_lock(hub.knowledge, ref.dataset):
+            _sql.run(hub.knowledge, "release_source", **where)
+        while (removed := publication.commit(run, removals="whole_source"))["removed"]:
+            counts += removed
+        _sql.run(hub.knowledge, "forget_source", **where)
     catching_up.keep_live_current(run)
-    _sql.run(hub.knowledge, "forget_source", **where)
     return counts
 
 

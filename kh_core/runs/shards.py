@@ -16,7 +16,7 @@ def contribute(run: Run, dagster_run_id: str, stage: Stage) -> Counter[str]:
     """However a shard ends, the run's record stays open: the step after the shards does what is left, and decides."""
     run.options = replace(run.options, patient=False)  # sleeping gives up the lane, which the other shards are in
     try:
-        return steps._perform(run, dagster_run_id, stage)
+        return steps.in_lane(run, dagster_run_id, stage)
     finally:
         with suppress(HubError, psycopg.Error):  # with the server away, the lease runs out instead
             if any(record.state == "running" for record in records.of_dagster_run(run.hub, dagster_run_id)):

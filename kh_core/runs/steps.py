@@ -39,7 +39,7 @@ def perform(run: Run, dagster_run_id: str, work: Callable[[Run], Result], last: 
     """Raises Paused if the work was put off, and HubError, which names no document, if it failed."""
     hub = run.hub
     try:
-        result = _perform(run, dagster_run_id, work)
+        result = in_lane(run, dagster_run_id, work)
     except Paused as pause:
         _end(run, dagster_run_id, "succeeded")
         if isinstance(pause, _AdmissionOver):
@@ -61,7 +61,9 @@ def perform(run: Run, dagster_run_id: str, work: Callable[[Run], Result], last: 
     raise failure  # outside the handler, so that the original is not chained to it
 
 
-def _perform(run: Run, dagster_run_id: str, work: Callable[[Run], Result]) -> Result:
+def in_lane(run: Run, dagster_run_id: str, work: Callable[[Run], Result]) -> Result:
+    """Does the work under the lane's lease, and leaves the run's record open."""
+
     def attempt() -> Result:
         _take_lane(run, dagster_run_id)
         with _heartbeat(run, dagster_run_id):

@@ -55,8 +55,10 @@ def list_source(
         if automatic:
             deferral.defer_if_large(hub, ref)
         seconds = time.monotonic() - started
-        _sql.run(knowledge, "note_listing", complete=complete, problems=listing.problems[:100] + listing.notes[:100],
-                 seconds=seconds, **where)  # fmt: skip
+        problems = listing.problems[:100] + listing.notes[:100]
+        noted = _sql.run(knowledge, "note_listing", complete=complete, problems=problems, seconds=seconds, **where)
+        if not noted.rowcount:
+            raise HubError(f"Source {ref.name} was deleted while it was being listed, so the listing was dropped.")
     if listing.counts["added"] > 500:
         refresh_statistics(knowledge, "source_documents", "content_items")
     deferral.note_waiting(hub, ref)

@@ -25,7 +25,8 @@ def status_of(ui, run_id):
 
 
 def working_run(hub):
-    query = "select dagster_run_id, pid from runs join workers using (dagster_run_id) where state = 'running' and lane = 'docs'"
+    query = """select dagster_run_id, pid from runs join workers using (dagster_run_id)
+               where state = 'running' and lane = 'docs'"""
     return eventually(lambda: hub.sql(query, server="platform"))[0]
 
 
@@ -60,7 +61,8 @@ def test_a_backfill_launched_by_day_waits_lets_an_edit_through_and_completes_at_
             return [run for run in runs(ui) if {"key": "dagster/backfill"} in run["tags"]]
 
         def its_status():
-            query = "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
+            query = """query ($id: String!) {
+                partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"""
             return ui.graphql(query, id=backfill)["partitionBackfillOrError"]["status"]
 
         (sleeper,) = eventually(

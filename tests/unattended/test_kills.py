@@ -21,8 +21,8 @@ INGEST_STEPS = [
     "add_chunks",
     "index_chunk_vectors",
 ]
-BUILD_STEPS = ["register", "stage", "count_tokens", "add_chunks", "index_chunk_terms", "attach", "recall", "set_state:ready",
-               "set_state:retired", "set_state:active"]  # fmt: skip
+BUILD_STEPS = ["register", "stage", "count_tokens", "add_chunks", "index_chunk_terms", "attach", "recall",
+               "set_state:ready", "set_state:retired", "set_state:active"]  # fmt: skip
 
 
 def run_until(hub, victim, step, *command):
