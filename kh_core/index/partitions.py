@@ -100,7 +100,13 @@ def rebuild_index(knowledge: Connection, number: int, table: str) -> None:
 
 def _build_index(knowledge: Connection, number: int, table: str, as_spare: bool = False) -> None:
     dimensions = _sql.value(knowledge, "dimensions", number=number)
-    until_done(lambda: define(knowledge, f"index_{table}", number, table, as_spare, dimensions=dimensions))
+
+    def build() -> None:
+        with knowledge.transaction():
+            _sql.run(knowledge, "fit_build_memory", number=number, dimensions=dimensions)
+            define(knowledge, f"index_{table}", number, table, as_spare, dimensions=dimensions)
+
+    until_done(build)
 
 
 def until_done(statement: Callable[[], None]) -> None:

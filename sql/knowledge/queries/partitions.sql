@@ -37,6 +37,14 @@ select to_regclass(%(name)s) is not null
 -- name: dimensions
 select dimensions from vector_spaces join generations using (dataset, space) where number = %(number)s
 
+-- name: fit_build_memory
+-- A parallel build claims all that it is allowed, at once, as shared memory. So it is allowed only what it needs.
+select set_config('maintenance_work_mem', least(
+           setting::bigint,
+           131072 + (select chunks::bigint * (2 * %(dimensions)s::integer + 900) / 1024 from term_counts
+                     where generation = %(number)s and term = 0))::text, true)
+from pg_settings where name = 'maintenance_work_mem'
+
 -- name: index_chunk_vectors
 create index {index} on {partition} using hnsw ((embedding::halfvec({dimensions})) halfvec_ip_ops)
 with (m = 16, ef_construction = 64)

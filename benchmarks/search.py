@@ -1,0 +1,144 @@
+"""Times search in SQL, and measures its recall under workspace filters: `python -m benchmarks.search HUB CORPUS`."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import click
+from psycopg.types.json import Jsonb
+
+from benchmarks.options import FOLDER
+from benchmarks.queries import latency, sample_queries
+from benchmarks.report import table
+from benchmarks.vectors import hashed_vectors
+from kh_core.db.statements import Connection
+from kh_core.embed.model import open_model
+from kh_core.hub import Hub
+from kh_core.index.recipes import from_store
+
+SHARES = (0.001, 0.05, 0.5)
+WORKSPACE = "benchmark workspace"
+
+# Postgres's usual recipe. It ranks our stripped vectors, which is quicker than ranking whole ones.
+USUAL = """
+    with terms as (select replace(plainto_tsquery('english', %(text)s)::text, '&', '|')::tsquery as query),
+    sides as (
+        (select record_id, chunk_key, row_number() over () as place from (
+            select * from kh_generations.chunk_vectors_{number}
+            order by embedding::halfvec({dimensions}) <#> %(vector)s::real[]::halfvec limit 50) as nearest)
+        union all
+        (select record_id, chunk_key, row_number() over () from (
+            select * from kh_generations.chunk_terms_{number}, terms
+            where lexemes @@ query order by ts_rank(lexemes, query) desc limit 50) as best)
+    )
+    select text from (select record_id, chunk_key, sum(1.0 / (60 + place)) as score from sides
+                      group by 1, 2 order by 3 desc limit 10) as fused
+    join kh_generations.content_chunks_{number} using (record_id, chunk_key)
+"""
+EXACT = """
+    select -(embedding <#> l2_normalize(%(vector)s::real[]::halfvec)) from kh_generations.chunk_vectors_{number}
+    where %(records)s::bigint[] is null or record_id = any(%(records)s::bigint[]) order by 1 desc limit 10
+"""
+BY_TOPIC = """
+    select record_id from kh_generations.chunk_vectors_{number}
+    group by record_id order by avg(embedding <#> %(vector)s::real[]::halfvec)
+"""
+OURS = "select score from kh.search(%(head)s, %(text)s, %(vector)s::real[], 10, %(mode)s, %(workspaces)s::text[])"
+
+Question = dict[str, Any]
+
+
+def timed(questions: Sequence[Question], ask: Callable[[Question], object]) -> list[str]:
+    seconds = []
+    for question in [*questions, *questions]:  # the first pass warms the cache
+        started = time.perf_counter()
+        ask(question)
+        seconds.append(time.perf_counter() - started)
+    return [f"{value:.1f}" for value in latency(seconds[len(questions) :]).values()]
+
+
+@contextmanager
+def workspace_of(owner: Connection, dataset: str, records: Sequence[int] | None) -> Iterator[list[str] | None]:
+    insert = "insert into content_item_workspaces select unnest(%s::bigint[]), %s, %s"
+    owner.execute(insert, [list(records or ()), dataset, WORKSPACE])
+    try:
+        yield None if records is None else [WORKSPACE]
+    finally:
+        owner.execute("delete from content_item_workspaces where workspace = %s", [WORKSPACE])
+
+
+class Bench:
+    def __init__(self, hub: Hub, owner: Connection, reader: Connection, texts: Sequence[str]) -> None:
+        self.owner, self.reader = owner, reader
+        ((self.head,),) = hub.platform.execute("select kh.head()").fetchall()
+        embedding = from_store(hub.home, self.head["dataset"], self.head["recipe"]).embedding
+        if embedding.provider == "local":
+            vectors = list(map(open_model(embedding, hub.home).embed_query, texts))
+        else:  # the race's endpoint
+            vectors = list(hashed_vectors(texts))
+        self._names = {"number": self.head["generation"], "dimensions": len(vectors[0])}
+        self.questions = [
+            {"head": Jsonb(self.head), "text": text, "vector": "{" + ",".join(f"{value:.5g}" for value in vector) + "}"}
+            for text, vector in zip(texts, vectors, strict=True)
+        ]
+
+    def ours(self, question: Question, mode: str = "hybrid", workspaces: list[str] | None = None) -> list[float]:
+        return [row[0] for row in self.reader.execute(OURS, question | {"mode": mode, "workspaces": workspaces})]
+
+    def as_owner(self, query: str, question: Question) -> list[Any]:
+        return [row[0] for row in self.owner.execute(query.format(**self._names).encode(), question, prepare=False)]
+
+    def speeds(self) -> str:
+        self.owner.execute("set hnsw.ef_search = 50")
+        rows = [
+            [f"kh.search, {mode}", *timed(self.questions, partial(self.ours, mode=mode))]
+            for mode in ("hybrid", "vector", "keyword")
+        ]
+        rows.append(["vector plus OR query with ts_rank", *timed(self.questions, lambda q: self.as_owner(USUAL, q))])
+        return table(["Search", "p50 ms", "p95 ms"], rows)
+
+    def filtered(self, label: str, records: Sequence[int] | None, count: int) -> list[object]:
+        """Recall is by score and not by identity, since equal texts tie."""
+        questions, recalls = self.questions[:count], []
+        with workspace_of(self.owner, self.head["dataset"], records) as workspaces:
+            for question in questions:
+                exact = self.as_owner(EXACT, question | {"records": records})
+                found = self.ours(question, "vector", workspaces)
+                recalls.append(sum(score >= exact[-1] - 1e-4 for score in found) / len(exact))
+            return [label, f"{fmean(recalls):.3f}", *timed(questions, lambda q: self.ours(q, "hybrid", workspaces))]
+
+    def recalls(self, count: int) -> str:
+        on_topic = self.as_owner(BY_TOPIC, self.questions[-1])
+        at_random = random.Random(0).sample(on_topic, len(on_topic))
+        rows = [self.filtered("none", None, count)]
+        for share in SHARES:
+            for kind, records in (("at random", at_random), ("on one topic", on_topic)):
+                rows.append(self.filtered(f"{share:.1%} {kind}", records[: max(1, round(len(records) * share))], count))
+        return table(["Workspace", "Vector recall@10", "Hybrid p50 ms", "Hybrid p95 ms"], rows)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("home", metavar="HUB", type=FOLDER)
+@click.argument("corpus", type=FOLDER)
+@click.option("--queries", default=200, help="For timing.")
+@click.option("--recall-queries", default=60, help="For each workspace, against an exact scan. 0 leaves recall out.")
+def main(home: Path, corpus: Path, queries: int, recall_queries: int) -> None:
+    """Searches a HUB that the race kept, or one with a local model, with headings and sentences from CORPUS."""
+    with (
+        Hub(home) as hub,
+        closing(hub.servers.connect("knowledge", "owner")) as owner,
+        closing(hub.servers.connect("knowledge", "reader")) as reader,
+    ):
+        bench = Bench(hub, owner, reader, sample_queries(corpus, queries))
+        print(bench.speeds(), flush=True)
+        if recall_queries:
+            print(f"\n{bench.recalls(recall_queries)}")
+
+
+if __name__ == "__main__":
+    main()
