@@ -51,13 +51,14 @@ SETTINGS = {
     "log_checkpoints": "off",
     "log_autovacuum_min_duration": "-1",
 }
+_MEMORY_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 SIZES = {
     "platform": {"shared_buffers": "64MB"},
     "knowledge": {
-        "shared_buffers": "512MB",
+        "shared_buffers": f"{min(max(_MEMORY_MB // 16, 256), 4096)}MB",
         "work_mem": "32MB",
         "temp_buffers": "64MB",
-        "maintenance_work_mem": "1GB",
+        "maintenance_work_mem": f"{_MEMORY_MB // 4}MB",  # a ceiling: an index build asks for what its graph needs
         "autovacuum_work_mem": "128MB",
         "max_parallel_maintenance_workers": "4",
         "max_wal_size": "4GB",
