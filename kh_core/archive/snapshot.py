@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import IO, Any
+from typing import Any
 
 from psycopg import sql
 
@@ -70,7 +70,7 @@ class _Packer:
     def _pack_whole(self, table: str, columns: list[str]) -> Iterator[str]:
         with self._copy(tables.statement("copy_whole", table, columns), 1) as (file, rows):
             if rows:
-                name = f"{layout.PACKS}/{table}-{hashlib.file_digest(file, 'sha256').hexdigest()[:32]}.gz"  # type: ignore[arg-type]
+                name = f"{layout.PACKS}/{table}-{hashlib.file_digest(file, 'sha256').hexdigest()[:32]}.gz"
                 if name not in self._present:
                     file.seek(0)
                     self._store.put(name, file)
@@ -89,7 +89,7 @@ class _Packer:
             yield name
 
     @contextmanager
-    def _copy(self, statement: sql.Composed, level: int) -> Iterator[tuple[IO[bytes], int]]:
+    def _copy(self, statement: sql.Composed, level: int) -> Iterator[tuple[io.BufferedRandom, int]]:
         """Through a file with no name, which takes no memory and which no crash leaves behind."""
         self._checkpoint()
         with tempfile.TemporaryFile() as file, self._knowledge.cursor() as cursor:

@@ -20,7 +20,7 @@ from kh_core.db.migrations import Scripts, migrate
 from kh_core.db.names import SERVERS
 from kh_core.db.private_files import write_private
 from kh_core.db.queries import SQL_ROOT, query
-from kh_core.db.statements import Statements
+from kh_core.db.statements import Row, Statements
 from kh_core.erasure import archived_log, log
 from kh_core.erasure.marks import check_value
 from kh_core.errors import HubError, UsageError
@@ -77,7 +77,8 @@ def _bring_level(hub: Hub, restored: Hub) -> None:
     if _catalog.one(restored.platform, "hub").key_check != check:
         raise UsageError(f"The backup's {KEY_FILE} is not the key of its servers, so nothing was changed.")
     store = open_store(hub)
-    entries, numbers = [], [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
+    entries: list[Row] = []
+    numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
     # The outgoing servers may be past answering. If they do answer, they take no more of either until they stop.
     outgoing = None
     with suppress(HubError, psycopg.Error):

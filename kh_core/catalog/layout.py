@@ -71,11 +71,11 @@ def _update_mapping(node: Any, before: Raw, after: Raw) -> None:
 
 
 def _update_list(node: Any, before: Any, after: Any) -> None:
-    had, kept = set(before), set(after)
+    had, kept = set(map(repr, before)), set(map(repr, after))  # a mapping cannot be hashed
     for index in reversed(range(len(before))):
-        if before[index] not in kept:
+        if repr(before[index]) not in kept:
             _delete(node, index)
-    node.extend(item for item in after if item not in had)
+    node.extend(item for item in after if repr(item) not in had)
 
 
 def _new(name: str, value: Any) -> Any:

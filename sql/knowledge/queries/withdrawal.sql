@@ -127,7 +127,7 @@ where not exists (select from source_documents d where d.record_id = past.record
 with others as (
     select d.key_mark, c.content_mark, c.input_mark
     from source_documents d left join conversions c on c.id = d.conversion_id
-    where d.dataset = %(dataset)s and d.record_id <> all(%(records)s::bigint[])
+    where d.dataset = %(dataset)s and d.record_id is not null and d.record_id <> all(%(records)s::bigint[])
 ), versions as (
     select content_mark, input_mark from conversions
     where dataset = %(dataset)s and content_mark = any(array(
