@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from kh_app import cli
+from tests.support.chat_server import ChatServer
 from tests.support.fleet import Processes
 from tests.support.hub import HubUnderTest, eventually, page, prose
 from tests.support.postgres import managed_cluster
@@ -78,13 +79,14 @@ def test_every_command_works_over_tls_with_no_superuser_and_separate_logins(envi
         hub.kh("check", hub.docs)
         hub.ingest()
         inspect_and_curate(hub)
+        enrich(hub)
         with without("KH_PLATFORM_WORKER_URL", "KH_KNOWLEDGE_WORKER_URL", "KH_DAGSTER_URL", "KH_ID_KEY"):
             read(hub)
         change_generations(hub)
         operate(hub)
         erase(hub)
-    assert hub.kh("backup", tmp_path / "backup", status=2).err  # the provider backs up managed servers
-    assert hub.kh("restore", tmp_path, "--yes", status=2).err
+    assert "provider's backups" in hub.kh("backup", status=2).err
+    assert "provider's backups" in hub.kh("restore", "--yes", status=2).err
     assert "stay up" in hub.kh("down").err
     assert not set(all_commands()) - hub.commands
 
@@ -107,7 +109,21 @@ def inspect_and_curate(hub):
     assert len(hub.json("duplicates")) == 2
     hub.kh("duplicates", "confirm", "a-old.md", "a-new.md")
     hub.kh("duplicates", "dismiss", "b-old.md", "b-new.md")
-    assert hub.json("duplicates") == []
+    assert hub.json("duplicates", "--state", "proposed") == []
+    hub.kh("duplicates", "undo", "a-old.md", "a-new.md")
+    assert len(hub.json("duplicates", "--state", "proposed")) == 1
+
+
+def enrich(hub):
+    with ChatServer() as chat:
+        hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "content_types": ["policy"]}
+        hub.save()
+        hub.write("leave.md", "# Leave\n\nThis policy covers holiday.\n\nHow long is leave? It is 28 days.\n")
+        hub.synchronise()
+        hub.kh("enrich")
+        assert "How long is leave?" in hub.kh("enrich", "--show", "leave.md").out
+    del hub.dataset["enrichment"]
+    hub.save()
 
 
 def read(hub):
