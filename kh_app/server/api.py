@@ -25,7 +25,8 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def build_api(reader: Reader, access: Tokens | Grant) -> FastAPI:
-    tools = build_tools(reader, lambda request: request.scope[GRANT]).streamable_http_app(
+    tools = build_tools(reader, lambda request: request.scope[GRANT])
+    mcp = tools.streamable_http_app(
         stateless_http=True,  # so no session outlives its token, and any replica can answer
         json_response=True,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the gate does it
@@ -36,12 +37,12 @@ def build_api(reader: Reader, access: Tokens | Grant) -> FastAPI:
         version=version("knowledge-hub"),
         docs_url=None,  # these two pages load their scripts from another host
         redoc_url=None,
-        lifespan=lambda _: tools.router.lifespan_context(tools),
+        lifespan=lambda _: tools.session_manager.run(),
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HubError: _expected, RequestValidationError: _invalid},
     )
     _add_routes(api.router, reader)
-    api.add_route("/mcp", tools, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    api.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     api.add_middleware(Gate, access=access)
     if isinstance(access, Tokens):

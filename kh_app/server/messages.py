@@ -41,8 +41,8 @@ class Search(BaseModel):
     def as_query(self) -> Query:
         return Query(
             self.query,
-            since=self.since and datetime.combine(self.since, time.min, UTC),
-            until=self.until and datetime.combine(self.until, time.max, UTC),
+            since=datetime.combine(self.since, time.min, UTC) if self.since else None,
+            until=datetime.combine(self.until, time.max, UTC) if self.until else None,
             **self.model_dump(exclude={"query", "dataset", "since", "until"}),
         )
 
