@@ -8,13 +8,22 @@ from pydantic import Field
 
 from kh_assets.naming import Naming
 from kh_assets.stepping import options_of, step, with_rates
+from kh_core.hub import Hub
 from kh_core.index import building
+from kh_core.index.generations import active
 from kh_core.runs import records
 from kh_resources.hub import KnowledgeHub
 
 
 class BuildConfig(dg.Config):
     now: bool = Field(default=False, description="Do not wait for the night window.")
+
+
+def report_first(names: Naming, context: dg.AssetExecutionContext, hub: Hub, dataset: str) -> None:
+    """No build makes a dataset's first generation: its first ingest does."""
+    key, partition = names.key("generations"), f"{dataset}/{active(hub, dataset).number}"
+    if not context.instance.fetch_materializations(dg.AssetRecordsFilter(key, [partition]), limit=1).records:
+        context.log_event(dg.AssetMaterialization(key, "Filled in place by an ingest.", partition=partition))
 
 
 def generations_asset(names: Naming) -> dg.AssetsDefinition:

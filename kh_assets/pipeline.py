@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import dagster as dg
 
 from kh_assets.checks import result_of
+from kh_assets.generations import report_first
 from kh_assets.naming import Naming
 from kh_assets.sharding import added_up, sharded
 from kh_assets.stepping import Figures, SyncConfig, options_of, step, with_rates
@@ -92,6 +93,8 @@ def pipeline_assets(names: Naming, shards: int = 1) -> list[dg.AssetsDefinition]
         if figures := run_stage(names, context, knowledge_hub, "search_index", sync.publish):
             rates = with_rates(figures, "published", "removed", "chunks_added", "chunks_removed")
             yield dg.MaterializeResult(metadata=rates | failure_figures(context, knowledge_hub))
+            if rates["chunks_added"]:
+                report_first(names, context, knowledge_hub.open(), SourceRef.parse(context.partition_key).dataset)
             yield result_of(standing.change_brake(knowledge_hub.open()), knowledge_hub.open())
 
     if shards > 1:

@@ -64,8 +64,6 @@ def _where(run: Run, generation: Generation) -> dict[str, object]:
 def _prove_model(run: Run, generation: Generation, model: "Model") -> int:
     """The space's dimensions, once the model has shown that it is the one that filled it."""
     probe = model.embed([_PROBE]).vectors[0]
-    if len(probe) > 4000:
-        raise HubError(f"The model gives {len(probe)} dimensions and the index takes 4,000: set `dimensions`.")
     where = _where(run, generation)
     _sql.run(run.hub.knowledge, "remember_probe", probe=probe.tolist(), **where)
     known = _sql.value(run.hub.knowledge, "probe", **where)

@@ -32,18 +32,13 @@ language sql immutable parallel safe as $$
 $$;
 
 -- BM25's term weights (k1 = 1.2, b = 0.75) in thousandths, since whole numbers print and parse fastest.
-create or replace function weigh(parsed tsvector, average_terms real) returns sparsevec
-language plpgsql immutable parallel safe as $$
-declare
-    terms integer[];
-    counts integer[];
-    total integer;
-begin
-    select array_agg(t), array_agg(n), sum(n) into terms, counts, total
-    from (select kh.term(lexeme) as t, max(cardinality(positions)) as n from unnest(parsed) group by 1) as found;
-    return (
-        select '{' || coalesce(string_agg(
-                   t || ':' || (2200 * n / (n + 0.3::real + 0.9::real * total / average_terms))::integer, ','), '')
-               || '}/536870912'
-        from unnest(terms, counts) as found (t, n));
-end $$;
+-- It gives a row, and not a value, so that Postgres inlines it.
+drop function if exists weigh;
+create function weigh(parsed tsvector, average_terms real) returns table (weights sparsevec)
+language sql stable parallel safe as $$
+    select ('{' || coalesce(string_agg(
+               concat(t, ':', (2200::real * n / (n + 0.3::real + 0.9::real * total / average_terms))::integer), ','), '')
+           || '}/536870912')::sparsevec
+    from (select kh.term(lexeme) as t, max(cardinality(positions)) as n, sum(max(cardinality(positions))) over () as total
+          from unnest(parsed) group by 1) as found
+$$;

@@ -46,8 +46,9 @@ select set_config('maintenance_work_mem', least(
 from pg_settings where name = 'maintenance_work_mem'
 
 -- name: index_chunk_vectors
+-- Half the build time of pgvector's defaults. Search makes up the recall with a wider beam.
 create index {index} on {partition} using hnsw ((embedding::halfvec({dimensions})) halfvec_ip_ops)
-with (m = 16, ef_construction = 64)
+with (m = 12, ef_construction = 32)
 
 -- name: index_chunk_terms
 create index {index} on {partition} using gin (lexemes) with (fastupdate = off)

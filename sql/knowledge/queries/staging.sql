@@ -63,8 +63,9 @@ with generation as (
 insert into staged_chunks (generation, lane, conversion_id, chunk_key, ordinal, start_offset, end_offset, bucket,
                            text_hash, page, headings, context, text, lexemes, weights)
 select %(generation)s, %(lane)s, conversion_id, chunk_key, ordinal, start_offset, end_offset, get_byte(text_hash, 0),
-       text_hash, page, headings, context, text, strip(parsed), weigh(parsed, (select average_terms from generation))
+       text_hash, page, headings, context, text, strip(parsed),
+       (select weights from weigh(parsed, average_terms))
 from (select *, to_tsvector(language::regconfig, words(body)) as parsed
-      from (select *, title || ' ' || context || text as body from split
+      from (select *, title || ' ' || context || text as body, (select average_terms from generation) from split
             where conversion_id in (select conversion_id from marked) offset 0) as joined
       offset 0) as parsed
