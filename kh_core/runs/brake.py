@@ -16,22 +16,29 @@ def tally(hub: Hub, ref: SourceRef) -> Row:
     return _sql.one(hub.knowledge, "tally", dataset=ref.dataset, source=ref.name)
 
 
+def size_of(found: Row) -> int:
+    """What a tally's losses are a share of. It does not grow during a hold, or a wrong disk would release itself."""
+    size: int = found.served + found.removed_today
+    return min(size, found.held_size or size)
+
+
 def apply(hub: Hub, ref: SourceRef) -> bool:
     """Sets or lifts the hold, and says whether that changed anything. The caller holds the corpus lock."""
     settings, found = hub.datasets[ref.dataset].brake, tally(hub, ref)
     where = {"dataset": ref.dataset, "source": ref.name}
     released = found.token_held and _sql.run(hub.knowledge, "release_tokens", budget=settings.tokens, **where).rowcount
-    if not found.missing and not found.rewritten:
-        return bool(released)
-    removals = found.missing + found.removed_today
-    held = holds(
+    losing, removals = found.missing or found.rewritten, found.missing + found.removed_today
+    held = losing and holds(
         settings,
         lost=removals + found.rewritten + found.rewritten_today,
         removals=removals if found.missing else 0,
-        size=found.served + found.removed_today,
+        size=size_of(found),
         emptied=found.missing > 0 and found.present == 0,
     )
-    return bool(_sql.run(hub.knowledge, "set_hold", hold="change" if held else None, **where).rowcount or released)
+    if bool(held) != (found.held_size is not None):
+        _sql.run(hub.knowledge, "note_held_size", size=size_of(found) if held else None, **where)
+    changed = losing and _sql.run(hub.knowledge, "set_hold", hold="change" if held else None, **where).rowcount
+    return bool(changed or released)
 
 
 def hold_for_tokens(hub: Hub, ref: SourceRef, documents: list[int], budget: int) -> None:

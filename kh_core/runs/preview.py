@@ -36,7 +36,7 @@ def preview(hub: Hub, ref: SourceRef) -> dict[str, Any]:
         settings,
         lost=removals + counts["rewritten"] + today.rewritten_today,
         removals=removals if gone else 0,
-        size=today.served + today.removed_today,
+        size=brake.size_of(today),
         emptied=gone > 0 and _sql.value(hub.knowledge, "present") == 0,
     )
     over_budget = settings.tokens is not None and counts["tokens"] > settings.tokens

@@ -61,6 +61,20 @@ def test_losses_add_up_over_a_day_and_moves_do_not_count(filled):
     assert filled.ingest()["removed"] == 1
 
 
+def test_documents_that_arrive_during_a_hold_do_not_release_it(filled):
+    delete(filled, *range(12))
+    for number in range(60):
+        filled.write(f"other-{number}.md", page(f"another disk {number}"))
+    filled.synchronise()
+    assert filled.ingest(status=3)["missing"] == 12
+
+    assert filled.json("approve", "docs")[0]["removed"] == 12
+    for number in range(5):
+        (filled.docs / f"other-{number}.md").unlink()
+    filled.synchronise()
+    assert not any(document["held"] for document in filled.documents().values())
+
+
 def test_removals_past_at_most_hold_whatever_their_share(filled):
     filled.dataset["brake"] = {"share": 1, "at_most": 1}
     filled.save()

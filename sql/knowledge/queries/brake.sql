@@ -13,8 +13,12 @@ select count(conversion_id) as served,
        count(*) filter (where missing_listings = 0 and rewritten and not approved) as rewritten,
        count(*) filter (where hold = 'tokens') as token_held,
        (select count(*) from losses where removed) as removed_today,
-       (select count(*) from losses where not removed) as rewritten_today
+       (select count(*) from losses where not removed) as rewritten_today,
+       (select held_size from sources where dataset = %(dataset)s and name = %(source)s) as held_size
 from documents
+
+-- name: note_held_size
+update sources set held_size = %(size)s where dataset = %(dataset)s and name = %(source)s
 
 -- name: set_hold
 update source_documents set hold = %(hold)s
@@ -42,6 +46,7 @@ group by dataset, source order by dataset, source
 
 -- name: approve
 -- The day's losses have been seen with this plan, so the sum starts again.
-with seen as (delete from source_losses where dataset = %(dataset)s and source = %(source)s)
+with seen as (delete from source_losses where dataset = %(dataset)s and source = %(source)s),
+     ended as (update sources set held_size = null where dataset = %(dataset)s and name = %(source)s)
 update source_documents set hold = null, approved = true, waits = null
 where dataset = %(dataset)s and source = %(source)s and hold is not null
