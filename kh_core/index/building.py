@@ -58,7 +58,6 @@ def _switch(run: Run, generation: Generation) -> None:
     catching_up.catch_up(run, generation)
     generations.switch_to(run.hub, generation)
     catching_up.catch_up(run, generation)  # for a publication that chose the old one a moment ago
-    faults.clear(run.hub, f"gate/{run.dataset}")
 
 
 def _judge(run: Run, generation: Generation) -> str:

@@ -89,6 +89,7 @@ def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, st
         _sql.run(hub.platform, "add", recipe=Jsonb(stored), state="active" if first else "waiting", **where)
     elif same.state == "retired":
         set_state(hub, same.number, "active" if first else "ready")
+    _sql.run(hub.platform, "clear_faults")
     note_waiting(hub, dataset)
 
 
@@ -121,6 +122,7 @@ def switch_to(hub: Hub, generation: Generation) -> None:
         for current in of(hub, generation.dataset, "active"):
             set_state(hub, current.number, "retired")
         set_state(hub, generation.number, "active")
+        _sql.run(hub.platform, "clear_faults")
         note_waiting(hub, generation.dataset)
 
 
@@ -128,5 +130,6 @@ def drop_expired(hub: Hub) -> int:
     """Drops retired generations whose time is up, and finishes any drop that was interrupted."""
     for name, dataset in hub.datasets.items():
         _sql.run(hub.platform, "expire", dataset=name, keep=dataset.generations.keep_previous)
+    _sql.run(hub.platform, "clear_faults")
     dropped = _sql.column(hub.platform, "dropped")
     return sum(partitions.drop(hub.knowledge, number) for number in dropped)

@@ -7,6 +7,7 @@ from kh_core.admission import admit
 from kh_core.db.statements import Statements, claim
 from kh_core.errors import HubError
 from kh_core.hub import Hub
+from kh_core.index import generations
 from kh_core.index.health import Check
 from kh_core.runs import brake, notify, records, standing, workers
 
@@ -73,14 +74,15 @@ def _observe(hub: Hub) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
     last = records.last_ended(hub)
     lanes = {(ref.dataset, ref.name) for ref in hub.sources(lambda source: source.enabled)}
+    # A failed build is no fault once its recipe has been taken back, since no later build would ever clear it.
+    lanes |= {(generation.dataset, records.BUILD) for generation in generations.unfinished(hub)}
+    lanes.add(("", records.UPKEEP))
 
     def run_link(dataset: str, lane: str) -> str:
         return links.dagster(hub.home, last[dataset, lane].dagster_run_id if (dataset, lane) in last else None)
 
     for (dataset, lane), run in last.items():
-        if run.state == "failed" and (
-            (dataset, lane) in lanes or (lane in (records.BUILD, records.UPKEEP) and dataset in ("", *hub.datasets))
-        ):
+        if run.state == "failed" and (dataset, lane) in lanes:
             what = f"{dataset}/{lane}".replace("/@", " ").strip()
             title = f"A worker died in a run of {what}" if run.error == workers.DIED else f"A run of {what} failed"
             found[f"run/{dataset}/{lane}"] = title, f"{run.error}\n{run_link(dataset, lane)}"

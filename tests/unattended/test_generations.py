@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kh_core.runs.faults import review, standing_faults
 from kh_core.search.library import Library, Query
 from tests.support.hub import page, prose
 
@@ -79,6 +80,34 @@ def test_a_generation_that_fails_a_check_is_not_activated(filled):
     filled.embedder.refuse = None
     filled.kh("generations", "activate")
     assert filled.json("eval", judged, "--generation", 2)["mrr"] == 1
+
+
+def test_the_faults_of_a_generation_end_with_it(filled):
+    def faults():
+        with filled.core() as core:
+            review(core)
+            return [fault["title"] for fault in standing_faults(core)]
+
+    def use(model):
+        filled.embedding["model"] = model
+        filled.save()
+
+    use("fussy-model")
+    filled.embedder.quota = 0
+    filled.kh("generations", "build", "--now", status=1)
+    assert faults() == ["A run of default build failed"]
+    use("test-model")
+    assert faults() == []
+
+    use("fussy-model")
+    filled.embedder.quota, filled.embedder.refuse = None, "Page docs3"
+    filled.kh("generations", "build", "--now", status=1)
+    assert faults() == ["Generation 3 of default failed a check"]
+    filled.embedder.quota, filled.embedder.refuse = 0, None
+    filled.synchronise()
+    assert "Generation 3 of default is falling behind" in faults()
+    use("test-model")
+    assert faults() == []
 
 
 def test_a_first_recipe_that_never_worked_is_replaced_at_once(hub):

@@ -40,6 +40,14 @@ where number = %(number)s and state <> 'dropped'
 update generations set state = 'dropped'
 where dataset = %(dataset)s and state = 'retired' and retired_at <= now() - %(keep)s
 
+-- name: clear_faults
+-- Those of generations that have since been activated or dropped, which nothing else would look at again.
+update faults set cleared = true
+where not cleared and split_part(key, '/', 1) in ('gate', 'standby')
+  and key not in (select 'gate/' || dataset from generations where state = 'ready'
+                  union all
+                  select concat_ws('/', 'standby', dataset, number) from generations where state in ('ready', 'retired'))
+
 -- name: dropped
 select number from generations where state = 'dropped' order by number
 
