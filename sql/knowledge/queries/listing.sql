@@ -130,7 +130,10 @@ set key = c.key, key_mark = c.key_mark, location = c.location, stamp = c.stamp, 
     hold = case when not c.changed and d.missing_listings = 0 then d.hold end,
     approved = d.approved and not c.changed and d.missing_listings = 0,
     attempts = case when c.failure is not null then greatest(d.attempts, 1) when c.changed then 0 else d.attempts end,
-    retry_at = case when not c.changed then d.retry_at end,
+    -- A failure to read took the place of an earlier failure, which must not end with it.
+    retry_at = case when c.changed then null
+                    when d.retry_at is not null and d.failed_stage = 'read' and c.failure is null then now()
+                    else d.retry_at end,
     failed_stage = case when c.failure is not null then 'read' when not c.changed then nullif(d.failed_stage, 'read') end,
     reason = case when c.failure is not null then c.failure
                   when not c.changed and d.failed_stage is distinct from 'read' then d.reason end
