@@ -98,7 +98,8 @@ def allow_again(hub: Hub, ref: SourceRef) -> None:
 def ignored(hub: Hub) -> list[SourceRef]:
     """What kh.yaml still holds although it was deleted."""
     written = [SourceRef(name, source) for name, dataset in hub.catalog.datasets.items() for source in dataset.sources]
-    return [ref for ref in written if ref not in set(hub.sources())]
+    known = set(hub.sources())
+    return [ref for ref in written if ref not in known]
 
 
 def unknown(hub: Hub) -> list[SourceRef]:

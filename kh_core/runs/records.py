@@ -37,7 +37,11 @@ def open_runs(hub: Hub) -> list[Row]:
 
 
 def last_ended(hub: Hub) -> dict[tuple[str, str], Row]:
-    return {(row.dataset, row.lane): row for row in _sql.all(hub.platform, "last_ended")}
+    return {(row.dataset, row.lane): row for row in _sql.all(hub.platform, "last_ended", dataset=None, lane=None)}
+
+
+def last_of_lane(hub: Hub, dataset: str, lane: str) -> Row | None:
+    return _sql.one(hub.platform, "last_ended", dataset=dataset, lane=lane)
 
 
 def is_resting(last: Row | None) -> bool:

@@ -24,7 +24,7 @@ class _OutOfTime(Exception):
 
 
 def needs_run(hub: Hub, ref: SourceRef, listing: Listing, options: Options) -> bool:
-    last = records.last_ended(hub).get((ref.dataset, ref.name))
+    last = records.last_of_lane(hub, ref.dataset, ref.name)
     if listing.has_news:
         return True
     unfinished = standing.has_work(hub, ref, options) or (last is not None and last.state != "succeeded")
@@ -87,7 +87,7 @@ def _watch(hub: Hub, ref: SourceRef, too_slow: bool) -> None:
         except Exception as error:
             seconds = max(time.monotonic() - started, _LISTING_SECONDS if isinstance(error, _OutOfTime) else 0)
             _sources.run(hub.knowledge, "note_attempt", dataset=ref.dataset, source=ref.name, seconds=seconds)
-            if not records.is_resting(records.last_ended(hub).get((ref.dataset, ref.name))):
+            if not records.is_resting(records.last_of_lane(hub, ref.dataset, ref.name)):
                 records.enqueue(hub, ref.dataset, ref.name)
             return
     running = any(

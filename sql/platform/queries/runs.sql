@@ -23,7 +23,8 @@ where state in ('queued', 'waiting', 'running') order by id
 select distinct on (dataset, lane) id, dataset, lane, state, error, dagster_run_id, ended_at, now() - ended_at as age,
        count(*) filter (where state = 'failed' and ended_at > now() - interval '1 hour')
            over (partition by dataset, lane) as failures
-from runs where ended_at is not null
+from runs
+where ended_at is not null and dataset = coalesce(%(dataset)s::text, dataset) and lane = coalesce(%(lane)s::text, lane)
 order by dataset, lane, ended_at desc
 
 -- name: take_requests
