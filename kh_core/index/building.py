@@ -64,7 +64,9 @@ def _judge(run: Run, generation: Generation) -> str:
     """Marks the generation ready, and says what keeps it from activation, if anything does."""
     hub = run.hub
     checks = [health.coverage(hub, generation), health.index_recall(hub, [generation]), *_judged(hub, generation)]
-    generations.set_state(hub, generation.number, "ready", {check.name: asdict(check) for check in checks})
+    if not generations.record_checks(hub, generation.number, {check.name: asdict(check) for check in checks}):
+        activated = generations.active(hub, run.dataset).number == generation.number
+        return "" if activated else "It is no longer wanted."
     failed = " ".join(check.summary for check in checks if not check.passed)
     if failed:
         advice = f"{failed} The active one keeps serving; `kh generations activate --force` overrules the checks."

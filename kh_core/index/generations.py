@@ -109,8 +109,13 @@ def note_waiting(hub: Hub, dataset: str) -> None:
     records.set_waiting(hub, dataset, records.BUILD, bool(unfinished(hub, dataset)))
 
 
-def set_state(hub: Hub, number: int, state: str, checks: dict[str, Any] | None = None) -> None:
-    _sql.run(hub.platform, "set_state", number=number, state=state, checks=checks and Jsonb(checks))
+def set_state(hub: Hub, number: int, state: str) -> None:
+    _sql.run(hub.platform, "set_state", number=number, state=state)
+
+
+def record_checks(hub: Hub, number: int, checks: dict[str, Any]) -> bool:
+    """Marks a coming generation ready, and says whether it was still coming."""
+    return bool(_sql.run(hub.platform, "record_checks", number=number, checks=Jsonb(checks)).rowcount)
 
 
 def switch_to(hub: Hub, generation: Generation) -> None:

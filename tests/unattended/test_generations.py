@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kh_core.index import building, health
 from kh_core.runs.faults import review, standing_faults
+from kh_core.runs.run import Run
 from kh_core.search.library import Library, Query
 from tests.support.hub import page, prose
 
@@ -80,6 +82,23 @@ def test_a_generation_that_fails_a_check_is_not_activated(filled):
     filled.embedder.refuse = None
     filled.kh("generations", "activate")
     assert filled.json("eval", judged, "--generation", 2)["mrr"] == 1
+
+
+def test_checks_that_end_after_a_forced_activation_leave_that_generation_active(filled, monkeypatch):
+    filled.dataset["recipe"]["language"] = "simple"
+    filled.dataset["generations"] = {"activation": "manual"}
+    filled.save()
+    filled.kh("generations", "build", "--now")
+    coverage = health.coverage
+
+    def overtaken(*arguments):
+        filled.kh("generations", "activate", "--force")
+        return coverage(*arguments)
+
+    monkeypatch.setattr(health, "coverage", overtaken)
+    with filled.core() as core:
+        building.build(Run(core, "default", "@build"), 2)
+    assert states(filled) == {1: "retired", 2: "active"}
 
 
 def test_the_faults_of_a_generation_end_with_it(filled):

@@ -31,10 +31,15 @@ values (%(dataset)s, %(fingerprint)s, %(space)s, %(recipe)s, %(state)s, case whe
 -- name: set_state
 update generations
 set state = %(state)s,
-    checks = case when %(state)s = 'ready' then %(checks)s::jsonb else checks end,
+    checks = case when %(state)s <> 'ready' then checks end,
     activated_at = case when %(state)s = 'active' then now() else activated_at end,
     retired_at = case when %(state)s = 'retired' then now() end
 where number = %(number)s and state <> 'dropped'
+
+-- name: record_checks
+-- Not if it was activated, or ceased to be wanted, while the checks ran.
+update generations set state = 'ready', checks = %(checks)s
+where number = %(number)s and state in ('waiting', 'building', 'ready')
 
 -- name: expire
 update generations set state = 'dropped'
