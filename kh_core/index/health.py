@@ -72,7 +72,8 @@ def mend(hub: Hub, generation: Generation) -> int:
         ]
         if records:
             writing.remove(hub.knowledge, generation.number, records)
-            _sql.run(hub.knowledge, "drop_strays", generation=generation.number, records=records)
+            for name in ("drop_strays", "forget_term_counts", "count_terms_again"):
+                _sql.run(hub.knowledge, name, generation=generation.number, records=records)
     return len(records)
 
 
