@@ -82,6 +82,8 @@ class Syncer:
                     tell(f"{ref.name}: `kh documents --state failed` lists all {result['failed']:,}.")
             if result["error"]:
                 tell(f"{ref.name}: {result['error']}")
+            elif result["state"] == "succeeded" and result["pending"]:
+                tell(f"{ref.name}: {result['pending']:,} documents are still pending, and a later run carries on.")
             if ref in held:
                 tell(
                     f"{ref.name} is held at the brake: {brake.describe(held[ref])}. The old content keeps serving. "

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from kh_core.admission import admit, join_servers
 from kh_core.catalog import edit, versions
+from kh_core.db.retries import retrying
 from kh_core.db.statements import Row, Statements, claim, corpus_lock
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub, SourceRef
@@ -43,7 +44,7 @@ def delete(hub: Hub, ref: SourceRef, reason: str) -> Counter[str]:
             else:
                 edit.remove_dataset(hub.home, ref.dataset)
     hub.reload()
-    return apply_pending(hub)
+    return retrying(apply_pending)(hub)  # a drop can deadlock with a run that is still publishing
 
 
 def _unapplied(hub: Hub, ref: SourceRef | None = None) -> list[Row]:
