@@ -37,14 +37,14 @@ def test_an_empty_or_missing_root_deletes_nothing(filled):
 
 
 def test_an_unreadable_sub_folder_makes_the_listing_incomplete(filled, monkeypatch):
-    scandir = os.scandir
+    os_open = os.open
 
-    def refusing(path):  # permissions do not stop root
+    def refusing(path, *arguments, **options):  # permissions do not stop root
         if str(path).endswith("inner"):
             raise PermissionError(errno.EACCES, "Permission denied")
-        return scandir(path)
+        return os_open(path, *arguments, **options)
 
-    monkeypatch.setattr(os, "scandir", refusing)
+    monkeypatch.setattr(os, "open", refusing)
     (filled.docs / "0.md").unlink()
     filled.write("new.md", page("new"))
     for _ in range(3):
