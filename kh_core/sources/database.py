@@ -2,6 +2,8 @@
 
 import hashlib
 import sqlite3
+import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -24,25 +26,28 @@ _LONGEST_ID = 500
 
 
 class DatabaseReader(Reader):
-    """A row cannot be asked for again, so each waits in a nameless file until the listing knows which changed."""
+    """One row cannot be asked for alone, so each waits in a nameless file until the listing knows which changed."""
 
     keeps_payload = True
 
     def __init__(self, hub: Hub, ref: SourceRef, source: DatabaseSource) -> None:
         super().__init__(hub, ref)
         self.source = source
-        self._spool = sqlite3.connect("")
+        self._spool = sqlite3.connect("", check_same_thread=False)
+        self._spool_lock, self._is_spooled = threading.Lock(), False
         self._spool.execute("create table rows (key text, markdown blob)")
 
     def entries(self) -> Iterator[Entry]:
         nameless = 0
+        self._spool.execute("delete from rows")
         for row in stream_rows(self.source, self.ref.name, self.hub.home):
             key = cells.as_key(row["id"])
             if 0 < len(key) <= _LONGEST_ID:
                 yield self._entry(key, row)
             else:
                 nameless += 1
-        self._spool.execute("create index by_key on rows (key)")
+        self._spool.execute("create index if not exists by_key on rows (key)")
+        self._is_spooled = True
         if nameless:
             self.notes.append(
                 f"Rows whose id is null, blank or over {_LONGEST_ID} characters are left out: there are {nameless:,}."
@@ -70,13 +75,20 @@ class DatabaseReader(Reader):
     def inspect(self, entry: Row) -> Inspection:
         if reason := too_large_reason(entry.size, self.conversion):
             raise DocumentError(reason)
-        (markdown,) = self._spool.execute("select markdown from rows where key = ?", (entry.key,)).fetchone()
-        return Inspection(bytes.fromhex(entry.stamp), markdown)
+        return Inspection(bytes.fromhex(entry.stamp), self._row(entry.key))
+
+    def _row(self, key: str) -> bytes:
+        with self._spool_lock:
+            if not self._is_spooled:
+                deque(self.entries(), maxlen=0)
+            found = self._spool.execute("select markdown from rows where key = ?", (key,)).fetchone()
+        if found is None:
+            raise DocumentError("the query no longer gives this row", transient=True)
+        return bytes(found[0])
 
     def read(self, document: Row) -> tuple[str, bytes]:
-        if document.payload is None:
-            raise DocumentError("the row's text is not at hand: the next listing reads it again", transient=True)
-        return "row.md", document.payload
+        """A row that is tried again after a later stage failed has no payload left, so the query runs again."""
+        return "row.md", document.payload or self._row(document.key)
 
     def extract(
         self, documents: Sequence[Row], converter: "Converter"
@@ -89,7 +101,7 @@ class DatabaseReader(Reader):
             except DocumentError as error:
                 yield document, error
             else:
-                yield document, Extraction(document.input_hash, ROW_CONVERTER, converted)
+                yield document, Extraction(hashlib.sha256(markdown).digest(), ROW_CONVERTER, converted)
 
     def close(self) -> None:
         self._spool.close()

@@ -100,6 +100,16 @@ def test_a_query_that_fails_or_returns_nothing_deletes_nothing(hub, database):
     assert hub.found(prose(1).split()[0]) == ["1"]
 
 
+def test_a_row_that_failed_to_embed_is_indexed_when_it_is_tried_again(hub, sqlite):
+    sqlite.add((1, "Delivery", "This holds a forbidden word."))
+    use(hub, sqlite)
+    hub.embedder.refuse = "forbidden"
+    assert hub.ingest()["failed"] == 1
+    hub.embedder.refuse = None
+    assert hub.ingest("--retry-failed")["failed"] == 0
+    assert hub.found("forbidden") == ["1"]
+
+
 def test_two_rows_with_one_id_stop_the_listing_and_are_named(hub, sqlite):
     sqlite.add(("twin-77", "One", "first"), ("twin-77", "Two", "second"))
     use(hub, sqlite)
