@@ -101,7 +101,10 @@ class Fetcher:
         first = _parsed(address)
         url = permanent = first.copy_with(userinfo=b"") if first.userinfo else first
         all_permanent, used_credentials = True, False
-        for _ in range(MAX_REDIRECTS + 1):
+        for hop in range(MAX_REDIRECTS + 1):
+            if hop == 1 and allowance.start_by is not None:
+                # Dropped half-way, it would start again from the first address at every tick and never end.
+                allowance.start_by += allowance.seconds
             if obey_robots:
                 await self._check_robots(url)
             credentials = self._credentials(url, first)

@@ -9,9 +9,11 @@ from itertools import pairwise
 import pytest
 import trustme
 
+from kh_core.catalog.web import Web
 from kh_core.web import connections
 from kh_core.web.addresses import AddressPolicy
 from kh_core.web.errors import FetchError, NotAsked
+from kh_core.web.fetcher import Fetcher
 from tests.support.site import Reply, Site
 
 
@@ -200,6 +202,22 @@ def test_a_host_is_paced_even_between_separate_fetchers(site, open_fetcher, own_
     futures = [fetcher.submit(url) for fetcher in [open_fetcher(host_delay=0.25), open_fetcher(host_delay=0.25)] * 2]
     assert all(future.result().body for future in futures)
     assert min(gaps(site)) >= 0.24
+
+
+def test_by_default_a_host_is_asked_once_a_second(site, own_pace):
+    with Fetcher(Web(allow_private_hosts=["127.0.0.1"])) as fetcher:
+        fetcher.get(site.serve("/door", status=302, location=site.serve("/page", "text")))
+    assert gaps(site)[0] >= 0.99
+
+
+def test_a_fetch_that_started_in_time_may_follow_its_redirect_later(site, open_fetcher, own_pace):
+    def late(_):
+        time.sleep(max(start_by - time.monotonic(), 0))
+        return Reply(status=302, headers={"location": site.serve("/page", "text")})
+
+    fetcher, site.routes["/door"] = open_fetcher(), late
+    start_by = time.monotonic() + 1
+    assert fetcher.submit(f"{site.url}/door", start_by=start_by).result().body == b"text"
 
 
 def test_crawl_delay_slows_a_host_down(site, fetcher, own_pace):
