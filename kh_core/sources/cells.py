@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from kh_core.convert.markdown import clean_characters
 from kh_core.convert.metadata import parse_date
+from kh_core.web.dates import unless_unset
 
 _EPOCH = re.compile(r"\d{9,13}(\.\d+)?")
 _LISTED = re.compile(r'\s*"([^"]*)"|([^,;|\n]+)')
@@ -35,7 +36,8 @@ def as_time(value: object) -> datetime | None:
     if isinstance(value, int | float | Decimal | str) and _EPOCH.fullmatch(str(value)):
         number = float(value)
         return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
-    return parse_date(value)
+    moment = parse_date(value)
+    return moment and unless_unset(moment)
 
 
 def as_names(value: object) -> list[str]:

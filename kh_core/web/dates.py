@@ -1,8 +1,13 @@
-"""Dates as JSON feeds and pages write them."""
+"""Dates as feeds and pages write them."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from email.utils import parsedate_to_datetime
+
+
+def unless_unset(date: datetime) -> datetime | None:
+    """Site generators write their language's zero, or its last date, for a page that has none."""
+    return None if date.year in (MINYEAR, MAXYEAR) or date.timestamp() == 0 else date
 
 
 def parse_date(text: str | None) -> datetime | None:
@@ -10,5 +15,5 @@ def parse_date(text: str | None) -> datetime | None:
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
             date = parse((text or "").strip())
-            return date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
+            return unless_unset(date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC))
     return None

@@ -11,9 +11,9 @@ from typing import Any
 
 from kh_core.errors import DocumentError
 from kh_core.web.bodies import as_text
-from kh_core.web.dates import parse_date
+from kh_core.web.dates import parse_date, unless_unset
 from kh_core.web.entries import Entry, fullest_text
-from kh_core.web.markup import from_plain_text, plain_text, storable
+from kh_core.web.markup import from_plain_text, plain_text, spelt_out, storable
 from kh_core.web.urls import is_web_url, resolve
 
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]")
@@ -77,7 +77,7 @@ def _xml_entry(item: Mapping[str, Any], url: str, version: str, feed_author: str
         author=storable(item.get("author") or feed_author or "") or None,
         published=published or updated,
         updated=updated,
-        html=storable(html),
+        html=storable(spelt_out(html)),
         is_full_text=is_full_text,
     )
 
@@ -90,7 +90,7 @@ def _as_html(detail: Mapping[str, Any]) -> str:
 def _xml_date(parsed: tuple[int, ...] | None) -> datetime | None:
     try:
         year, month, day, hour, minute, second = (parsed or ())[:6]
-        return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+        return unless_unset(datetime(year, month, day, hour, minute, second, tzinfo=UTC))
     except ValueError:
         return None
 
@@ -116,7 +116,7 @@ def _json_entry(item: dict[str, Any], url: str, feed_author: str | None) -> Entr
         author=_json_author(item) or feed_author,
         published=parse_date(_text(item, "date_published")) or updated,
         updated=updated,
-        html=html,
+        html=spelt_out(html),
         is_full_text=is_full_text,
     )
 

@@ -2,8 +2,10 @@
 
 import html
 import re
+import unicodedata
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_TAG_OR_REFERENCE = re.compile(r"<[^<>]*>|(&#?\w+;)(?=([#\w]{0,32};?))")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -12,8 +14,19 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("", text)
 
 
+def spelt_out(markup: str) -> str:
+    """The same HTML with characters in place of references where that is safe, so that `kh find` sees names in it."""
+
+    def spell(found: re.Match[str]) -> str:
+        text = html.unescape(found[1] or "<")
+        is_markup = text in ("<", ">") or html.unescape(text + found[2]) != text + found[2]
+        return found[0] if is_markup else text
+
+    return unicodedata.normalize("NFC", _TAG_OR_REFERENCE.sub(spell, markup))
+
+
 def plain_text(markup: str) -> str:
-    return " ".join(html.unescape(_TAG.sub("", markup)).split())
+    return " ".join(unicodedata.normalize("NFC", html.unescape(_TAG.sub("", markup))).split())
 
 
 def from_plain_text(text: str) -> str:

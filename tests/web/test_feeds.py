@@ -164,3 +164,15 @@ def test_an_unchanged_feed_is_not_parsed(site, fetcher, monkeypatch, etag):
     monkeypatch.delattr(polling, "parse_feed")
     [(_, second)] = polling.poll({"feed": (url, first.validators)}, fetcher)
     assert (len(first.entries), second.entries) == (1, None)
+
+
+@pytest.mark.parametrize("date", ["Mon, 01 Jan 0001 00:00:00 +0000", "1970-01-01T00:00:00Z", "9999-12-31T23:59:59Z"])
+def test_a_placeholder_for_a_date_is_no_date(date):
+    (entry,) = parse_feed(rss(item("About us", date=date)).encode(), "http://a.test/")
+    assert entry.published is None
+
+
+def test_references_are_spelt_out_only_where_the_html_means_the_same():
+    kept = "<a title='it&#39;s'>&lt;b&gt; &amp;lt; &amp;copy=1</a>"
+    (entry,) = parse_feed(rss(item(summary=f"{kept} Bj&oslash;rn, AT&amp;T")).encode(), "http://a.test/")
+    assert entry.html == f"{kept} Bjørn, AT&T"
