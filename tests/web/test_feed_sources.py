@@ -15,6 +15,7 @@ from kh_core.sources import feed_polls
 from kh_core.sources.listing import list_source
 from kh_core.web import polling
 from tests.support.site import article, item, opml, prose, rss
+from tests.support.traces import dumps_of, holding, traces
 
 WALL = "<html><body><p>We use cookies. Accept all to continue.</p></body></html>"
 
@@ -270,3 +271,31 @@ def test_an_opml_file_is_followed_as_it_changes_and_while_it_is_unreadable(hub, 
     assert sorted(methods(hub)) == ["herons", "otters", "voles"]
     hub.kh("remove", "feeds", "--yes")
     assert hub.sql("select key from feed_articles union all select label from feeds") == []
+
+
+def test_an_entry_outlasts_its_link_being_found_to_redirect_by_another_source(hub, site, sources):
+    page = site.serve("/otters", article("otters"))
+    door = site.serve("/door", status=301, location=page)
+    whole = {"feeds": site.serve("/a", rss(item("Otters", door, content=prose("otters")))), "workspaces": "left"}
+    sources(a=whole)
+    hub.synchronise()
+    sources(a=whole, b={"feeds": site.serve("/b", rss(teaser(door))), "workspaces": "right"})
+    for _ in range(3):
+        hub.synchronise()
+    found = [(each["source"], each["key"], each["workspaces"]) for each in hub.json("documents")]
+    assert found == [(source, page, ["left", "right"]) for source in "ab"]
+
+
+def test_a_name_that_only_a_teaser_holds_is_found_and_leaves_no_trace_when_withdrawn(hub, site, sources):
+    page = site.serve("/marchbanks", article("zymurgists"))
+    entry = item("Quillfeather", site.serve("/door", status=301, location=page), summary="Bj&oslash;rn Hare wrote")
+    sources(news={"feeds": site.serve("/feed", rss(entry, full(site, "otters")))})
+    hub.ingest()
+    words = ("marchbanks", "zymurgist", "quillfeather", "hare wrote", "/door")
+    assert all(holding(dumps_of(hub), word) == ["knowledge"] for word in words)
+    (found,) = hub.json("find", "Bjørn Hare")
+    hub.kh("withdraw", found["id"], "--yes")
+    site.serve("/feed", rss(entry))
+    hub.ingest()
+    hub.kh("maintain")
+    assert (traces(hub, *words), list(methods(hub))) == ([], ["otters"])

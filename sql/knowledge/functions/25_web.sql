@@ -1,10 +1,12 @@
 -- However a remote document goes, the entry and the redirects that name it go with it.
+-- An entry whose link now leads elsewhere stays, for it belongs to the document there.
 create or replace function forget_remote_document() returns trigger
 language plpgsql as $$
 begin
     delete from kh.feed_articles
     where dataset = old.dataset and source = old.source
-      and key_mark = any(old.key_mark || array(select from_mark from kh.redirects where to_mark = old.key_mark));
+      and key_mark = any(old.key_mark || array(select from_mark from kh.redirects where to_mark = old.key_mark))
+      and not exists (select from kh.redirects where from_mark = key_mark and to_mark <> old.key_mark);
     delete from kh.redirects
     where to_mark = old.key_mark and not exists (select from kh.source_documents where key_mark = old.key_mark);
     return null;
