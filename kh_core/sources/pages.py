@@ -60,7 +60,9 @@ class PagesReader(RemoteReader):
         named = self._named()
         yield from (Entry(text, skipped="not an http or https URL") for text in named if not is_web_url(text))
         pages = self._pages({address: lastmod for address, lastmod in named.items() if is_web_url(address)})
-        self._check([page for page in pages if self._is_due(page)])
+        due = [page for page in pages if self._is_due(page)]
+        closed = self.closed_pages(page.key for page in due)
+        self._check([page for page in due if page.key not in closed])
         # Of several URLs that lead to one page, that which the document already has.
         for page in sorted(pages, key=lambda page: without_login(page.address) != page.known.document_url):
             if not page.is_gone:
@@ -177,6 +179,7 @@ class PagesReader(RemoteReader):
             # Being unreachable is no second 404, and no sign that a removed page is back.
             page.is_gone = error.gone or (page.is_gone and not page.known.is_document)
             page.error = error.reason
+            self.note_refusal(page.key, error)
         else:
             if not fetched.unchanged or normalise(fetched.permanent_url) != page.key:
                 page.version = uuid4()

@@ -2,10 +2,10 @@
 
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from kh_core.hub import Hub, SourceRef
 from kh_core.runs import faults
 from kh_core.sources import redirects
 from kh_core.sources.reader import SUMMARY, Extraction, Reader
+from kh_core.web.errors import FetchError
 from kh_core.web.fetcher import Fetched, Fetcher, Validators
 from kh_core.web.pullmd import PullMDClient, PullMDUnavailable
 from kh_core.web.urls import hosts_in_turn
@@ -56,6 +57,15 @@ class RemoteReader(Reader):
 
     def note_read(self, document: Row, validators: Validators) -> None:
         """Told of each body that a document was converted from."""
+
+    def closed_pages(self, keys: Iterable[str]) -> dict[str, datetime]:
+        """Those pages whose Retry-After still holds, and until when."""
+        marked = {self.marker.url(key): key for key in keys}
+        return {marked[mark]: until for mark, until in _sql.all(self.hub.knowledge, "closed", marks=list(marked))}
+
+    def note_refusal(self, key: str, error: DocumentError) -> None:
+        if isinstance(error, FetchError) and error.retry_after and not self.dry_run:
+            _sql.run(self.hub.knowledge, "note_closed", mark=self.marker.url(key), seconds=error.retry_after)
 
     @cached_property
     def _pullmd(self) -> PullMDClient | None:
@@ -107,8 +117,11 @@ class RemoteReader(Reader):
         from kh_core.web.pages import PageConverter
 
         pages = PageConverter(self.fetcher, converter, self._pullmd)
+        closed = self.closed_pages(document.key for document in documents)
 
         def read(document: Row) -> tuple[Fetched, Converted]:
+            if until := closed.get(document.key):
+                raise FetchError(f"the site asked not to be called until {until.astimezone(UTC):%F %H:%M} UTC", True)
             page = self.fetch(document)
             return page, pages.convert(page)
 
@@ -123,6 +136,7 @@ class RemoteReader(Reader):
                 except PullMDUnavailable as outage:
                     self._report(outage)
                 except DocumentError as error:
+                    self.note_refusal(document.key, error)
                     yield document, error
                 else:
                     if converted.method.startswith("pullmd") and not (self.dry_run or self._outage):

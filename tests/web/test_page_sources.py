@@ -50,6 +50,22 @@ def test_a_page_that_is_gone_twice_is_removed_and_one_that_is_unreachable_is_kep
     assert states(hub) == {"otters": "indexed", "herons": "indexed", "voles": "failed"}
 
 
+def test_a_pages_retry_after_holds_in_later_runs_until_it_ends(hub, site, other_site, sources):
+    sources(pages={"urls": [site.serve("/otters", article("otters")), f"{other_site.url}/voles"]})
+    other_site.serve("/voles", status=429, retry_after=3600)
+    hub.synchronise()
+    site.serve("/otters", status=503, retry_after=3600)
+    for _ in range(2):
+        hub.sql("update source_documents set retry_at = now() where retry_at is not null")
+        hub.synchronise()
+    assert (len(site.hits("/otters")), len(other_site.hits("/voles"))) == (2, 1)
+    site.serve("/otters", article("otters"))
+    other_site.serve("/voles", article("voles"))
+    hub.sql("update closed_pages set closed_until = now()")
+    hub.synchronise()
+    assert states(hub) == {"otters": "indexed", "voles": "indexed"}
+
+
 def test_a_page_that_moves_for_good_keeps_its_number(hub, site, sources):
     sources(pages={"urls": [site.serve("/old", article("otters"))]})
     hub.synchronise()

@@ -66,3 +66,10 @@ create table redirects (
     to_key    text not null
 );
 create index on redirects (to_mark);
+
+-- Pages whose site has asked, by Retry-After, not to be called for now.
+create table closed_pages (
+    key_mark     bytea primary key,
+    closed_until timestamptz not null
+);
+create index on closed_pages (closed_until);

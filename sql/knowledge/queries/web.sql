@@ -38,6 +38,20 @@ where dataset = %(dataset)s and source = %(source)s and url_mark = %(mark)s
 update watched_pages set etag = %(etag)s, last_modified = %(last_modified)s, digest = %(digest)s, error = null
 where dataset = %(dataset)s and source = %(source)s and url_mark = %(mark)s
 
+-- name: note_closed
+-- A page's Retry-After, which outlasts the run that was told it.
+with ended as (
+    delete from closed_pages
+    where key_mark = any(array(select key_mark from closed_pages where closed_until < now() and key_mark <> %(mark)s
+                               for update skip locked))
+)
+insert into closed_pages values (%(mark)s, now() + %(seconds)s * interval '1 second')
+on conflict (key_mark) do update set closed_until = excluded.closed_until
+
+-- name: closed
+-- The pages that may not be asked for yet.
+select key_mark, closed_until from closed_pages where key_mark = any(%(marks)s::bytea[]) and closed_until > now()
+
 -- name: read_elsewhere
 -- Pages that another source has read, and that need not be fetched again.
 select distinct on (d.key) d.key, c.input_hash, c.converter, c.markdown, c.method, c.title, c.dated_at, c.metadata, c.pages
