@@ -9,6 +9,7 @@ import psycopg
 from filelock import FileLock
 from psycopg import sql
 
+from kh_core import progress
 from kh_core.admission import join_servers
 from kh_core.archive import layout
 from kh_core.archive.store import open_store
@@ -25,6 +26,7 @@ from kh_core.erasure import archived_log, log
 from kh_core.erasure.marks import check_value
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub
+from kh_core.runs import deletion
 
 _catalog = Statements("platform/catalog")
 _platform = Statements("platform/withdrawals")
@@ -45,6 +47,7 @@ def restore(hub: Hub, backup: Path) -> None:
             _load(backup, scratch / ".kh")
             with Hub(scratch, raw=hub.raw) as restored:
                 _bring_level(hub, restored)
+                returned = ", ".join(map(str, deletion.unknown(restored)))
             _keep_passwords(state, scratch / ".kh")
             Embedded(scratch / ".kh").stop()
             _swap(state, scratch / ".kh")
@@ -52,6 +55,11 @@ def restore(hub: Hub, backup: Path) -> None:
         finally:
             hub.close()
             _discard(scratch)
+    if returned:  # not deleted again unasked, for a restore is how a mistaken deletion is undone
+        progress.say(
+            f"These sources are searchable again, though kh.yaml does not have them: {returned}. "
+            "Put each back from the backup's kh.yaml, or delete it again with `kh remove` or `kh drop`."
+        )
 
 
 def _discard(scratch: Path) -> None:

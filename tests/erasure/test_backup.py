@@ -128,3 +128,13 @@ def test_an_embedded_hub_that_loses_both_servers_is_rebuilt_from_its_archive(sto
     assert (hub.state(), hub.ids(), len(hub.embedder.texts)) == (state, ids, paid)
     hub.kh("maintain")
     assert traces(hub, "zymurgist", "marchbanks") == []
+
+
+@pytest.mark.slow
+def test_a_restore_names_a_removed_source_that_it_brings_back(stocked, monkeypatch):
+    monkeypatch.setattr("kh_core.progress._shown", True)
+    hub = stocked
+    hub.kh("backup")
+    hub.kh("remove", "docs", "--yes")
+    assert "default/docs" in hub.kh("restore", "--yes").err
+    assert hub.found("zymurgist") == ["marchbanks.md"]
