@@ -3,6 +3,8 @@
 import json
 import math
 import posixpath
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -76,12 +78,14 @@ def _records_by_name(hub: Hub, dataset: str) -> dict[str, int]:
 
 def _lines(path: Path) -> list[tuple[int, str]]:
     try:
-        lines = decode(path.read_bytes()).replace("\r\n", "\n").split("\n")
+        lines = re.split(r"\r\n?|\n", decode(path.read_bytes()))
     except OSError as error:
         raise UsageError(
             f"Cannot read {path} ({error.strerror}): the folder needs queries.jsonl and qrels.tsv."
         ) from None
-    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+    return [
+        (number, unicodedata.normalize("NFC", line.strip())) for number, line in enumerate(lines, 1) if line.strip()
+    ]
 
 
 def _read_queries(folder: Path) -> dict[str, str]:
