@@ -137,7 +137,14 @@ def _take_lane(run: Run, dagster_run_id: str) -> None:
             time.sleep(0.25)
     if hub.reload() or running is None or run.options.spans_processes:
         admit(hub)
+    if running:  # a step may be too short for a heartbeat
+        _pause_if_unwanted(run)
     run.stop = None
+
+
+def _pause_if_unwanted(run: Run) -> None:
+    if not run.lane.startswith("@") and run.ref not in set(run.hub.sources(lambda source: source.enabled)):
+        raise Paused("The source was disabled or taken out of the catalog. Its documents stay.")
 
 
 def _sleep_until_night(run: Run, dagster_run_id: str) -> None:
@@ -190,6 +197,5 @@ def _look_up(run: Run, dagster_run_id: str) -> None:
         raise _AdmissionOver("The run has lasted 24 hours, so it is queued anew.")
     if hub.reload():
         admit(hub)
-    if not run.lane.startswith("@") and run.ref not in set(hub.sources(lambda source: source.enabled)):
-        raise Paused("The source was disabled or taken out of the catalog. Its documents stay.")
+    _pause_if_unwanted(run)
     await_night(run)
