@@ -35,23 +35,45 @@ _OPTIONS = ConversionOptions(
 def read_html(data: bytes) -> Draft:
     text = decode(data, is_html=True)
     refuse_garbled(text)
+    page = _parse(text)
+    title = chosen_title(page.findtext("head/title"))
+    date = next(filter(None, map(parse_date, page.xpath(_DATES))), None)
+    _drop(page, _NEVER_CONTENT)
+    _drop_navigation(page)
+    return Draft([(None, _markdown(page))], "html", title, date)
+
+
+def fragment_text(html: str) -> str:
+    """Markdown of HTML that is all content, such as a feed's entry, without its images and its links' addresses."""
+    page = _parse(html)
+    _drop(page, f"{_NEVER_CONTENT} | //img")
+    for link in page.xpath("//a"):
+        link.drop_tag()
+    return _markdown(page)
+
+
+def _parse(text: str) -> HtmlElement:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     # The opening tag makes an empty file a document, and libxml2 drops whatever follows the closing ones.
     text = "<html>" + re.sub(r"</(?:html|body)\s*>", "", clean_characters(text), flags=re.IGNORECASE)
     page = lxml.html.document_fromstring(text.encode(), parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise DocumentError(_UNREADABLE)
-    title = chosen_title(page.findtext("head/title"))
-    date = next(filter(None, map(parse_date, page.xpath(_DATES))), None)
-    for element in page.xpath(_NEVER_CONTENT):
+    return page
+
+
+def _drop(page: HtmlElement, path: str) -> None:
+    for element in page.xpath(path):
         if element.getparent() is not None:
             element.drop_tree()
-    _drop_navigation(page)
+
+
+def _markdown(page: HtmlElement) -> str:
     _simplify(page)
     result = convert(lxml.html.tostring(page, encoding="unicode"), _OPTIONS)
     if any(warning.kind in _CUT_SHORT for warning in result.warnings):
         raise DocumentError(_UNREADABLE)
-    return Draft([(None, result.content or "")], "html", title, date)
+    return result.content or ""
 
 
 def _drop_navigation(page: HtmlElement) -> None:

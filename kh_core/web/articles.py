@@ -4,7 +4,6 @@ import html as escapes
 import warnings
 
 from kh_core.convert.result import Draft
-from kh_core.errors import DocumentError
 from kh_core.web.dates import parse_date
 from kh_core.web.quiet import silence
 
@@ -32,18 +31,7 @@ def page_draft(markdown: str, method: str, html: str, url: str) -> Draft:
 
 def entry_draft(title: str, html: str, method: str) -> Draft:
     """All of an entry's text, under its title. An article extractor would only find things to drop."""
-    from markdownify import markdownify
+    from kh_core.convert.html import fragment_text
 
-    try:
-        markdown = markdownify(
-            f"<h1>{escapes.escape(title)}</h1><div>{html}</div>" if title else f"<div>{html}</div>",
-            heading_style="ATX",
-            bullets="-",
-            strip=["a", "img"],
-            escape_underscores=False,
-            table_infer_header=True,
-            bs4_options="lxml",
-        )
-    except RecursionError:
-        raise DocumentError("the entry's HTML is nested too deeply to be read") from None
-    return Draft([(None, markdown)], method, title or None)
+    heading = f"<h1>{escapes.escape(title)}</h1>" if title else ""
+    return Draft([(None, fragment_text(f"{heading}<div>{html}</div>"))], method, title or None)
