@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Protocol
 
+from kh_core.db.private_files import flush
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub
 
@@ -84,14 +85,6 @@ class Folder:
             yield
         except OSError as error:
             raise Unreachable(str(error.strerror)) from None
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class Bucket:

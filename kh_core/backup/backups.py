@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from kh_core.archive.store import flush
 from kh_core.backup import dumps
 from kh_core.db.embedded import Embedded
+from kh_core.db.private_files import flush
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub
 

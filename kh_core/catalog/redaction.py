@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from kh_core.catalog.file import VARIABLE, Raw, as_list, copy_of, sources_of
+from kh_core.web.urls import SECRET_NAME
 
 _DOCUMENT_KEYS = ("urls", "include", "exclude", "mappings")
-_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|sig|auth|credential|session|jwt|^code$", re.IGNORECASE)
 _PARAMETER = re.compile(r"(?:^|[?&;#\s])([\w.%-]+)\s*=\s*([^&;#?\s]*)")
 _USER_INFO = re.compile(r"://(?:[^/:@]*:(.*)|([^/?#]*))@")
 _Location = tuple[str | int, ...]
@@ -69,7 +69,7 @@ def _holds_secret(location: _Location, value: str) -> bool:
         return _is_literal(re.sub(r"(?i)^(bearer|basic|token) ", "", value))
     if location[-1] == "query" or ("://" not in value and location[-1] != "database"):
         return False
-    secrets = [given for name, given in _PARAMETER.findall(unquote(value)) if _SECRET_NAME.search(name)]
+    secrets = [given for name, given in _PARAMETER.findall(unquote(value)) if SECRET_NAME.search(name)]
     if user_info := _USER_INFO.search(value):
         # On the web, a user name with no password is a token.
         secrets.append(user_info[1] or (user_info[2] if location[-1] != "database" else "") or "")

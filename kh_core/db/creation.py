@@ -14,7 +14,7 @@ from filelock import FileLock
 from kh_core.db.cluster import Cluster
 from kh_core.db.installation import installation
 from kh_core.db.names import GROUP_ROLES, name_after
-from kh_core.db.private_files import write_private
+from kh_core.db.private_files import flush, write_private
 from kh_core.db.programs import hand_over, run
 
 LINUX = sys.platform == "linux"
@@ -124,14 +124,6 @@ def _new_draft(parent: Path, name: str) -> Path:
 def _publish(draft: Path, folder: Path) -> None:
     # Flushed side by side, a thousand small files share the disk's waits.
     with ThreadPoolExecutor(32) as pool:
-        list(pool.map(_flush, [*draft.rglob("*"), draft]))
+        list(pool.map(flush, [*draft.rglob("*"), draft]))
     draft.rename(folder)
-    _flush(folder.parent)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    flush(folder.parent)

@@ -19,7 +19,7 @@ _TRACKING = re.compile(
     r"|oly_(anon|enc)_id|vero_id|wt_mc|wt\.mc_id|ref_src",
     re.IGNORECASE,
 )
-_SECRET = re.compile(r"key|token|secret|pass|pwd|sig|auth|credential|session|jwt", re.IGNORECASE)
+SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|sig|auth|credential|session|jwt|^code$", re.IGNORECASE)
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 
 
@@ -60,7 +60,7 @@ def without_login(url: str) -> str:
 def without_secrets(url: str) -> str:
     """The normal form less any parameter that is named like a secret, for showing to people."""
     address, _, query = normalise(url).partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not _SECRET.search(pair.partition("=")[0]))
+    kept = "&".join(pair for pair in query.split("&") if not SECRET_NAME.search(pair.partition("=")[0]))
     return f"{address}?{kept}" if kept else address
 
 
