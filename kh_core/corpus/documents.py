@@ -1,5 +1,7 @@
 """Source documents and records, as operators see them."""
 
+import re
+import unicodedata
 from typing import Any
 
 from kh_core.corpus import lookup
@@ -25,13 +27,15 @@ def served_markdown(hub: Hub, found: Found) -> str | None:
     return markdown
 
 
+def _punctuation(found: re.Match[str]) -> str:
+    """Markdown may have escaped it, and a word processor curled an apostrophe."""
+    return r"\\?" + ("['’]" if found[0] in "'’" else "\\" + found[0])
+
+
 def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[dict[str, Any]]:
     """Case and line breaks do not matter, since the list must be whole."""
-    import re
-    import unicodedata
-
     words = unicodedata.normalize("NFC", phrase).split()
-    pattern = r"[[:space:]\u00a0*_\\>|`-]+".join(re.sub(r"([^\w])", r"\\*\\\1", word) for word in words)
+    pattern = r"[[:space:]\u00a0*_\\>|`-]+".join(re.sub(r"[\W_]", _punctuation, word) for word in words)
     longest = max((part for word in words for part in re.findall(r"[^\W_]+", word)), key=len, default="")
     rows = _sql.all(hub.knowledge, "find", dataset=dataset, pattern=pattern, word=longest)
     listed = {row.id for row in rows}

@@ -48,10 +48,11 @@ def activate(run: Run, number: int | None, force: bool = False) -> int:
 
 def roll_back(run: Run) -> int:
     standby = generations.of(run.hub, run.dataset, "retired", "ready")
-    earlier = [(generation.activated_at, generation.number) for generation in standby if generation.activated_at]
+    current = generations.active(run.hub, run.dataset).number  # so that a second rollback never goes forward again
+    earlier = [generation.number for generation in standby if generation.activated_at and generation.number < current]
     if not earlier:
-        raise UsageError("There is no earlier generation to go back to: change the recipe back and build one.")
-    return activate(run, max(earlier)[1], force=True)
+        raise UsageError("There is no earlier generation to go back to: `kh generations` lists those that there are.")
+    return activate(run, max(earlier), force=True)
 
 
 def _switch(run: Run, generation: Generation) -> None:

@@ -9,7 +9,6 @@ from kh_core import progress
 from kh_core.admission import join_servers
 from kh_core.chunk import stage as chunking
 from kh_core.db.statements import Statements, corpus_lock, refresh_statistics
-from kh_core.errors import HubError
 from kh_core.index import catching_up, generations, partitions, settlement, writing
 from kh_core.runs import brake
 from kh_core.runs.run import Paused, Run, batches_of
@@ -57,7 +56,8 @@ def commit(run: Run, changing: Sequence[int] = (), removals: str | None = None) 
 
     `removals` names the query for the documents to delete, which is asked under the lock.
     """
-    for _ in range(5):
+    prepared: set[tuple[int, int]] = set()
+    while True:
         run.checkpoint()
         join_servers(run.hub)
         knowledge, generation = run.hub.knowledge, generations.active(run.hub, run.dataset)
@@ -69,11 +69,12 @@ def commit(run: Run, changing: Sequence[int] = (), removals: str | None = None) 
                     return Counter()
                 touched = settlement.settle(knowledge, run.scope, changing, removing)
                 records = writing.behind(knowledge, generation.number, touched)
-                if not (unready := writing.unready(knowledge, generation.number, run.lane, records)):
-                    return writing.write(knowledge, generation.number, run.lane, records) + Counter(
-                        removed=len(removing)
-                    )
+                unready = writing.unready(knowledge, generation.number, run.lane, records)
+                attempted = {(generation.number, conversion) for conversion in unready}
+                if attempted <= prepared:  # what is still unready, the model refuses
+                    ready = [record for record in records if record.conversion_id not in unready]
+                    return writing.write(knowledge, generation.number, run.lane, ready) + Counter(removed=len(removing))
             # A fork, for one, needs chunks that no stage foresaw. They are made outside the lock.
             raise psycopg.Rollback(attempt)
         catching_up.prepare(run, generation, unready)
-    raise HubError("The embedding service refuses a text that is already in the corpus: check its input limits.")
+        prepared |= attempted

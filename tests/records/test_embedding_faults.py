@@ -70,5 +70,7 @@ def test_a_key_typed_into_the_catalog_reaches_no_server_and_still_serves_searche
     hub.write("a.md", page("a"))
     hub.ingest()
     assert hub.search(prose("a"), "--mode", "vector")
-    stored = hub.sql("select content::text from catalog_versions union all select recipe::text from generations", server="platform")
+    stored = hub.sql(
+        "select content::text from catalog_versions union all select recipe::text from generations", server="platform"
+    )
     assert "typed-in-clear" not in str(stored) + hub.kh("generations", "--json").out

@@ -74,7 +74,10 @@ def test_copies_are_one_record_until_one_is_edited(hub):
     hub.kh("ingest")
     documents = hub.documents()
     assert documents["a.md"]["id"] == number < documents["copy.md"]["id"]
-    assert (documents["a.md"]["workspaces"], documents["copy.md"]["workspaces"]) == (["legal", "sales"], ["bids", "legal"])
+    assert (documents["a.md"]["workspaces"], documents["copy.md"]["workspaces"]) == (
+        ["legal", "sales"],
+        ["bids", "legal"],
+    )
     assert hub.found(word("a")) == ["a.md", "copy.md"]
 
     hub.write("a.md", page("a"))

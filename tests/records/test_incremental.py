@@ -18,7 +18,9 @@ def change_something(hub, generator):
     elif action == "edit":
         chosen.write_text(chosen.read_text() + f"\n## More\n\n{prose(generator.randrange(3))}\n")
     elif action == "retitle":
-        chosen.write_text(f"---\nowner: {generator.randrange(3)}\n---\n{chosen.read_text().rpartition('---')[2].lstrip()}")
+        chosen.write_text(
+            f"---\nowner: {generator.randrange(3)}\n---\n{chosen.read_text().rpartition('---')[2].lstrip()}"
+        )
     elif action == "swap":
         other, text = generator.choice(files), chosen.read_text()
         chosen.write_text(other.read_text())

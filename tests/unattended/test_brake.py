@@ -112,3 +112,11 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(filled):
         (filled.home / "kh.yaml").read_text(),
         len(filled.embedder.texts),
     )
+
+
+def test_renumbering_files_rewrites_nothing(filled):
+    for number in reversed(range(12)):
+        (filled.docs / f"{number}.md").rename(filled.docs / f"{number + 1}.md")
+    renumbered = filled.ingest()
+    assert (renumbered["state"], renumbered["embedded"]) == ("succeeded", 0)
+    assert filled.kh("show", "5.md").out.strip() == page("docs4").strip()

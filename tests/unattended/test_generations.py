@@ -40,6 +40,7 @@ def test_a_changed_recipe_waits_for_night_while_the_active_generation_keeps_upda
     filled.ingest()
     paid = len(filled.embedder.embedded)
     filled.kh("generations", "rollback")
+    filled.kh("generations", "rollback", status=2)
     assert len(filled.embedder.embedded) == paid
     assert filled.search(prose("later"), "--mode", "vector")[0]["key"] == "later.md"
 

@@ -18,6 +18,7 @@ create table sources (
     listing_seconds  real,
     problems         text[] not null default '{}',
     error_detail     text,
+    held_size        bigint,                       -- when the hold began: later arrivals must not thin out the share lost
     held_budget      bigint,                       -- the token budget under which documents were held
     primary key (dataset, name)
 );

@@ -69,7 +69,7 @@ with versions as (
     union all
     select record_id, true from source_documents
     where dataset = coalesce(%(dataset)s::text, dataset) and record_id is not null
-      and (concat_ws(' ', key, title, author, url) ~* %(pattern)s or encode(payload, 'escape') ~* %(pattern)s)
+      and (concat_ws(' ', key, title, author, url) ~* %(pattern)s or convert_from(payload, 'UTF8') ~* %(pattern)s)
     union all
     select d.record_id, true from feed_articles a
     left join redirects r on r.from_mark = a.key_mark

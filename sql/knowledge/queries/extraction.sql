@@ -1,5 +1,9 @@
 -- name: cached_conversions
-select *, coalesce((select c.input_hash <> d.input_hash from conversions c where c.id = d.conversion_id), false) as compare
+-- A served text that some file of the source still holds, as after renumbering chapters, has not been lost.
+select *, coalesce((select c.input_hash from conversions c where c.id = d.conversion_id) not in (
+              select input_hash from source_documents
+              where dataset = %(dataset)s and source = %(lane)s and missing_listings = 0 and input_hash is not null),
+          false) as compare
 from (select id, conversion_id, input_hash,
              (select max(c.id) from conversions c
               where c.input_hash = d.input_hash and c.converter = d.converter and c.dataset = d.dataset) as cached
