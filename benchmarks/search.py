@@ -30,7 +30,7 @@ USUAL = """
     sides as (
         (select record_id, chunk_key, row_number() over () as place from (
             select * from kh_generations.chunk_vectors_{number}
-            order by embedding::halfvec({dimensions}) <#> %(vector)s::real[]::halfvec limit 50) as nearest)
+            order by embedding::{type}({dimensions}) <#> %(vector)s::real[]::{type} limit 50) as nearest)
         union all
         (select record_id, chunk_key, row_number() over () from (
             select * from kh_generations.chunk_terms_{number}, terms
@@ -81,7 +81,8 @@ class Bench:
             vectors = list(map(open_model(embedding, hub.home).embed_query, texts))
         else:  # the race's endpoint
             vectors = list(hashed_vectors(texts))
-        self._names = {"number": self.head["generation"], "dimensions": len(vectors[0])}
+        ((kind,),) = owner.execute("select kh.graph_type(%s::integer)", [len(vectors[0])]).fetchall()
+        self._names = {"number": self.head["generation"], "dimensions": len(vectors[0]), "type": kind}
         self.questions = [
             {"head": Jsonb(self.head), "text": text, "vector": "{" + ",".join(f"{value:.5g}" for value in vector) + "}"}
             for text, vector in zip(texts, vectors, strict=True)

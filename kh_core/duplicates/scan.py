@@ -62,9 +62,9 @@ def _to_confirm(hub: Hub, dataset: str) -> list[Row]:
 
 
 def _neighbours(knowledge: Connection, number: int, records: list[int]) -> list[tuple[int, int]]:
-    dimensions = _partitions.value(knowledge, "dimensions", number=number)
+    dimensions, kind = _partitions.one(knowledge, "dimensions", number=number)
     # The index is on a cast, whose size cannot be a parameter.
-    text = query("knowledge/duplicates", "neighbours").format(dimensions=int(dimensions), generation=number)
+    text = query("knowledge/duplicates", "neighbours").format(dimensions=int(dimensions), type=kind, generation=number)
     with knowledge.transaction():
         _sql.run(knowledge, "prefer_index")
         return knowledge.execute(text.encode(), {"records": records, **_REACH}, prepare=False).fetchall()

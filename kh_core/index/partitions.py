@@ -17,7 +17,9 @@ _sql = Statements("knowledge/partitions")
 TABLES = ("content_chunks", "chunk_vectors", "chunk_terms")
 
 
-def define(knowledge: Connection, name: str, number: int, table: str, as_spare: bool = False, **literals: int) -> None:
+def define(
+    knowledge: Connection, name: str, number: int, table: str, as_spare: bool = False, **literals: object
+) -> None:
     """Runs a statement that takes no parameters."""
     statement = sql.SQL(query("knowledge/partitions", name)).format(
         parent=sql.Identifier("kh", table),
@@ -99,12 +101,13 @@ def rebuild_index(knowledge: Connection, number: int, table: str) -> None:
 
 
 def _build_index(knowledge: Connection, number: int, table: str, as_spare: bool = False) -> None:
-    dimensions = _sql.value(knowledge, "dimensions", number=number)
+    dimensions, kind = _sql.one(knowledge, "dimensions", number=number)
+    column = {"dimensions": dimensions, "type": sql.Identifier(kind), "operators": sql.Identifier(f"{kind}_ip_ops")}
 
     def build() -> None:
         with knowledge.transaction():
             _sql.run(knowledge, "fit_build_memory", number=number, dimensions=dimensions)
-            define(knowledge, f"index_{table}", number, table, as_spare, dimensions=dimensions)
+            define(knowledge, f"index_{table}", number, table, as_spare, **column)
 
     until_done(build)
 

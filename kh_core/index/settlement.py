@@ -85,7 +85,7 @@ def _affected_copies(
 def _inherit(knowledge: Connection, records: Sequence[Record]) -> None:
     """A merged or forked record takes over the links and the history of those that it came from."""
     lineage = {(copy.record, record.number) for record in records for copy in record.copies + record.retired}
-    if lines := [(parent, heir) for parent, heir in lineage if parent != heir]:
+    if lines := [(parent, heir) for parent, heir in lineage if heir and parent != heir]:
         _sql.run(knowledge, "inherit", parents=[line[0] for line in lines], heirs=[line[1] for line in lines])
     if merges := [(number, record.number) for record in records for number in record.absorbed]:
         _sql.run(knowledge, "merge", absorbed=[merge[0] for merge in merges], survivors=[merge[1] for merge in merges])

@@ -4,6 +4,13 @@
 drop type if exists candidate cascade;
 create type candidate as (record_id bigint, chunk_key bigint, score double precision);
 
+-- The type that HNSW holds. Full floats build in 60% of the time on Arm, which is worth their size while they are short.
+-- Existing indexes were built on this answer, so changing it takes a migration.
+create or replace function graph_type(dimensions integer) returns text
+language sql immutable as $$
+    select case when dimensions <= 512 then 'vector' else 'halfvec' end
+$$;
+
 create function vector_candidates(
     generation generations, embedding halfvec, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
 ) returns candidate[]
@@ -14,11 +21,12 @@ declare
     -- Vectors are of unit length, so the inner product is the cosine. Only the cast form can use HNSW.
     nearest constant text := $sql$
         select coalesce(array_agg((record_id, chunk_key, -distance)::candidate order by distance, record_id), '{}')
-        from (select record_id, chunk_key, %s <#> $1 as distance from kh_generations.%I
+        from (select record_id, chunk_key, %s as distance from kh_generations.%I
               where ($3 is null or record_id = any($3)) and record_id <> all($4)
               order by distance limit $2) as nearest
     $sql$;
-    approximate text := format(nearest, format('embedding::halfvec(%s)', dimensions), 'chunk_vectors_' || generation.number);
+    approximate text := format(nearest, format('embedding::%1$s(%2$s) <#> $1::%1$s', graph_type(dimensions), dimensions),
+                               'chunk_vectors_' || generation.number);
     hits candidate[];
 begin
     if dimensions is null then
@@ -31,7 +39,7 @@ begin
 
     if scope_chunks > (case when scope is null then 2000 else 30000 end) then
         perform set_config('hnsw.iterative_scan', 'off', true),
-                set_config('hnsw.ef_search', least(1000, wanted * case when scope is null then 3 else 6 end)::text, true);
+                set_config('hnsw.ef_search', least(1000, wanted * case when scope is null then 6 else 12 end)::text, true);
         execute approximate into hits using embedding, wanted, scope, hidden;
         if cardinality(hits) = wanted then
             return hits;
@@ -46,7 +54,7 @@ begin
             end if;
         end if;
     end if;
-    execute format(nearest, 'embedding', 'chunk_vectors_' || generation.number)
+    execute format(nearest, 'embedding <#> $1', 'chunk_vectors_' || generation.number)
         into hits using embedding, wanted, scope, hidden;
     return hits;
 end $$;

@@ -24,7 +24,7 @@ with probes as materialized (
     select p.id, near.record_id as other,
            rank() over (partition by p.id, p.chunk_key order by near.distance) as place
     from probes p,
-         lateral (select v.record_id, v.embedding::halfvec({dimensions}) <#> p.embedding as distance
+         lateral (select v.record_id, v.embedding::{type}({dimensions}) <#> p.embedding::{type} as distance
                   from kh_generations.chunk_vectors_{generation} v where v.record_id <> p.id order by distance limit %(hits)s) as near
 ), sized as (
     select id, other, row_number() over (partition by id order by sum(1.0 / place) desc, other) as place

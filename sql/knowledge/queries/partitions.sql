@@ -35,20 +35,20 @@ where to_regclass(format('kh_generations.%%s_%%s_search', name, %(number)s::inte
 select to_regclass(%(name)s) is not null
 
 -- name: dimensions
-select dimensions from vector_spaces join generations using (dataset, space) where number = %(number)s
+select dimensions, graph_type(dimensions) from vector_spaces join generations using (dataset, space) where number = %(number)s
 
 -- name: fit_build_memory
 -- A parallel build claims all that it is allowed, at once, as shared memory. So it is allowed only what it needs.
 select set_config('maintenance_work_mem', least(
            setting::bigint,
-           131072 + (select chunks::bigint * (2 * %(dimensions)s::integer + 900) / 1024 from term_counts
+           131072 + (select chunks::bigint * (4 * %(dimensions)s::integer + 800) / 1024 from term_counts
                      where generation = %(number)s and term = 0))::text, true)
 from pg_settings where name = 'maintenance_work_mem'
 
 -- name: index_chunk_vectors
--- Half the build time of pgvector's defaults. Search makes up the recall with a wider beam.
-create index {index} on {partition} using hnsw ((embedding::halfvec({dimensions})) halfvec_ip_ops)
-with (m = 12, ef_construction = 32)
+-- A third of the build time of pgvector's defaults. Search makes up the recall with a wider beam.
+create index {index} on {partition} using hnsw ((embedding::{type}({dimensions})) {operators})
+with (m = 12, ef_construction = 24)
 
 -- name: index_chunk_terms
 create index {index} on {partition} using gin (lexemes) with (fastupdate = off)
