@@ -39,7 +39,7 @@ begin
 
     if scope_chunks > (case when scope is null then 2000 else 30000 end) then
         perform set_config('hnsw.iterative_scan', 'off', true),
-                set_config('hnsw.ef_search', least(1000, wanted * case when scope is null then 6 else 12 end)::text, true);
+                set_config('hnsw.ef_search', least(1000, wanted * case when scope is null then 8 else 12 end)::text, true);
         execute approximate into hits using embedding, wanted, scope, hidden;
         if cardinality(hits) = wanted then
             return hits;
