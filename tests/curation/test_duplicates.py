@@ -156,7 +156,7 @@ def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is
     versions.synchronise()
     with versions.core() as core:
         number = scan.indexed_generation(core, "default")
-        text = query("knowledge/duplicates", "neighbours").format(dimensions=384, generation=number)
+        text = query("knowledge/duplicates", "neighbours").format(dimensions=384, type="vector", generation=number)
         reach = {"records": [1, 2], "probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
         with core.knowledge.transaction():
             core.knowledge.execute(query("knowledge/duplicates", "prefer_index"))

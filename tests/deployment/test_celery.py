@@ -43,7 +43,7 @@ def test_a_worker_killed_midway_costs_only_its_batch_in_flight(hub, postgres, tm
         events = [entry.dagster_event for entry in instance.all_logs(recorded.run_id) if entry.dagster_event]
         starts = Counter(event.step_key for event in events if event.is_step_start)
         assert sorted(starts[f"embeddings.shard_{number}"] for number in (1, 2)) == [1, 2]
-        assert sum(event.is_step_materialization for event in events) == 5
+        assert sum(event.is_step_materialization for event in events) == 6
         assert not [path for path in fleet.folder.rglob("storage/**/*") if path.is_file()]
         assert fleet.password not in fleet.log("run") + fleet.log("second") + dagster_storage()
 

@@ -51,7 +51,7 @@ def test_a_shard_that_fails_leaves_its_work_and_the_record_to_the_others(prefixe
     monkeypatch.setattr(sync, "embed_chunks", failing_once)
     result = ingest()
     figures = materialised(result)
-    assert result.success and len(figures) == 5 and not faults
+    assert result.success and len(figures) == 6 and not faults
     assert (figures["extracted_markdown"]["converted"], figures["embeddings"]["embedded"]) == (12, 12)
     assert not [event for event in result.all_events if event.is_handled_output or event.is_loaded_input]
     assert records(prefixed) == [("succeeded",)]
