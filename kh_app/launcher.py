@@ -1,6 +1,7 @@
 """Runs a job for a command: in this process, and recorded in Dagster's storage like any other run."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,6 +36,7 @@ class Outcome:
 class Launcher:
     def __init__(self, hub: Hub) -> None:
         self.hub, self.names = hub, Naming(os.environ.get("KH_KEY_PREFIX") or None)
+        warnings.simplefilter("ignore", dg.BetaWarning)  # Dagster warns of its own calls
         os.environ.update(dagster_home.environment(hub))
         with claim(hub.platform, "dagster storage", wait=True):  # its first use creates its tables
             self.instance = dg.DagsterInstance.get()

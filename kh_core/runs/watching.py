@@ -107,7 +107,8 @@ def queue_night_work(hub: Hub) -> int:
     lanes = {(ref.dataset, ref.name) for ref in hub.sources(lambda source: source.enabled)}
     lanes |= {(dataset, records.BUILD) for dataset in hub.datasets}
     waiting = [(run.dataset, run.lane) for run in runs if run.state == "waiting" and (run.dataset, run.lane) in lanes]
-    if now - records.since_upkeep(hub) < window.last_opening(hub.catalog.night_window, now):
+    upkeep, opened = last.get(("", records.UPKEEP)), window.last_opening(hub.catalog.night_window, now)
+    if upkeep is None or upkeep.state != "succeeded" or upkeep.ended_at < opened:
         waiting.append(("", records.UPKEEP))
     due = [lane for lane in waiting if lane not in busy and not records.is_resting(last.get(lane))]
     for dataset, lane in due:

@@ -1,5 +1,5 @@
 """`python -m tests.support.killing VICTIM STEP COMMAND...` runs a `kh` command, and sends SIGKILL once, just after the
-statement named STEP, to itself or to all of a server. `set_state:ready` is that statement with that state."""
+statement named STEP, to itself or to all of a server. `set_state:active` is that statement with that state."""
 
 import os
 import signal

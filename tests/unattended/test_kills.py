@@ -22,7 +22,7 @@ INGEST_STEPS = [
     "index_chunk_vectors",
 ]
 BUILD_STEPS = ["register", "stage", "count_tokens", "add_chunks", "index_chunk_terms", "attach", "recall",
-               "set_state:ready", "set_state:retired", "set_state:active"]  # fmt: skip
+               "record_checks", "set_state:retired", "set_state:active"]  # fmt: skip
 
 
 def run_until(hub, victim, step, *command):
@@ -89,7 +89,7 @@ def test_a_build_and_activation_that_are_killed_at_any_step_lose_nothing(hub, vi
 def test_ctrl_c_is_safe_and_the_next_run_carries_on(hub):
     hub.embedder.latency = 1
     command = hub.spawn("ingest", stderr=subprocess.PIPE, text=True)
-    eventually(lambda: len(hub.embedder.embedded) > BATCH)
+    eventually(lambda: len(hub.embedder.embedded) > 2 * BATCH)
     os.killpg(command.pid, signal.SIGINT)
     _, errors = command.communicate()
     assert (command.returncode, "Traceback" in errors) == (130, False)
