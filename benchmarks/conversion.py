@@ -7,16 +7,21 @@ DATA holds icdar2013/{pdfs,tables} and olmocr/{pdfs,checks.jsonl}. SCORER is a P
 import io
 import os
 import runpy
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import click
-import psutil
 
+from benchmarks.hub import open_hub
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
+from kh_core.hub import Hub
+from kh_core.machine import CORES
+from kh_core.runs import steps, sync
+from kh_core.runs.run import Run
 
 
 def convert_all(converter: Converter, files: list[Path]) -> list[tuple[Path, Converted]]:
@@ -24,22 +29,26 @@ def convert_all(converter: Converter, files: list[Path]) -> list[tuple[Path, Con
     return [(file, outcome) for file, outcome in outcomes if isinstance(outcome, Converted)]
 
 
-def time_ours(files: list[Path], cores: int) -> tuple[float, float]:
-    def work() -> int:  # starting and stopping the workers is part of the cost
-        with Converter(Conversion(workers=cores)) as converter:
-            return sum(result.metadata["page_count"] for _, result in convert_all(converter, files))
+def time_ours(files: list[Path]) -> tuple[float, float]:
+    """The whole extracted_markdown stage: reading, starting and stopping the workers, and storing."""
+    with tempfile.TemporaryDirectory() as folder, open_hub(Path(folder), Path(folder, "corpus"), {}):
+        Path(folder, "corpus").mkdir()
+        for number, file in enumerate(files):  # a comment at the end keeps the repeats out of the cache
+            Path(folder, "corpus", f"{number}.pdf").write_bytes(file.read_bytes() + b"\n%% %d\n" % number)
+        with Hub(Path(folder)) as hub:
+            run = Run(hub, "default", "corpus")
+            steps.perform(run, "benchmark", sync.list_documents, last=False)
+            return measure("Knowledge Hub", lambda: steps.perform(run, "benchmark", sync.extract_markdown)["pages"])
 
-    return measure("Knowledge Hub", work)
 
-
-def time_docling(files: list[Path], cores: int) -> tuple[float, float]:
+def time_docling(files: list[Path]) -> tuple[float, float]:
     """Docling at its best: imported and warmed beforehand, on every core, and with no pictures to decode."""
     from docling.datamodel.base_models import InputFormat
     from docling.datamodel.pipeline_options import NativePdfPipelineOptions
     from docling.document_converter import DocumentConverter, NativePdfFormatOption
     from docling_core.types.io import DocumentStream
 
-    options = NativePdfPipelineOptions(parser_threads=cores, generate_picture_images=False, generate_page_images=False)
+    options = NativePdfPipelineOptions(parser_threads=CORES, generate_picture_images=False, generate_page_images=False)
     converter = DocumentConverter(format_options={InputFormat.PDF: NativePdfFormatOption(pipeline_options=options)})
 
     def pages(file: Path) -> int:
@@ -76,9 +85,8 @@ def main(data: Path, scorer: str, repeats: int, scores: bool) -> None:
         by_name = {file.name: result.markdown for file, result in olmocr}
         checks = scoring["olmocr_pass_rate"](by_name, data / "olmocr/checks.jsonl")
         click.echo(f"olmOCR checks passed: {len(checks.passed)} of {len(checks.passed) + len(checks.failed)}")
-    cores = len(psutil.Process().cpu_affinity()) if psutil.LINUX else os.cpu_count() or 1
-    ours, theirs = time_ours(icdar * repeats, cores), time_docling(icdar * repeats, cores)
-    click.echo(f"On {cores} cores: {ours[0] / theirs[0]:.1f} times as fast, {ours[1] / theirs[1]:.1f} by CPU time")
+    ours, theirs = time_ours(icdar * repeats), time_docling(icdar * repeats)
+    click.echo(f"On {CORES} cores: {ours[0] / theirs[0]:.1f} times as fast, {ours[1] / theirs[1]:.1f} by CPU time")
 
 
 if __name__ == "__main__":

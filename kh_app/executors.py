@@ -46,5 +46,5 @@ def executor_from_environment() -> dg.ExecutorDefinition:
             case _:
                 raise UsageError("KH_EXECUTOR must be in_process, multiprocess, celery or kubernetes.")
     except ModuleNotFoundError:
-        raise UsageError(f"KH_EXECUTOR={name} needs its extra: install `knowledge-hub[{name}]`.") from None
+        raise UsageError(f"KH_EXECUTOR={name} needs its extra: run `pip install '.[{name}]'` in the clone.") from None
     return executor

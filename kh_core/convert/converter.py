@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -14,6 +13,7 @@ from kh_core.convert.result import Converted
 from kh_core.convert.signatures import is_plain_text
 from kh_core.convert.text import read_text
 from kh_core.errors import DocumentError
+from kh_core.machine import CORES
 
 if TYPE_CHECKING:
     from kh_core.catalog.conversion import Conversion
@@ -27,7 +27,7 @@ class Converter:
 
     def __init__(self, settings: Conversion) -> None:
         self._settings = settings
-        self._workers = settings.workers or _cores()
+        self._workers = settings.workers or min(CORES, 8)  # each may take the whole memory cap
         self._pool: IsolatedPool | None = None
         self._lock = threading.Lock()
 
@@ -88,8 +88,3 @@ class Converter:
                     convert_file, self._workers, self._settings.timeout, self._settings.memory_mb, tasks
                 )
             return self._pool
-
-
-def _cores() -> int:
-    """The cores that we may use, up to eight: each worker may take the whole memory cap."""
-    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

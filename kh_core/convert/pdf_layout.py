@@ -41,7 +41,7 @@ def _convert_here(data: bytes, ocr: bool) -> tuple[str, DoclingDocument]:
     from docling_core.types.io import DocumentStream
 
     if find_spec("docling_ibm_models") is None:
-        raise DocumentError("conversion.pdf: docling needs an extra: install knowledge-hub[layout]", transient=True)
+        raise DocumentError("conversion.pdf: docling needs an extra: pip install '.[layout]'", transient=True)
     converter = layout_converter(ocr)
     try:
         converter.initialize_pipeline(InputFormat.PDF)

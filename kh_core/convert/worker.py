@@ -15,6 +15,7 @@ import psutil
 from kh_core.convert.formats import MEGABYTE
 from kh_core.convert.result import Converted
 from kh_core.errors import DocumentError
+from kh_core.machine import CORES
 
 OUT_OF_MEMORY = 86  # an exit status
 _PR_SET_PDEATHSIG = 1
@@ -27,7 +28,7 @@ def prepare(parent: int, memory_mb: int, workers: int) -> None:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     logging.disable()
-    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, min(4, (os.cpu_count() or 1) // workers))))
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, min(4, CORES // workers))))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the document
     if sys.platform == "linux":

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from kh_core.catalog.recipe import Embedding
 from kh_core.embed.model import Embedded, EmbeddingError, InputRefused
 from kh_core.embed.model_files import ModelFiles, find_files
+from kh_core.machine import CORES
 
 if TYPE_CHECKING:
     from tokenizers import CompiledTokenizer, Encoding
@@ -28,8 +29,7 @@ class LocalModel:
         self._loading = Lock()
         self._loaded_session: Any = None
         self.batch_size = settings.batch_size or 32
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.concurrency = settings.concurrency or cores
+        self.concurrency = settings.concurrency or CORES
 
     @cached_property
     def max_tokens(self) -> int:

@@ -32,7 +32,6 @@ class Generation:
     state: str
     checks: dict[str, Any] | None
     activated_at: datetime | None
-    retired_at: datetime | None
 
     @cached_property
     def recipe(self) -> Recipe:

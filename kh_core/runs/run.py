@@ -1,6 +1,5 @@
 """A run as its stages see it: what it may work on, when it must stop, and how it spreads over threads."""
 
-import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,6 @@ from kh_core.hub import Hub, SourceRef
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _GRACE_SECONDS = 3.0
 _COUNTING = threading.Lock()
 

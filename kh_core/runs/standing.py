@@ -13,7 +13,7 @@ from kh_core.runs.run import Options, Run
 _sql = Statements("knowledge/standing")
 _sources = Statements("knowledge/sources")
 _MOST_FAILURES = 0.1
-STATES = ("indexed", "pending", "missing", "failed", "skipped")
+_RECORDED = ("indexed", "pending", "missing", "failed")
 
 
 def of_source(hub: Hub, ref: SourceRef) -> Counter[str]:
@@ -54,7 +54,7 @@ def freshness(hub: Hub) -> Check:
 
 def failure_rate(hub: Hub) -> Check:
     counted = {str(ref): of_source(hub, ref) for ref in hub.sources()}
-    rates = {name: round(c["failed"] / max(sum(c[state] for state in STATES[:4]), 1), 3) for name, c in counted.items()}
+    rates = {name: round(c["failed"] / max(sum(c[state] for state in _RECORDED), 1), 3) for name, c in counted.items()}
     bad = [name for name, rate in rates.items() if rate > _MOST_FAILURES]
     summary = (
         f"Over a tenth of the documents fail in {', '.join(bad)}: `kh documents --state failed` gives the reasons."

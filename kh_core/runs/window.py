@@ -14,19 +14,8 @@ def zone_name(window: NightWindow) -> str:
     return get_localzone_name() or "UTC"
 
 
-def cron(window: NightWindow) -> str:
-    """The opening, to be scheduled in `zone_name(window)`."""
-    return f"{window.start.minute} {window.start.hour} * * *"
-
-
 def is_open(window: NightWindow, now: datetime) -> bool:
     return any(opening <= now.astimezone(UTC) < closing for opening, closing in _nights_around(window, now))
-
-
-def next_opening(window: NightWindow, now: datetime) -> datetime:
-    """The first opening after `now`, in the window's zone."""
-    opening = min(opening for opening, _ in _nights_around(window, now) if opening > now.astimezone(UTC))
-    return opening.astimezone(ZoneInfo(zone_name(window)))
 
 
 def last_opening(window: NightWindow, now: datetime) -> datetime:

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from kh_core.catalog.model import NightWindow
-from kh_core.runs.window import cron, is_open, last_opening, next_opening, zone_name
+from kh_core.runs.window import is_open, last_opening, zone_name
 
 CHANGES = [
     ("Europe/London", "2026-03-29T01:00Z"),
@@ -22,7 +22,8 @@ def test_the_window_follows_the_wall_clock_and_opens_once_a_day(zone, change):
         start, end = (time(*divmod(minute, 60)) for minute in chance.sample(range(0, 1440, 15), 2))
         window = NightWindow(start=start, end=end, timezone=zone)
         now = change + timedelta(minutes=chance.randint(-1500, 1500))
-        last, following = last_opening(window, now).astimezone(UTC), next_opening(window, now).astimezone(UTC)
+        last = last_opening(window, now).astimezone(UTC)
+        following = last_opening(window, last + timedelta(hours=26)).astimezone(UTC)
         assert last <= now < following
         assert timedelta(hours=23) <= following - last <= timedelta(hours=25)
         assert is_open(window, last) and is_open(window, following)
@@ -33,9 +34,8 @@ def test_the_window_follows_the_wall_clock_and_opens_once_a_day(zone, change):
 
 def test_a_window_inside_the_skipped_hour_opens_when_the_clocks_change():
     window = NightWindow(start="01:15", end="01:45", timezone="Europe/London")
-    assert next_opening(window, datetime(2026, 3, 28, 12, tzinfo=UTC)) == datetime(2026, 3, 29, 1, tzinfo=UTC)
+    assert last_opening(window, datetime(2026, 3, 29, 12, tzinfo=UTC)) == datetime(2026, 3, 29, 1, tzinfo=UTC)
 
 
-def test_the_schedule_is_the_opening_in_a_named_zone():
-    assert cron(NightWindow(start="21:30")) == "30 21 * * *"
+def test_the_default_zone_is_one_with_a_name():
     assert ZoneInfo(zone_name(NightWindow()))

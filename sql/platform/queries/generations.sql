@@ -1,5 +1,5 @@
 -- name: generations
-select number, dataset, fingerprint, space, recipe, state, checks, activated_at, retired_at from generations
+select number, dataset, fingerprint, space, recipe, state, checks, activated_at from generations
 where state <> 'dropped' and dataset = coalesce(%(dataset)s::text, dataset)
 order by number
 
