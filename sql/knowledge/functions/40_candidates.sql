@@ -27,6 +27,8 @@ declare
     $sql$;
     approximate text := format(nearest, format('embedding::%1$s(%2$s) <#> $1::%1$s', graph_type(dimensions), dimensions),
                                'chunk_vectors_' || generation.number);
+    -- A larger graph, or a filter, needs a wider beam for the same recall.
+    beam integer := case when scope_chunks > 400000 then 20 when scope is null then 8 else 12 end;
     hits candidate[];
 begin
     if dimensions is null then
@@ -39,7 +41,7 @@ begin
 
     if scope_chunks > (case when scope is null then 2000 else 30000 end) then
         perform set_config('hnsw.iterative_scan', 'off', true),
-                set_config('hnsw.ef_search', least(1000, wanted * case when scope is null then 8 else 12 end)::text, true);
+                set_config('hnsw.ef_search', least(1000, wanted * beam)::text, true);
         execute approximate into hits using embedding, wanted, scope, hidden;
         if cardinality(hits) = wanted then
             return hits;
