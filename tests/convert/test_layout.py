@@ -57,7 +57,7 @@ def test_an_outage_is_transient(server):
 
 @pytest.mark.skipif(find_spec("docling_ibm_models") is not None, reason="the layout extra is installed")
 def test_the_layout_pipeline_names_the_extra_that_it_needs():
-    with pytest.raises(DocumentError, match=r"knowledge-hub\[layout\]"):
+    with pytest.raises(DocumentError, match=r"pip install .\.\[layout\]"):
         convert_file("pdf", PDF, Conversion(pdf="docling"))
 
 
