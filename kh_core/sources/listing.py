@@ -14,6 +14,7 @@ from kh_core.errors import DocumentError, HubError
 from kh_core.hub import Hub, SourceRef
 from kh_core.index import workspaces
 from kh_core.runs import brake, deferral
+from kh_core.sources import renames
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.reader import Reader
 
@@ -44,6 +45,7 @@ def list_source(
     with open_reader(hub, ref) as reader, survey(hub, reader, checkpoint, automatic) as listing:
         complete = not listing.problems
         _sql.run(knowledge, "forget_skipped", complete=complete, **where)
+        renames.make_way(knowledge)
         touched = _sql.column(knowledge, "update_known", **where)
         _sql.run(knowledge, "add_new", urls=reader.keys_are_urls, **where)
         _sql.run(knowledge, "remember_keys", **where)
@@ -92,6 +94,7 @@ def survey(hub: Hub, reader: Reader, checkpoint: Callable[[], None], automatic: 
             _sql.run(knowledge, "plan_gone", **where)
             if not reader.problems and not reader.keys_are_urls:
                 _sql.run(knowledge, "plan_moves")
+                renames.plan(knowledge)
             counts = Counter[str](_sql.one(knowledge, "count_plan", **where)._asdict())
             if reader.problems or reader.is_window:
                 counts["missing"] = 0

@@ -1,3 +1,7 @@
+import shutil
+
+import pytest
+
 from tests.support.hub import page, prose
 
 
@@ -86,7 +90,7 @@ def test_copies_are_one_record_until_one_is_edited(hub):
     assert hub.json("show", documents["copy.md"]["id"])["id"] == number
 
 
-def test_two_files_that_swap_contents_keep_their_numbers(hub):
+def test_two_files_that_are_each_given_the_others_text_keep_their_numbers(hub):
     hub.write_pages(2)
     hub.ingest()
     ids = hub.ids()
@@ -95,6 +99,47 @@ def test_two_files_that_swap_contents_keep_their_numbers(hub):
     assert hub.ingest()["embedded"] == 0
     assert hub.ids() == ids
     assert hub.found(word("docs0")) == ["1.md"]
+
+
+@pytest.mark.parametrize(
+    ("renames", "new", "removed"),
+    [
+        ([(3, 4), (2, 3), (1, 2)], [], 0),
+        ([(3, 4), (2, 3), (1, 2)], [1], 0),
+        ([(2, 1), (3, 2)], [], 1),
+        ([(1, "x"), (2, 1), ("x", 2)], [], 0),
+    ],
+    ids=["a gap is opened", "a chapter is inserted", "a chapter is taken out", "two change places"],
+)
+def test_numbers_and_links_follow_files_that_are_renamed_onto_one_another(hub, renames, new, removed):
+    hub.write_pages(4)
+    hub.ingest()
+    hub.kh("link", "2.md", "legal")
+    before = hub.ids()
+    expected = dict(before)
+    for old, to in renames:
+        (hub.docs / f"{old}.md").rename(hub.docs / f"{to}.md")
+        expected[f"{to}.md"] = expected.pop(f"{old}.md")
+    for number in new:
+        hub.write(f"{number}.md", page("new"))
+        expected[f"{number}.md"] = max(before.values()) + 1
+
+    result = hub.ingest()
+    assert (result["changed"], result["missing"], result["removed"], result["embedded"]) == (0, 0, removed, len(new))
+    assert hub.ids() == expected
+    assert {hit["id"] for hit in hub.search(word("docs2"), "--workspace", "legal")} == {before["2.md"]}
+    assert hub.found(word("docs2")) == [key for key, number in expected.items() if number == before["2.md"]]
+    assert hub.ingest()["run"] is None
+
+
+def test_a_file_that_is_copied_and_then_edited_keeps_its_number(hub):
+    path = hub.write("policy.md", page("a"))
+    hub.ingest()
+    number = hub.ids()["policy.md"]
+    shutil.copy2(path, hub.docs / "policy-old.md")
+    hub.write("policy.md", page("a") + "\nAn addendum.\n")
+    hub.ingest()
+    assert hub.ids()["policy.md"] == number < hub.ids()["policy-old.md"]
 
 
 def test_a_deleted_file_goes_after_two_listings_and_its_number_is_never_reused(hub):

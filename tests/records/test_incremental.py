@@ -1,6 +1,7 @@
 """Whatever happens to a folder, keeping up with it ends where a fresh ingest would."""
 
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -12,7 +13,8 @@ def change_something(hub, generator):
     files = sorted(path for name in hub.sources for path in (hub.home / name).rglob("*.md") if path.name != "anchor.md")
     name = f"{generator.choice(['', 'red/', 'blue/'])}{generator.randrange(8)}.md"
     chosen = generator.choice(files) if files else None
-    action = generator.choice(["add", "edit", "edit", "retitle", "move", "copy", "delete", "swap"]) if files else "add"
+    actions = ["add", "edit", "edit", "retitle", "move", "copy", "delete", "swap", "renumber", "renumber"]
+    action = generator.choice(actions) if files else "add"
     if action == "add":
         hub.write(name, page(generator.randrange(6), sections=generator.randrange(1, 4)), folder)
     elif action == "edit":
@@ -25,6 +27,10 @@ def change_something(hub, generator):
         other, text = generator.choice(files), chosen.read_text()
         chosen.write_text(other.read_text())
         other.write_text(text)
+    elif action == "renumber":
+        chain = [chosen.with_name(f"{generator.randrange(8)}.md"), *(p for p in files if p.parent == chosen.parent)]
+        for to, path in pairwise(dict.fromkeys(chain)):
+            path.replace(to)
     elif action == "delete":
         chosen.unlink()
     else:

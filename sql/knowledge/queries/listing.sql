@@ -9,9 +9,10 @@ create temporary table inspected (
     place bigint, key_mark bytea, input_hash bytea, input_mark bytea, payload bytea, failure text
 );
 create temporary table changes (
-    like listed, like inspected, document_id bigint, moved boolean default false, changed boolean, blocked boolean
+    like listed, like inspected, document_id bigint, moved boolean default false, changed boolean, blocked boolean,
+    chained boolean
 );
-create temporary table gone (id bigint, key text, input_hash bytea, skipped boolean)
+create temporary table gone (id bigint, key text, input_hash bytea, skipped boolean, freed_key text, freed_mark bytea)
 
 -- name: copy_listed
 copy listed from stdin (format binary)

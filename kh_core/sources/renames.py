@@ -1,0 +1,50 @@
+"""Renames onto one another's names, as when chapters are renumbered. By name alone they would look like edits."""
+
+from collections.abc import Iterator, Sequence
+
+from kh_core.db.statements import Connection, Row, Statements
+
+_sql = Statements("knowledge/renames")
+
+
+def plan(knowledge: Connection) -> None:
+    """Rewrites the listing's plan, so that each document follows its content."""
+    chains = [chain for chain in _chains(_sql.all(knowledge, "hops")) if _is_renaming(chain)]
+    if not chains:
+        return
+    hops = [hop for chain in chains for hop in chain]
+    # The file that a chain ends on was overwritten. Its document leaves under the name that the chain has freed.
+    displaced = [chain for chain in chains if chain[-1].holder not in (None, chain[0].document)]
+    _sql.run(
+        knowledge,
+        "follow",
+        documents=[hop.document for hop in hops],
+        places=[hop.place for hop in hops],
+        displaced=[chain[-1].holder for chain in displaced],
+        leavers=[chain[0].document for chain in displaced],
+    )
+
+
+def _chains(hops: Sequence[Row]) -> Iterator[list[Row]]:
+    """A hop is a document whose content is now under another key. It leads to the hop of that key's `holder`."""
+    waiting, holders = {hop.document: hop for hop in hops}, {hop.holder for hop in hops}
+    for first in sorted(hops, key=lambda hop: hop.document in holders):  # what is left at the end are rings
+        chain, document = [], first.document
+        while hop := waiting.pop(document, None):
+            chain.append(hop)
+            document = hop.holder
+        if chain:
+            yield chain
+
+
+def _is_renaming(chain: Sequence[Row]) -> bool:
+    """Edits explain as well a lone hop, a ring of rewritten files, and a chain that frees no name and takes none."""
+    if chain[-1].holder == chain[0].document:
+        return all(hop.kept_its_time for hop in chain)
+    return len(chain) > 1 and (chain[0].left_its_key or chain[-1].holder is None)
+
+
+def make_way(knowledge: Connection) -> None:
+    """A key is unique at every row of an update, so those that change hands are let go first."""
+    if _sql.run(knowledge, "release_keys").rowcount:
+        _sql.run(knowledge, "displace")
