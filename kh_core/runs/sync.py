@@ -71,6 +71,8 @@ def embed_chunks(run: Run) -> Counter[str]:
 
 
 def publish(run: Run) -> Counter[str]:
+    if run.hub.datasets[run.dataset].brake.tokens is not None:
+        split_into_chunks(run)  # alone in its run, this stage would embed what no earlier one has weighed
     counts = publication.publish(run)
     run.count(Counter(removed=counts["removed"]))
     _sources.run(run.hub.knowledge, "note_synced", dataset=run.dataset, source=run.lane)

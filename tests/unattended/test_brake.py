@@ -1,6 +1,7 @@
 import psycopg
 import pytest
 
+from kh_core.runs import sync
 from tests.support.hub import page
 
 
@@ -91,6 +92,16 @@ def test_a_run_over_the_token_budget_is_held_before_it_spends(hub):
     hub.write("small.md", "# Small\n\nA short note.\n")
     assert hub.ingest(status=3)["embedded"] == 1
     assert hub.json("approve", "docs")[0]["embedded"] == 8
+
+
+def test_publishing_alone_keeps_to_the_token_budget(hub):
+    hub.dataset["brake"] = {"tokens": 200}
+    hub.save()
+    hub.write_pages(8)
+    hub.synchronise([sync.list_documents, sync.extract_markdown])
+    hub.synchronise([sync.publish])
+    assert hub.embedder.texts == []
+    assert all(document["held"] for document in hub.documents().values())
 
 
 def test_a_dry_run_shows_the_plan_and_writes_nothing(filled):
