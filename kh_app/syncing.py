@@ -47,15 +47,21 @@ class Syncer:
         except HubError:
             listing, listed = Listing(), False  # the run meets the same error, and puts it on record
         counts, run_id, error = Counter(listing.counts), None, None
-        if not listed or watching.needs_run(hub, ref, listing, Options(now=now, nightly=nightly)):
-            records.enqueue(hub, ref.dataset, ref.name, listing.counts if listed else None, launched=True)
-            outcome = self.launcher.ingest(ref, listed, nightly, retry_failed=retry_failed, now=now)
-            run_id, error = outcome.run_id, outcome.error
+        options, news = Options(now=now, nightly=nightly), listing.counts if listed else None
+        due = not listed or watching.needs_run(hub, ref, listing, options)
+        while due:
+            records.enqueue(hub, ref.dataset, ref.name, news, launched=True)
+            outcome = self.launcher.ingest(ref, news is not None, nightly, retry_failed=retry_failed, now=now)
+            run_id, error, news = outcome.run_id, outcome.error, Counter()
             self.exit_status = self.exit_status or outcome.exit_status
-            for record in records.of_dagster_run(hub, run_id):
+            ended = records.of_dagster_run(hub, run_id)
+            for record in ended:
                 counts.update({name: record.counts.get(name, 0) for name in ("removed", "embedded", "tokens")})
+            # No daemon need be there to carry on after a run that has used up its admission.
+            due = not error and any(map(records.outlasted_admission, ended)) and standing.has_work(hub, ref, options)
+
         found = standing.of_source(hub, ref)
-        state = "failed" if error else "held" if found["held"] else "succeeded"
+        state = "failed" if error else self._state(ref, found, nightly)
         figures = {**counts, **{name: found[name] for name in ("missing", "failed", "skipped")}}
         return result_for(
             ref,
@@ -66,6 +72,14 @@ class Syncer:
             error=error,
             notes=listing.problems + listing.notes,
         )
+
+    def _state(self, ref: SourceRef, found: Counter[str], nightly: bool) -> str:
+        """A run also ends without an error when its source is disabled, or the night window closes."""
+        if found["pending"]:
+            self.hub.reload()
+        if ref not in self.hub.sources(lambda source: source.enabled):
+            return "disabled"
+        return "held" if found["held"] else "waiting" if nightly and found["waiting"] else "succeeded"
 
     def conclude(self, results: list[Result]) -> int:
         """Says what needs attention, sends any alerts, and gives the exit status."""

@@ -10,6 +10,7 @@ from kh_core.hub import Hub
 
 _sql = Statements("platform/runs")
 BUILD, UPKEEP = "@build", "@upkeep"
+ADMISSION = timedelta(hours=24)
 
 
 def enqueue(
@@ -34,6 +35,15 @@ def set_waiting(hub: Hub, dataset: str, lane: str, waiting: bool) -> None:
 
 def open_runs(hub: Hub) -> list[Row]:
     return _sql.all(hub.platform, "open_runs")
+
+
+def busy_lanes(hub: Hub) -> set[tuple[str, str]]:
+    """Each dataset and lane that has a run queued or running."""
+    return {(run.dataset, run.lane) for run in open_runs(hub) if run.state != "waiting"}
+
+
+def outlasted_admission(record: Row) -> bool:
+    return bool(record.started_at and record.ended_at and record.ended_at - record.started_at > ADMISSION)
 
 
 def last_ended(hub: Hub) -> dict[tuple[str, str], Row]:

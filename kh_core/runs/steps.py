@@ -6,7 +6,6 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from typing import TypeVar
 
 import psycopg
@@ -23,7 +22,6 @@ from kh_core.runs.run import Paused, Run
 Result = TypeVar("Result")
 _sql = Statements("platform/runs")
 _sources = Statements("knowledge/sources")
-ADMISSION = timedelta(hours=24)
 _BEAT_SECONDS = 2.0
 
 
@@ -193,7 +191,7 @@ def _look_up(run: Run, dagster_run_id: str) -> None:
     if running is None or running.dagster_run_id != dagster_run_id:
         raise Paused("The run lost its lease, so another carries on with its work.")
     workers.renew(hub, dagster_run_id, own_process=not run.options.spans_processes)
-    if running.age > ADMISSION:
+    if running.age > records.ADMISSION:
         raise _AdmissionOver("The run has lasted 24 hours, so it is queued anew.")
     if hub.reload():
         admit(hub)

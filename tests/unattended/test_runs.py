@@ -5,7 +5,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from kh_core.runs import faults, records, steps, watching, workers
+from kh_core.runs import faults, records, steps, sync, watching, workers
 from kh_core.runs.run import Options, Paused, Run
 from tests.support.hub import STAGES, eventually, page, window
 from tests.support.webhook import Webhook
@@ -61,10 +61,32 @@ def test_the_reconciler_ends_the_dead_and_leaves_a_long_run(hub):
 
 
 def test_a_run_stops_at_a_checkpoint_after_its_admission_and_is_queued_anew(hub, monkeypatch):
-    monkeypatch.setattr(steps, "ADMISSION", timedelta(0))
+    monkeypatch.setattr(records, "ADMISSION", timedelta(0))
     with hub.core() as core, pytest.raises(Paused, match="24 hours"):
         steps.perform(Run(core, "default", "docs"), "long", until_stopped)
     assert runs(hub) == ["succeeded", "queued"]
+
+
+def test_a_command_carries_on_in_a_new_run_when_its_admission_is_over(hub, monkeypatch):
+    monkeypatch.setattr(records, "ADMISSION", timedelta(0))
+    stops, embed = [until_stopped], sync.embed_chunks
+    monkeypatch.setattr(sync, "embed_chunks", lambda run: stops.pop()(run) if stops else embed(run))
+    hub.write_pages(3)
+    result = hub.ingest()
+    assert (result["state"], result["pending"], result["embedded"]) == ("succeeded", 0, 3)
+    assert len(runs(hub)) > 1
+
+
+def test_a_command_says_when_its_source_was_disabled_on_the_way(hub, monkeypatch):
+    def disable(run):
+        hub.sources["docs"]["enabled"] = False
+        hub.save()
+        until_stopped(run)
+
+    monkeypatch.setattr(sync, "embed_chunks", disable)
+    hub.write_pages(3)
+    result = hub.ingest()
+    assert (result["state"], result["pending"]) == ("disabled", 3)
 
 
 @pytest.mark.parametrize("reason", ["disabled", "window is closed"])
