@@ -1,5 +1,6 @@
 """Scores search on BEIR test sets: `python -m benchmarks.retrieval FOLDER...`."""
 
+import json
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,6 @@ from typing import Any
 
 import click
 
-from benchmarks import beir
 from benchmarks.corpus import Corpus
 from benchmarks.endpoint import running_endpoint
 from benchmarks.environments import CACHE
@@ -18,6 +18,7 @@ from benchmarks.options import FILE, FOLDER, names_from, new_folder
 from benchmarks.peer import WITH_HYBRID_SEARCH, open_peer
 from benchmarks.report import table, write_json
 from benchmarks.tool import verify
+from kh_core.search import judgements
 
 MODES = ("hybrid", "vector", "keyword")
 FP32 = {"file": "onnx/model.onnx"}
@@ -25,6 +26,14 @@ FP32 = {"file": "onnx/model.onnx"}
 PEER_CHUNKS = 100
 
 Score = dict[str, Any]
+
+
+def write_documents(test_set: Path, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    with (test_set / "corpus.jsonl").open(encoding="utf-8") as lines:
+        for document in map(json.loads, lines):
+            title = f"# {document['title']}\n\n" if document.get("title") else ""
+            (folder / f"{document['_id']}.md").write_text(f"{title}{document['text']}\n", encoding="utf-8")
 
 
 def score_hub(test_set: Path, corpus: Corpus, modes: Sequence[str], fp32: bool) -> Iterator[Score]:
@@ -38,7 +47,7 @@ def score_hub(test_set: Path, corpus: Corpus, modes: Sequence[str], fp32: bool) 
 
 
 def score_peer(test_set: Path, corpus: Corpus, name: str) -> Iterator[Score]:
-    queries, grades = zip(*beir.judged_queries(test_set), strict=True)
+    queries, grades = zip(*judgements.judged_queries(test_set), strict=True)
     with (
         tempfile.TemporaryDirectory(prefix="kh-peers-") as scratch,
         running_endpoint(model_vectors) as endpoint,
@@ -47,8 +56,9 @@ def score_peer(test_set: Path, corpus: Corpus, name: str) -> Iterator[Score]:
         peer.reset()
         peer.ingest()
         verify(peer, corpus, None)
-        rankings = [answer["paths"] for answer in peer.search(queries, PEER_CHUNKS)]
-    yield {"tool": name, "model": "int8", "mode": "hybrid", **beir.score(rankings, grades)}
+        answers = peer.search(queries, PEER_CHUNKS)
+    found = [[path.removesuffix(".md") for path in answer["paths"]] for answer in answers]
+    yield {"tool": name, "model": "int8", "mode": "hybrid", **judgements.scores(zip(found, grades, strict=True))}
 
 
 def markdown(scores: Sequence[Score]) -> str:
@@ -82,7 +92,7 @@ def main(
         for test_set in test_sets:
             with tempfile.TemporaryDirectory(prefix="kh-retrieval-") as scratch:
                 corpus = Corpus((keep or Path(scratch)) / test_set.name / "corpus")
-                beir.write_documents(test_set, corpus.folder)
+                write_documents(test_set, corpus.folder)
                 for tool in tools:
                     print(f"{test_set.name}: {tool}", file=sys.stderr)
                     for score in (
