@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from kh_core.db.private_files import write_private
 from kh_core.hub import Hub
 
 _PACKAGE = Path(__file__).parent
@@ -22,9 +23,7 @@ def environment(hub: Hub) -> dict[str, str]:
     folder.parent.mkdir(mode=0o700, exist_ok=True)
     folder.mkdir(exist_ok=True)
     own = hub.home / "dagster.yaml"
-    settings, target = (own if own.exists() else shipped("dagster.yaml")).read_bytes(), folder / "dagster.yaml"
-    if not target.exists() or target.read_bytes() != settings:
-        draft = target.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(settings)
-        draft.replace(target)
+    settings, target = (own if own.exists() else shipped("dagster.yaml")).read_text("utf-8"), folder / "dagster.yaml"
+    if not target.exists() or target.read_text("utf-8") != settings:
+        write_private(target, settings)
     return {"KH_HOME": str(hub.home), "DAGSTER_HOME": str(folder), "KH_DAGSTER_URL": hub.servers.dagster_url()}

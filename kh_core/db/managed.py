@@ -8,10 +8,11 @@ from psycopg.conninfo import conninfo_to_dict
 
 from kh_core.db.login import Login
 from kh_core.db.names import GROUP_ROLES, SERVERS, Role, Server, name_after
-from kh_core.db.password_command import PasswordCommand
 from kh_core.errors import UsageError
+from kh_core.secret_command import SecretCommand
 
 SHORTEST_KEY = 32
+PASSWORD_SECONDS = 60
 
 
 def url_variable(server: Server, role: Role) -> str:
@@ -43,7 +44,7 @@ def _place(login: Login) -> tuple[str, str, str]:
 
 class Managed:
     def __init__(self) -> None:
-        self._commands = {server: PasswordCommand(f"KH_{server.upper()}_PASSWORD_COMMAND") for server in SERVERS}
+        self._commands = dict[tuple[Server, str], SecretCommand]()
 
     def offers(self, server: Server, role: Role) -> bool:
         return bool(read_url(url_variable(server, role)) or read_url(url_variable(server, "owner")))
@@ -93,8 +94,7 @@ class Managed:
 
     def start(self) -> None:
         """Start afresh, which for servers that are not ours means with new passwords."""
-        for command in self._commands.values():
-            command.forget()
+        self._commands.clear()
 
     def stop(self) -> None:
         """Leave the servers running: they are not ours."""
@@ -114,10 +114,11 @@ class Managed:
         return login
 
     def _with_password(self, server: Server, login: Login) -> Login:
-        if login.parameters.get("password"):
+        variable, user = f"KH_{server.upper()}_PASSWORD_COMMAND", login.parameters.get("user", "")
+        if login.parameters.get("password") or not (line := os.environ.get(variable, "").strip()):
             return login
-        password = self._commands[server].password(login.parameters.get("user", ""))
-        return login.replacing(password=password) if password else login
+        command = SecretCommand(variable, ["/bin/sh", "-c", line], PASSWORD_SECONDS, environment={"PGUSER": user})
+        return login.replacing(password=self._commands.setdefault((server, user), command).secret())
 
     def _group_login(self, server: Server, role: Role) -> Login:
         owner = self._configured(server, "owner")

@@ -40,9 +40,9 @@ class Connection:
         try:
             reply = self._post(content, key, seconds)
         except KeyRefused:
-            if not self._key.renew(key):
+            if (renewed := self._key.current(refused=key)) == key:
                 raise
-            reply = self._post(content, self._key.current(), seconds)
+            reply = self._post(content, renewed, seconds)
         rows, tokens = _parse(reply, len(texts))
         return Embedded(unit_vectors(rows, dimensions), tokens)
 

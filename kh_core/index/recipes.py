@@ -8,6 +8,7 @@ from typing import Any
 
 from kh_core.catalog.file import Raw, expand
 from kh_core.catalog.recipe import Recipe
+from kh_core.db.private_files import write_private
 
 _ACCESS = ("base_url", "api_key", "api_key_command")
 
@@ -32,10 +33,7 @@ def to_store(home: Path, dataset: str, recipe: Recipe, raw: Raw, public: Raw) ->
             path.unlink(missing_ok=True)
         elif not path.exists() or json.loads(path.read_text()) != written:
             path.parent.mkdir(mode=0o700, exist_ok=True)
-            draft = path.with_suffix(f".{os.getpid()}")
-            draft.touch(mode=0o600)
-            draft.write_text(json.dumps(written))
-            draft.replace(path)
+            write_private(path, json.dumps(written))
     return stored
 
 

@@ -11,6 +11,7 @@ from kh_core.catalog.recipe import Embedding
 from kh_core.embed.failures import BatchRefused, Unavailable, failure
 from kh_core.embed.model import EmbeddingError, InputRefused, open_model
 from kh_core.embed.rate_limit import RateLimit
+from kh_core.errors import HubError
 from tests.support.embedding_server import EmbeddingServer, tokens, vector
 
 TEXTS = ["annual leave policy", "expense claims", "private matter"]
@@ -142,7 +143,7 @@ def test_a_key_from_a_command_is_kept_until_it_is_refused(server, tmp_path):
 
 
 def test_a_failing_key_command_is_named(server):
-    with pytest.raises(EmbeddingError, match="api_key_command"):
+    with pytest.raises(HubError, match="api_key_command"):
         model_at(server, api_key_command=["false"]).embed(TEXTS)
 
 
