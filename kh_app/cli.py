@@ -6,7 +6,20 @@ import sys
 
 import click
 
-from kh_app.commands import check, documents, duplicates, erasure, generations, ingest, operate, search, serve, servers
+from kh_app.commands import (
+    backup,
+    check,
+    documents,
+    duplicates,
+    erasure,
+    generations,
+    ingest,
+    operate,
+    search,
+    serve,
+    servers,
+    ui,
+)
 from kh_app.output import tell
 from kh_core import progress
 from kh_core.errors import HubError
@@ -21,8 +34,9 @@ def kh() -> None:
     """
 
 
-for module in (ingest, search, documents, operate, generations, erasure, duplicates, check, serve, servers):
+for module in (backup, check, documents, duplicates, erasure, generations, ingest, operate, search, serve, servers, ui):
     for command in module.COMMANDS:
+        command.short_help = command.get_short_help_str(limit=200)  # wrapped, where click would cut it short
         kh.add_command(command)
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kh_app.commands.common import dataset_option, json_option, now_option, open_hub
+from kh_app.commands.common import dataset_option, hands_on, json_option, now_option, open_hub
 from kh_app.output import report, table, tell
 from kh_core.errors import HubError
 
@@ -30,20 +30,13 @@ def _show(hub: "Hub", dataset: str | None, as_json: bool) -> None:
     report(found, as_json, lambda: table(rows, columns, "There are none yet: run `kh ingest`."))
 
 
-def _inherited(dataset: str | None, as_json: bool) -> tuple[str | None, bool]:
-    """The options may also come before the sub-command."""
-    parent = click.get_current_context().parent
-    earlier = parent.params if parent else {}
-    return dataset or earlier.get("dataset"), as_json or bool(earlier.get("as_json"))
-
-
 @click.group(invoke_without_command=True)
 @dataset_option
 @json_option
 @click.pass_context
 def generations(context: click.Context, dataset: str | None, as_json: bool) -> None:
     """List generations, or build, activate or roll back one."""
-    if context.invoked_subcommand is None:
+    if not hands_on(context):
         with open_hub(writing=True) as hub:
             _show(hub, dataset and hub.choose_dataset(dataset), as_json)
 
@@ -57,7 +50,6 @@ def build(now: bool, dataset: str | None, as_json: bool) -> None:
     from kh_core.index import generations as known
     from kh_core.runs import deferral
 
-    dataset, as_json = _inherited(dataset, as_json)
     with open_hub(writing=True) as hub:
         dataset = hub.choose_dataset(dataset)
         known.reconcile(hub, dataset, insist=True)
@@ -86,7 +78,6 @@ def activate(number: int | None, force: bool, dataset: str | None, as_json: bool
     from kh_core.index import building
     from kh_core.runs.run import Run
 
-    dataset, as_json = _inherited(dataset, as_json)
     with open_hub(writing=True) as hub:
         dataset = hub.choose_dataset(dataset)
         building.activate(Run(hub, dataset, "@activate_generation"), number, force)
@@ -101,7 +92,6 @@ def rollback(dataset: str | None, as_json: bool) -> None:
     from kh_core.index import building
     from kh_core.runs.run import Run
 
-    dataset, as_json = _inherited(dataset, as_json)
     with open_hub(writing=True) as hub:
         dataset = hub.choose_dataset(dataset)
         building.roll_back(Run(hub, dataset, "@roll_back"))
