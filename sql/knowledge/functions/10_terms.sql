@@ -1,10 +1,8 @@
 -- How text becomes BM25 terms, for chunks and for queries alike.
 
-drop function if exists words, split_unspaced;
-
 -- Scripts that are written without spaces are indexed as single characters and overlapping pairs. A query asks for
 -- the pairs, and for a single character only where it stands alone.
-create function split_unspaced(body text, is_query boolean) returns text
+create or replace function split_unspaced(body text, is_query boolean) returns text
 language sql immutable parallel safe as $$
     select regexp_replace(body, runs.pattern, ' ', 'g') || ' ' || coalesce((
                select string_agg(concat_ws(' ', case when not is_query or length(found[1]) = 1 then letter end,
@@ -17,7 +15,7 @@ language sql immutable parallel safe as $$
 $$;
 
 -- Postgres's parser would keep paths, hosts and addresses whole, and drop whatever looks like a tag.
-create function words(body text, is_query boolean default false) returns text
+create or replace function words(body text, is_query boolean default false) returns text
 language sql immutable parallel safe as $$
     select replace(replace(replace(replace(replace(
         case when octet_length(body) = length(body) then body
@@ -33,8 +31,7 @@ $$;
 
 -- BM25's term weights (k1 = 1.2, b = 0.75) in thousandths, since whole numbers print and parse fastest.
 -- It gives a row, and not a value, so that Postgres inlines it.
-drop function if exists weigh;
-create function weigh(parsed tsvector, average_terms real) returns table (weights sparsevec)
+create or replace function weigh(parsed tsvector, average_terms real) returns table (weights sparsevec)
 language sql stable parallel safe as $$
     select ('{' || coalesce(string_agg(
                concat(t, ':', (2200::real * n / (n + 0.3::real + 0.9::real * total / average_terms))::integer), ','), '')

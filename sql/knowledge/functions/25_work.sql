@@ -1,6 +1,5 @@
 -- The documents of a source that a run may work on. `takes` says which kinds of waiting work it takes.
-drop function if exists workable_documents;
-create function workable_documents(in_dataset text, in_source text, takes text[]) returns setof source_documents
+create or replace function workable_documents(in_dataset text, in_source text, takes text[]) returns setof source_documents
 language sql stable as $$
     select * from kh.source_documents
     where dataset = in_dataset and source = in_source and missing_listings = 0 and hold is null

@@ -132,6 +132,13 @@ create table record_keys (
     key_mark  bytea not null,
     primary key (record_id, key_mark)
 );
+-- The marks of versions that have left the cache, so that a later withdrawal still keeps them out.
+create table record_marks (
+    record_id bigint not null references content_items on delete cascade,
+    mark      bytea not null,
+    primary key (record_id, mark)
+);
+
 create table conversion_vectors (
     conversion_id bigint not null,
     fingerprint   text not null,            -- of the recipe
