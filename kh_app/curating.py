@@ -10,16 +10,15 @@ if TYPE_CHECKING:
     from kh_app.launcher import Launcher, Outcome
 
 
-def find_duplicates(launcher: "Launcher", dataset: str) -> "Outcome":
-    return launcher.run("find_duplicates", near_duplicates={"dataset": dataset})
+def find_duplicates(launcher: "Launcher", dataset: str, automatic: bool = False) -> "Outcome":
+    return launcher.run("find_duplicates", near_duplicates={"dataset": dataset, "automatic": automatic})
 
 
-def enrich(launcher: "Launcher", dataset: str, retry_failed: bool = False) -> "Outcome":
+def enrich(launcher: "Launcher", dataset: str, retry_failed: bool = False, automatic: bool = False) -> "Outcome":
     from kh_assets.curation import ENRICHMENT
 
-    return launcher.run(
-        "enrich", None, **{task: {"dataset": dataset, "retry_failed": retry_failed} for task in ENRICHMENT}
-    )
+    config = {"dataset": dataset, "retry_failed": retry_failed, "automatic": automatic}
+    return launcher.run("enrich", None, **dict.fromkeys(ENRICHMENT, config))
 
 
 def catch_up(hub: Hub, launcher: Callable[[], "Launcher"], now: bool = False) -> list[str]:
@@ -32,18 +31,20 @@ def catch_up(hub: Hub, launcher: Callable[[], "Launcher"], now: bool = False) ->
         if now or dataset.duplicates.confirm == "automatic":
             from kh_core.duplicates import scan
 
-            if _is_due(hub, scan.backlog(hub, name), now, "kh duplicates"):
-                outcomes.append(find_duplicates(launcher(), name))
+            if _is_due(hub, scan.LANE, scan.behind(hub, name), now, "kh duplicates"):
+                outcomes.append(find_duplicates(launcher(), name, automatic=not now))
         if dataset.enrichment:
             from kh_core.enrichment import stage
 
-            if _is_due(hub, stage.backlog(hub, name), now, "kh enrich"):
-                outcomes.append(enrich(launcher(), name))
+            if _is_due(hub, stage.LANE, stage.behind(hub, name), now, "kh enrich"):
+                outcomes.append(enrich(launcher(), name, automatic=not now))
     return [outcome.error for outcome in outcomes if outcome.error]
 
 
-def _is_due(hub: Hub, backlog: int, now: bool, command: str) -> bool:
-    if now or backlog <= hub.catalog.night_window.above_documents:
-        return backlog > 0
-    tell(f"{backlog:,} records wait for the night window, `kh maintain` or `{command}`.")
-    return False
+def _is_due(hub: Hub, lane: str, behind: list[int], now: bool, command: str) -> bool:
+    from kh_core.runs import backlog
+
+    due = behind if now else backlog.due_by_day(hub, lane, behind)
+    if waiting := len(behind) - len(due):
+        tell(f"{waiting:,} records wait for the night window, `kh maintain` or `{command}`.")
+    return bool(due)

@@ -1,6 +1,7 @@
 """The assets that work on published records, and the jobs that decide about a pair. None names a document."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
@@ -9,8 +10,8 @@ from pydantic import Field
 from kh_assets.naming import Naming
 from kh_assets.operations import Figures, operation
 from kh_assets.stepping import discreetly, options_of, step
-from kh_core.corpus.lookup import find
 from kh_core.duplicates import decisions, scan
+from kh_core.duplicates.lookup import find_records
 from kh_core.enrichment import stage
 from kh_core.runs.run import Run
 from kh_resources.hub import KnowledgeHub
@@ -24,6 +25,7 @@ ENRICHMENT = {
 
 class ScanConfig(dg.Config):
     dataset: str | None = Field(default=None, description="By default, every dataset.")
+    automatic: bool = Field(default=False, description="Leave a large backlog for the night window.")
 
 
 class EnrichConfig(ScanConfig):
@@ -44,13 +46,14 @@ class Confirmation(dg.Config):
 def _in_datasets(
     context: dg.AssetExecutionContext,
     resource: KnowledgeHub,
-    dataset: str | None,
+    config: ScanConfig,
     lane: str,
     work: Callable[[Run], Mapping[str, int]],
 ) -> Iterator[dg.MaterializeResult[None]]:
     totals: dict[str, Any] = {}
+    dataset, options = config.dataset, replace(options_of(context), automatic=config.automatic)
     for name in discreetly(resource, lambda hub: [hub.choose_dataset(dataset)] if dataset else list(hub.datasets)):
-        if (figures := step(context, resource, (name, lane), work, options_of(context))) is None:
+        if (figures := step(context, resource, (name, lane), work, options)) is None:
             return
         totals = {key: totals.get(key, 0) + value for key, value in figures.items()}
     yield dg.MaterializeResult(metadata=totals)
@@ -73,7 +76,7 @@ def _enrichment_asset(names: Naming, task: str) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, knowledge_hub: KnowledgeHub, config: EnrichConfig
     ) -> Iterator[dg.MaterializeResult[None]]:
         yield from _in_datasets(
-            context, knowledge_hub, config.dataset, stage.LANE, lambda run: stage.enrich(run, task, config.retry_failed)
+            context, knowledge_hub, config, stage.LANE, lambda run: stage.enrich(run, task, config.retry_failed)
         )
 
     return enrichment
@@ -86,7 +89,7 @@ def curation_assets(names: Naming) -> list[dg.AssetsDefinition]:
     def near_duplicates(
         context: dg.AssetExecutionContext, knowledge_hub: KnowledgeHub, config: ScanConfig
     ) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(context, knowledge_hub, config.dataset, scan.LANE, scan.scan)
+        yield from _in_datasets(context, knowledge_hub, config, scan.LANE, scan.scan)
 
     return [near_duplicates, *(_enrichment_asset(names, task) for task in ENRICHMENT)]
 
@@ -107,20 +110,20 @@ def asset_jobs(names: Naming) -> list[Any]:
 
 def _confirm_duplicate(run: Run, config: Confirmation) -> Figures:
     """Supersedes the older record: it leaves default search wherever the newer stands in for it."""
-    dataset = find(run.hub, str(config.older)).dataset
-    return decisions.confirm(
-        run.hub.knowledge, dataset, config.older, config.newer, config.share_workspaces, as_given=True
-    )
+    dataset, (older, newer) = find_records(run.hub, [config.older, config.newer])
+    return decisions.confirm(run.hub.knowledge, dataset, older, newer, config.share_workspaces, as_given=True)
 
 
 def _dismiss_duplicate(run: Run, config: Pair) -> Figures:
     """Says that two records are not versions of one another. They are never proposed again."""
-    return decisions.dismiss(run.hub.knowledge, find(run.hub, str(config.one)).dataset, config.one, config.other)
+    dataset, (one, other) = find_records(run.hub, [config.one, config.other])
+    return decisions.dismiss(run.hub.knowledge, dataset, one, other)
 
 
 def _undo_duplicate(run: Run, config: Pair) -> Figures:
     """Takes back a confirmation or a dismissal."""
-    return decisions.undo(run.hub.knowledge, find(run.hub, str(config.one)).dataset, config.one, config.other)
+    dataset, (one, other) = find_records(run.hub, [config.one, config.other])
+    return decisions.undo(run.hub.knowledge, dataset, one, other)
 
 
 def decision_jobs(names: Naming) -> list[dg.JobDefinition]:

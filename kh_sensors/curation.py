@@ -12,14 +12,14 @@ from kh_core.admission import admit
 from kh_core.duplicates import scan
 from kh_core.enrichment import stage
 from kh_core.hub import Hub
-from kh_core.runs import deferral, records
+from kh_core.runs import backlog, deferral, records
 from kh_resources.hub import KnowledgeHub
 
 _LANE_TAG = "kh/lane"
 _OPEN = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "QUEUED", "STARTING", "STARTED")]
 _WORK = (
-    ("find_duplicates", ["near_duplicates"], scan.LANE, scan.backlog),
-    ("enrich", list(ENRICHMENT), stage.LANE, stage.backlog),
+    ("find_duplicates", ["near_duplicates"], scan.LANE, scan.behind),
+    ("enrich", list(ENRICHMENT), stage.LANE, stage.behind),
 )
 
 
@@ -28,19 +28,20 @@ def _requests(names: Naming, instance: dg.DagsterInstance, hub: Hub) -> Iterator
     last = records.last_ended(hub)
     running = {(run.dataset, run.lane) for run in records.open_runs(hub) if run.state == "running"}
     for dataset in hub.datasets:
-        for job, assets, lane, backlog in _WORK:
+        for job, assets, lane, behind in _WORK:
             tags = {HUB_TAG: records.hub_id(hub), _LANE_TAG: f"{dataset}/{lane}"}
             if (dataset, lane) in running or records.is_resting(last.get((dataset, lane))):
                 continue
-            waiting = backlog(hub, dataset)
-            large = waiting > hub.catalog.night_window.above_documents
-            if not waiting or (large and not deferral.is_night(hub)):
+            work = behind(hub, dataset)
+            nightly = backlog.is_large(hub, work) and deferral.is_night(hub)
+            if not nightly and not backlog.due_by_day(hub, lane, work):
                 continue
             if not instance.get_runs(dg.RunsFilter(tags=tags, statuses=_OPEN), limit=1):
+                config = {"dataset": dataset, "automatic": True}
                 yield dg.RunRequest(
                     job_name=names.name(job),
-                    run_config={"ops": {names.name(asset): {"config": {"dataset": dataset}} for asset in assets}},
-                    tags=tags | dict.fromkeys([AUTOMATIC_TAG] + [NIGHTLY_TAG] * large, "true"),
+                    run_config={"ops": {names.name(asset): {"config": config} for asset in assets}},
+                    tags=tags | dict.fromkeys([AUTOMATIC_TAG] + [NIGHTLY_TAG] * nightly, "true"),
                 )
 
 

@@ -1,15 +1,12 @@
 """Commands that curate published records: near-duplicates and enrichment."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
 from kh_app.output import report, say, table, tell
 from kh_core.errors import UsageError
-
-if TYPE_CHECKING:
-    from kh_core.hub import Hub
 
 _STATES = ("proposed", "confirmed", "dismissed")
 _LINES = 3
@@ -30,7 +27,7 @@ def duplicates(context: click.Context, state: str | None, dataset: str | None, a
 
     with open_hub(writing=True) as hub:
         dataset = hub.choose_dataset(dataset)
-        if scan.backlog(hub, dataset):
+        if scan.behind(hub, dataset):
             from kh_app.curating import find_duplicates
             from kh_app.launcher import Launcher
 
@@ -63,19 +60,6 @@ def _print_pairs(pairs: list[dict[str, Any]]) -> None:
         tell("Decide with `kh duplicates confirm DOC DOC` or `kh duplicates dismiss DOC DOC`.")
 
 
-def _records(hub: "Hub", docs: tuple[str, ...], dataset: str | None) -> tuple[str, list[int]]:
-    from kh_core.corpus.lookup import find
-
-    numbers = []
-    for doc in docs:
-        found = find(hub, doc, dataset)
-        if found.record is None:
-            raise UsageError(f"{doc} is no record of the corpus: `kh explain {doc}` says why.")
-        dataset = found.dataset
-        numbers.append(found.record)
-    return hub.choose_dataset(dataset), numbers
-
-
 docs_argument = click.argument("docs", nargs=2, metavar="DOC DOC")
 
 
@@ -90,9 +74,10 @@ def confirm(
 ) -> None:
     """Supersede the older of two records: it leaves default search in the workspaces that hold the newer."""
     from kh_core.duplicates import decisions
+    from kh_core.duplicates.lookup import find_records
 
     with open_hub(writing=True) as hub:
-        dataset, (one, other, *chosen) = _records(hub, (*docs, newer) if newer else docs, dataset)
+        dataset, (one, other, *chosen) = find_records(hub, (*docs, newer) if newer else docs, dataset)
         if chosen == [one]:
             one, other = other, one
         elif chosen not in ([], [other]):
@@ -109,9 +94,10 @@ def confirm(
 def dismiss(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
     """Say that two records are not versions of one another. They are never proposed again."""
     from kh_core.duplicates import decisions
+    from kh_core.duplicates.lookup import find_records
 
     with open_hub(writing=True) as hub:
-        dataset, (one, other) = _records(hub, docs, dataset)
+        dataset, (one, other) = find_records(hub, docs, dataset)
         done = decisions.dismiss(hub.knowledge, dataset, one, other)
     report(done, as_json, lambda: say(f"Records {one} and {other} both stay, and will not be proposed again."))
 
@@ -123,9 +109,10 @@ def dismiss(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
 def undo(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
     """Take back a confirmation, with any workspaces that it gave, or a dismissal."""
     from kh_core.duplicates import decisions
+    from kh_core.duplicates.lookup import find_records
 
     with open_hub(writing=True) as hub:
-        dataset, (one, other) = _records(hub, docs, dataset)
+        dataset, (one, other) = find_records(hub, docs, dataset)
         done = decisions.undo(hub.knowledge, dataset, one, other)
     report(done, as_json, lambda: say(f"Records {one} and {other} are undecided again."))
 
@@ -138,16 +125,17 @@ def undo(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
 def enrich(retry_failed: bool, show: str | None, dataset: str | None, as_json: bool) -> None:
     """Classify records, and extract questions and entities, with the chat model that kh.yaml names."""
     from kh_app import curating
+    from kh_core.duplicates.lookup import find_records
     from kh_core.enrichment import stage
 
     with open_hub(writing=not show) as hub:
         if show:
-            stored = stage.of_record(hub, _records(hub, (show,), dataset)[1][0])
+            stored = stage.of_record(hub, find_records(hub, (show,), dataset)[1][0])
             return report(stored, as_json, lambda: _print_stored(stored))
         dataset = hub.choose_dataset(dataset)
         if hub.datasets[dataset].enrichment is None:
             raise UsageError(f"Enrichment is off: name a chat model under `datasets.{dataset}.enrichment.model`.")
-        if stage.backlog(hub, dataset, retry_failed):
+        if stage.behind(hub, dataset, retry_failed):
             from kh_app.launcher import Launcher
 
             curating.enrich(Launcher(hub), dataset, retry_failed).check()

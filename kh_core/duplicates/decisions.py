@@ -17,7 +17,7 @@ def confirm(
     """The evidence says which is the newer, unless the two are to be taken `as_given`."""
     with corpus_lock(knowledge, dataset):
         known = _sql.one(knowledge, "pair", older=older, newer=newer)
-        pair = _weigh(knowledge, dataset, older, newer)
+        pair = _weigh_records(knowledge, dataset, older, newer)
         if known and known.state != "dismissed":  # what is confirmed is what was shown
             pair |= {"older": known.older, "newer": known.newer, "evidence": known.evidence, "granted": known.granted}
         if as_given and pair["newer"] != newer:
@@ -45,14 +45,15 @@ def confirm_proposal(knowledge: Connection, dataset: str, older: int, newer: int
         if len(versions) < 2 or not likeness.are_versions(versions[older], versions[newer]):
             _sql.run(knowledge, "retract", older=known.older, newer=known.newer)
             return False
-        loops = _sql.value(knowledge, "would_loop", older=known.older, newer=known.newer)
-        _store(knowledge, known._asdict(), "proposed" if loops else "confirmed")
+        pair = {"dataset": dataset, "granted": [], **weigh(versions[older], versions[newer])}
+        loops = _sql.value(knowledge, "would_loop", **pair)
+        _store(knowledge, pair, "proposed" if loops else "confirmed")
         return not loops
 
 
 def dismiss(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
     with corpus_lock(knowledge, dataset):
-        pair = _weigh(knowledge, dataset, one, other)
+        pair = _weigh_records(knowledge, dataset, one, other)
         _revoke(knowledge, _sql.one(knowledge, "pair", **pair))
         return _store(knowledge, pair, "dismissed")
 
@@ -74,15 +75,19 @@ def reopen(knowledge: Connection, pair: Row) -> Decision:
     return _store(knowledge, pair._asdict() | {"granted": []}, "proposed")
 
 
-def _weigh(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
+def weigh(one: version.Version, other: version.Version) -> Decision:
+    older, newer, evidence = recency.order(one, other)
+    similarity = likeness.overlap(one.counts, other.counts)
+    return {"older": older.id, "newer": newer.id, "similarity": similarity, "evidence": evidence}
+
+
+def _weigh_records(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
     if one == other:
         raise UsageError(f"Both are record {one}: exact copies are one record already.")
     versions = version.load(knowledge, (one, other))
     for record in {one, other} - versions.keys():
         raise UsageError(f"Record {record} serves no text: `kh explain {record}` says why.")
-    older, newer, evidence = recency.order(versions[one], versions[other])
-    found = {"similarity": likeness.overlap(older.counts, newer.counts), "evidence": evidence}
-    return {"dataset": dataset, "older": older.id, "newer": newer.id, "granted": [], **found}
+    return {"dataset": dataset, "granted": [], **weigh(versions[one], versions[other])}
 
 
 def _revoke(knowledge: Connection, pair: Row | None) -> None:

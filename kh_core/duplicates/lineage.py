@@ -7,6 +7,7 @@ from kh_core.db.statements import Connection, Row, Statements
 from kh_core.duplicates import decisions, likeness, version
 
 _sql = Statements("knowledge/duplicates")
+_extraction = Statements("knowledge/extraction")
 _STILL_ITSELF = 0.5
 _STILL_ALIKE = 0.7  # of the similarity at confirmation, so that many small edits add up
 
@@ -40,9 +41,10 @@ def _copy(knowledge: Connection, pair: Row, older: int, newer: int) -> None:
 def recheck(knowledge: Connection, records: Collection[int]) -> None:
     """A confirmation outlasts edits, but ends in the transaction that turns either record into something else."""
     for pair in _sql.all(knowledge, "outdated", records=list(records)):
+        conversions = [pair.older_now, pair.newer_now, pair.older_conversion, pair.newer_conversion]
+        texts = dict(_extraction.all(knowledge, "texts", conversions=conversions))
         older, newer, was_older, was_newer = (
-            Counter(version.words_of((_sql.value(knowledge, "markdown", conversion=conversion) or "").casefold()))
-            for conversion in (pair.older_now, pair.newer_now, pair.older_conversion, pair.newer_conversion)
+            Counter(version.words_of(texts.get(conversion, "").casefold())) for conversion in conversions
         )
         itself = min(likeness.overlap(older, was_older), likeness.overlap(newer, was_newer))
         if itself >= _STILL_ITSELF and likeness.overlap(older, newer) >= _STILL_ALIKE * pair.similarity:

@@ -61,7 +61,7 @@ def _contrast(later: Any, earlier: Any) -> str:
 
 def _stated_date(version: Version) -> datetime | None:
     found = _STATED.findall(f"{version.markdown[:_MARGIN]}\n{version.markdown[-_MARGIN:]}")
-    texts = (re.sub(r"(?<=\d)(st|nd|rd|th)", "", text) for text in found)
+    texts = (re.sub(r"(?i)(?<=\d)(st|nd|rd|th)", "", text) for text in found)
     return max(filter(None, (parse_date(text) or parse_date(f"1 {text}") for text in texts)), default=None)
 
 

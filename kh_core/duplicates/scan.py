@@ -5,10 +5,10 @@ from psycopg.types.json import Jsonb
 from kh_core import progress
 from kh_core.db.queries import query
 from kh_core.db.statements import Connection, Row, Statements, corpus_lock
-from kh_core.duplicates import decisions, likeness, recency, version
+from kh_core.duplicates import decisions, likeness, version
 from kh_core.hub import Hub
 from kh_core.index import generations, partitions
-from kh_core.runs import steps
+from kh_core.runs import backlog, steps
 from kh_core.runs.run import Paused, Run
 
 LANE = "@duplicates"
@@ -18,9 +18,9 @@ _BATCH = 100
 _REACH = {"probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
 
 
-def backlog(hub: Hub, dataset: str) -> int:
-    """The records to look up, and the pairs that the catalog wants confirmed."""
-    return len(_unscanned(hub, dataset)) + len(_to_confirm(hub, dataset))
+def behind(hub: Hub, dataset: str) -> list[int]:
+    """The records to look up, and the older of each pair that the catalog wants confirmed."""
+    return sorted({*_unscanned(hub, dataset), *(pair.older for pair in _to_confirm(hub, dataset))})
 
 
 def indexed_generation(hub: Hub, dataset: str) -> int | None:
@@ -33,7 +33,8 @@ def indexed_generation(hub: Hub, dataset: str) -> int | None:
 
 def scan(run: Run) -> dict[str, int]:
     steps.await_night(run)
-    records = _unscanned(run.hub, run.dataset)
+    taken = set(backlog.taken_by(run, behind(run.hub, run.dataset)))
+    records = [record for record in _unscanned(run.hub, run.dataset) if record in taken]
     with progress.task("Looking for near-duplicates", len(records)) as advance:
 
         def scan_batch(start: int) -> int:
@@ -47,7 +48,8 @@ def scan(run: Run) -> dict[str, int]:
     confirmed = 0
     for pair in _to_confirm(run.hub, run.dataset):
         run.checkpoint()
-        confirmed += decisions.confirm_proposal(run.hub.knowledge, run.dataset, pair.older, pair.newer)
+        if taken.intersection(pair):
+            confirmed += decisions.confirm_proposal(run.hub.knowledge, run.dataset, pair.older, pair.newer)
     return {"scanned": len(records), "proposed": proposed, "confirmed": confirmed}
 
 
@@ -81,7 +83,7 @@ def _scan_batch(run: Run, records: list[int]) -> int:
     pairs = {(min(pair), max(pair)) for pair in (*_neighbours(knowledge, number, records), *standing)}
     versions |= version.load(knowledge, {record for pair in pairs for record in pair} - set(records))
     alike = {
-        (one, other): _proposal(versions[one], versions[other])
+        (one, other): decisions.weigh(versions[one], versions[other])
         for one, other in sorted(pairs)
         if one in versions and other in versions and likeness.are_versions(versions[one], versions[other])
     }
@@ -96,9 +98,3 @@ def _scan_batch(run: Run, records: list[int]) -> int:
         _sql.run(knowledge, "propose", dataset=run.dataset, pairs=Jsonb(proposals))
         _sql.run(knowledge, "note_scanned", records=list(steady.intersection(records)))
     return len(proposals)
-
-
-def _proposal(one: version.Version, other: version.Version) -> dict[str, object]:
-    older, newer, evidence = recency.order(one, other)
-    similarity = likeness.overlap(one.counts, other.counts)
-    return {"older": older.id, "newer": newer.id, "similarity": similarity, "evidence": evidence}

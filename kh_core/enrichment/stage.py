@@ -16,7 +16,7 @@ from kh_core.db.statements import Row, Statements, corpus_lock
 from kh_core.enrichment.tasks import Task, tasks_of
 from kh_core.errors import DocumentError, HubError
 from kh_core.hub import Hub
-from kh_core.runs import steps
+from kh_core.runs import backlog, steps
 from kh_core.runs.run import Run, batches_of
 
 if TYPE_CHECKING:
@@ -24,15 +24,16 @@ if TYPE_CHECKING:
 
 LANE = "@enrichment"
 _sql = Statements("knowledge/enrichment")
+_embedding = Statements("knowledge/embedding")
 
 
 class _Overtaken(Exception):
     """The record was edited, deleted or withdrawn meanwhile."""
 
 
-def backlog(hub: Hub, dataset: str, retry_failed: bool = False) -> int:
+def behind(hub: Hub, dataset: str, retry_failed: bool = False) -> list[int]:
     tasks = tasks_of(hub.datasets[dataset].enrichment).values()
-    return len({record for task in tasks for record in _behind(hub, dataset, task, retry_failed)})
+    return sorted({record for task in tasks for record in _behind(hub, dataset, task, retry_failed)})
 
 
 def summary(hub: Hub, dataset: str) -> dict[str, Any]:
@@ -48,7 +49,10 @@ def of_record(hub: Hub, record: int) -> dict[str, Any]:
 def enrich(run: Run, name: str, retry_failed: bool = False) -> dict[str, int]:
     figures = Counter(dict.fromkeys(("enriched", "failed", "requests", "cached", "tokens"), 0))
     task = tasks_of(run.hub.datasets[run.dataset].enrichment).get(name)
-    if task is None or not (records := _behind(run.hub, run.dataset, task, retry_failed)):
+    if task is None:
+        return figures
+    taken = set(backlog.taken_by(run, behind(run.hub, run.dataset, retry_failed)))
+    if not (records := [record for record in _behind(run.hub, run.dataset, task, retry_failed) if record in taken]):
         return figures
     steps.await_night(run)
     from kh_core.enrichment.chat import Chat
@@ -93,8 +97,9 @@ def _enrich_record(run: Run, task: Task, chat: "Chat", number: int, advance: Cal
         pass
     except (DocumentError, HubError) as error:
         # Also when the service is at fault, in case this text is the cause: the next run starts with another.
+        failure = {"reason": str(error), "transient": isinstance(error, HubError), "conversion": record.conversion_id}
         with corpus_lock(knowledge, run.dataset, shared=True):
-            _sql.run(knowledge, "note_failure", reason=str(error), conversion=record.conversion_id, **where)
+            _sql.run(knowledge, "note_failure", **failure, **where)
         if isinstance(error, HubError):
             raise
         counts["failed"] += 1
@@ -114,7 +119,7 @@ def _reply(run: Run, task: Task, chat: "Chat", record: Row, part: str, counts: C
         counts["cached"] += 1
     else:
         text, tokens = chat.ask(task, document.decode())
-        _sql.run(knowledge, "count_tokens", dataset=run.dataset, lane=LANE, tokens=tokens)
+        _embedding.run(knowledge, "count_tokens", dataset=run.dataset, lane=LANE, texts=1, tokens=tokens)
         counts.update(requests=1, tokens=tokens)
     if text is None:
         raise DocumentError("The chat model declined to answer, or was cut short: a lower `part_size` may help.")

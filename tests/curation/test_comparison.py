@@ -70,6 +70,7 @@ def test_text_without_spaces_is_compared_by_character():
             {"text": "**Updated:** June 2022", "dated": 2023},
             "stated",
         ),
+        ({"text": "EFFECTIVE 1ST MAY 2021"}, {"text": "EFFECTIVE 2ND MAY 2021"}, "stated"),
         ({"text": "Date: March 3, 2021"}, {"dated": 2022}, "own date"),
         ({"key": "Policy_v9.md"}, {"key": "Policy_v10.md"}, "version number in the name: 10 against 9"),
         ({"title": "Prices 2024"}, {"title": "Prices March 2025"}, "date in the title"),

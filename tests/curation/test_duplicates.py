@@ -2,7 +2,7 @@ import pytest
 
 from kh_app.launcher import Launcher
 from kh_core.db.queries import query
-from kh_core.duplicates import scan
+from kh_core.duplicates import decisions, scan
 from kh_core.index import partitions
 from kh_core.runs.run import Run
 from tests.support.hub import prose, window
@@ -129,7 +129,7 @@ def test_automatic_confirmation_leaves_the_newest_forms_no_loop_and_respects_an_
     assert hub.found("holiday") == ["new.md", "old.md"]
 
 
-def test_the_sensor_leaves_a_large_backlog_for_the_night_and_jobs_decide_by_number(versions, tick):
+def test_the_sensor_leaves_only_a_large_backlog_for_the_night_and_jobs_decide_by_number(versions, tick):
     hub = versions
     hub.synchronise()
     (request,) = tick()
@@ -137,6 +137,13 @@ def test_the_sensor_leaves_a_large_backlog_for_the_night_and_jobs_decide_by_numb
     assert "kh/nightly" not in request.tags
     hub.catalog["night_window"]["above_documents"] = 2
     hub.save()
+    assert tick() == []
+    hub.write("0.md", prose("edited"))
+    hub.synchronise()
+    (request,) = tick()
+    with hub.core() as core:
+        Launcher(core).run(request.job_name, near_duplicates=request.run_config["ops"]["near_duplicates"]["config"])
+    assert hub.sql("select record_id from duplicate_scans") == [(hub.ids()["0.md"],)]
     assert tick() == []
     hub.catalog["night_window"] |= window(True)
     hub.save()
@@ -151,6 +158,28 @@ def test_the_sensor_leaves_a_large_backlog_for_the_night_and_jobs_decide_by_numb
     assert hub.found("holiday") == ["new.md"]
 
 
+def test_automatic_confirmation_goes_by_the_texts_as_they_are_and_not_as_they_were_scanned(versions):
+    rescan(versions)
+    versions.write("old.md", policy(30, 2026))
+    versions.synchronise()
+    ids = versions.ids()
+    with versions.core() as core:
+        assert decisions.confirm_proposal(core.knowledge, "default", ids["old.md"], ids["new.md"])
+    assert versions.found("holiday") == ["old.md"]
+
+
+def test_a_job_makes_no_pair_across_datasets(hub):
+    hub.write("old.md", policy(25, 2023))
+    hub.write("new.md", policy(28, 2025), "other")
+    hub.catalog["datasets"]["other"] = hub.dataset | {"sources": {"other": {"folder": "other"}}}
+    hub.save()
+    hub.ingest()
+    with hub.core() as core:
+        outcome = Launcher(core).run("confirm_duplicate", confirm_duplicate_step={"older": 1, "newer": 2})
+    assert "no record 2" in outcome.error
+    assert hub.sql("select * from near_duplicates") == []
+
+
 def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is_none(versions):
     versions.write_pages(100)
     versions.synchronise()
@@ -162,6 +191,6 @@ def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is
             core.knowledge.execute(query("knowledge/duplicates", "prefer_index"))
             plan = str([tuple(row) for row in core.knowledge.execute(f"explain {text}", reach)])
         assert f"chunk_vectors_{number}_search" in plan
-        assert scan.backlog(core, "default") == 102
+        assert len(scan.behind(core, "default")) == 102
         partitions.drop_indexes(core.knowledge, number)
-        assert scan.backlog(core, "default") == 0
+        assert scan.behind(core, "default") == []

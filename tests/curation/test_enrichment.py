@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from kh_core.catalog.model import Enrichment
 from kh_core.enrichment import stage
 from kh_core.enrichment.tasks import tasks_of
 from kh_core.errors import HubError
@@ -74,6 +75,16 @@ def test_what_the_text_or_the_taxonomy_lacks_is_not_kept(hub, chat, settings):
     assert found["classification"] == {"content_type": None, "primary_domain": "people", "primary_subtopic": None}
     assert found["q_a_extractions"] == []
     assert [entity["name"] for entity in found["entity_mentions"]] == ["acme  widgets"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("Анна и ванна", "Анна"), ("Per møter Perón", "Per"), ("本社は東京にある", "東京")],
+)
+def test_a_name_counts_as_whole_words_in_any_script_that_has_them(text, name):
+    task = tasks_of(Enrichment(model="any"))["entity_mentions"]
+    (row,) = task.rows(task.settings, [(text, {"entities": [{"name": name, "type": "other"}]})])
+    assert row["mentions"] == 1
 
 
 def test_a_long_document_is_read_whole_and_only_what_changes_is_asked_again(hub, chat, settings):

@@ -4,6 +4,7 @@ create or replace function forget_derived() returns trigger
 language plpgsql as $$
 begin
     delete from kh.duplicate_scans where record_id = old.id;
+    delete from kh.backlogs where record_id = old.id;
     delete from kh.enrichments where record_id = old.id;
     delete from kh.q_a_extractions where record_id = old.id;
     delete from kh.entity_mentions where record_id = old.id;

@@ -22,6 +22,13 @@ create table duplicate_scans (
     record_id bigint primary key references content_items on delete cascade
 );
 
+-- The records whose present text was part of a large backlog in a lane, and so waits for the night while that is large.
+create table backlogs (
+    record_id bigint not null references content_items on delete cascade,
+    lane      text not null,
+    primary key (record_id, lane)
+);
+
 create table classifications (
     record_id        bigint primary key,
     dataset          text not null,

@@ -45,9 +45,6 @@ join (select distinct on (record_id) record_id, title, key, source, dated_at, mo
 where i.id = any(%(records)s::bigint[])
   and c.id = any(array(select conversion_id from content_items where id = any(%(records)s::bigint[])))
 
--- name: markdown
-select markdown from conversions where id = %(conversion)s
-
 -- name: present
 select id, conversion_id from content_items where id = any(%(records)s::bigint[])
 

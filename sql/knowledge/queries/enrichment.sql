@@ -19,10 +19,6 @@ select reply from enrichment_replies where request_hash = %(request)s limit 1
 -- name: keep_reply
 insert into enrichment_replies values (%(request)s, %(record)s, %(conversion)s, %(reply)s) on conflict do nothing
 
--- name: count_tokens
-insert into token_usage values (%(dataset)s, %(lane)s, 1, %(tokens)s)
-on conflict (dataset, lane) do update set texts = token_usage.texts + 1, tokens = token_usage.tokens + excluded.tokens
-
 -- name: replace_classifications
 insert into classifications
 select %(record)s, %(dataset)s, *
@@ -47,13 +43,12 @@ on conflict (record_id, task) do update
     set fingerprint = excluded.fingerprint, reason = null, attempts = 0, retry_at = null
 
 -- name: note_failure
--- The wait doubles from five minutes to a day.
 insert into enrichments as e
-select id, %(task)s, %(fingerprint)s, %(reason)s, 1, now() + interval '5 minutes'
+select id, %(task)s, %(fingerprint)s, %(reason)s, 1, now() + backoff(0, %(transient)s)
 from content_items where id = %(record)s and conversion_id = %(conversion)s
 on conflict (record_id, task) do update
     set fingerprint = excluded.fingerprint, reason = excluded.reason, attempts = e.attempts + 1,
-        retry_at = now() + least(interval '5 minutes' * 2 ^ least(e.attempts, 10), interval '1 day')
+        retry_at = now() + backoff(e.attempts, %(transient)s)
 
 -- name: failures
 select e.record_id as id, e.task, e.reason, e.attempts, e.retry_at
