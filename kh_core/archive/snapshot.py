@@ -20,8 +20,11 @@ from kh_core.errors import HubError
 from kh_core.hub import Hub
 
 _sql = Statements("knowledge/archive")
-_CACHES = ("conversions", "vectors")
-"""Their rows come and go but never change, so a pack can be recognised without being read."""
+_CACHES = {
+    "conversions": (["id", "dataset", "input_hash", "content_hash", "converter", "created_at"], "characters + 500"),
+    "vectors": (["text_hash", "space", "dataset", "created_at"], "pg_column_size(embedding) + 100"),
+}
+"""What tells a row, and its size. Rows come and go but never change, so a pack is recognised without being read."""
 PACK_BYTES = 16_000_000
 
 
@@ -78,7 +81,9 @@ class _Packer:
 
     def _pack_cache(self, table: str, columns: list[str], encoding: str) -> Iterator[str]:
         _sql.run(self._knowledge, "prepare_plan")
-        _sql.run(self._knowledge, f"plan_{table}", pack_bytes=PACK_BYTES)
+        identity, size = _CACHES[table]
+        sizes = {"size": sql.SQL(size), "pack_bytes": sql.Literal(PACK_BYTES)}
+        self._knowledge.execute(tables.statement("plan", table, identity, **sizes))
         for planned in _sql.all(self._knowledge, "planned_packs", columns=columns):
             name = f"{layout.PACKS}/{table}-{planned.digest}.gz"
             if name not in self._present:

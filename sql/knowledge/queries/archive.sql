@@ -31,23 +31,13 @@ drop table if exists pg_temp.planned;
 create temporary table planned (part text, place tid, hash bigint) on commit drop;
 create index on planned (part)
 
--- name: plan_conversions
+-- name: plan
 -- A day's rows are dealt by hash into a power of two of packs, so a row stays in its pack while others come and go.
 insert into planned
-select day || '/' || (hash & ((2 ^ ceil(log(2, greatest(sum(size) over (partition by day) / %(pack_bytes)s::numeric, 1))))::bigint - 1)),
+select day || '/' || (hash & ((2 ^ ceil(log(2, greatest(sum(size) over (partition by day) / {pack_bytes}::numeric, 1))))::bigint - 1)),
        place, hash
-from (select ctid as place, created_at::date as day, characters + 500 as size,
-             hashtextextended((id, dataset, input_hash, content_hash, converter, created_at)::text, 0) as hash
-      from conversions) as rows
-
--- name: plan_vectors
--- The same for the vector cache.
-insert into planned
-select day || '/' || (hash & ((2 ^ ceil(log(2, greatest(sum(size) over (partition by day) / %(pack_bytes)s::numeric, 1))))::bigint - 1)),
-       place, hash
-from (select ctid as place, created_at::date as day, pg_column_size(embedding) + 100 as size,
-             hashtextextended((text_hash, space, dataset, created_at)::text, 0) as hash
-      from vectors) as rows
+from (select ctid as place, created_at::date as day, {size} as size, hashtextextended(({columns})::text, 0) as hash
+      from {table}) as rows
 
 -- name: planned_packs
 -- The digest changes when a row joins or leaves the pack.
