@@ -33,7 +33,6 @@ x-readers: &readers
 x-workers: &workers
   KH_PLATFORM_WORKER_URL: postgresql://kh_worker:${WORKER_PASSWORD:?run ./make-env}@platform:5432/platform
   KH_KNOWLEDGE_WORKER_URL: postgresql://kh_worker:${WORKER_PASSWORD:?run ./make-env}@knowledge:5432/knowledge
-  KH_ID_KEY: ${KH_ID_KEY:?run ./make-env}
 
 x-services: &services
   PULLMD_SERVICE_URL: http://pullmd:3000
@@ -82,6 +81,7 @@ services:
     env_file: hub.env
     environment:
       <<: [*dagster, *readers, *workers, *services]
+      KH_ID_KEY: &id-key ${KH_ID_KEY:?run ./make-env}
       KH_PLATFORM_URL: postgresql://kh_owner:${OWNER_PASSWORD:?run ./make-env}@platform:5432/platform
       KH_KNOWLEDGE_URL: postgresql://kh_owner:${OWNER_PASSWORD:?run ./make-env}@knowledge:5432/knowledge
     volumes:
@@ -100,9 +100,11 @@ services:
     env_file: hub.env
     environment:
       <<: [*dagster, *readers, *workers, *services]
+      KH_ID_KEY: *id-key
       KH_EXECUTOR: ${KH_EXECUTOR:-in_process}
       KH_SHARDS: ${KH_SHARDS:-1}
-      KH_UI_URL: ${KH_UI_URL:-http://127.0.0.1:3000}
+      KH_UI_URL: &ui-url ${KH_UI_URL:-http://127.0.0.1:3000}
+      KH_INSPECTOR_URL: ${KH_INSPECTOR_URL:-http://127.0.0.1:3001}
     volumes:
       - ${DOCUMENTS:?set it in .env}:/hub/documents:ro
       - state:/hub/.kh
@@ -147,6 +149,21 @@ services:
     healthcheck:
       <<: *timing
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
+
+  inspector:
+    <<: *hub
+    command: [kh, inspector, --host, 0.0.0.0, --port, "3001"]
+    env_file: hub.env
+    environment:
+      <<: [*readers, *workers, *services]
+      KH_INSPECTOR_PASSWORD: ${INSPECTOR_PASSWORD:?run ./make-env}
+      KH_UI_URL: *ui-url
+    volumes: ["models:/home/kh/.cache"]
+    ports: ["127.0.0.1:3001:3001"]
+    depends_on: *set-up
+    healthcheck:
+      <<: *timing
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:3001/style.css')"]
 
   # PullMD renders pages that others wrote, so it shares no network with the servers or the UI.
   pullmd:

@@ -1,10 +1,14 @@
-"""The command that serves applications and agents."""
+"""The commands that serve the corpus: to applications and agents, and to operators."""
 
+import os
 from pathlib import Path
 
 import click
 
+from kh_app.commands.common import open_hub
 from kh_core.errors import UsageError
+
+_PASSWORD = "KH_INSPECTOR_PASSWORD"
 
 
 @click.command()
@@ -50,4 +54,24 @@ def serve(
     serving.over_http(known or grant, host, port, threads, access_log)
 
 
-COMMANDS = [serve]
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help=f"Any but loopback needs {_PASSWORD}.")
+@click.option("--port", type=click.IntRange(0, 65535), default=3001, show_default=True)
+def inspector(host: str, port: int) -> None:
+    """Serve the inspector alone, where Dagster is not run by `kh ui`."""
+    from kh_app.inspector import site
+    from kh_app.loopback import is_loopback, listen
+    from kh_app.server.running import run_until_stopped
+
+    password = os.environ.get(_PASSWORD, "").strip()
+    if 0 < len(password) < 16:
+        raise UsageError(f"{_PASSWORD} needs at least 16 characters: make one with `openssl rand -hex 32`.")
+    if not password and not is_loopback(host):
+        raise UsageError(f"Anyone who can reach {host} could read the corpus: set {_PASSWORD} first.")
+    with open_hub() as hub:
+        server = site.server_for(hub.home, password)
+    with listen(host, port) as listener:
+        run_until_stopped(server, listener, "{url}/")
+
+
+COMMANDS = [serve, inspector]

@@ -1,6 +1,8 @@
-"""The inspector's routes, and the thread that serves them."""
+"""The inspector's routes, and their server."""
 
 import asyncio
+import base64
+import hmac
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -13,6 +15,7 @@ import jinja2
 import psycopg
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -27,6 +30,7 @@ from kh_core.hub import Hub
 from kh_core.search.library import Library
 
 Page = Callable[[Hub, Library, pages.Asked], dict[str, Any]]
+USER = "kh"
 _FOLDER = Path(__file__).parent
 _HEADERS = {
     "Content-Security-Policy": (
@@ -41,8 +45,9 @@ _STATUSES: dict[type[Exception], int] = {NotFound: 404, UsageError: 400}
 
 
 class Site:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, password: str | None) -> None:
         self._home, self._library = home, Library(home)
+        self._login = password and b"Basic " + base64.b64encode(f"{USER}:{password}".encode())
         self._pool = ThreadPoolExecutor(2, "kh-inspector")
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(_FOLDER / "templates"), autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -63,12 +68,21 @@ class Site:
 
     def _route(self, path: str, page: Page) -> Route:
         async def endpoint(request: Request) -> Response:
-            if not is_local_request(request.headers):
-                return PlainTextResponse("The inspector answers only as localhost.", 403)
+            if refusal := self._refusal(request.headers):
+                return refusal
             asked = {**request.query_params, **request.path_params}
             return await asyncio.get_running_loop().run_in_executor(self._pool, self._show, page, asked)
 
         return Route(path, endpoint)
+
+    def _refusal(self, headers: Headers) -> Response | None:
+        if not self._login:
+            if not is_local_request(headers):
+                return PlainTextResponse("Without a password, the inspector answers only as localhost.", 403)
+        elif not hmac.compare_digest(headers.get("authorization", "").encode(), self._login):
+            challenge = {"WWW-Authenticate": 'Basic realm="Knowledge Hub", charset="UTF-8"'}
+            return PlainTextResponse(f"Sign in as {USER}, with the inspector's password.", 401, challenge)
+        return None
 
     def _show(self, page: Page, asked: pages.Asked) -> Response:
         try:
@@ -88,11 +102,17 @@ class Site:
         return HTMLResponse(html, status, _HEADERS)
 
 
+def server_for(home: Path, password: str | None = None) -> uvicorn.Server:
+    app = Site(home, password).app
+    # An access log would hold the operator's queries.
+    return uvicorn.Server(
+        uvicorn.Config(app, log_level="error", access_log=False, ws="none", timeout_graceful_shutdown=2)
+    )
+
+
 @contextmanager
 def serving(home: Path, listener: socket.socket) -> Iterator[None]:
-    # An access log would hold the operator's queries.
-    config = uvicorn.Config(Site(home).app, log_level="error", access_log=False, ws="none", timeout_graceful_shutdown=2)
-    server = uvicorn.Server(config)
+    server = server_for(home)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:

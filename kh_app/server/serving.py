@@ -1,9 +1,7 @@
 """Starting the server, over HTTP or stdio."""
 
 import gc
-import signal
 from collections.abc import Iterable
-from contextlib import suppress
 
 import uvicorn
 
@@ -12,6 +10,7 @@ from kh_app.output import tell
 from kh_app.server.api import MAX_BODY_BYTES, build_api
 from kh_app.server.gate import AccessLog
 from kh_app.server.reader import Reader
+from kh_app.server.running import run_until_stopped
 from kh_app.server.tokens import VARIABLE, Grant, Tokens
 from kh_app.server.tools import build_tools
 from kh_core.errors import UsageError
@@ -36,11 +35,7 @@ def over_http(access: Tokens | Grant, host: str, port: int, threads: int, access
             timeout_graceful_shutdown=10,
         )
         gc.freeze()  # a collection need never walk through the libraries while a caller waits
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        with suppress(KeyboardInterrupt):
-            tell(f"Serving {url}/search, {url}/openapi.json and MCP at {url}/mcp  (Ctrl-C stops it)")
-            uvicorn.Server(config).run([listener])
+        run_until_stopped(uvicorn.Server(config), listener, "{url}/search, {url}/openapi.json and MCP at {url}/mcp")
 
 
 def over_stdio(grant: Grant, threads: int) -> None:

@@ -55,10 +55,12 @@ class Containers(Processes):
     def __init__(self, folder, stack, postgres_port):
         super().__init__(folder)
         self.stack, self.secrets = stack, variables_in(stack / ".env")
-        self.ports = {port: str(free_port()) for port in ("3000", "4000", "8000")} | {"5432": str(postgres_port)}
+        self.ports = {port: str(free_port()) for port in ("3000", "3001", "4000", "8000")} | {
+            "5432": str(postgres_port)
+        }
 
     def local(self, text):
-        text = re.sub(r"\b(3000|4000|8000|5432)\b", lambda port: self.ports[port[0]], text)
+        text = re.sub(r"\b(3000|3001|4000|8000|5432)\b", lambda port: self.ports[port[0]], text)
         text = re.sub(r"0\.0\.0\.0|(?<=@)(platform|knowledge)|(?<=host: )code", "127.0.0.1", text)
         return VARIABLE.sub(lambda found: self.secrets.get(found[1], found[2]), text).replace("/hub/", "")
 
@@ -112,7 +114,7 @@ def test_the_stacks_commands_make_a_dropped_file_searchable(stack, tmp_path, emb
         subprocess.run(psql, env=run.environment("platform"), check=True)
 
         assert run.up("setup").wait() == 0, run.log("setup")
-        for names in (("code", "serve"), ("webserver", "daemon")):
+        for names in (("code", "serve", "inspector"), ("webserver", "daemon")):
             for name, process in {name: run.up(name) for name in names}.items():
                 run.await_health(name, process)
 
@@ -124,3 +126,8 @@ def test_the_stacks_commands_make_a_dropped_file_searchable(stack, tmp_path, emb
             eventually(
                 lambda: "dropped.md" in http.get(**asked, headers={"authorization": f"Bearer {token}"}).text, 300
             )
+
+        with httpx.Client(base_url=run.environment("code")["KH_INSPECTOR_URL"], trust_env=False, timeout=60) as http:
+            assert http.get("/records/1").status_code == 401
+            for path in ("/records/1", "/sources/default/documents", "/?q=page"):
+                assert "dropped.md" in http.get(path, auth=("kh", run.secrets["INSPECTOR_PASSWORD"])).text

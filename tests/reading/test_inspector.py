@@ -1,3 +1,5 @@
+import re
+import subprocess
 from contextlib import contextmanager
 
 import httpx
@@ -91,3 +93,21 @@ def test_a_source_shows_its_failures_problems_and_held_plan_by_name_in_pages(hub
         held = [read(http, f"{source}?page={number}", "td.key") for number in (1, 2)]
         assert len(held[0]) == 10
         assert held[0] + held[1] == sorted(f"{number}.md" for number in range(14))
+
+
+def test_served_alone_it_leaves_loopback_only_with_a_password_which_every_page_then_needs(divided_hub, monkeypatch):
+    assert "KH_INSPECTOR_PASSWORD" in divided_hub.kh("inspector", "--host", "0.0.0.0", status=2).err
+    monkeypatch.setenv("KH_INSPECTOR_PASSWORD", "short")
+    assert "at least 16" in divided_hub.kh("inspector", status=2).err
+
+    monkeypatch.setenv("KH_INSPECTOR_PASSWORD", password := "a lång: enough password")
+    with divided_hub.spawn("inspector", "--port", 0, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = re.search(r"http://\S+", process.stderr.readline())[0]
+            with httpx.Client(base_url=url, headers={"Host": "hub.example"}, trust_env=False, timeout=60) as http:
+                for path in ("/", "/records/1", "/sources/default/docs"):
+                    logins = (None, ("kh", "wrong"), ("kh", password))
+                    assert [http.get(path, auth=login).status_code for login in logins] == [401, 401, 200]
+        finally:
+            process.terminate()
+    assert process.returncode == 0
