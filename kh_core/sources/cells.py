@@ -1,6 +1,7 @@
 """The values in a query's columns, in the shapes that people store them."""
 
 import json
+import math
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -26,7 +27,7 @@ def as_text(value: object) -> str:
 def as_key(value: object) -> str:
     if isinstance(value, bytes | memoryview):
         return value.hex()
-    if isinstance(value, float | Decimal) and float(value).is_integer():
+    if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         value = int(value)
     return "" if value is None else str(value).replace("\0", "").strip()
 

@@ -16,7 +16,7 @@ from kh_core.web.entries import Entry
 from kh_core.web.fetcher import Fetcher
 from kh_core.web.identity import Traits, assign_keys, traits_of
 from kh_core.web.polling import Polled, poll
-from kh_core.web.urls import normalise, without_login
+from kh_core.web.urls import normalise
 
 # A sensor has a minute, and has the sources to list afterwards.
 START_SECONDS = 10.0
@@ -74,7 +74,7 @@ def _store_entries(hub: Hub, feed: Subscription, entries: list[Entry]) -> int:
         row.key: Traits.of(row.link, row.guid, row.title, row.html_digest, row.published_at)
         for row in _sql.all(hub.knowledge, "stored_entries", **where)
     }
-    keyed = assign_keys(entries, feed.label, stored)
+    keyed = assign_keys(entries, feed.key, stored)
     entries = list(keyed.values())
     hashes = [_input_hash(entry) for entry in entries]
     return _sql.run(
@@ -85,7 +85,7 @@ def _store_entries(hub: Hub, feed: Subscription, entries: list[Entry]) -> int:
         input_hashes=hashes,
         input_marks=[marker.input(input_hash) for input_hash in hashes],
         guids=[entry.guid for entry in entries],
-        links=[entry.link and without_login(entry.link) for entry in entries],
+        links=[entry.link for entry in entries],
         titles=[entry.title for entry in entries],
         authors=[entry.author for entry in entries],
         dates=[entry.published for entry in entries],

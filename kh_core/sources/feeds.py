@@ -12,6 +12,7 @@ from kh_core.sources.reader import FEED_TEXT, SUMMARY, Entry, Extraction, Inspec
 from kh_core.sources.remote import Outcome, RemoteReader
 from kh_core.sources.subscriptions import Subscriptions
 from kh_core.web.fetcher import Fetched
+from kh_core.web.urls import split_secrets
 
 if TYPE_CHECKING:
     from kh_core.convert.converter import Converter
@@ -46,8 +47,8 @@ class FeedsReader(RemoteReader):
         for row in sorted(rows, key=lambda row: row.id):
             yield Entry(
                 row.key, row.input_hash.hex(), ENTRY_CONVERTER, row.size, self.source.workspaces,
-                location=row.id.to_bytes(8), url=row.link, title=row.title or None, author=row.author,
-                dated_at=row.published_at,
+                location=row.id.to_bytes(8), url=row.link and split_secrets(row.link)[0], title=row.title or None,
+                author=row.author, dated_at=row.published_at,
             )  # fmt: skip
 
     def _poll(self) -> Iterator[feed_polls.Outcome]:
@@ -86,18 +87,22 @@ class FeedsReader(RemoteReader):
                 yield document, _from_feed(article, FEED_TEXT)
             else:
                 summaries.append(document)
-        for document, result in self.extract_pages(summaries, converter):
+
+        def fetch(document: Row) -> Fetched:
+            return self._article_page(articles[int.from_bytes(document.location)].link)
+
+        for document, result in self.extract_pages(summaries, converter, fetch):
             serves_better = document.conversion_id is not None and (self.dry_run or document.fidelity > SUMMARY)
             if isinstance(result, Extraction) or serves_better:
                 yield document, result
             else:
                 yield document, _from_feed(articles[int.from_bytes(document.location)], SUMMARY, result)
 
-    def fetch(self, document: Row) -> Fetched:
+    def _article_page(self, link: str) -> Fetched:
         from kh_core.web.pages import refuse_front_page
 
-        page = super().fetch(document)
-        refuse_front_page(page, document.url)
+        page = self.fetcher.get(link, obey_robots=True)
+        refuse_front_page(page, link)
         return page
 
 

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
-from pathlib import Path
+from functools import cached_property
 from typing import TYPE_CHECKING
 from uuid import UUID, uuid4
 
@@ -13,13 +13,13 @@ from kh_core.catalog.sources import SitemapSource, UrlsSource
 from kh_core.db.statements import Row, Statements
 from kh_core.errors import DocumentError, HubError
 from kh_core.hub import Hub, SourceRef
+from kh_core.sources.page_lists import listed_addresses, public_urls
 from kh_core.sources.reader import Entry, Inspection
-from kh_core.sources.remote import PAGE_CONVERTER, Outcome, RemoteReader
-from kh_core.web.bodies import as_text
+from kh_core.sources.remote import PAGE_CONVERTER, Outcome, RemoteReader, refuse_if_closed
 from kh_core.web.errors import FetchError
 from kh_core.web.fetcher import Fetched, Validators
 from kh_core.web.sitemaps import walk_sitemap
-from kh_core.web.urls import hosts_in_turn, is_web_url, normalise, without_login, without_secrets
+from kh_core.web.urls import hosts_in_turn, is_web_url, normalise, without_secrets
 
 if TYPE_CHECKING:
     from kh_core.convert.converter import Converter
@@ -31,6 +31,8 @@ _CHECKS_AT_ONCE = 200
 @dataclass
 class _Page:
     address: str
+    url: str
+    """The address less its secrets."""
     lastmod: str | None
     key: str
     known: Row
@@ -52,26 +54,28 @@ class PagesReader(RemoteReader):
     def __init__(self, hub: Hub, ref: SourceRef, source: UrlsSource | SitemapSource) -> None:
         super().__init__(hub, ref)
         self.source = source
-        written = source.urls if isinstance(source, UrlsSource) and isinstance(source.urls, list) else []
-        self._with_login = {without_login(address): address for address in written}
         self._listed: dict[str, _Page] = {}
 
     def entries(self) -> Iterator[Entry]:
         named = self._named()
-        yield from (Entry(text, skipped="not an http or https URL") for text in named if not is_web_url(text))
-        pages = self._pages({address: lastmod for address, lastmod in named.items() if is_web_url(address)})
+        for text in dict.fromkeys(without_secrets(text) for text in named if not is_web_url(text)):
+            yield Entry(text, skipped="not an http or https URL")
+        pages = self._pages(named)
         due = [page for page in pages if self._is_due(page)]
         closed = self.closed_pages(page.key for page in due)
         self._check([page for page in due if page.key not in closed])
         # Of several URLs that lead to one page, that which the document already has.
-        for page in sorted(pages, key=lambda page: without_login(page.address) != page.known.document_url):
+        for page in sorted(pages, key=lambda page: page.url != page.known.document_url):
             if not page.is_gone:
                 self._listed.setdefault(page.key, page)
             else:
-                self.notes.append(f"{without_secrets(page.address)} is left out: it answers 404 or 410.")
+                self.notes.append(f"{without_secrets(page.url)} is left out: it answers 404 or 410.")
         for key, page in self._listed.items():
             stamp = None if page.error and page.known.is_sound else page.version.hex
-            yield Entry(key, stamp, PAGE_CONVERTER, workspaces=self.source.workspaces, url=without_login(page.address))
+            # A list is read again for its secrets. Those that a sitemap gave are kept where no reader sees them.
+            is_kept = isinstance(self.source, SitemapSource) and page.address != page.url
+            location = page.address.encode() if is_kept else None
+            yield Entry(key, stamp, PAGE_CONVERTER, workspaces=self.source.workspaces, location=location, url=page.url)
 
     def inspect(self, entry: Row) -> Inspection:
         page = self._listed[entry.key]
@@ -80,10 +84,19 @@ class PagesReader(RemoteReader):
         return Inspection(hashlib.sha256(page.version.bytes).digest())
 
     def extract(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
-        return self.extract_pages(documents, converter)
+        addresses = self._addresses
 
-    def fetch(self, document: Row) -> Fetched:
-        return self.fetcher.get(self._with_login.get(document.url, document.url), obey_robots=True)
+        def fetch(document: Row) -> Fetched:
+            address = document.location.decode() if document.location else addresses.get(document.url, document.url)
+            return _known_as(self.fetcher.get(address, obey_robots=True), address, document.url)
+
+        return self.extract_pages(documents, converter, fetch)
+
+    @cached_property
+    def _addresses(self) -> dict[str, str]:
+        """What to fetch for each document's URL."""
+        listed = listed_addresses(self.hub, self.ref, self.source) if isinstance(self.source, UrlsSource) else []
+        return {url: address for address, url in public_urls(self.hub, self.ref.dataset, listed).items()}
 
     def note_read(self, document: Row, validators: Validators) -> None:
         self._store("note_read", mark=self.marker.url(normalise(document.url)), **asdict(validators))
@@ -96,22 +109,11 @@ class PagesReader(RemoteReader):
         """Each URL that the source names, with its `lastmod`."""
         if isinstance(self.source, SitemapSource):
             return self._in_sitemap(self.source.sitemap)
-        if isinstance(self.source.urls, list):
-            return dict.fromkeys(self.source.urls)
-        path = self.hub.home / Path(self.source.urls).expanduser()
-        try:
-            lines = [line.strip() for line in as_text(path.read_bytes()).replace("\0", "").splitlines()]
-        except OSError as error:
-            raise HubError(
-                f"The list of source {self.ref.name} cannot be read ({error.strerror}), so nothing was changed: "
-                "correct its path in kh.yaml.",
-                str(path),
-            ) from None
-        return dict.fromkeys(line for line in lines if line and not line.startswith("#"))
+        return dict.fromkeys(listed_addresses(self.hub, self.ref, self.source))
 
     def _in_sitemap(self, root: str) -> dict[str, str | None]:
         named: dict[str, str | None] = {}
-        for address, sitemap in walk_sitemap(root, self.fetcher):
+        for address, sitemap in walk_sitemap(root, self.fetcher, self._get_sitemap):
             self.checkpoint()
             if not isinstance(sitemap, DocumentError):
                 named |= sitemap.pages
@@ -122,15 +124,26 @@ class PagesReader(RemoteReader):
                 self.problems.append(f"The sitemap {without_secrets(address)} cannot be read: {sitemap}.")
         return named
 
+    def _get_sitemap(self, address: str) -> Fetched:
+        key = normalise(address)
+        refuse_if_closed(self.closed_pages([key]).get(key))
+        try:
+            return self.fetcher.get(address)
+        except FetchError as error:
+            self.note_refusal(key, error)
+            raise
+
     def _pages(self, named: dict[str, str | None]) -> list[_Page]:
-        addresses = {self.marker.url(normalise(address)): address for address in named}
+        urls = public_urls(self.hub, self.ref.dataset, named)
+        addresses = {self.marker.url(normalise(url)): address for address, url in urls.items()}
         rows = _sql.all(self.hub.knowledge, "watched", marks=list(addresses), every=self.source.every, **self.where)
         known = {row.mark: row for row in rows}
         pages = [
             _Page(
                 address,
+                urls[address],
                 named[address],
-                row.to_key or normalise(address),
+                row.to_key or normalise(urls[address]),
                 row,
                 row.version or uuid4(),
                 bool(row.is_gone),
@@ -174,7 +187,7 @@ class PagesReader(RemoteReader):
     def _note_check(self, page: _Page, answer: Future[Fetched]) -> None:
         validators = page.validators
         try:
-            fetched = answer.result()
+            fetched = _known_as(answer.result(), page.address, page.url)
         except FetchError as error:
             # Being unreachable is no second 404, and no sign that a removed page is back.
             page.is_gone = error.gone or (page.is_gone and not page.known.is_document)
@@ -188,3 +201,8 @@ class PagesReader(RemoteReader):
             "note_check", mark=page.known.mark, version=page.version, lastmod=page.lastmod, is_gone=page.is_gone,
             error=page.error, **asdict(validators),
         )  # fmt: skip
+
+
+def _known_as(page: Fetched, address: str, url: str) -> Fetched:
+    """Where only this source knows what the secret in an address is, or what stands for it, the page keeps its URL."""
+    return page if normalise(address) == normalise(url) else replace(page, permanent_url=url, used_credentials=True)

@@ -2,7 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -32,6 +32,13 @@ _sql = Statements("knowledge/web")
 _THREADS = 12
 
 Outcome = tuple[Row, Extraction | DocumentError]
+Fetch = Callable[[Row], Fetched]
+"""Gets a document's page, whose address may hold a secret that the document does not."""
+
+
+def refuse_if_closed(until: datetime | None) -> None:
+    if until:
+        raise FetchError(f"the site asked not to be called until {until.astimezone(UTC):%F %H:%M} UTC", True)
 
 
 class RemoteReader(Reader):
@@ -52,9 +59,6 @@ class RemoteReader(Reader):
         self._release_claims()
         self._held.close()
 
-    def fetch(self, document: Row) -> Fetched:
-        return self.fetcher.get(document.url, obey_robots=True)
-
     def note_read(self, document: Row, validators: Validators) -> None:
         """Told of each body that a document was converted from."""
 
@@ -72,7 +76,7 @@ class RemoteReader(Reader):
         settings = self.hub.catalog.web.pullmd
         return self._held.enter_context(self.hub.services.pullmd(settings)) if settings else None
 
-    def extract_pages(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
+    def extract_pages(self, documents: Sequence[Row], converter: "Converter", fetch: Fetch) -> Iterator[Outcome]:
         """A document that has to wait for PullMD is left out, and so stays pending while the others go on."""
         self._claim(documents)
         shared = self._read_elsewhere(documents)
@@ -81,7 +85,7 @@ class RemoteReader(Reader):
                 self.note_read(document, Validators(digest=extraction.input_hash))
                 yield document, extraction
         if unread := [document for document in documents if document.key not in shared]:
-            yield from self._fetch_and_convert(unread, converter)
+            yield from self._fetch_and_convert(unread, converter, fetch)
 
     def _claim(self, documents: Sequence[Row]) -> None:
         """Waits for any other source's run that is reading the same pages. The claims are kept until this thread's
@@ -113,16 +117,15 @@ class RemoteReader(Reader):
         """It has never read its page itself, though publication may have lent it another source's text."""
         return document.conversion_id is None or (not self.dry_run and document.fidelity <= SUMMARY)
 
-    def _fetch_and_convert(self, documents: Sequence[Row], converter: "Converter") -> Iterator[Outcome]:
+    def _fetch_and_convert(self, documents: Sequence[Row], converter: "Converter", fetch: Fetch) -> Iterator[Outcome]:
         from kh_core.web.pages import PageConverter
 
         pages = PageConverter(self.fetcher, converter, self._pullmd)
         closed = self.closed_pages(document.key for document in documents)
 
         def read(document: Row) -> tuple[Fetched, Converted]:
-            if until := closed.get(document.key):
-                raise FetchError(f"the site asked not to be called until {until.astimezone(UTC):%F %H:%M} UTC", True)
-            page = self.fetch(document)
+            refuse_if_closed(closed.get(document.key))
+            page = fetch(document)
             return page, pages.convert(page)
 
         pool = ThreadPoolExecutor(_THREADS)

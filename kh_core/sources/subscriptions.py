@@ -14,7 +14,7 @@ from kh_core.hub import Hub, SourceRef
 from kh_core.web.errors import FetchError, NotAsked
 from kh_core.web.fetcher import Fetcher, Validators
 from kh_core.web.opml import parse_opml
-from kh_core.web.urls import is_web_url, normalise, without_secrets
+from kh_core.web.urls import is_web_url, normalise, split_secrets, told_apart, without_secrets
 
 _sql = Statements("knowledge/feeds")
 
@@ -26,6 +26,8 @@ class Subscription:
     url_hash: bytes
     label: str
     """How it is shown, with no secret."""
+    key: str
+    """What the keys of its linkless entries start with: its label, made its own if that lacks part of the URL."""
     state: Row
     """None before its first poll."""
 
@@ -76,9 +78,13 @@ class Subscriptions:
         return sorted(due.values(), key=waiting_since)
 
     def _subscription(self, url: str, written: str) -> Subscription:
-        url_hash = hashlib.sha256(normalise(url).encode()).digest()
-        label = written if "${" in written else without_secrets(url)
-        return Subscription(self._ref, url, url_hash, label, self._states.get(url_hash))
+        secrets = split_secrets(url)[1]
+        url_hash = hashlib.sha256((normalise(url) + secrets).encode()).digest()
+        name = written if "${" in written else normalise(url)
+        key = label = without_secrets(name)
+        if secrets or label != name:
+            key = told_apart(label, self._hub.marker(self._ref.dataset).url(written))
+        return Subscription(self._ref, url, url_hash, label, key, self._states.get(url_hash))
 
     def _members(self, opml: Subscription, fetcher: Fetcher, asked_for: bool, start_by: float | None) -> list[str]:
         """While the OPML file cannot be read, the feeds that it last listed go on being polled."""

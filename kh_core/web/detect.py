@@ -8,7 +8,7 @@ from kh_core.errors import HubError
 from kh_core.web.bodies import as_text, unpacked
 from kh_core.web.errors import FetchError
 from kh_core.web.fetcher import Fetcher
-from kh_core.web.urls import is_web_url, without_login
+from kh_core.web.urls import is_web_url, without_secrets
 
 Kind = Literal["feeds", "opml", "sitemap", "urls"]
 
@@ -29,7 +29,7 @@ def detect(url: str, web: Web) -> Kind:
         with Fetcher(web) as fetcher:
             return kind_of(unpacked(fetcher.get(url).body, web.max_body_mb))
     except FetchError as error:
-        raise HubError("The URL could not be read.", f"{without_login(url)}: {error}") from None
+        raise HubError("The URL could not be read.", f"{without_secrets(url)}: {error}") from None
 
 
 def kind_of(body: bytes) -> Kind:

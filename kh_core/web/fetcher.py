@@ -18,7 +18,7 @@ from kh_core.web.errors import FetchError
 from kh_core.web.pacing import Pacer
 from kh_core.web.quiet import silence
 from kh_core.web.robots import AGENT, Robots
-from kh_core.web.urls import DEFAULT_PORTS, is_web_url, resolve
+from kh_core.web.urls import DEFAULT_PORTS, is_web_url, resolve, split_secrets
 
 USER_AGENT = f"{AGENT}/1.0 (feed reader and search indexer)"
 MAX_REDIRECTS = 10
@@ -41,7 +41,7 @@ class Fetched:
     url: str
     """Where the body came from, after every redirect."""
     permanent_url: str
-    """Where the permanent redirects led, up to the first temporary one."""
+    """Where the permanent redirects led, up to the first that is temporary or puts a secret in the URL."""
     unchanged: bool
     """The answer was 304, or the same bytes as before."""
     body: bytes
@@ -108,7 +108,7 @@ class Fetcher:
             if obey_robots:
                 await self._check_robots(url)
             credentials = self._credentials(url, first)
-            used_credentials |= bool(credentials)
+            used_credentials |= bool(credentials) or _holds_secret(url)
             answer = await self._ask(url, _headers(known) | credentials, allowance)
             if answer.status not in _REDIRECTS or "location" not in answer.headers:
                 return _outcome(answer, known, url, permanent, used_credentials)
@@ -116,7 +116,7 @@ class Fetcher:
             if target is None:
                 raise FetchError("it redirects to something other than an http or https URL")
             url = _parsed(target).copy_with(userinfo=b"")
-            if all_permanent := all_permanent and answer.status in _PERMANENT:
+            if all_permanent := all_permanent and answer.status in _PERMANENT and not _holds_secret(url):
                 permanent = url
         raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
 
@@ -174,6 +174,10 @@ def _parsed(address: str) -> httpx.URL:
     except (httpx.InvalidURL, ValueError):
         raise FetchError("the URL is not well formed") from None
     return url
+
+
+def _holds_secret(url: httpx.URL) -> bool:
+    return bool(split_secrets(str(url))[1])
 
 
 def _headers(known: Validators) -> dict[str, str]:

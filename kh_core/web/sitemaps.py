@@ -1,12 +1,12 @@
 """Sitemaps: lists of pages and indexes of such lists, in XML or text, gzipped or not."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from kh_core.errors import DocumentError
 from kh_core.web.bodies import as_text, unpacked
-from kh_core.web.fetcher import Fetcher
-from kh_core.web.urls import is_web_url, normalise, resolve
+from kh_core.web.fetcher import Fetched, Fetcher
+from kh_core.web.urls import is_web_url, resolve
 
 MAX_SITEMAPS = 5000
 
@@ -24,7 +24,7 @@ def parse_sitemap(body: bytes, url: str) -> Sitemap:
     try:
         root = etree.fromstring(body.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError as error:
-        lines = as_text(body).split()
+        lines = as_text(body).replace("\0", "").split()
         if lines and all(map(is_web_url, lines)):
             return Sitemap(dict.fromkeys(lines))
         raise DocumentError(f"the sitemap is not well-formed XML: {error.msg}") from None
@@ -39,20 +39,22 @@ def parse_sitemap(body: bytes, url: str) -> Sitemap:
     return Sitemap(pages=listed) if kind == "urlset" else Sitemap(sitemaps=list(listed))
 
 
-def walk_sitemap(url: str, fetcher: Fetcher) -> Iterator[tuple[str, Sitemap | DocumentError]]:
-    """Every sitemap that `url` leads to, once each, or why it could not be read."""
-    waiting, seen = [url], {normalise(url)}
+def walk_sitemap(
+    url: str, fetcher: Fetcher, get: Callable[[str], Fetched] | None = None
+) -> Iterator[tuple[str, Sitemap | DocumentError]]:
+    """Every sitemap that `url` leads to, once each, or why it could not be read. `get` replaces `fetcher.get`."""
+    waiting, seen = [url], {url}
     for address in waiting:
         try:
-            fetched = fetcher.get(address)
+            fetched = (get or fetcher.get)(address)
             sitemap = parse_sitemap(unpacked(fetched.body, fetcher.web.max_body_mb), fetched.url)
         except DocumentError as error:
             yield address, error
             continue
         yield address, sitemap
         for child in sitemap.sitemaps:
-            if normalise(child) not in seen:
-                seen.add(normalise(child))
+            if child not in seen:
+                seen.add(child)
                 waiting.append(child)
         if len(waiting) > MAX_SITEMAPS:
             yield address, DocumentError(f"the index leads to more than {MAX_SITEMAPS} sitemaps; list them as sources")

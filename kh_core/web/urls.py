@@ -20,6 +20,14 @@ _TRACKING = re.compile(
     re.IGNORECASE,
 )
 SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|sig|auth|credential|session|jwt|^code$", re.IGNORECASE)
+"""Whatever might be a secret. It also finds `author` and `keyword`, so it is for what is shown, never for a key."""
+_CREDENTIAL = re.compile(
+    r"((access|api|app|auth|client|feed|id|oauth|private|rss|security|session|user)[_-]?)?(token|secret)"
+    r"|(access|api|app|auth|secret|subscription)[_-]?key|password|passwd|pwd|auth|authorization|jwt|sig|signature"
+    r"|jsessionid|phpsessid|x-(amz|goog)-.*",
+    re.IGNORECASE,
+)
+_PARTS = re.compile(r"(?:([^/?#]*//)([^/?#]*@)?)?([^?#]*)\??([^#]*)(.*)", re.DOTALL)
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 
 
@@ -52,20 +60,30 @@ def hosts_in_turn(items: Iterable[Item], url_of: Callable[[Item], str]) -> list[
     return sorted(items, key=place)
 
 
-def without_login(url: str) -> str:
-    """The URL less any `user:password@`."""
-    return re.sub(r"^([^/?#]*//)[^/?#]*@", r"\1", url.strip())
+def split_secrets(url: str, is_secret: Callable[[str], object] = lambda name: False) -> tuple[str, str]:
+    """The URL less its login, its credentials and the parameters that `is_secret` picks; and what was taken out."""
+    scheme, login, place, query, fragment = _PARTS.findall(url.strip())[0]
+    pairs: dict[bool, list[str]] = {True: [], False: []}
+    for pair in query.split("&"):
+        name = pair.partition("=")[0]
+        pairs[bool(_CREDENTIAL.fullmatch(name) or is_secret(name))].append(pair)
+    kept = "&".join(pairs[False])
+    return f"{scheme}{place}{'?' if kept else ''}{kept}{fragment}", login + "&".join(pairs[True])
 
 
 def without_secrets(url: str) -> str:
-    """The normal form less any parameter that is named like a secret, for showing to people."""
-    address, _, query = normalise(url).partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not SECRET_NAME.search(pair.partition("=")[0]))
-    return f"{address}?{kept}" if kept else address
+    """The URL less anything that might be a secret, for showing to people."""
+    return split_secrets(url.partition("#")[0], SECRET_NAME.search)[0]
+
+
+def told_apart(url: str, mark: bytes) -> str:
+    """A URL that has lost its secret, with a stand-in for it."""
+    address = url.partition("#")[0]
+    return f"{address}{'&' if '?' in address else '?'}kh_id={mark.hex()[:12]}"
 
 
 def normalise(url: str) -> str:
-    """One spelling for each address, with no fragment, login or tracking parameter. Other text is only trimmed."""
+    """One spelling for each address, with no fragment, credential or tracking parameter. Other text is only trimmed."""
     if not is_web_url(url):
         return url.strip()
     parts = urlsplit(url.strip())
@@ -77,8 +95,8 @@ def normalise(url: str) -> str:
             host = host.encode("idna").decode()
     if parts.port not in (None, DEFAULT_PORTS[parts.scheme]):
         host = f"{host}:{parts.port}"
-    pairs = _escaped(parts.query).split("&")
-    query = "&".join(pair for pair in pairs if pair and not _TRACKING.fullmatch(pair.partition("=")[0]))
+    named = ((pair.partition("=")[0], pair) for pair in _escaped(parts.query).split("&") if pair)
+    query = "&".join(pair for name, pair in named if not (_TRACKING.fullmatch(name) or _CREDENTIAL.fullmatch(name)))
     return urlunsplit((parts.scheme, host, _without_dots(_escaped(parts.path)), query, ""))
 
 

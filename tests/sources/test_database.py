@@ -208,6 +208,7 @@ def test_times_are_read_in_the_shapes_that_people_store(stored):
 
 def test_an_id_is_the_same_whatever_its_numeric_type():
     assert {cells.as_key(value) for value in (7, 7.0, Decimal("7.00"), "7 ")} == {"7"}
+    assert cells.as_key(Decimal("12345678901234567.5")) == "12345678901234567.5"
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ def test_what_is_not_whole_opml_is_refused(text, cause):
 def test_an_index_is_followed_through_gzip_text_loops_and_failures(site, fetcher):
     children = [
         site.serve("/a.xml.gz", gzip.compress(sitemap("http://a.test/1", lastmod="2026-12-01").encode())),
-        site.serve("/b.txt", "http://a.test/2\r\nhttp://a.test/3\r\n"),
+        site.serve("/b.txt", "http://a.test/2\r\nhttp://a.test/3\0\0\r\n"),
         site.serve("/broken.xml", sitemap("http://a.test/4")[:-5]),
         f"{site.url}/index.xml",
     ]
@@ -64,6 +64,6 @@ def test_a_urls_kind_is_told_from_its_content(site, fetcher, body, kind):
 
 def test_a_url_that_cannot_be_read_is_named_only_in_the_detail(site, fetcher):
     with pytest.raises(HubError) as caught:
-        detect(f"{site.url}/absent", fetcher.web)
+        detect(f"{site.url}/absent?token=hush", fetcher.web)
     assert "absent" not in str(caught.value)
     assert "absent: the site answered 404" in caught.value.detail

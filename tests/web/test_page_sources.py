@@ -66,6 +66,21 @@ def test_a_pages_retry_after_holds_in_later_runs_until_it_ends(hub, site, other_
     assert states(hub) == {"otters": "indexed", "voles": "indexed"}
 
 
+def test_a_sitemaps_retry_after_holds_in_later_listings_until_it_ends(hub, site, other_site, sources):
+    part = other_site.serve("/part", status=429, retry_after=3600)
+    sources(site={"sitemap": site.serve("/map", sitemap(part, index=True))})
+    for _ in range(2):
+        hub.ingest()
+    site.serve("/map", status=503, retry_after=3600)
+    for _ in range(2):
+        hub.kh("ingest", status=1)
+    assert "asked not to be called" in hub.kh("status").out
+    assert (len(site.hits("/map")), len(other_site.hits("/part"))) == (3, 1)
+    site.serve("/map", sitemap(site.serve("/otters", article("otters"))))
+    hub.sql("update closed_pages set closed_until = now()")
+    assert hub.ingest()["added"] == 1
+
+
 def test_a_page_that_moves_for_good_keeps_its_number(hub, site, sources):
     sources(pages={"urls": [site.serve("/old", article("otters"))]})
     hub.synchronise()
@@ -75,7 +90,9 @@ def test_a_page_that_moves_for_good_keeps_its_number(hub, site, sources):
 
 
 def test_a_file_of_urls_is_read_once_and_a_bad_line_is_listed(hub, site, sources):
-    hub.write("list.txt", f"\ufeff# to read\r\n{site.serve('/otters', article('otters'))} \r\n\r\nnonsense\r\n", ".")
+    hub.write(
+        "list.txt", f"\ufeff# to read\r\n{site.serve('/otters', article('otters'))} \r\n\r\nnonsense?token=a\r\n", "."
+    )
     sources(pages={"urls": "list.txt"})
     for _ in range(2):
         hub.synchronise()

@@ -15,6 +15,7 @@ from kh_core.web.urls import normalise
         ("http://bücher.example/%7ecafé au%2flait", "http://xn--bcher-kva.example/~caf%C3%A9%20au%2Flait"),
         ("http://[::1]:80/100%", "http://[::1]/100%25"),
         ("http://example.org/A/?ref=main&page=2", "http://example.org/A/?ref=main&page=2"),
+        ("http://example.org/?Access_Token=x&keyword=a&page_token=2", "http://example.org/?keyword=a&page_token=2"),
         ("notes/plan.md", "notes/plan.md"),
         ("http://[broken", "http://[broken"),
     ],

@@ -1,0 +1,62 @@
+"""The addresses that a `urls` source lists, and the URLs, free of secrets, that their documents go by."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from kh_core.catalog.file import as_list, sources_of
+from kh_core.catalog.sources import UrlsSource
+from kh_core.errors import HubError
+from kh_core.hub import Hub, SourceRef
+from kh_core.web.bodies import as_text
+from kh_core.web.urls import SECRET_NAME, is_web_url, normalise, split_secrets, told_apart
+
+
+def listed_addresses(hub: Hub, ref: SourceRef, source: UrlsSource) -> list[str]:
+    if isinstance(source.urls, list):
+        return source.urls
+    path = hub.home / Path(source.urls).expanduser()
+    try:
+        lines = [line.strip() for line in as_text(path.read_bytes()).replace("\0", "").splitlines()]
+    except OSError as error:
+        raise HubError(
+            f"The list of source {ref.name} cannot be read ({error.strerror}), so nothing was changed: "
+            "correct its path in kh.yaml.",
+            str(path),
+        ) from None
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def public_urls(hub: Hub, dataset: str, addresses: Iterable[str]) -> dict[str, str]:
+    """Each web address with its document's URL. Where addresses differ only in a secret, it may be what chooses the
+    page, so they must not become one document: in this source, or in two with different readers."""
+    urls = {address: split_secrets(address) for address in addresses if is_web_url(address)}
+    written = _as_written(hub, dataset)
+    parts = urls | {address: split_written(address, text) for address, text in written.items()}
+    secrets = defaultdict[str, set[str]](set)
+    for url, secret in parts.values():
+        secrets[normalise(url)].add(secret)
+
+    def public(address: str) -> str:
+        url, secret = parts[address]
+        if secret and len(secrets[normalise(url)]) > 1:
+            return told_apart(url, hub.marker(dataset).url(written.get(address, address)))
+        return url
+
+    return {address: public(address) for address in urls}
+
+
+def split_written(address: str, written: str) -> tuple[str, str]:
+    """`split_secrets` for an address in kh.yaml, where a parameter that comes from `${NAME}` is a secret too."""
+    values = dict(pair.partition("=")[::2] for pair in written.partition("?")[2].split("&"))
+    # A parameter that is not written at all is part of a variable that holds the whole URL, or its whole query.
+    return split_secrets(address, lambda name: "${" in values[name] if name in values else SECRET_NAME.search(name))
+
+
+def _as_written(hub: Hub, dataset: str) -> dict[str, str]:
+    return {
+        address: text
+        for name, source in hub.datasets[dataset].sources.items()
+        if isinstance(source, UrlsSource) and isinstance(source.urls, list)
+        for address, text in zip(source.urls, as_list(sources_of(hub.raw, dataset)[name]["urls"]), strict=True)
+    }
