@@ -10,6 +10,7 @@ from filelock import FileLock
 from psycopg import sql
 
 from kh_core import progress
+from kh_core.admission import join_servers
 from kh_core.archive import layout
 from kh_core.archive.store import open_store
 from kh_core.backup import dumps
@@ -54,7 +55,7 @@ def restore(hub: Hub, backup: Path) -> None:
         finally:
             hub.close()
             _discard(scratch)
-    if returned:  # no record of their deletion is left, and nothing is deleted for being absent
+    if returned:  # not deleted again unasked, for a restore is how a mistaken deletion is undone
         progress.say(
             f"These sources are searchable again, though kh.yaml does not have them: {returned}. "
             "Put each back from the backup's kh.yaml, or delete it again with `kh remove` or `kh drop`."
@@ -79,14 +80,12 @@ def _load(backup: Path, state: Path) -> None:
 
 
 def _bring_level(hub: Hub, restored: Hub) -> None:
-    """Takes over the withdrawals, deletions and record numbers that the archive and the outgoing servers know of."""
+    """Takes over the withdrawals and record numbers that the archive and the outgoing servers know of."""
     check = check_value(restored.id_key)
-    incoming = _catalog.one(restored.platform, "hub")
-    if incoming.key_check != check:
+    if _catalog.one(restored.platform, "hub").key_check != check:
         raise UsageError(f"The backup's {KEY_FILE} is not the key of its servers, so nothing was changed.")
     store = open_store(hub)
     entries: list[Row] = []
-    deletions: list[Row] = []
     numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
     # The outgoing servers may be past answering. If they do answer, they take no more of either until they stop.
     outgoing = None
@@ -99,17 +98,13 @@ def _bring_level(hub: Hub, restored: Hub) -> None:
         entries = [*log.entries(hub.platform).values(), *entries]
         outgoing = _catalog.one(hub.platform, "hub")
         numbers.append(outgoing.last_record)
-        if outgoing.id == incoming.id:
-            deletions = _platform.all(hub.platform, "standing_deletions")
     if outgoing and outgoing.key_check not in (None, check) and max(numbers):
         raise UsageError("The backup is of another hub, so nothing was changed: restore it into a new folder.")
     for entry in entries:
         log.append(restored, entry.dataset, entry.marks, entry.withdrawn_on)
     archived_log.exchange(restored, store)
     _catalog.run(restored.platform, "note_last_record", number=max(numbers))
-    for row in deletions:
-        _platform.run(restored.platform, "take_deletion", **row._asdict())
-    deletion.apply_pending(restored)
+    join_servers(restored)
 
 
 def _keep_passwords(state: Path, scratch: Path) -> None:

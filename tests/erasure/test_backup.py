@@ -1,4 +1,3 @@
-import json
 import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -6,8 +5,6 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from kh_core.hub import SourceRef
-from kh_core.runs import deletion
 from tests.support.hub import page
 from tests.support.traces import dumps_of, holding, traces
 
@@ -134,32 +131,10 @@ def test_an_embedded_hub_that_loses_both_servers_is_rebuilt_from_its_archive(sto
 
 
 @pytest.mark.slow
-def test_a_deletion_stands_after_a_restore_unless_it_was_taken_back_or_is_lost(stocked, monkeypatch):
+def test_a_restore_names_a_removed_source_that_it_brings_back(stocked, monkeypatch):
     monkeypatch.setattr("kh_core.progress._shown", True)
     hub = stocked
-    for name in ("kept", "one", "two", "three"):
-        hub.write(f"{name}.md", page(name), name)
-    hub.sources["kept"] = {"folder": "kept"}
-    for dataset, names in {"dropped": ["one"], "reused": ["two", "three"]}.items():
-        hub.catalog["datasets"][dataset] = hub.dataset | {"sources": {name: {"folder": name} for name in names}}
-    hub.catalog = json.loads(json.dumps(hub.catalog))  # so that kh.yaml has no anchors
-    hub.save()
-    hub.ingest()
     hub.kh("backup")
-    hub.kh("remove", "docs", "--yes", "--reason", "out of date")
-    hub.kh("remove", "one", "--yes")
-    for dataset in ("dropped", "reused"):
-        hub.kh("drop", dataset, "--yes")
-    with hub.core() as core:
-        deletion.allow_again(core, SourceRef("reused", "two"))
-
-    with monkeypatch.context() as patch:
-        patch.setattr("kh_app.commands.backup.bring_up", lambda: None)  # as a reader finds them at the first moment
-        assert "does not have them: reused/two. " in hub.kh("restore", "--yes").err
-    assert hub.sql("select key from source_documents order by 1") == [("kept.md",), ("two.md",)]
-    assert hub.found("zymurgist", "--dataset", "default") == []
-    assert ("out of date",) in hub.sql("select deletion ->> 'reason' from catalog_versions", server="platform")
-
-    replace(hub, ["platform", "knowledge"])
+    hub.kh("remove", "docs", "--yes")
     assert "default/docs" in hub.kh("restore", "--yes").err
-    assert hub.found("zymurgist", "--dataset", "default") == ["marchbanks.md"]
+    assert hub.found("zymurgist") == ["marchbanks.md"]

@@ -30,23 +30,6 @@ select count(*), sum(hashtextextended(dataset || marks::text, 0)) from withdrawa
 -- The archive may be older than a deletion, which is then carried out again.
 update deletions set applied = false
 
--- name: standing_deletions
--- Each with the version that explains it: that of its dataset's drop if that stands, or else as one source's removal.
-select d.dataset, d.source, v.recorded_at, v.recorded_by, v.content::text,
-       (v.deletion || jsonb_build_object('source', coalesce(whole.source, d.source)))::text as deletion
-from deletions d left join deletions whole on whole.dataset = d.dataset and whole.source = ''
-join catalog_versions v on v.number = coalesce(whole.version, d.version)
-order by v.number, d.source desc
-
--- name: take_deletion
-with version as (
-    insert into catalog_versions (recorded_at, recorded_by, content, deletion)
-    select %(recorded_at)s, %(recorded_by)s, %(content)s::jsonb, %(deletion)s::jsonb
-    where not exists (select from deletions where dataset = %(dataset)s and source = %(source)s)
-    returning number
-)
-insert into deletions (dataset, source, version) select %(dataset)s, %(source)s, number from version
-
 -- name: take_id
 update hub set id = %(id)s where key_check is null
 
