@@ -3,7 +3,6 @@
 import re
 from datetime import timedelta
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -14,6 +13,8 @@ from pydantic import (
     StringConstraints,
     model_validator,
 )
+
+from kh_core.web.urls import is_web_url
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"
 NAME_RULE = "a name is up to 63 letters, digits, dots, dashes and underscores, and starts with a letter or digit"
@@ -34,15 +35,7 @@ class Settings(BaseModel):
         return {} if value is None else value
 
 
-def is_web_url(value: str) -> bool:
-    try:
-        parts = urlsplit(value)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
-def require_web_url(value: str) -> str:
+def _web_url(value: str) -> str:
     if not is_web_url(value):
         raise ValueError("write a whole URL that starts with http:// or https://")
     return value
@@ -65,5 +58,5 @@ Duration = Annotated[
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Workspace = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value)
-WebUrl = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(require_web_url)]
+WebUrl = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_web_url)]
 NotBlank = Annotated[str, StringConstraints(min_length=1)]

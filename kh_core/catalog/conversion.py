@@ -4,11 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from kh_core.catalog.base import Duration, Settings
+from kh_core.catalog.base import Duration, Settings, WebUrl
 
 
 class DoclingServe(Settings):
-    url: str
+    url: WebUrl
     api_key: str | None = Field(None, repr=False)
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kh_core.catalog.base import NAME_PATTERN, NAME_RULE
-from kh_core.catalog.file import FILE_NAME, Raw, copy_of, parse, read_raw, sources_of
+from kh_core.catalog.file import FILE_NAME, Raw, copy_of, parse, read_raw, refuse_mistakes, sources_of
 from kh_core.catalog.placement import place
 from kh_core.catalog.syntax import load
 from kh_core.errors import UsageError
@@ -21,7 +21,7 @@ def add_source(
     """Returns the dataset and source that now have `target`. A relative path starts at the working directory."""
     with _editing(home) as raw:
         if raw.get("datasets"):
-            parse(raw, home / FILE_NAME)  # a mistake already in the file is reported with its line
+            parse(raw, home / FILE_NAME)  # the run that follows needs the variables too
         changed, dataset, name = with_source(raw, home, dataset, name, kind, target, workspaces)
         raw.update(changed)
     return dataset, name
@@ -33,6 +33,7 @@ def with_source(
     """What `add_source` would make of `raw`, which is left as it is."""
     if not all(re.fullmatch(NAME_PATTERN, given) for given in (dataset, name) if given is not None):
         raise UsageError(f"Choose another name: {NAME_RULE}.")
+    refuse_mistakes(raw, home / FILE_NAME)
     raw = copy_of(raw)
     datasets = raw["datasets"] = raw.get("datasets") or {}
     if dataset is None and len(datasets) > 1:

@@ -19,9 +19,14 @@ Raw = dict[str, Any]
 """The catalog as written, with `${NAME}` unexpanded."""
 
 
+def typed_path(text: str) -> Path:
+    """With `~` expanded. Path.expanduser raises on a name that only starts with one, such as Word's ~$report.docx."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def find_home(start: Path | None = None) -> Path | None:
     if home := os.environ.get("KH_HOME"):
-        return Path(home).expanduser().resolve()
+        return typed_path(home).resolve()
     start = (start or Path.cwd()).resolve()
     return next((folder for folder in (start, *start.parents) if (folder / FILE_NAME).is_file()), None)
 
@@ -63,7 +68,21 @@ def parse(raw: Raw, path: Path | None = None) -> "Catalog":
     except ValidationError as error:
         from kh_core.catalog.problems import first_problem
 
-        raise first_problem(error, raw, path) from None
+        raise first_problem(error.errors(), raw, path) from None
+
+
+def refuse_mistakes(raw: Raw, path: Path) -> None:
+    """For a command that uses part of the file: all of it must be right, but its variables need not be set."""
+    from pydantic import ValidationError
+
+    from kh_core.catalog.model import Catalog
+    from kh_core.catalog.problems import first_problem
+
+    try:
+        Catalog.model_validate(raw | {"datasets": raw.get("datasets") or {}})
+    except ValidationError as error:
+        if mistakes := [found for found in error.errors() if not VARIABLE.search(str(found["input"]))]:
+            raise first_problem(mistakes, raw, path) from None
 
 
 def servers_mode(raw: Raw) -> Literal["embedded", "managed"]:

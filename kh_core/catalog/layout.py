@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import CommentMark
 from ruamel.yaml.tokens import CommentToken
+from yaml.reader import Reader
 
 from kh_core.catalog.file import Raw
 from kh_core.catalog.syntax import load
@@ -16,8 +17,7 @@ from kh_core.errors import UsageError
 
 
 def rewritten(content: bytes, before: Raw, after: Raw) -> bytes:
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    original = content.decode(encoding)
+    original = Reader(content).buffer.strip("\ufeff\0")  # as YAML decodes it, less its marks for the start and the end
     text = original.replace("\r\n", "\n")
     yaml = _styled_like(text)
     document = yaml.load(text) if before else CommentedMap()

@@ -8,11 +8,10 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pathspec import GitIgnoreSpec
-
-from kh_core.catalog.base import is_web_url
-from kh_core.catalog.file import Raw, as_list, expand
+from kh_core.catalog.file import Raw, as_list, expand, typed_path
 from kh_core.errors import UsageError
+from kh_core.sources.patterns import Patterns
+from kh_core.web.urls import is_web_url
 
 _ONE_FILE = re.compile(r"/(?:\\.|[^\\/*?\[])+")
 
@@ -44,7 +43,7 @@ def place(
             return key
     if kind == "folder" and isinstance(target.place, Path) and not name and not workspaces:
         for key, source in sources.items():
-            if _covers(source, Path(text).expanduser().resolve(), home):
+            if _covers(key, source, typed_path(text).resolve(), home):
                 return key
     if target.list_key:
         for key, source in alike.items():
@@ -73,7 +72,7 @@ def _target(kind: str, text: str) -> _Target:
         return _Target(kind, text, host)
     if kind in ("feeds", "sitemap") or "://" in text:
         raise UsageError("Give a whole URL that starts with http:// or https://.", detail=text)
-    path = Path(text).expanduser().resolve()
+    path = typed_path(text).resolve()
     if not path.exists():
         raise UsageError("There is no such file or folder; check the path.", detail=text)
     if kind != "folder":
@@ -101,7 +100,7 @@ def _written(place: Path | str, home: Path) -> str:
 
 
 def _path(written: object, home: Path) -> Path:
-    return (home / Path(expand(str(written))).expanduser()).resolve()
+    return (home / typed_path(expand(str(written)))).resolve()
 
 
 def _is_enabled(source: Raw) -> bool:
@@ -122,7 +121,7 @@ def _is_alike(source: Raw, target: _Target, home: Path) -> bool:
     return single_files == bool(target.list_key) and _path(written, home) == target.place
 
 
-def _covers(source: Raw, path: Path, home: Path) -> bool:
+def _covers(name: str, source: Raw, path: Path, home: Path) -> bool:
     """Whether listing the source would reach `path`."""
     if "folder" not in source or not _is_enabled(source):
         return False
@@ -130,12 +129,12 @@ def _covers(source: Raw, path: Path, home: Path) -> bool:
     if not path.is_relative_to(root):
         return False
     inner = path.relative_to(root)
-    key = inner.as_posix() + ("/" if path.is_dir() else "")
+    key = unicodedata.normalize("NFC", inner.as_posix()) + ("/" if path.is_dir() else "")
     include, exclude = (expand(as_list(source.get(which))) for which in ("include", "exclude"))
     return (
         not any(part.startswith(".") for part in inner.parts)
-        and (not include or GitIgnoreSpec.from_lines(include).match_file(key))
-        and not GitIgnoreSpec.from_lines(exclude).match_file(key)
+        and (not include or Patterns(include, name).match(key))
+        and not Patterns(exclude, name).match(key)
     )
 
 

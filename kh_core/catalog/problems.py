@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from kh_core.catalog.base import NAME_RULE
 from kh_core.catalog.model import Catalog
 from kh_core.catalog.sources import KINDS
 from kh_core.catalog.syntax import line_of, shown
 from kh_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
 
 Location = Sequence[str | int]
 
@@ -22,11 +25,13 @@ def problem_at(location: Location, problem: str, path: Path | None) -> UsageErro
     return UsageError(f"kh.yaml{line}{keys}: {problem}.")
 
 
-def first_problem(error: ValidationError, raw: dict[str, Any], path: Path | None) -> UsageError:
+def first_problem(errors: "list[ErrorDetails]", raw: dict[str, Any], path: Path | None) -> UsageError:
     # A misspelt key also shows as a missing one, and the spelling is the cause.
-    found = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    found = min(errors, key=lambda each: each["type"] != "extra_forbidden")
     location, value = _as_written(found["loc"], raw), found["input"]
     match found["type"]:
+        case _ if any(isinstance(text, str) and ":\xa0" in text for text in (value, *location)):
+            problem = "a colon is followed by a non-breaking space; type an ordinary one"
         case "extra_forbidden":
             problem = _unknown(location[-1], _valid_keys(found["loc"][:-1]))
         case "source_kind" if isinstance(value, dict) and (typo := _misspelt_kind(value)):

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
 from kh_core.catalog.base import OneOrMore, Settings
+from kh_core.web.urls import is_web_url
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MOST_DIMENSIONS = 4000  # what pgvector can index
@@ -57,10 +57,8 @@ class Embedding(Settings):
         if self.api_version and not self.base_url:
             raise ValueError("`api_version` is for Azure, and needs the resource's address as `base_url`")
         # A stored catalog version keeps `${NAME}` unexpanded. An empty address must not fall back to OpenAI's.
-        if self.base_url is not None and "${" not in self.base_url:
-            url = urlsplit(self.base_url)
-            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-                raise ValueError("`base_url` must be an http:// or https:// address")
+        if self.base_url is not None and "${" not in self.base_url and not is_web_url(self.base_url):
+            raise ValueError("`base_url` must be an http:// or https:// address")
         if self.max_tokens and len(self.document_prefix.encode()) > self.max_tokens // 2:
             raise ValueError("`document_prefix` leaves too little of `max_tokens` for the text")
         return self

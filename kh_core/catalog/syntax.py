@@ -11,23 +11,11 @@ from kh_core.errors import UsageError
 _TAG = "tag:yaml.org,2002:"
 
 
-class _Loader(yaml.CSafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            where = f"kh.yaml, line {key.start_mark.line + 1}"
-            if not isinstance(key, yaml.ScalarNode):
-                raise UsageError(f"{where}: a key must be a plain name; put quotes round a value that has braces.")
-            if key.value in seen:
-                raise UsageError(f"{where}: '{shown(key.value)}' is given twice; remove or rename one.")
-            seen.add(key.value)
-        self.flatten_mapping(node)
-        # Deep, so that an anchor which contains itself is refused.
-        return {key.value: self.construct_object(value, deep=True) for key, value in node.value}
+class AsTypedLoader(yaml.CSafeLoader):
+    """Only numbers that read back exactly as typed are numbers, so a name or a token is never altered."""
 
 
-# Only numbers that read back exactly as typed are numbers, so a name or a token is never altered.
-_Loader.yaml_implicit_resolvers = {
+AsTypedLoader.yaml_implicit_resolvers = {
     first: [
         (_TAG + tag, re.compile(f"(?:{pattern})$"))
         for tag, pattern in {
@@ -40,6 +28,21 @@ _Loader.yaml_implicit_resolvers = {
     ]
     for first in ["", *"~nNtTfF<-0123456789"]
 }
+
+
+class _Loader(AsTypedLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            where = f"kh.yaml, line {key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise UsageError(f"{where}: a key must be a plain name; put quotes round a value that has braces.")
+            if key.value in seen:
+                raise UsageError(f"{where}: '{shown(key.value)}' is given twice; remove or rename one.")
+            seen.add(key.value)
+        self.flatten_mapping(node)
+        # Deep, so that an anchor which contains itself is refused.
+        return {key.value: self.construct_object(value, deep=True) for key, value in node.value}
 
 
 def shown(key: object) -> str:

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kh_core.catalog.base import Duration, OneOrMore, Settings
+from kh_core.catalog.base import Duration, OneOrMore, Settings, WebUrl
 
 
 class PullMDService(Settings):
-    url: str
+    url: WebUrl
     token: str | None = Field(None, repr=False)
     send: Literal["url", "html"] = "url"
     """With `html`, PullMD converts the page that we fetched, and keeps nothing."""

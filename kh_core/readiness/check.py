@@ -13,12 +13,13 @@ from kh_core.hub import Hub, SourceRef
 from kh_core.readiness.report import Report
 from kh_core.readiness.tally import Tally
 from kh_core.sources.kinds import open_reader
+from kh_core.web.urls import is_web_url, without_secrets
 
 
 def check(target: str, home: Path, written: file.Raw, dataset: str | None) -> Report:
     """`written` is the hub's kh.yaml, and is empty if there is no hub. No server is started or asked."""
     is_url = target.lower().startswith(("http://", "https://"))
-    if "://" not in target and not Path(target).expanduser().exists():
+    if "://" not in target and not file.typed_path(target).exists():
         raise UsageError(f"There is no {target}: give a folder, a file, or a URL that starts with https://.")
     is_folder = not is_url and not target.lower().endswith(".opml")
     hub, ref = _hub_for(target if is_folder else None, home, written, dataset)
@@ -41,8 +42,6 @@ def check(target: str, home: Path, written: file.Raw, dataset: str | None) -> Re
 def _shown(target: str, is_url: bool) -> str:
     if not is_url:
         return target.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    from kh_core.web.urls import is_web_url, without_secrets
-
     if not is_web_url(target):
         raise UsageError("That is no URL: write a whole one, such as https://example.org/page.")
     return without_secrets(target)
@@ -50,6 +49,7 @@ def _shown(target: str, is_url: bool) -> str:
 
 def _hub_for(folder: str | None, home: Path, written: file.Raw, dataset: str | None) -> tuple[Hub, SourceRef]:
     """A hub with only the settings that bear on the target, so that no other source's variables need be set."""
+    file.refuse_mistakes(written, home / file.FILE_NAME)
     names = list(written.get("datasets") or {}) or ["default"]
     if dataset not in names and (dataset or len(names) > 1):
         raise UsageError(f"Choose one of the datasets {', '.join(names)} with --dataset.")
@@ -69,7 +69,7 @@ def _within(hub: Hub, ref: SourceRef, target: str) -> str:
     source = hub.source(ref)
     if not isinstance(source, FolderSource) or "://" in target:
         return ""
-    inner = Path(target).expanduser().resolve().relative_to((hub.home / Path(source.folder).expanduser()).resolve())
+    inner = file.typed_path(target).resolve().relative_to((hub.home / file.typed_path(source.folder)).resolve())
     return unicodedata.normalize("NFC", "/".join(inner.parts))
 
 

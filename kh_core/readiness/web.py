@@ -1,13 +1,11 @@
 """Checks a page, a feed, an OPML file or a sitemap, through the fetcher and converters that would ingest it."""
 
-from pathlib import Path
-
-from kh_core.convert.quality import accept
+from kh_core.catalog.file import typed_path
 from kh_core.convert.result import Converted
 from kh_core.errors import DocumentError
 from kh_core.readiness.report import counted
 from kh_core.readiness.tally import Tally
-from kh_core.web.articles import entry_draft
+from kh_core.web.articles import convert_entry
 from kh_core.web.bodies import unpacked
 from kh_core.web.detect import kind_of
 from kh_core.web.entries import Entry
@@ -31,7 +29,7 @@ class WebCheck:
         """`target` is a URL, or the path of an OPML file."""
         try:
             if not is_web_url(target):
-                return self._opml(Path(target).expanduser().read_bytes())
+                return self._opml(typed_path(target).read_bytes())
             fetched = self._fetcher.get(target)
             body = unpacked(fetched.body, self._fetcher.web.max_body_mb)
             match kind_of(body):
@@ -83,13 +81,10 @@ class WebCheck:
         page = None if entry.is_full_text or "#" in key or not entry.link else self._page(entry.link, is_entry=True)
         if isinstance(page, Converted):
             return page
-        try:
-            converted = accept(entry_draft(entry.title, entry.html, "summary_fallback" if page else "rss_content"))
-        except DocumentError as error:
-            return page or DocumentError(f"the feed's entry gives no text: {error}")
-        if page:
+        outcome = convert_entry(entry.title, entry.html, page)
+        if page and isinstance(outcome, Converted):
             self._report.add("summary_only", without_secrets(key), page.reason)
-        return converted
+        return outcome
 
     def _opml(self, body: bytes) -> None:
         report = self._report

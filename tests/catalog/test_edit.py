@@ -124,3 +124,18 @@ def test_a_source_that_merges_another_is_changed_alone(hub):
     )
     add(hub, "docs", ["no"])
     assert [source.workspaces for source in sources(hub).values()] == [["007", "1.10"], ["007", "1.10", "no"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_takes_a_source(hub, encoding):
+    (hub / "kh.yaml").write_text(f"# Blå\n{WRITTEN}", encoding, newline="\r\n")
+    add(hub, "other")
+    assert (hub / "kh.yaml").read_bytes().startswith(f"# Blå\n{WRITTEN}".replace("\n", "\r\n").encode())
+
+
+def test_patterns_mean_here_what_they_mean_to_a_listing(hub):
+    (hub / "kh.yaml").write_text(WRITTEN.replace("drafts/**", "./drafts/"))
+    assert add(hub, "docs/drafts") == "drafts"
+    (hub / "kh.yaml").write_text(WRITTEN.replace("drafts/**", "!"))
+    with pytest.raises(UsageError, match="pattern of source docs"):
+        add(hub, "docs/inner")

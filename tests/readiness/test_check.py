@@ -113,6 +113,22 @@ def test_no_hub_is_needed(check, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["new"]
 
 
+@pytest.mark.parametrize(
+    "datasets", ["[d]", "{d: docs}", "{d: {sources: [docs]}}", "{d: {sources: {s: }}}", "{d: {conversion: {pdf: x}}}"]
+)
+def test_a_mistake_in_kh_yaml_is_reported_with_its_line(tmp_path, monkeypatch, capfd, datasets):
+    write(tmp_path, {"kh.yaml": f"# Ours\ndatasets: {datasets}", "new/a.md": page("a")})
+    monkeypatch.chdir(tmp_path)
+    for command in (["check", "new"], ["ingest", "new", "--dry-run"]):
+        assert cli.run(command) == 2
+        assert "kh.yaml, line 2" in capfd.readouterr().err
+
+
+def test_a_name_that_starts_with_a_tilde_is_only_a_name(check, tmp_path):
+    write(tmp_path, {"~$lock.docx": "x"})
+    assert found(check("~$lock.docx", "--json"))["hidden"] == ["~$lock.docx"]
+
+
 def test_a_broken_map_is_reported_by_name(check, tmp_path):
     write(tmp_path / "new", {"a.md": page("a"), ".kh-workspace-map.json": "{"})
     assert ".kh-workspace-map.json" in check("new", status=1)
