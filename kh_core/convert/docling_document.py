@@ -1,16 +1,23 @@
 """Docling's documents as Markdown, page by page."""
 
 from collections import defaultdict
+from typing import Any
 
 from docling_core.transforms.serializer.markdown import MarkdownDocSerializer, MarkdownParams
 from docling_core.types.doc.common.content_layer import ContentLayer
 from docling_core.types.doc.document import DoclingDocument
 from docling_core.types.doc.labels import GroupLabel
 
+from kh_core.convert.markdown import raised
 from kh_core.convert.result import Place
 
 # Docling's default is the body alone, which drops speaker notes, comments, headers and footers.
 VISIBLE = {ContentLayer.BODY, ContentLayer.FURNITURE, ContentLayer.NOTES}
+
+
+class _Serialiser(MarkdownDocSerializer):
+    def serialize_superscript(self, text: str, **kwargs: Any) -> str:
+        return raised(text)
 
 
 def serialiser(document: DoclingDocument) -> MarkdownDocSerializer:
@@ -22,7 +29,7 @@ def serialiser(document: DoclingDocument) -> MarkdownDocSerializer:
         compact_tables=True,
         include_picture_classification=False,
     )
-    return MarkdownDocSerializer(doc=document, params=params)
+    return _Serialiser(doc=document, params=params)
 
 
 def slide_parts(document: DoclingDocument) -> list[tuple[Place | None, str]]:

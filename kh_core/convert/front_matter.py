@@ -6,12 +6,13 @@ from typing import Any
 
 import yaml
 
+from kh_core.catalog.syntax import AsTypedLoader
 from kh_core.convert.metadata import json_safe
 
 _CLOSED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1-*|\.\.\.)[ \t]*(?:\n|\Z)")
 _OPENING = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*(?:\n|\Z)(?:(?:[ \t]++\S|- ).*\n)*)+)")
 _FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)", re.MULTILINE)
-_PROSE = re.compile(r"\n\n(?![\w-]+[ \t]*[:=]|[\s-]|\Z)")
+_PROSE = re.compile(r"\n\n(?![\w-]+[ \t]*[:=]|[\s-]|\Z)|\n\w[^:=\n]*\n")
 _MOST_ALIASES = 10  # each can at most double the size
 _DEEPEST = 30
 
@@ -38,7 +39,7 @@ def _parse(block: str, is_toml: bool = False) -> dict[str, Any] | None:
         elif _is_bomb(block):
             return None
         else:
-            fields = yaml.load(block, yaml.CSafeLoader)
+            fields = yaml.load(block, AsTypedLoader)
         return dict(json_safe(fields)) if isinstance(fields, dict) else None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):  # a bad tag raises any of them
         return None

@@ -10,7 +10,9 @@ _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DATA_URI = r"data:[\w/+.-]{0,80}(?:;[\w=.-]{1,80}){0,3};base64,"
 _INLINE_IMAGE = re.compile(rf"!\[([^\[\]\n]*)\]\(\s*<?{_DATA_URI}[^()]*\)")
 _IMAGE_DEFINITION = re.compile(rf"^\[[^\]\n]+\]: *<?{_DATA_URI}.*$", re.MULTILINE)
-_OTHER_DATA = re.compile(rf"{_DATA_URI}(?:[\w+/=%]{{60,}}\n(?=[\w+/=]{{60}}|[\w+/=]+[\"')]))*[\w+/=%]*")
+_OTHER_DATA = re.compile(  # a short one is an example in the text, and stays
+    rf"{_DATA_URI}(?=[\w+/=%]{{60}})(?:[\w+/=%]{{60,}}\n(?=[\w+/=]{{60}}|[\w+/=]+[\"')]))*[\w+/=%]*"
+)
 _PLACEHOLDER = re.compile(r"^<!-- image -->$\n*", re.MULTILINE)
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _RULE = re.compile(r"\|(?:[ \t]*:?-+:?[ \t]*(?:\||$))+$")
@@ -50,6 +52,11 @@ def pipe_table(rows: Sequence[Sequence[str]]) -> str:
         for row in rows
     ]
     return "\n".join([lines[0], _row(["---"] * width), *lines[1:]])
+
+
+def raised(text: str) -> str:
+    """A superscript. A number is marked, or a million would read as 106; the "st" of 1st is not."""
+    return f"^{text}" if text.lstrip("-+−")[:1].isdigit() else text
 
 
 def first_heading(markdown: str) -> str | None:

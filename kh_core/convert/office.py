@@ -1,5 +1,6 @@
 """Office, OpenDocument, EPUB and e-mail files, through Docling's readers that need no model."""
 
+import codecs
 import io
 import re
 import zipfile
@@ -26,6 +27,7 @@ from kh_core.errors import DocumentError
 _PROPERTIES = ("docProps/core.xml", "meta.xml")
 _CONTENT_TYPES = "[Content_Types].xml"
 _MAIN_TYPE = re.compile(rb"application/vnd\.[\w.-]+\.main\+xml")
+_NO_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _PLAIN_TYPES = {
     "docx": b"application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml",
     "pptx": b"application/vnd.openxmlformats-officedocument.presentationml.presentation.main+xml",
@@ -53,13 +55,22 @@ def read_office(kind: str, data: bytes, settings: Conversion) -> Draft:
         draft.left_out.append("hidden sheets, slides or text are not read: unhide them to have them indexed")
     if pictures := sum(not (picture.meta and picture.meta.tabular_chart) for picture in document.pictures):
         draft.left_out.append(f"text inside pictures ({pictures}) is not read")
+    if kind == "xlsx" and (formulas := _formulas_without_results(data)):
+        draft.left_out.append(f"formulas with no saved result ({formulas}) are blank: open the file and save it again")
     return draft
+
+
+def _formulas_without_results(data: bytes) -> int:
+    """A script that writes a workbook calculates nothing."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        return sum(len(_NO_RESULT.findall(archive.read(name))) for name in sheets)
 
 
 def _as_plain_document(kind: str, data: bytes) -> io.BytesIO:
     """Templates, slide shows and files with macros differ only in a label, for which Docling refuses them."""
     if kind not in _PLAIN_TYPES:
-        return io.BytesIO(data)
+        return io.BytesIO(data.removeprefix(codecs.BOM_UTF8))  # it would hide an e-mail's headers
     with zipfile.ZipFile(io.BytesIO(data)) as original:
         types = original.read(_CONTENT_TYPES)
         if _PLAIN_TYPES[kind] in types:

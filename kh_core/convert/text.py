@@ -7,23 +7,18 @@ from kh_core.convert.quality import refuse_garbled
 from kh_core.convert.result import Draft
 
 # A few accented letters fit any of these as well as they fit Windows-1252, which is far more often what was meant.
-_UNLIKELY_ENCODINGS = (
-    *(f"iso-8859-{part}" for part in (1, 3, 4, 10, 13, 14, 15, 16)),
-    *(f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 15, 16)),
-    *(f"{maker}{page}" for maker in ("cp", "ibm") for page in ("037", 273, 424, 437, 500, 720, 737, 775, 875)),
-    *(f"{maker}{page}" for maker in ("cp", "ibm") for page in (*range(850, 866), 869, 1006, 1026, 1125, 1140)),
-    *("macroman", "maclatin2", "maciceland", "macturkish", "macgreek", "maccyrillic", "hp-roman8"),
-    *("windows-1257", "windows-1258", "cp1257", "cp1258", "johab", "koi8-t", "kz1048", "ptcp154"),
-)
-# These are common, but take a few sentences to tell from it.
-_UNLIKELY_IF_SHORT = (*_UNLIKELY_ENCODINGS, "windows-1250", "iso-8859-2", "windows-1254", "iso-8859-9")
+_RARE_ENCODINGS = (  # noqa: SIM905
+    "iso-8859-1 iso8859-3 iso8859-4 iso8859-10 iso-8859-13 iso8859-14 iso8859-15 iso8859-16 windows-1257 cp1258 "
+    "macroman maclatin2 maciceland macturkish macgreek maccyrillic hp-roman8 johab koi8-t kz1048 ptcp154 ibm855 ibm866 "
+    "cp273 cp424 cp437 cp500 cp720 cp737 cp775 cp850 cp852 cp856 cp857 cp858 cp860 cp861 cp862 cp863 cp864 cp865 cp869 "
+    "cp875 cp1006 cp1026 cp1125 cp1140"
+).split()
 
 
 def decode(data: bytes, is_html: bool = False) -> str:
     from bs4 import UnicodeDammit
 
-    unlikely = _UNLIKELY_IF_SHORT if len(data) < 300 else _UNLIKELY_ENCODINGS
-    dammit = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=unlikely, is_html=is_html)
+    dammit = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_RARE_ENCODINGS, is_html=is_html)
     return dammit.unicode_markup or ""
 
 

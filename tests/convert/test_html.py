@@ -45,3 +45,18 @@ def test_a_page_too_deep_to_read_whole_fails_rather_than_losing_text(converter):
 def test_a_page_of_scripts_alone_fails_as_empty(converter):
     with pytest.raises(DocumentError, match="no text"):
         converter.convert("a.html", b"<html><body><div id=app></div><script>start()</script></body></html>")
+
+
+def test_a_page_with_no_body_tag_keeps_its_text(converter):
+    page = b"<!doctype html><title>Rota</title><nav><a href=/>Home</a></nav><main><p>Early shift</p></main>"
+    result = converter.convert("a.html", page)
+    assert (result.title, result.markdown) == ("Rota", "Early shift\n")
+
+
+def test_a_power_does_not_join_its_number(converter):
+    assert converter.convert("a.html", b"<p>10<sup>6</sup> on the 1<sup>st</sup>").markdown == "10^6 on the 1st\n"
+
+
+def test_a_long_index_of_links_keeps_every_word(converter):
+    page = b"<p>" + b'<a href="entry.html">word</a><!-- note --> and ' * 40_000
+    assert converter.convert("a.html", page).markdown.split() == ["word", "and"] * 40_000

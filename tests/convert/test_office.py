@@ -1,8 +1,10 @@
 import io
+import re
 import zipfile
 from datetime import UTC, datetime
 from email.message import EmailMessage
 
+import docx
 import odfdo
 
 from tests.support import documents
@@ -81,3 +83,25 @@ def test_an_email_gives_its_subject_and_date_and_lists_its_attachments(converter
     assert "The café tender closes on Monday." in result.markdown
     assert (result.title, result.date) == ("Tender dates", datetime(2024, 3, 1, 11, tzinfo=UTC))
     assert "terms.pdf" in result.metadata["left_out"][0]
+
+
+def test_a_byte_order_mark_does_not_hide_an_emails_headers(converter):
+    message = b"From: sales@example.org\nSubject: Tender dates\n\nIt closes on Monday.\n"
+    assert converter.convert("a.eml", b"\xef\xbb\xbf" + message) == converter.convert("a.eml", message)
+
+
+def test_a_power_in_a_word_file_does_not_join_its_number(converter):
+    document, file = docx.Document(), io.BytesIO()
+    document.add_paragraph("About 10").add_run("6").font.superscript = True
+    document.save(file)
+    assert converter.convert("a.docx", file.getvalue()).markdown == "About 10^6\n"
+
+
+def test_formulas_that_were_never_calculated_are_listed_as_left_out(converter):
+    data = documents.xlsx({"North": [*ROWS, ["Total", "=SUM(B2:B2)"]]})
+    assert "formulas with no saved result (1)" in converter.convert("a.xlsx", data).metadata["left_out"][0]
+
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    parts = {name: re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", archive.read(name)) for name in archive.namelist()}
+    calculated = converter.convert("a.xlsx", documents.zipped(parts))
+    assert "| Total | 2 |" in calculated.markdown and not calculated.metadata

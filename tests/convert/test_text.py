@@ -39,6 +39,7 @@ def test_every_way_of_saving_a_text_gives_equal_markdown(converter, data):
     ("text", "encoding"),
     [
         *((text, "cp1252") for text in ("Café", "Price: 5 €", "It’s fine", "Tromsø", "naïve £5", "Größe", "São João")),
+        ("Zażółć gęślą jaźń, proszę pana, to jest żółta łódź.", "cp1250"),
         ("名前と住所を書いてください", "cp932"),
         ("Правила возврата товара", "cp1251"),
     ],
@@ -62,6 +63,17 @@ def test_short_texts_in_legacy_encodings_are_read(converter, text, encoding):
 def test_front_matter_clean_or_broken_becomes_metadata_and_leaves_the_body(converter, header):
     result = converter.convert("a.md", (header + CLEAN).encode())
     assert (result.markdown, result.title, result.date) == (CLEAN, "Leave", datetime(2024, 3, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("title", ["No", "1.10", "007", "12:30"])
+def test_front_matter_is_read_as_it_was_typed(converter, title):
+    result = converter.convert("a.md", f"---\ntitle: {title}\ndate: 2024-03-01 01:00:00 +0100\n---\nBody".encode())
+    assert (result.title, result.metadata["title"], result.date) == (title, title, datetime(2024, 3, 1, tzinfo=UTC))
+
+
+def test_prose_straight_after_fields_is_not_dropped_with_them(converter):
+    memo = b"---\nFrom: the board\nThe office is closed on Monday.\n---\nRegards\n"
+    assert converter.convert("a.txt", memo).markdown == "The office is closed on Monday.\n---\nRegards\n"
 
 
 def test_prose_between_rules_is_not_taken_for_front_matter(converter):
@@ -90,7 +102,7 @@ def test_yaml_bombs_are_not_expanded(converter, bomb):
 
 
 def test_metadata_is_fit_for_jsonb(converter):
-    header = '---\nn: .nan\ns: "a\\0b"\n2024-01-02: !!set {b, a}\ndraft: true\n---\nBody'
+    header = '---\nn: !!float .nan\ns: "a\\0b"\n2024-01-02: !!set {b, a}\ndraft: true\n---\nBody'
     assert converter.convert("a.md", header.encode()).metadata == {
         "n": "nan",
         "s": "ab",
@@ -122,6 +134,11 @@ def test_inline_images_do_not_reach_the_markdown(converter):
     uri = "data:image/png;base64," + "QUJD" * 500
     text = f'A ![chart]({uri}) here.\n\n<!-- image -->\n\n<img src="{uri}">\n\n[logo]: <{uri}>\n'
     assert converter.convert("a.md", text.encode()).markdown == 'A chart here.\n\n<img src="">\n'
+
+
+def test_a_short_data_url_is_part_of_the_text():
+    text = "Try data:text/plain;base64,SGVsbG8= in a browser."
+    assert normalise(text) == text
 
 
 def test_tables_in_code_are_left_alone():
