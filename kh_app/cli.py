@@ -11,6 +11,7 @@ from kh_app.commands import (
     check,
     documents,
     duplicates,
+    enrich,
     erasure,
     generations,
     ingest,
@@ -34,7 +35,9 @@ def kh() -> None:
     """
 
 
-for module in (backup, check, documents, duplicates, erasure, generations, ingest, operate, search, serve, servers, ui):
+for module in (
+    backup, check, documents, duplicates, enrich, erasure, generations, ingest, operate, search, serve, servers, ui,
+):  # fmt: skip
     for command in module.COMMANDS:
         command.short_help = command.get_short_help_str(limit=200)  # wrapped, where click would cut it short
         kh.add_command(command)

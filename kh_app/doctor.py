@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from kh_core.admission import admit
+from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources import FolderSource
 from kh_core.errors import HubError
 from kh_core.hub import Hub, SourceRef
@@ -56,7 +56,7 @@ def _folder(hub: Hub, ref: SourceRef) -> str:
     folder = getattr(hub.source(ref), "folder", "")
     if "://" in folder:
         return "An object store, which the next listing tries."
-    if not os.access(path := hub.home / Path(folder).expanduser(), os.R_OK | os.X_OK):
+    if not os.access(path := hub.home / typed_path(folder), os.R_OK | os.X_OK):
         raise HubError(f"{path} cannot be listed: mount it, or correct its path in kh.yaml.")
     return "Its folder can be listed."
 

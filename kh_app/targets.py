@@ -25,7 +25,7 @@ def kind_of(target: str) -> str:
         return detect(target, file.parse({"datasets": {}, "web": written(home()).get("web")}).web)
     if "://" in target:
         return "folder"
-    if not Path(target).expanduser().exists():
+    if not file.typed_path(target).exists():
         raise UsageError(f"There is no {target}: give a folder, a file, or a URL that starts with https://.")
     return "opml" if target.lower().endswith(".opml") else "folder"
 

@@ -10,8 +10,8 @@ from pydantic import Field
 from kh_assets.naming import Naming
 from kh_assets.operations import Figures, operation
 from kh_assets.stepping import discreetly, options_of, step
+from kh_core.corpus.lookup import find_records
 from kh_core.duplicates import decisions, scan
-from kh_core.duplicates.lookup import find_records
 from kh_core.enrichment import stage
 from kh_core.runs.run import Run
 from kh_resources.hub import KnowledgeHub

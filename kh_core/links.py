@@ -1,4 +1,4 @@
-"""Links to the two pages that `kh ui` serves, for metadata and alerts."""
+"""Links to Dagster and the inspector, for metadata and alerts."""
 
 import json
 import os

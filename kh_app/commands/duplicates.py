@@ -1,11 +1,11 @@
-"""Commands that curate published records: near-duplicates and enrichment."""
+"""`kh duplicates` and its sub-commands."""
 
 from typing import Any
 
 import click
 
-from kh_app.commands.common import dataset_option, json_option, open_hub
-from kh_app.output import report, say, table, tell
+from kh_app.commands.common import dataset_option, hands_on, json_option, open_hub
+from kh_app.output import report, say, tell
 from kh_core.errors import UsageError
 
 _STATES = ("proposed", "confirmed", "dismissed")
@@ -19,8 +19,7 @@ _LINES = 3
 @click.pass_context
 def duplicates(context: click.Context, state: str | None, dataset: str | None, as_json: bool) -> None:
     """List records that are versions of one another, with what differs."""
-    if context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"dataset": dataset, "as_json": as_json}}
+    if hands_on(context):
         return
     from kh_core.duplicates import scan
     from kh_core.duplicates.report import pairs
@@ -73,8 +72,8 @@ def confirm(
     docs: tuple[str, str], newer: str | None, share_workspaces: bool, dataset: str | None, as_json: bool
 ) -> None:
     """Supersede the older of two records: it leaves default search in the workspaces that hold the newer."""
+    from kh_core.corpus.lookup import find_records
     from kh_core.duplicates import decisions
-    from kh_core.duplicates.lookup import find_records
 
     with open_hub(writing=True) as hub:
         dataset, (one, other, *chosen) = find_records(hub, (*docs, newer) if newer else docs, dataset)
@@ -93,8 +92,8 @@ def confirm(
 @json_option
 def dismiss(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
     """Say that two records are not versions of one another. They are never proposed again."""
+    from kh_core.corpus.lookup import find_records
     from kh_core.duplicates import decisions
-    from kh_core.duplicates.lookup import find_records
 
     with open_hub(writing=True) as hub:
         dataset, (one, other) = find_records(hub, docs, dataset)
@@ -108,8 +107,8 @@ def dismiss(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
 @json_option
 def undo(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
     """Take back a confirmation, with any workspaces that it gave, or a dismissal."""
+    from kh_core.corpus.lookup import find_records
     from kh_core.duplicates import decisions
-    from kh_core.duplicates.lookup import find_records
 
     with open_hub(writing=True) as hub:
         dataset, (one, other) = find_records(hub, docs, dataset)
@@ -117,41 +116,4 @@ def undo(docs: tuple[str, str], dataset: str | None, as_json: bool) -> None:
     report(done, as_json, lambda: say(f"Records {one} and {other} are undecided again."))
 
 
-@click.command()
-@click.option("--retry-failed", is_flag=True, help="Try failed records again, whatever their backoff.")
-@click.option("--show", metavar="DOC", help="Only print what is stored for this document.")
-@dataset_option
-@json_option
-def enrich(retry_failed: bool, show: str | None, dataset: str | None, as_json: bool) -> None:
-    """Classify records, and extract questions and entities, with the chat model that kh.yaml names."""
-    from kh_app import curating
-    from kh_core.duplicates.lookup import find_records
-    from kh_core.enrichment import stage
-
-    with open_hub(writing=not show) as hub:
-        if show:
-            stored = stage.of_record(hub, find_records(hub, (show,), dataset)[1][0])
-            return report(stored, as_json, lambda: _print_stored(stored))
-        dataset = hub.choose_dataset(dataset)
-        if hub.datasets[dataset].enrichment is None:
-            raise UsageError(f"Enrichment is off: name a chat model under `datasets.{dataset}.enrichment.model`.")
-        if stage.behind(hub, dataset, retry_failed):
-            from kh_app.launcher import Launcher
-
-            curating.enrich(Launcher(hub), dataset, retry_failed).check()
-        totals = stage.summary(hub, dataset)
-    return report(totals, as_json, lambda: _print_totals(totals))
-
-
-def _print_stored(stored: dict[str, Any]) -> None:
-    table(filter(None, [stored["classification"]]), ["content_type", "primary_domain", "primary_subtopic"])
-    table(stored["q_a_extractions"], ["question", "answer"], "No questions.")
-    table(stored["entity_mentions"], ["name", "type", "mentions"], "No entities.")
-
-
-def _print_totals(totals: dict[str, Any]) -> None:
-    table([totals], ["classifications", "q_a_extractions", "entity_mentions", "tokens"])
-    table(totals["failed"], ["id", "task", "attempts", "retry_at", "reason"])
-
-
-COMMANDS = [duplicates, enrich]
+COMMANDS = [duplicates]

@@ -9,6 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Protocol
 
+from kh_core.catalog.file import typed_path
 from kh_core.db.private_files import flush
 from kh_core.errors import HubError, UsageError
 from kh_core.hub import Hub
@@ -38,7 +39,7 @@ def open_store(hub: Hub) -> Store:
     where = hub.catalog.archive or ".kh/archive"
     if "://" in where and not where.startswith("file://"):
         return Bucket(where)
-    return Folder(hub.home / Path(where.removeprefix("file://")).expanduser())
+    return Folder(hub.home / typed_path(where.removeprefix("file://")))
 
 
 class Folder:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from kh_core.backup import dumps
+from kh_core.catalog.file import typed_path
 from kh_core.db.embedded import Embedded
 from kh_core.db.private_files import flush
 from kh_core.errors import HubError, UsageError
@@ -70,7 +71,7 @@ def choose(hub: Hub, given: str | None) -> Path:
     known = {path.name: path for path in _dated(hub) if path.suffix != _DRAFT}
     if given is None and not known:
         raise UsageError(f"There is no backup in {_root(hub)}: make one with `kh backup`, or give the path of one.")
-    folder = known[max(known)] if given is None else known.get(given.rstrip("/"), Path(given).expanduser().absolute())
+    folder = known[max(known)] if given is None else known.get(given.rstrip("/"), typed_path(given).absolute())
     if lacking := [name for name in _CONTENTS if not (folder / name).is_file()]:
         others = f", such as {max(known)}" if known else ""
         raise UsageError(f"{folder} is not a whole backup, for it lacks {lacking[0]}: give another{others}.")

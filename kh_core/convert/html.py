@@ -12,7 +12,7 @@ from kh_core.convert.markdown import clean_characters, raised
 from kh_core.convert.metadata import chosen_title, parse_date
 from kh_core.convert.quality import refuse_garbled
 from kh_core.convert.result import Draft
-from kh_core.convert.text import decode
+from kh_core.decoding import decode
 from kh_core.errors import DocumentError
 
 _NEVER_CONTENT = ("title", "script", "style", "template", "svg", "iframe", "select")

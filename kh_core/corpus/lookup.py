@@ -1,9 +1,11 @@
 """From what a person types to the record that they mean."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources import FolderSource
 from kh_core.db.statements import Row, Statements
 from kh_core.errors import HubError, UsageError
@@ -48,6 +50,18 @@ def find(hub: Hub, text: str, dataset: str | None = None, deleted_too: bool = Fa
     return Found(rows[0].dataset, rows[0].record_id, rows[0].id)
 
 
+def find_records(hub: Hub, docs: Iterable[str | int], dataset: str | None = None) -> tuple[str, list[int]]:
+    """Their dataset and their numbers. Each is looked for in the dataset of the first."""
+    numbers = []
+    for doc in docs:
+        found = find(hub, str(doc), dataset)
+        if found.record is None:
+            raise UsageError(f"{doc} is no record of the corpus: `kh explain {doc}` says why.")
+        dataset = found.dataset
+        numbers.append(found.record)
+    return hub.choose_dataset(dataset), numbers
+
+
 def _candidates(rows: list[Row]) -> str:
     return ", ".join(dict.fromkeys(f"{row.record_id or 'skipped'} (in {row.dataset}/{row.source})" for row in rows))
 
@@ -58,11 +72,11 @@ def keys_meant(hub: Hub, text: str) -> list[tuple[SourceRef | None, str]]:
     if text.lower().startswith(("http://", "https://")):
         return [(None, key) for key in dict.fromkeys([text, normalise(text)])]
     meant: list[tuple[SourceRef | None, str]] = [(None, text.removeprefix("./"))]
-    path = Path(text).expanduser().parent.resolve() / Path(text).name
+    path = typed_path(text).parent.resolve() / Path(text).name
     if path.is_absolute() and (Path(text).is_absolute() or not _sql.all(hub.knowledge, "by_key", key=meant[0][1])):
         for ref in hub.sources():
             if isinstance(source := hub.source(ref), FolderSource):
-                root = (hub.home / Path(source.folder).expanduser()).resolve()
+                root = (hub.home / typed_path(source.folder)).resolve()
                 if path.is_relative_to(root):
                     meant.append((ref, path.relative_to(root).as_posix()))
     return meant

@@ -1,12 +1,10 @@
 """What an endpoint's error means. Its own words may quote the text or the key, so they are read and never repeated."""
 
 import re
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
 from kh_core.embed.model import EmbeddingError, InputRefused
+from kh_core.retry_after import seconds_asked
 
 _BATCH_LIMIT = re.compile(r"maximum allowed batch size (\d+)")
 _BATCH_TOO_LARGE = re.compile(r"batch size|too many inputs|tokens per request|max_tokens_per_request")
@@ -42,12 +40,12 @@ def failure(status: int, headers: Mapping[str, str], body: str) -> EmbeddingErro
     if status in (401, 403):
         return KeyRefused(f"The embedding service refused the key (HTTP {status}): check `api_key` and its rights.")
     if status == 429:
-        return Unavailable("keeps limiting the rate (HTTP 429)", _retry_after(headers), busy=True)
+        return Unavailable("keeps limiting the rate (HTTP 429)", seconds_asked(headers), busy=True)
     refused = InputRefused(f"The embedding service refused a text (HTTP {status}): check `max_tokens` for this model.")
     if _INPUT_TOO_LONG.search(body):  # llama.cpp says so with a 500
         return refused
     if status >= 500 or status in (408, 409):
-        return Unavailable(f"is failing (HTTP {status})", _retry_after(headers))
+        return Unavailable(f"is failing (HTTP {status})", seconds_asked(headers))
     if status == 413 or _BATCH_TOO_LARGE.search(body):
         limit = _BATCH_LIMIT.search(body)
         return BatchRefused(int(limit[1]) if limit else None)
@@ -57,13 +55,3 @@ def failure(status: int, headers: Mapping[str, str], body: str) -> EmbeddingErro
         f"The embedding service refused the request (HTTP {status}): "
         "check `base_url`, `model`, `dimensions` and `api_version`."
     )
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    with suppress(ValueError):
-        return max(0.0, float(headers.get("retry-after-ms", "")) / 1000)
-    with suppress(ValueError):
-        return max(0.0, float(headers.get("retry-after", "")))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    return None

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kh_core.catalog.file import typed_path
 from kh_core.catalog.recipe import DEFAULT_MODEL, Embedding
 from kh_core.embed.model import EmbeddingError
 
@@ -36,7 +37,7 @@ class ModelFiles(NamedTuple):
 
 def find_files(settings: Embedding, root: Path) -> ModelFiles:
     names = (settings.file,) if settings.file else _ONNX_FILES
-    folder = root / Path(settings.model).expanduser()
+    folder = root / typed_path(settings.model)
     if not folder.is_dir():
         if settings.model.startswith((".", "/", "~")):
             raise EmbeddingError(f"The model folder {settings.model} does not exist: correct `model`.")
@@ -58,7 +59,7 @@ def _onnx_file(folder: Path, names: tuple[str, ...]) -> Path | None:
 
 def _cache() -> Path:
     home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    return Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
+    return typed_path(os.environ.get("HF_HUB_CACHE") or f"{home}/hub")
 
 
 def _cached(model: str, names: tuple[str, ...]) -> Path | None:

@@ -22,16 +22,20 @@ _NO_FILE = "/.withdrawn"
 
 
 def without_withdrawn(hub: Hub, ref: SourceRef, settings: dict[str, Any]) -> dict[str, Any]:
-    marker, marks = hub.marker(ref.dataset), dict[tuple[str, int], bytes]()
+    marker, texts = hub.marker(ref.dataset), dict[tuple[str, int], str]()
     lists: dict[str, list[Any]] = {name: as_list(settings.get(name)) for name in ("urls", "include", "exclude")}
     lists["mappings"] = settings.get("mappings") or []
     for name, values in lists.items():
         for place, value in enumerate(values):
-            with suppress(UsageError, ValueError):  # a variable that is no longer set, or no URL at all
-                text = expand(str(value["path_prefix"] if name == "mappings" else value))
-                marks[name, place] = (
-                    marker.url(normalise(text)) if name == "urls" else marker.path(ref.name, _key(text))
-                )
+            with suppress(UsageError):  # a variable that is no longer set
+                texts[name, place] = expand(str(value["path_prefix"] if name == "mappings" else value))
+    urls = _document_urls(hub, ref, [text for (name, _), text in texts.items() if name == "urls"])
+    marks = {
+        (name, place): marker.url(normalise(urls.get(text, text)))
+        if name == "urls"
+        else marker.path(ref.name, _key(text))
+        for (name, place), text in texts.items()
+    }
     blocked = set(_sources.column(hub.knowledge, "blocked", marks=list(marks.values()))) if marks else set()
     gone = {(name, place) for (name, place), mark in marks.items() if mark in blocked}
     gone = {(name, place) for name, place in gone if not _serves_others(hub, ref, name, lists[name][place])}
@@ -41,6 +45,14 @@ def without_withdrawn(hub: Hub, ref: SourceRef, settings: dict[str, Any]) -> dic
         kept = [value for place, value in enumerate(lists[name]) if (name, place) not in gone]
         cleaned[name] = kept or ([_NO_FILE] if name == "include" else [])
     return cleaned
+
+
+def _document_urls(hub: Hub, ref: SourceRef, addresses: list[str]) -> dict[str, str]:
+    if not addresses:
+        return {}
+    from kh_core.sources.page_lists import public_urls
+
+    return public_urls(hub, ref.dataset, addresses)
 
 
 def _key(pattern: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
-from kh_core.convert.text import decode
+from kh_core.decoding import decode
 from kh_core.errors import UsageError
 
 Document = TypeVar("Document")
@@ -63,10 +63,10 @@ def _read_queries(folder: Path) -> dict[str, str]:
     for number, line in _lines(folder / "queries.jsonl"):
         try:
             query = json.loads(line)
-            questions[str(query["_id"])] = str(query["text"])
-        except (ValueError, KeyError, TypeError):
+            questions[str(query["_id"])] = query["text"].strip()
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise UsageError(f"queries.jsonl, line {number}: each line must be JSON with `_id` and `text`.") from None
-    return {query: text for query, text in questions.items() if text.strip()}
+    return {query: text for query, text in questions.items() if text}
 
 
 def _read_judgements(folder: Path) -> dict[str, dict[str, float]]:
@@ -76,6 +76,8 @@ def _read_judgements(folder: Path) -> dict[str, dict[str, float]]:
     for number, line in lines:
         try:
             query, document, grade = (cell.strip().strip('"') for cell in line.split("\t"))
+            if not (query and document and math.isfinite(float(grade))):
+                raise ValueError
             judged[query][document] = float(grade)
         except ValueError:
             if number != lines[0][0]:  # the header

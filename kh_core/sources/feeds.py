@@ -107,15 +107,8 @@ class FeedsReader(RemoteReader):
 
 
 def _from_feed(article: Row, fidelity: int, page_error: DocumentError | None = None) -> Extraction | DocumentError:
-    from kh_core.convert.quality import accept
-    from kh_core.web.articles import entry_draft
+    from kh_core.web.articles import convert_entry
 
-    try:
-        converted = accept(
-            entry_draft(article.title, article.html, "summary_fallback" if page_error else "rss_content")
-        )
-    except DocumentError as error:
-        return page_error or DocumentError(f"the feed's entry gives no text: {error}")
-    if page_error:
-        converted.metadata["page_error"] = page_error.reason
+    if isinstance(converted := convert_entry(article.title, article.html, page_error), DocumentError):
+        return converted
     return Extraction(article.input_hash, ENTRY_CONVERTER, converted, fidelity, retry=page_error is not None)

@@ -13,6 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
+from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources import FolderSource
 from kh_core.db.statements import Row
 from kh_core.errors import DocumentError, HubError
@@ -55,7 +56,7 @@ def _stamp(status: os.stat_result, now_ns: int) -> str | None:
 class FolderReader(FileReader):
     def __init__(self, hub: Hub, ref: SourceRef, source: FolderSource) -> None:
         super().__init__(hub, ref, source)
-        self.root = (hub.home / Path(source.folder).expanduser()).resolve()
+        self.root = (hub.home / typed_path(source.folder)).resolve()
         self._inside = os.path.join(self.root, "")  # noqa: PTH118
 
     def entries(self) -> Iterator[Entry]:

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 
-from kh_core.catalog.file import as_list, sources_of
+from kh_core.catalog.file import as_list, sources_of, typed_path
 from kh_core.catalog.sources import UrlsSource
 from kh_core.errors import HubError
 from kh_core.hub import Hub, SourceRef
@@ -15,7 +14,7 @@ from kh_core.web.urls import SECRET_NAME, is_web_url, normalise, split_secrets, 
 def listed_addresses(hub: Hub, ref: SourceRef, source: UrlsSource) -> list[str]:
     if isinstance(source.urls, list):
         return source.urls
-    path = hub.home / Path(source.urls).expanduser()
+    path = hub.home / typed_path(source.urls)
     try:
         lines = [line.strip() for line in as_text(path.read_bytes()).replace("\0", "").splitlines()]
     except OSError as error:
@@ -32,7 +31,7 @@ def public_urls(hub: Hub, dataset: str, addresses: Iterable[str]) -> dict[str, s
     page, so they must not become one document: in this source, or in two with different readers."""
     urls = {address: split_secrets(address) for address in addresses if is_web_url(address)}
     written = _as_written(hub, dataset)
-    parts = urls | {address: split_written(address, text) for address, text in written.items()}
+    parts = urls | {address: _split_written(address, text) for address, text in written.items()}
     secrets = defaultdict[str, set[str]](set)
     for url, secret in parts.values():
         secrets[normalise(url)].add(secret)
@@ -46,7 +45,7 @@ def public_urls(hub: Hub, dataset: str, addresses: Iterable[str]) -> dict[str, s
     return {address: public(address) for address in urls}
 
 
-def split_written(address: str, written: str) -> tuple[str, str]:
+def _split_written(address: str, written: str) -> tuple[str, str]:
     """`split_secrets` for an address in kh.yaml, where a parameter that comes from `${NAME}` is a secret too."""
     values = dict(pair.partition("=")[::2] for pair in written.partition("?")[2].split("&"))
     # A parameter that is not written at all is part of a variable that holds the whole URL, or its whole query.
@@ -56,7 +55,7 @@ def split_written(address: str, written: str) -> tuple[str, str]:
 def _as_written(hub: Hub, dataset: str) -> dict[str, str]:
     return {
         address: text
-        for name, source in hub.datasets[dataset].sources.items()
+        for name, source in (hub.datasets[dataset].sources if dataset in hub.datasets else {}).items()
         if isinstance(source, UrlsSource) and isinstance(source.urls, list)
         for address, text in zip(source.urls, as_list(sources_of(hub.raw, dataset)[name]["urls"]), strict=True)
     }

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy
 from sqlalchemy import exc
 
+from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources import DatabaseSource
 from kh_core.errors import HubError, UsageError
 
@@ -74,7 +75,7 @@ def _stored_text(data: bytes) -> str | bytes:
 
 
 def _existing_file(url: sqlalchemy.URL, name: str, home: Path) -> sqlalchemy.URL:
-    path = (home / Path((url.database or "").removeprefix("file:")).expanduser()).absolute()
+    path = (home / typed_path((url.database or "").removeprefix("file:"))).absolute()
     if not path.is_file():
         raise HubError(
             f"The SQLite file of source {name} is not there, so nothing was changed: correct its path in kh.yaml.",

@@ -2,11 +2,10 @@
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 
 from psycopg.types.json import Jsonb
 
-from kh_core.catalog.file import as_list, sources_of
+from kh_core.catalog.file import as_list, sources_of, typed_path
 from kh_core.catalog.sources import FeedsSource, OpmlSource
 from kh_core.db.statements import Row, Statements
 from kh_core.errors import DocumentError
@@ -106,7 +105,7 @@ class Subscriptions:
         if is_web_url(place):
             return fetcher.submit(place, start_by=start_by).result().body
         try:
-            return (self._hub.home / Path(place).expanduser()).read_bytes()
+            return (self._hub.home / typed_path(place)).read_bytes()
         except OSError as error:
             raise DocumentError(f"the file cannot be read: {error.strerror}") from None
 

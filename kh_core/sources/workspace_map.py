@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from kh_core.catalog.base import Settings
 from kh_core.catalog.sources import Mapping
+from kh_core.decoding import decode
 from kh_core.errors import HubError
 
 MAP_FILE = ".kh-workspace-map.json"
@@ -17,18 +18,9 @@ class _MapFile(Settings):
     mappings: list[Mapping]
 
 
-def _json(data: bytes) -> object:
-    try:
-        return json.loads(data)
-    except UnicodeDecodeError:  # the decoder of documents is too slow to import for every listing
-        from kh_core.convert.text import decode
-
-        return json.loads(decode(data))
-
-
 def parse_map(data: bytes, source: str) -> list[Mapping]:
     try:
-        return _MapFile.model_validate(_json(data)).mappings
+        return _MapFile.model_validate(json.loads(decode(data))).mappings
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc'])) or 'the top level'}: {first['msg']}"

@@ -3,7 +3,9 @@
 import html as escapes
 import warnings
 
-from kh_core.convert.result import Draft
+from kh_core.convert.quality import accept
+from kh_core.convert.result import Converted, Draft
+from kh_core.errors import DocumentError
 from kh_core.web.dates import parse_date
 from kh_core.web.quiet import silence
 
@@ -29,9 +31,16 @@ def page_draft(markdown: str, method: str, html: str, url: str) -> Draft:
     return Draft([(None, markdown)], method, declared.title, parse_date(declared.date), metadata)
 
 
-def entry_draft(title: str, html: str, method: str) -> Draft:
-    """All of an entry's text, under its title. An article extractor would only find things to drop."""
+def convert_entry(title: str, html: str, page_error: DocumentError | None) -> Converted | DocumentError:
+    """All of an entry's text, under its title. With `page_error` it only stands in for the page that it links to."""
     from kh_core.convert.html import fragment_text
 
     heading = f"<h1>{escapes.escape(title)}</h1>" if title else ""
-    return Draft([(None, fragment_text(f"{heading}<div>{html}</div>"))], method, title or None)
+    method = "summary_fallback" if page_error else "rss_content"
+    try:  # an article extractor would only find things to drop
+        converted = accept(Draft([(None, fragment_text(f"{heading}<div>{html}</div>"))], method, title or None))
+    except DocumentError as error:
+        return page_error or DocumentError(f"the feed's entry gives no text: {error}")
+    if page_error:
+        converted.metadata["page_error"] = page_error.reason
+    return converted

@@ -7,12 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 
 import httpx
 
 from kh_core.catalog.web import Web
+from kh_core.retry_after import seconds_asked
 from kh_core.web.addresses import AddressPolicy, Resolver, is_address
 from kh_core.web.bodies import CappedBody
 from kh_core.web.errors import FetchError, NotAsked
@@ -49,13 +49,8 @@ class Answer:
 
     @property
     def retry_after(self) -> float | None:
-        if self.status not in (429, 503):
-            return None
-        value = self.headers.get("retry-after", "").strip()
-        if value.isdecimal():
-            return min(float(value), LONGEST_WAIT)
-        date = parsedate_tz(value)
-        return min(max(mktime_tz(date) - time.time(), 0), LONGEST_WAIT) if date and date[0] <= 9999 else None
+        asked = seconds_asked(self.headers) if self.status in (429, 503) else None
+        return asked and min(asked, LONGEST_WAIT)
 
 
 @dataclass

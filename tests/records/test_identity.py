@@ -180,3 +180,9 @@ def test_an_ambiguous_key_is_refused_with_its_candidates(hub):
     assert "default/docs" in refusal
     assert "default/more" in refusal
     assert hub.kh("show", hub.home / "more" / "a.md").out.strip() == page("b").strip()
+
+
+def test_a_name_that_starts_with_a_tilde_is_no_home_folder(hub):
+    hub.write("~$report.docx", b"a lock file")
+    hub.ingest()
+    assert hub.json("explain", "~$report.docx")["state"] == "skipped"

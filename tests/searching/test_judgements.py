@@ -2,8 +2,10 @@ import unicodedata
 
 import pytest
 
+from kh_core.errors import UsageError
 from kh_core.search.judgements import judged_queries
 
+BROKEN = ("q1\ta\tnan", "q1\ta\tinf", "q1\t\t1")
 CLEAN = "query-id\tcorpus-id\tscore\nq1\tblåbær\t1\n"
 
 
@@ -12,3 +14,14 @@ def test_judgements_as_a_mac_saves_them_read_like_clean_ones(tmp_path, text):
     (tmp_path / "qrels.tsv").write_bytes(text.encode())
     (tmp_path / "queries.jsonl").write_text('{"_id": "q1", "text": "berries"}')
     assert judged_queries(tmp_path) == [("berries", {"blåbær": 1})]
+
+
+@pytest.mark.parametrize(
+    ("query", "judgement", "place"),
+    [("null", "q1\ta\t1", "queries.jsonl, line 1"), *(('"a"', row, "qrels.tsv, line 3") for row in BROKEN)],
+)
+def test_a_broken_line_is_refused_by_number(tmp_path, query, judgement, place):
+    (tmp_path / "queries.jsonl").write_text(f'{{"_id": "q1", "text": {query}}}')
+    (tmp_path / "qrels.tsv").write_text(CLEAN + judgement, encoding="utf-8")
+    with pytest.raises(UsageError, match=place):
+        judged_queries(tmp_path)

@@ -123,3 +123,16 @@ def test_a_page_withdrawn_by_its_secret_url_does_not_come_back_under_a_new_secre
     sources(pages={"urls": [f"{page}?token=new"]})
     hub.synchronise()
     assert (hub.documents(), len(site.hits("/page"))) == ({}, 1)
+
+
+def test_a_withdrawn_page_leaves_the_catalog_though_its_address_holds_a_secret(hub, site, sources, monkeypatch):
+    page = guard(site, "/view", "key", {"husha": "otters", "hushb": "herons"})
+    monkeypatch.setenv("ONE", "husha")
+    monkeypatch.setenv("TWO", "hushb")
+    sources(pages={"urls": [f"{page}?key=${{ONE}}", f"{page}?key=${{TWO}}"]})
+    hub.ingest()
+    hub.kh("withdraw", hub.search("otters", "--mode", "keyword")[0]["id"], "--yes")
+    written = (hub.home / "kh.yaml").read_text()
+    assert ("${ONE}" in written, "${TWO}" in written) == (False, True)
+    hub.ingest()
+    assert (len(hub.found("otters")), len(hub.found("herons"))) == (0, 1)

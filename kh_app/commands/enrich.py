@@ -1,0 +1,49 @@
+"""`kh enrich`."""
+
+from typing import Any
+
+import click
+
+from kh_app.commands.common import dataset_option, json_option, open_hub
+from kh_app.output import report, table
+from kh_core.errors import UsageError
+
+
+@click.command()
+@click.option("--retry-failed", is_flag=True, help="Try failed records again, whatever their backoff.")
+@click.option("--show", metavar="DOC", help="Only print what is stored for this document.")
+@dataset_option
+@json_option
+def enrich(retry_failed: bool, show: str | None, dataset: str | None, as_json: bool) -> None:
+    """Classify records, and extract questions and entities, with the chat model that kh.yaml names."""
+    from kh_app import curating
+    from kh_core.corpus.lookup import find_records
+    from kh_core.enrichment import stage
+
+    with open_hub(writing=not show) as hub:
+        if show:
+            stored = stage.of_record(hub, find_records(hub, (show,), dataset)[1][0])
+            return report(stored, as_json, lambda: _print_stored(stored))
+        dataset = hub.choose_dataset(dataset)
+        if hub.datasets[dataset].enrichment is None:
+            raise UsageError(f"Enrichment is off: name a chat model under `datasets.{dataset}.enrichment.model`.")
+        if stage.behind(hub, dataset, retry_failed):
+            from kh_app.launcher import Launcher
+
+            curating.enrich(Launcher(hub), dataset, retry_failed).check()
+        totals = stage.summary(hub, dataset)
+    return report(totals, as_json, lambda: _print_totals(totals))
+
+
+def _print_stored(stored: dict[str, Any]) -> None:
+    table(filter(None, [stored["classification"]]), ["content_type", "primary_domain", "primary_subtopic"])
+    table(stored["q_a_extractions"], ["question", "answer"], "No questions.")
+    table(stored["entity_mentions"], ["name", "type", "mentions"], "No entities.")
+
+
+def _print_totals(totals: dict[str, Any]) -> None:
+    table([totals], ["classifications", "q_a_extractions", "entity_mentions", "tokens"])
+    table(totals["failed"], ["id", "task", "attempts", "retry_at", "reason"])
+
+
+COMMANDS = [enrich]
