@@ -70,3 +70,27 @@ def test_a_workspace_filter_is_exact_however_small_the_workspace(hub):
     assert [hit["key"] for hit in hub.search(query, "--workspace", "few")] == ["few/a.md"] * 3
     assert hub.search(query, "--workspace", "unheard of") == []
     assert len(hub.search(query, "-k", 200)) == 200
+
+
+def test_every_plan_of_a_search_keeps_to_its_scope_and_scores_alike(hub):
+    generator, vocabulary = random.Random(2), prose("vocabulary", 30).rstrip(".").split()
+    for number in range(120):
+        hub.write(f"{number}.txt", " ".join(generator.choices(vocabulary, range(30, 0, -1), k=12)))
+    hub.synchronise()
+    records = sorted(hub.ids().values())
+    scope, hidden = records[::2], records[:20]
+
+    def candidates(side, query, wanted, scope=None, scope_chunks=120, hidden=()):
+        call = f"{side}_candidates(g, {'%s::halfvec' if side == 'vector' else '%s'}, %s, %s::int8[], %s, %s::int8[])"
+        statement = f"select record_id, score from generations g, unnest({call})"
+        return dict(hub.sql(statement, query, wanted, scope, scope_chunks, list(hidden)))
+
+    ((vector,),) = hub.sql("select embedding::text from chunk_vectors limit 1")
+    queries = [("keyword", " ".join(generator.sample(vocabulary, size))) for size in (1, 2, 3, 5, 8)]
+    for side, query in [("vector", vector), *queries]:
+        everything = candidates(side, query, 120)
+        allowed = {record: score for record, score in everything.items() if record in scope and record not in hidden}
+        for claimed_size in (1, 60, 40_000):  # which chooses the plan
+            found = candidates(side, query, 5, scope, claimed_size, hidden)
+            assert len(found) == min(5, len(allowed))
+            assert found == pytest.approx({record: allowed[record] for record in found}, abs=1e-3)

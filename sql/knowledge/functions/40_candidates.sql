@@ -1,9 +1,6 @@
 -- The two halves of hybrid search. Both name the generation's own tables, so a dropped one raises.
 -- `scope` is the records that may match (null for all), `scope_chunks` their size, and `hidden` those that may not.
 
-drop type if exists candidate cascade;
-create type candidate as (record_id bigint, chunk_key bigint, score double precision);
-
 -- The type that HNSW holds. Full floats build in 60% of the time on Arm, which is worth their size while they are short.
 -- Existing indexes were built on this answer, so changing it takes a migration.
 create or replace function graph_type(dimensions integer) returns text
@@ -11,7 +8,15 @@ language sql immutable as $$
     select case when dimensions <= 512 then 'vector' else 'halfvec' end
 $$;
 
-create function vector_candidates(
+-- The condition that keeps a query to the scope ($3) less the hidden ($4). Unless the scope is to lead the search,
+-- coalesce hides it from the planner, which would weigh each of its records and then walk an index over them all.
+create or replace function in_scope(leads boolean) returns text
+language sql immutable as $$
+    select case when leads then '($3 is null or record_id = any($3))' else 'coalesce(record_id = any($3), true)' end
+           || ' and record_id <> all($4)'
+$$;
+
+create or replace function vector_candidates(
     generation generations, embedding halfvec, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
 ) returns candidate[]
 language plpgsql stable as $$
@@ -21,12 +26,11 @@ declare
     -- Vectors are of unit length, so the inner product is the cosine. Only the cast form can use HNSW.
     nearest constant text := $sql$
         select coalesce(array_agg((record_id, chunk_key, -distance)::candidate order by distance, record_id), '{}')
-        from (select record_id, chunk_key, %s as distance from kh_generations.%I
-              where ($3 is null or record_id = any($3)) and record_id <> all($4)
+        from (select record_id, chunk_key, %s as distance from kh_generations.%I where %s
               order by distance limit $2) as nearest
     $sql$;
     approximate text := format(nearest, format('embedding::%1$s(%2$s) <#> $1::%1$s', graph_type(dimensions), dimensions),
-                               'chunk_vectors_' || generation.number);
+                               'chunk_vectors_' || generation.number, in_scope(false));
     -- A larger graph, or a filter, needs a wider beam for the same recall.
     beam integer := case when scope_chunks > 400000 then 20 when scope is null then 8 else 12 end;
     hits candidate[];
@@ -56,12 +60,12 @@ begin
             end if;
         end if;
     end if;
-    execute format(nearest, 'embedding <#> $1', 'chunk_vectors_' || generation.number)
+    execute format(nearest, 'embedding <#> $1', 'chunk_vectors_' || generation.number, in_scope(true))
         into hits using embedding, wanted, scope, hidden;
     return hits;
 end $$;
 
-create function keyword_candidates(
+create or replace function keyword_candidates(
     generation generations, query text, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
 ) returns candidate[]
 language plpgsql stable set enable_seqscan = off as $$
@@ -70,16 +74,20 @@ declare
         select t.chunks from term_counts t where t.generation = (keyword_candidates.generation).number and t.term = 0);
     -- Rows to score for the rare terms, and again for pairs of the others. A narrow scope needs more to fill it.
     budget double precision := 3000 * total / greatest(scope_chunks, 1);
-    best constant text := format($sql$
+    narrow boolean := scope is not null and scope_chunks <= 30000;
+    best constant text := $sql$
         select coalesce(array_agg((record_id, chunk_key, -distance / 1000)::candidate
                                   order by distance, record_id, chunk_key), '{}')
-        from (select record_id, chunk_key, weights <#> $1 as distance from kh_generations.%I
-              where lexemes @@ $5 and ($3 is null or record_id = any($3)) and record_id <> all($4)
+        from (select record_id, chunk_key, weights <#> $1 as distance from kh_generations.%I where %s
               order by distance, record_id, chunk_key limit $2) as best
-    $sql$, 'chunk_terms_' || generation.number);
+        where distance < 0
+    $sql$;
+    partition constant text := 'chunk_terms_' || generation.number;
+    matching constant text := 'lexemes @@ any($5) and ' || in_scope(narrow);
+    postings bigint;
     idf sparsevec;
-    any_term tsquery;
-    likely tsquery;
+    any_term tsquery[];
+    likely tsquery[];
     hits candidate[];
 begin
     with known as (
@@ -93,7 +101,7 @@ begin
         select *, sum(chunks) over rarest <= budget as rare, row_number() over rarest as place
         from known window rarest as (order by chunks, term)
     ), pairs as (
-        select a.quoted || ' & ' || b.quoted as quoted,
+        select a.quoted as rarer, b.quoted as commoner,
                -- Words of one query meet more often than chance would have them.
                sum(least(a.chunks, 2 * a.chunks::double precision * b.chunks / total)) over rarest as reach,
                row_number() over rarest as place
@@ -102,22 +110,26 @@ begin
         window rarest as (order by a.chunks::bigint * b.chunks, a.place, b.place)
     )
     select '{' || string_agg(term || ':' || ln(1 + (total - chunks + 0.5) / (chunks + 0.5))::real, ',') || '}/536870912',
-           string_agg(quoted, ' | ')::tsquery,
-           (select string_agg(quoted, ' | ')::tsquery
-            from (select quoted from ranked where rare
-                  union all select quoted from pairs where reach <= budget or place = 1) as chosen)
-    into idf, any_term, likely
+           sum(chunks), array[string_agg(quoted, ' | ')::tsquery],
+           -- GIN skips through a common term's list only in a scan that one rarer term leads.
+           array(select string_agg(quoted, ' | ')::tsquery from ranked where rare having count(*) > 0
+                 union all
+                 select (rarer || ' & (' || string_agg(commoner, ' | ') || ')')::tsquery
+                 from pairs where reach <= budget or place = 1 group by rarer)
+    into idf, postings, any_term, likely
     from ranked;
 
-    if any_term is null then
+    if idf is null then
         return '{}';
     end if;
-    if likely <> any_term and (scope is null or scope_chunks > 30000) then
-        execute best into hits using idf, wanted, scope, hidden, likely;
+    if likely not in ('{}', any_term) and not narrow then
+        execute format(best, partition, matching) into hits using idf, wanted, scope, hidden, likely;
         if cardinality(hits) = wanted then
             return hits;
         end if;
     end if;
-    execute best into hits using idf, wanted, scope, hidden, any_term;
+    -- Scoring all of a narrow scope is quicker than reading long lists of terms.
+    execute format(best, partition, case when narrow and postings > 3 * scope_chunks then in_scope(true) else matching end)
+        into hits using idf, wanted, scope, hidden, any_term;
     return hits;
 end $$;

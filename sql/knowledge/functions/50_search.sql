@@ -46,8 +46,8 @@ begin
         select t.chunks into scope_chunks from term_counts t
         where t.generation = (head ->> 'generation')::integer and t.term = 0;
     else
-        execute 'select sum(chunks) from publications where generation = $1 and record_id = any($2)'
-            into scope_chunks using generation.number, scope;
+        select sum(p.chunks) into scope_chunks from publications p
+        where p.generation = (head ->> 'generation')::integer and p.record_id = any((select scope)::bigint[]);
     end if;
     if coalesce(scope_chunks, 0) = 0 then
         return;

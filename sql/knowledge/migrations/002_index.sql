@@ -110,3 +110,6 @@ create unlogged table staged_chunks (
 ) with (toast_tuple_target = 8160);
 create index on staged_chunks (conversion_id);
 create index on staged_chunks (generation, bucket);
+
+-- A chunk that one half of a search puts forward.
+create type candidate as (record_id bigint, chunk_key bigint, score double precision);
