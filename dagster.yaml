@@ -1,4 +1,4 @@
-# The Dagster instance of a hub. `kh` copies it to .kh/dagster/ with the storage URL filled in.
+# The Dagster instance of a hub. `kh` copies it to .kh/dagster/, and gives the storage URL by environment.
 storage:
   postgres:
     postgres_url:
@@ -22,6 +22,10 @@ concurrency:
       # A backfill's run sleeps until night. One at a time leaves the other slots to feeds and edits.
       - key: dagster/backfill
         limit: 1
+
+# By default a run waits up to five seconds in the queue, which is longer than a small one takes.
+run_queue:
+  dequeue_interval_seconds: 1
 
 run_monitoring:
   enabled: true
