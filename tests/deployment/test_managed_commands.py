@@ -98,6 +98,13 @@ def inspect_and_curate(hub):
     hub.kh("link", "1.md", "sales")
     assert hub.documents()["1.md"]["workspaces"] == ["sales"]
     hub.kh("unlink", "1.md", "sales")
+    port = free_port()
+    inspector = hub.spawn("inspector", "--port", port)
+    try:
+        eventually(lambda: answers(f"http://127.0.0.1:{port}/"))
+        assert "1.md" in httpx.get(f"http://127.0.0.1:{port}/records/{hub.ids()['1.md']}", trust_env=False).text
+    finally:
+        Processes.kill(inspector)
     hub.write("queries.jsonl", json.dumps({"_id": "q", "text": prose("docs2")}), "judged")
     hub.write("qrels.tsv", "query-id\tcorpus-id\tscore\nq\t2\t1\n", "judged")
     assert hub.json("eval", hub.home / "judged")["mrr"] == 1
