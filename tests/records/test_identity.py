@@ -124,6 +124,7 @@ def test_numbers_and_links_follow_files_that_are_renamed_onto_one_another(hub, r
         hub.write(f"{number}.md", page("new"))
         expected[f"{number}.md"] = max(before.values()) + 1
 
+    assert hub.ingest("--dry-run")["removed"] == removed
     result = hub.ingest()
     assert (result["changed"], result["missing"], result["removed"], result["embedded"]) == (0, 0, removed, len(new))
     assert hub.ids() == expected
