@@ -70,7 +70,11 @@ def keys_meant(hub: Hub, text: str) -> list[tuple[SourceRef | None, str]]:
     """The key as typed, in any source; and a path from the working directory, in the folder that holds it."""
     text = unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
     if text.lower().startswith(("http://", "https://")):
-        return [(None, key) for key in dict.fromkeys([text, normalise(text)])]
+        from kh_core.sources.page_lists import forms_of
+
+        forms = [forms_of(hub, dataset, [text])[text] for dataset in hub.datasets]
+        keys = [text, *(normalise(url) for form in forms for url in (form.plain, form.apart)), normalise(text)]
+        return [(None, key) for key in dict.fromkeys(keys)]
     meant: list[tuple[SourceRef | None, str]] = [(None, text.removeprefix("./"))]
     path = typed_path(text).parent.resolve() / Path(text).name
     if path.is_absolute() and (Path(text).is_absolute() or not _sql.all(hub.knowledge, "by_key", key=meant[0][1])):

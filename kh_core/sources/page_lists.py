@@ -2,13 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from kh_core.catalog.file import as_list, sources_of, typed_path
 from kh_core.catalog.sources import UrlsSource
+from kh_core.db.statements import Statements
 from kh_core.errors import HubError
 from kh_core.hub import Hub, SourceRef
 from kh_core.web.bodies import as_text
 from kh_core.web.urls import SECRET_NAME, is_web_url, normalise, split_secrets, told_apart
+
+_sources = Statements("knowledge/sources")
+
+
+class Forms(NamedTuple):
+    """The two URLs that an address's document may go by, and what they leave out."""
+
+    plain: str
+    apart: str
+    secret: str
 
 
 def listed_addresses(hub: Hub, ref: SourceRef, source: UrlsSource) -> list[str]:
@@ -29,20 +41,34 @@ def listed_addresses(hub: Hub, ref: SourceRef, source: UrlsSource) -> list[str]:
 def public_urls(hub: Hub, dataset: str, addresses: Iterable[str]) -> dict[str, str]:
     """Each web address with its document's URL. Where addresses differ only in a secret, it may be what chooses the
     page, so they must not become one document: in this source, or in two with different readers."""
-    urls = {address: split_secrets(address) for address in addresses if is_web_url(address)}
-    written = _as_written(hub, dataset)
-    parts = urls | {address: _split_written(address, text) for address, text in written.items()}
+    listed, marker = [address for address in addresses if is_web_url(address)], hub.marker(dataset)
+    forms = forms_of(hub, dataset, listed)
     secrets = defaultdict[str, set[str]](set)
-    for url, secret in parts.values():
-        secrets[normalise(url)].add(secret)
+    for form in forms.values():
+        secrets[normalise(form.plain)].add(form.secret)
+    marks = {
+        url: marker.url(normalise(url)) for form in forms.values() if form.secret for url in (form.plain, form.apart)
+    }
+    blocked = set(_sources.column(hub.knowledge, "blocked", marks=list(marks.values()))) if marks else set()
 
-    def public(address: str) -> str:
-        url, secret = parts[address]
-        if secret and len(secrets[normalise(url)]) > 1:
-            return told_apart(url, hub.marker(dataset).url(written.get(address, address)))
-        return url
+    def public(form: Forms) -> str:
+        # A withdrawn page keeps the URL that is blocked, whatever comes to be listed beside it.
+        if not form.secret or marks[form.plain] in blocked:
+            return form.plain
+        return form.apart if marks[form.apart] in blocked or len(secrets[normalise(form.plain)]) > 1 else form.plain
 
-    return {address: public(address) for address in urls}
+    return {address: public(forms[address]) for address in listed}
+
+
+def forms_of(hub: Hub, dataset: str, addresses: Iterable[str]) -> dict[str, Forms]:
+    """For these addresses, and all that the dataset's lists in kh.yaml hold."""
+    written, marker = _as_written(hub, dataset), hub.marker(dataset)
+    parts = {address: split_secrets(address) for address in addresses}
+    parts |= {address: _split_written(address, text) for address, text in written.items()}
+    return {
+        address: Forms(url, told_apart(url, marker.url(written.get(address, address))) if secret else url, secret)
+        for address, (url, secret) in parts.items()
+    }
 
 
 def _split_written(address: str, written: str) -> tuple[str, str]:

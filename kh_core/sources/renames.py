@@ -46,5 +46,6 @@ def _is_renaming(chain: Sequence[Row]) -> bool:
 
 def make_way(knowledge: Connection) -> None:
     """A key is unique at every row of an update, so those that change hands are let go first."""
-    if _sql.run(knowledge, "release_keys").rowcount:
-        _sql.run(knowledge, "displace")
+    if _sql.value(knowledge, "has_chains"):
+        for step in ("forget_keys", "release_keys", "displace"):
+            _sql.run(knowledge, step)

@@ -133,6 +133,35 @@ def test_numbers_and_links_follow_files_that_are_renamed_onto_one_another(hub, r
     assert hub.ingest()["run"] is None
 
 
+def open_a_gap(hub):
+    for number in (3, 2, 1):
+        (hub.docs / f"{number}.md").rename(hub.docs / f"{number + 1}.md")
+    hub.synchronise()
+
+
+def test_a_withdrawal_spares_the_chapter_that_had_its_name_next(hub):
+    hub.write_pages(4)
+    hub.synchronise()
+    open_a_gap(hub)
+    (hub.docs / "3.md").unlink()
+    hub.synchronise()
+    hub.synchronise()
+    assert hub.json("withdraw", "4.md", "--yes")["versions"] == 1
+    hub.write("back.md", page("docs2"))
+    hub.synchronise()
+    assert hub.found(word("docs2")) == ["back.md"]
+
+
+def test_a_withdrawn_file_among_renumbered_ones_stays_out_and_the_others_keep_their_numbers(hub):
+    hub.write_pages(4)
+    hub.synchronise()
+    before = hub.ids()
+    hub.kh("withdraw", "1.md", "--yes")
+    open_a_gap(hub)
+    assert hub.ids() == {"0.md": before["0.md"], "3.md": before["2.md"], "4.md": before["3.md"]}
+    assert hub.found(word("docs1")) == []
+
+
 def test_a_file_that_is_copied_and_then_edited_keeps_its_number(hub):
     path = hub.write("policy.md", page("a"))
     hub.ingest()

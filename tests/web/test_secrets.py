@@ -136,3 +136,17 @@ def test_a_withdrawn_page_leaves_the_catalog_though_its_address_holds_a_secret(h
     assert ("${ONE}" in written, "${TWO}" in written) == (False, True)
     hub.ingest()
     assert (len(hub.found("otters")), len(hub.found("herons"))) == (0, 1)
+
+
+@pytest.mark.parametrize(("before", "after"), [("ab", "a"), ("a", "ab")])
+def test_a_withdrawn_page_stays_out_whatever_is_listed_beside_it(hub, site, sources, before, after):
+    topics = {"a": "otters", "b": "herons"}
+    page = guard(site, "/page", "token", topics)
+    sources(pages={"urls": "list.txt"})
+    hub.write("list.txt", "\n".join(f"{page}?token={secret}" for secret in before), ".")
+    hub.synchronise()
+    hub.kh("withdraw", f"{page}?token=a", "--yes")
+    topics["a"] = "badgers"
+    hub.write("list.txt", "\n".join(f"{page}?token={secret}" for secret in after), ".")
+    hub.synchronise()
+    assert (hub.found("otters"), hub.found("badgers")) == ([], [])

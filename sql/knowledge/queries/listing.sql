@@ -69,7 +69,7 @@ select d.id, d.key, d.input_hash, d.record_id is null
 from source_documents d
 where d.dataset = %(dataset)s and d.source = %(source)s and not exists (select from listed l where l.key = d.key)
 union all
-select document_id, null, null, false from void where document_id is not null
+select id, key, input_hash, false from source_documents where id = any(array(select document_id from void))
 
 -- name: plan_moves
 -- A new key with the content of a key that has gone is that document, moved. Copies pair up by file name first.

@@ -34,6 +34,15 @@ set document_id = hops.id, moved = true, chained = true,
     changed = c.converter is distinct from (select d.converter from source_documents d where d.id = hops.id)
 from hops where c.place = hops.place
 
+-- name: has_chains
+select exists (select from changes where chained)
+
+-- name: forget_keys
+-- Records that have shared a key would pass for versions of one another in a withdrawal.
+delete from record_keys k
+using source_documents d join changes c using (key_mark)
+where (k.record_id, k.key_mark) = (d.record_id, d.key_mark) and c.document_id is distinct from d.id
+
 -- name: release_keys
 update source_documents set key_mark = int8send(id) where id = any(array(select document_id from changes where chained))
 
