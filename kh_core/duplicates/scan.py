@@ -20,7 +20,11 @@ _REACH = {"probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
 
 def behind(hub: Hub, dataset: str) -> list[int]:
     """The records to look up, and the older of each pair that the catalog wants confirmed."""
-    return sorted({*_unscanned(hub, dataset), *(pair.older for pair in _to_confirm(hub, dataset))})
+    return _with_unconfirmed(hub, dataset, _unscanned(hub, dataset))
+
+
+def _with_unconfirmed(hub: Hub, dataset: str, unscanned: list[int]) -> list[int]:
+    return sorted({*unscanned, *(pair.older for pair in _to_confirm(hub, dataset))})
 
 
 def indexed_generation(hub: Hub, dataset: str) -> int | None:
@@ -33,8 +37,9 @@ def indexed_generation(hub: Hub, dataset: str) -> int | None:
 
 def scan(run: Run) -> dict[str, int]:
     steps.await_night(run)
-    taken = set(backlog.taken_by(run, behind(run.hub, run.dataset)))
-    records = [record for record in _unscanned(run.hub, run.dataset) if record in taken]
+    unscanned = _unscanned(run.hub, run.dataset)
+    taken = set(backlog.taken_by(run, _with_unconfirmed(run.hub, run.dataset, unscanned)))
+    records = [record for record in unscanned if record in taken]
     with progress.task("Looking for near-duplicates", len(records)) as advance:
 
         def scan_batch(start: int) -> int:

@@ -48,7 +48,8 @@ def without_withdrawn(hub: Hub, ref: SourceRef, settings: dict[str, Any]) -> dic
 
 
 def _document_urls(hub: Hub, ref: SourceRef, addresses: list[str]) -> dict[str, str]:
-    if not addresses:
+    """Every sensor tick comes this way, and only a query or a login can hold a secret."""
+    if not any("?" in address or "@" in address for address in addresses):
         return {}
     from kh_core.sources.page_lists import public_urls
 

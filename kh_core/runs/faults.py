@@ -87,7 +87,7 @@ def _observe(hub: Hub) -> dict[str, tuple[str, str]]:
             title = f"A worker died in a run of {what}" if run.error == workers.DIED else f"A run of {what} failed"
             found[f"run/{dataset}/{lane}"] = title, f"{run.error}\n{run_link(dataset, lane)}"
     # A run that is under way may yet find that the missing files have only moved.
-    busy = records.busy_lanes(hub)
+    busy = records.busy_lanes(records.open_runs(hub))
     already = {row.key for row in _sql.all(hub.platform, "faults")}
     for ref, plan in brake.held_plans(hub).items():
         if (ref.dataset, ref.name) not in busy or f"held/{ref}" in already:

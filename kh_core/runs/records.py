@@ -37,9 +37,9 @@ def open_runs(hub: Hub) -> list[Row]:
     return _sql.all(hub.platform, "open_runs")
 
 
-def busy_lanes(hub: Hub) -> set[tuple[str, str]]:
-    """Each dataset and lane that has a run queued or running."""
-    return {(run.dataset, run.lane) for run in open_runs(hub) if run.state != "waiting"}
+def busy_lanes(runs: list[Row]) -> set[tuple[str, str]]:
+    """Of the open runs, each dataset and lane that has one queued or running."""
+    return {(run.dataset, run.lane) for run in runs if run.state != "waiting"}
 
 
 def outlasted_admission(record: Row) -> bool:

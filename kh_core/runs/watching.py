@@ -102,7 +102,8 @@ def queue_night_work(hub: Hub) -> int:
     """While the window is open: what has waited for it, and the night job once."""
     if not deferral.is_night(hub):
         return 0
-    now, last, runs, busy = datetime.now(UTC), records.last_ended(hub), records.open_runs(hub), records.busy_lanes(hub)
+    now, last, runs = datetime.now(UTC), records.last_ended(hub), records.open_runs(hub)
+    busy = records.busy_lanes(runs)
     lanes = {(ref.dataset, ref.name) for ref in hub.sources(lambda source: source.enabled)}
     lanes |= {(dataset, records.BUILD) for dataset in hub.datasets}
     waiting = [(run.dataset, run.lane) for run in runs if run.state == "waiting" and (run.dataset, run.lane) in lanes]

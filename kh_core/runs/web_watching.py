@@ -38,7 +38,7 @@ def _resume_after_outage(hub: Hub) -> None:
     if not waiting:
         faults.clear(hub, PULLMD_FAULT)
     elif _pullmd_works(hub):
-        busy = records.busy_lanes(hub)
+        busy = records.busy_lanes(records.open_runs(hub))
         last = records.last_ended(hub)
         for lane in {(ref.dataset, ref.name) for ref in waiting} - busy:
             if not records.is_resting(last.get(lane)):
