@@ -78,6 +78,7 @@ class Enrichment(Settings):
     tasks: list[EnrichmentTask] = Field(default_factory=lambda: list(get_args(EnrichmentTask)))
     part_size: int = Field(default=12_000, ge=500)
     """The most characters of a document in one request."""
+    max_reply_tokens: int = Field(default=8192, ge=16)
     concurrency: int = Field(default=4, ge=1, le=16)
 
 

@@ -2,6 +2,8 @@
 
 import logging
 import math
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from kh_core.base.errors import DocumentError, HubError
 from kh_core.catalog.model import Enrichment
 from kh_core.catalog.recipe import Embedding
 from kh_core.embed.api_key import ApiKey
-from kh_core.embed.failures import KeyRefused, TooLong, Unavailable, failure
+from kh_core.embed.failures import AboveRateLimit, KeyRefused, TooLong, Unavailable, failure
 from kh_core.embed.model import EmbeddingError, InputRefused
 from kh_core.embed.patience import patiently
 from kh_core.enrichment.tasks import Task
@@ -21,6 +23,7 @@ from kh_core.enrichment.tasks import Task
 _OPENAI_URL = "https://api.openai.com/v1"
 _ALWAYS_TRIED_BYTES = 2000
 _PADDING = " Answer with JSON that fits the schema."
+_ABOUT_THE_LIMIT = re.compile(r"max_(completion_)?tokens|in the completion|output tokens")
 
 
 class Reply(NamedTuple):
@@ -33,11 +36,17 @@ class Reply(NamedTuple):
     """The model cannot read this much at once."""
 
 
+class _LimitRefused(Exception):
+    """The service does not know the limit on a reply by this name, or has no room for a reply that long."""
+
+
 class Chat:
     def __init__(self, settings: Enrichment, home: Path) -> None:
         self._model = settings.model
         self._may_cut = settings.base_url is not None  # OpenAI itself refuses a prompt that is too long
         self._most_bytes = math.inf
+        # Ollama knows only the first name, and OpenAI's reasoning models only the second.
+        self._limits = [{name: settings.max_reply_tokens} for name in ("max_tokens", "max_completion_tokens")]
         access = Embedding(
             provider="openai", model=settings.model, base_url=settings.base_url, api_key=settings.api_key
         )
@@ -85,9 +94,20 @@ class Chat:
         was_cut = padded.prompt_tokens == reply.prompt_tokens
         return Reply(None if was_cut else reply.text, reply.tokens + padded.tokens, requests=2, too_long=was_cut)
 
-    @patiently
     def _request(self, task: Task, prompt: str, document: str) -> Reply:
+        """Asks with a limit on the reply, under the name that last worked. A service that refuses both gets none."""
+        limits = self._limits
+        for limit in limits:
+            with suppress(_LimitRefused):
+                reply = self._post(task, prompt, document, limit)
+                self._limits = [limit, *(other for other in limits if other != limit)]
+                return reply
+        return self._post(task, prompt, document, {})
+
+    @patiently
+    def _post(self, task: Task, prompt: str, document: str, limit: dict[str, int]) -> Reply:
         body = {
+            **limit,
             "model": self._model,
             "messages": [{"role": "system", "content": prompt}, {"role": "user", "content": document}],
             "response_format": {
@@ -99,9 +119,10 @@ class Chat:
         try:
             response = self._client.post("/chat/completions", cast_to=httpx2.Response, body=body, options=options)
         except openai.APIStatusError as error:
-            problem = _problem(
-                error.status_code, failure(error.status_code, error.response.headers, error.response.text)
-            )
+            status, said = error.status_code, error.response.text
+            problem = _problem(status, failure(status, error.response.headers, said))
+            if limit and (isinstance(problem, AboveRateLimit) or (status < 429 and _ABOUT_THE_LIMIT.search(said))):
+                problem = _LimitRefused()
         except openai.APIConnectionError:
             problem = Unavailable("cannot be reached in time")
         else:

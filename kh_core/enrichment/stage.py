@@ -155,7 +155,8 @@ def _reply(run: Run, task: Task, chat: "Chat", record: RecordText, part: str, co
         text = asked.text
     if text is None:
         raise DocumentError(
-            "The chat model declined to answer, or ran on to its limit: lower `part_size`, or use a stronger model."
+            "The chat model declined to answer, or ran on to its limit: "
+            "lower `part_size`, raise `max_reply_tokens`, or use a stronger model."
         )
     try:
         reply: dict[str, Any] = json_safe(orjson.loads(text))

@@ -1,5 +1,6 @@
 import json
 import random
+from contextlib import closing
 
 import pytest
 
@@ -140,6 +141,27 @@ def test_a_whole_prompt_whose_count_happens_to_be_round_is_not_taken_for_a_cut_o
     client.close()
     assert {reply.requests for reply in replies} == {1, 2}
     assert all(reply.text and not reply.too_long for reply in replies)
+
+
+@pytest.mark.parametrize("limit_name", ["max_tokens", "max_completion_tokens"])
+def test_a_reply_that_runs_on_is_cut_off_by_the_name_that_the_service_knows(chat, tmp_path, limit_name):
+    chat.limit_names = [limit_name]
+    chat.rewrite = lambda _: {"entities": [{"name": "Acme", "type": "other"}] * 10_000}
+    settings = Enrichment(model="any", base_url=chat.url)
+    with closing(Chat(settings, tmp_path)) as client:
+        replies = [client.ask(tasks_of(settings)["entity_mentions"], '{"text": "Acme"}') for _ in range(3)]
+    assert all(reply.text is None and reply.tokens < 8500 for reply in replies)
+    assert len(chat.requests) <= 4
+
+
+@pytest.mark.parametrize(
+    "knobs", [{"limit_names": []}, {"max_tokens": 2048}, {"max_tokens": 100_000, "tokens_per_minute": 6000}]
+)
+def test_a_service_that_has_no_room_for_the_limit_on_replies_is_asked_without_it(chat, tmp_path, knobs):
+    vars(chat).update(knobs, reserves_reply=True)
+    settings = Enrichment(model="any", base_url=chat.url)
+    with closing(Chat(settings, tmp_path)) as client:
+        assert "Acme Tools" in client.ask(tasks_of(settings)["entity_mentions"], '{"text": "Acme Tools"}').text
 
 
 def test_a_model_that_can_read_no_part_fails_the_record_with_the_cause(hub, chat, settings):

@@ -44,6 +44,8 @@ class ChatServer:
     max_tokens = 8192  # the context
     cut_to = None  # as Ollama does, read only this many tokens, from the end, of a prompt that passes the context
     tokens_per_minute = None  # the account's limit, which no one request may pass
+    limit_names = ("max_tokens", "max_completion_tokens")  # OpenAI's reasoning models take only the second
+    reserves_reply = False  # as vLLM and Groq do, count the reply's limit against the context and the rate limit
     gemini = False  # refuse a key as Gemini's compatible endpoint does
 
     def __init__(self):
@@ -62,6 +64,13 @@ class ChatServer:
         self._http.shutdown()
         self._http.server_close()
 
+    def _reply_limit(self, request):
+        for name in request.keys() & {"max_tokens", "max_completion_tokens"}:
+            if name not in self.limit_names:
+                raise Refusal(400, f"Unsupported parameter: '{name}' is not supported with this model.")
+            return request[name]
+        return None
+
     def answer(self, path, headers, request):
         self.requests.append((headers, request))
         if path != "/v1/chat/completions":
@@ -76,7 +85,12 @@ class ChatServer:
         _check_strict(schema)
         content = request["messages"][-1]["content"]
         prompt = sum(tokens(message["content"]) for message in request["messages"])
-        check_rate_limit(request["model"], prompt, self.tokens_per_minute)
+        limit = self._reply_limit(request)
+        reserved = (limit or 0) if self.reserves_reply else 0
+        check_rate_limit(request["model"], prompt + reserved, self.tokens_per_minute)
+        if reserved and prompt + reserved > self.max_tokens:
+            asked = f"{prompt} in the messages, {reserved} in the completion"
+            raise Refusal(400, f"This model's maximum context length is {self.max_tokens} tokens ({asked})")
         if self.refuse and self.refuse in content:
             raise Refusal(400, f"Invalid prompt: {content}", code="invalid_prompt")
         read = json.loads(content)["text"]
@@ -86,12 +100,15 @@ class ChatServer:
             read, prompt = read.encode()[-4 * self.cut_to :].decode(errors="ignore"), self.cut_to
         answer = reading(schema, read)
         text = json.dumps(self.rewrite(answer) if self.rewrite else answer)
+        finish = "stop"
+        if limit and tokens(text) > limit:
+            text, finish = text[: 4 * limit], "length"
         declined = self.decline and self.decline in content
         message = {"content": None, "refusal": "I cannot help."} if declined else {"content": text, "refusal": None}
         usage = {"prompt_tokens": prompt, "completion_tokens": tokens(text), "total_tokens": prompt + tokens(text)}
         with self._lock:
             self.tokens += usage["total_tokens"]
-        choices = [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}]
+        choices = [{"index": 0, "finish_reason": finish, "message": {"role": "assistant", **message}}]
         return {
             "id": "chatcmpl-1",
             "object": "chat.completion",
