@@ -1,5 +1,6 @@
 """Atom's tombstones (RFC 6721), by which a feed says that an entry was deleted. feedparser does not keep them."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from kh_core.web.entries import Entry
 from kh_core.web.markup import storable
 
 _NAMESPACE = "http://purl.org/atompub/tombstones/1.0"
+_START = re.compile(rb"<\?xml|<(?:\w+:)?(?:feed|rss)\b")
 
 
 class Tombstone(NamedTuple):
@@ -21,7 +23,12 @@ def tombstones_in(body: bytes) -> list[Tombstone]:
         return []
     from lxml import etree
 
-    root = etree.fromstring(body.lstrip(), etree.XMLParser(resolve_entities=False, no_network=True, recover=True))
+    # A server may print warnings ahead of the feed. feedparser reads past them, and lxml would not.
+    xml = body[start.start() :] if (start := _START.search(body)) else body
+    try:
+        root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False, no_network=True, recover=True))
+    except etree.XMLSyntaxError:
+        return []
     return [
         Tombstone(storable(guid), parse_date(element.get("when")))
         for element in ([] if root is None else root.iter(f"{{{_NAMESPACE}}}deleted-entry"))

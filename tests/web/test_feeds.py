@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from kh_core.base.errors import DocumentError
 from kh_core.web import polling
-from kh_core.web.feeds import parse_feed
+from kh_core.web.feeds import parse_feed, read_feed
 from kh_core.web.fetcher import Validators
 from kh_core.web.identity import assign_keys, traits_of
 from tests.support.site import article, item, prose, rss
@@ -182,3 +182,10 @@ def test_a_page_that_a_json_entry_talks_about_is_not_its_address():
     items = [{"id": "1", "external_url": PAGE, "content_text": "Worth a read."}]
     [entry] = parse_feed(json.dumps({"version": "https://jsonfeed.org/version/1.1", "items": items}).encode(), FEED)
     assert (entry.link, entry.html) == (None, "<p>Worth a read.</p>")
+
+
+@pytest.mark.parametrize("noise", ["", "\0", "Warning: a script failed\n", "<br /><b>Warning</b>: a script failed\n"])
+def test_a_tombstone_counts_whatever_a_server_prints_ahead_of_the_feed(noise):
+    tombstone = '<deleted-entry xmlns="http://purl.org/atompub/tombstones/1.0" ref="0"/><entry>'
+    feed = read_feed((noise + FORMATS["atom"].replace("<entry>", tombstone)).encode(), FEED)
+    assert ([entry.guid for entry in feed.entries], feed.tombstones) == (["1"], [("0", None)])
