@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import timedelta
 
 from kh_core.archive import snapshot
+from kh_core.db.knowledge import upkeep as sql
 from kh_core.db.locks import refresh_statistics
 from kh_core.erasure import mentions, pullmd_copies
 from kh_core.generations import generations, health, vacuuming
@@ -24,6 +25,7 @@ _SAMPLED_FOR_TEXT = (
     "pushed_documents",
     "copy_names",
     "copy_fields",
+    "redirects",
 )
 
 
@@ -56,6 +58,7 @@ def _mend_and_vacuum(run: Run) -> Counter[str]:
         for generation in generations.of(hub, dataset, *generations.LIVE):
             run.checkpoint()
             counts += vacuuming.vacuum(hub, generation)
+            sql.sample_chunks.run(hub.knowledge, generation=generation.number)
     return counts
 
 

@@ -44,3 +44,6 @@ where dataset = %(dataset)s
   and not exists (select from (select space, unnest(text_hashes) as text_hash from conversion_vectors
                                where dataset = %(dataset)s) as used
                   where (used.space, used.text_hash) = (v.space, v.text_hash))
+
+-- name: sample_chunks
+analyze content_chunks_N, chunk_terms_N
