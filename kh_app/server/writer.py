@@ -90,4 +90,4 @@ def _meant(hub: Hub, dataset: str, record: int, copy: Copy, grant: Grant) -> Fou
     """A limited caller links a copy that it can see, so that its link never stays with another's text."""
     if grant.workspaces is None:
         return Found(dataset, record)
-    return Found(dataset, record, find_copy(hub, SourceRef(dataset, copy.source), copy.key))
+    return Found(dataset, record, find_copy(hub, record, copy.source, copy.key, grant.workspaces))

@@ -55,11 +55,10 @@ def find(hub: Hub, text: str, dataset: str | None = None, deleted_too: bool = Fa
     return Found(rows[0].dataset, rows[0].record_id, rows[0].id)
 
 
-def find_copy(hub: Hub, ref: SourceRef, key: str) -> int:
-    """The id of the document that a source holds under this key."""
-    for row in sql.by_key.all(hub.knowledge, key=key):
-        if row.id and SourceRef(row.dataset, row.source) == ref:
-            return row.id
+def find_copy(hub: Hub, record: int, source: str, key: str, allowed: Iterable[str]) -> int:
+    """The id of a record's copy, as a reader who is limited to some workspaces names it."""
+    if found := sql.visible_copy.first(hub.knowledge, record=record, source=source, key=key, allowed=list(allowed)):
+        return found
     raise NotFound("That document has just been moved or deleted: try again.")
 
 

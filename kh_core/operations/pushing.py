@@ -29,14 +29,13 @@ from kh_core.records import content
 from kh_core.runs.run import batches_of
 from kh_core.sources import given
 from kh_core.sources.push import PushReader, is_url
+from kh_core.sources.push_slots import NO_WORKSPACE, Caller, Slots
 
 Cause = Literal["invalid", "too_large", "forbidden", "withdrawn"]
 _BATCH_BYTES = 8 * formats.MEGABYTE
 _LEAST_BYTES = 4096
 """What a document counts for in a batch, however small it is."""
 _MOST_REFUSALS = 1000
-_NONE = ""
-"""Stands among a page's workspaces for someone who added it with none, so that it never becomes wholly another's."""
 _FORBIDDEN = "it is outside the workspaces that you may write to"
 
 
@@ -72,11 +71,14 @@ class _Arrival(NamedTuple):
 
     given: given.Given
     key_mark: bytes
+    """Of the key as it was given."""
     input_hash: bytes
     converter: str
     stamp: str
     data: bytes | None
     """None for a URL."""
+    slot: str = ""
+    """The key under which it is stored, once that is known."""
 
 
 def push_source(hub: Hub, name: str, dataset: str | None = None) -> SourceRef:
@@ -134,7 +136,7 @@ class _Writer:
         self._hub, self._source = hub, _settings(hub, ref)
         self._reader, self._limit = PushReader(hub, ref, self._source), size_limit(hub, ref)
         self._where = {"dataset": ref.dataset, "source": ref.name}
-        self._allowed = None if allowed is None else set(allowed)
+        self._caller = Caller(self._reader, allowed)
         self._counts, self._refusals = Counter[str](), list[Refusal]()
 
     def finish(self) -> Put:
@@ -197,16 +199,6 @@ class _Writer:
             sql.commit_durably.run(knowledge)
             yield
 
-    def _holders(self, marks: list[bytes]) -> dict[bytes, Holder]:
-        return {row.key_mark: row for row in sql.holders.all(self._hub.knowledge, marks=marks, **self._where)}
-
-    def _is_within(self, workspaces: list[str]) -> bool:
-        """Whether a document with these workspaces of its own is wholly the caller's."""
-        names = set(workspaces or [_NONE])
-        if _NONE in names and self._source.workspaces:
-            names = names - {_NONE} | set(self._source.workspaces)
-        return self._allowed is None or names <= self._allowed - {_NONE}
-
     def store(self, batch: list[_Arrival]) -> None:
         """Of several with one key, the last counts."""
         if not self._source.enabled:
@@ -214,30 +206,39 @@ class _Writer:
         knowledge, latest = self._hub.knowledge, {arrival.key_mark: arrival for arrival in batch}
         sql.prepare.run(knowledge)
         with self._writing(shared=True):
-            holders, withdrawn = self._holders(list(latest)), self._withdrawn(list(latest.values()))
-            outcomes = (self._admit(arrival, holders.get(mark), mark in withdrawn) for mark, arrival in latest.items())
+            former = self._former_names()
+            marks = [self._reader.marker.path(name, each.given.key) for each in batch for name in former or ()]
+            slots = Slots(self._reader, self._caller, list(latest), marks)
+            placed = [self._place(arrival, slots) for arrival in latest.values()]
+            withdrawn = set() if former is None else self._withdrawn(placed, slots, former)
+            outcomes = (self._admit(arrival, holder, arrival.key_mark in withdrawn) for arrival, holder in placed)
             if rows := list(map(self._row, self.accepted(outcomes))):
                 sql.copy_arriving.load(knowledge, rows)
                 sql.store.run(knowledge, **self._where)
                 feeds_sql.ask_for_listing.run(knowledge, **self._where)
 
+    def _place(self, arrival: _Arrival, slots: Slots) -> tuple[_Arrival, Holder | None]:
+        """Gives it its workspaces and its slot, with whatever that holds."""
+        found, caller = arrival.given, self._caller
+        if not found.workspaces and not caller.owns([]):
+            found = found._replace(workspaces=sorted(caller.allowed or ()))
+        if arrival.data is None:
+            return arrival._replace(given=found, slot=found.key), slots.page(arrival.key_mark)
+        holder = slots.replaced(found.key, arrival.key_mark, found.workspaces)
+        slot = holder.key if holder else slots.free(found.key, arrival.key_mark)
+        return arrival._replace(given=found, slot=slot), holder
+
     def _admit(self, arrival: _Arrival, holder: Holder | None, is_withdrawn: bool) -> _Arrival | Refusal | None:
-        """What to store, if anything. A limited caller gets one answer, whatever stands in its way."""
+        """What to store, if anything."""
         key, workspaces, is_page = arrival.given.key, arrival.given.workspaces, arrival.data is None
-        if self._allowed is not None and not workspaces and not self._is_within([]):
-            workspaces = sorted(self._allowed)
-        joins = is_page and holder is not None and holder.is_page
-        is_others = holder is not None and not joins and not self._is_within(holder.workspaces)
-        if self._allowed is not None and (is_others or is_withdrawn or not self._is_within(workspaces)):
+        if not self._caller.owns(workspaces):
             return Refusal(key, "forbidden", _FORBIDDEN)
         if is_withdrawn:
             return Refusal(key, "withdrawn", "it has been withdrawn, under this key or with this content")
-        if is_page and holder and not joins:
-            return Refusal(key, "invalid", "a document was put under this URL: delete that first")
 
         if is_page:
-            workspaces = workspaces or [_NONE]
-        if holder and joins and holder.stamp:
+            workspaces = workspaces or [NO_WORKSPACE]
+        if is_page and holder and holder.stamp:
             is_repeat = set(workspaces) <= set(holder.workspaces)
             workspaces = sorted({*workspaces, *holder.workspaces})
             arrival = arrival._replace(input_hash=bytes.fromhex(holder.stamp), stamp=holder.stamp)
@@ -245,34 +246,52 @@ class _Writer:
             is_repeat = holder is not None and (holder.stamp, holder.workspaces) == (arrival.stamp, workspaces)
         is_repeat = is_repeat and not (holder and holder.is_lost)
         self._counts["unchanged" if is_repeat else "stored"] += 1
-        return None if is_repeat else arrival._replace(given=arrival.given._replace(workspaces=workspaces))
+        if is_repeat:
+            return None
+        return arrival._replace(given=arrival.given._replace(workspaces=workspaces)) if is_page else arrival
+
+    def _slot_mark(self, arrival: _Arrival) -> bytes:
+        return arrival.key_mark if arrival.slot == arrival.given.key else self._reader.key_mark(arrival.slot)
 
     def _row(self, arrival: _Arrival) -> tuple[object, ...]:
         key, name, workspaces, labels = arrival.given
         return (
-            key, arrival.key_mark, arrival.data is None, name, arrival.input_hash,
+            arrival.slot, self._slot_mark(arrival), arrival.data is None, name, arrival.input_hash,
             self._reader.marker.input(arrival.input_hash), arrival.converter, arrival.stamp, len(arrival.data or b""),
-            workspaces, *labels, arrival.data,
+            workspaces, *labels, arrival.data, None if arrival.slot == key else arrival.key_mark,
+            self._reader.place_mark(arrival.slot), self._caller.name,
         )  # fmt: skip
 
-    def _withdrawn(self, arrivals: list[_Arrival]) -> set[bytes]:
-        """The key marks of those that are withdrawn. A file in new bytes is known only once it has been converted."""
-        knowledge = self._hub.knowledge
-        if not sql.has_withdrawals.one(knowledge):
-            return set()
+    def _former_names(self) -> set[str] | None:
+        """A push source that has left the catalog may have been this one. None if nothing was ever withdrawn."""
+        if not sql.has_withdrawals.one(self._hub.knowledge):
+            return None
         dataset = self._reader.ref.dataset
         past = catalog_sql.past_sources.all(self._hub.platform, dataset=dataset, source=self._reader.ref.name)
-        # A push source that has left the catalog may have been this one, under its earlier name.
-        former = {name for name, settings in past if "push" in settings} - self._hub.datasets[dataset].sources.keys()
-        marks = {arrival.key_mark: set(self._marks(arrival, former)) for arrival in arrivals}
-        blocked = set(sources_sql.blocked.all(knowledge, marks=[mark for own in marks.values() for mark in own]))
+        return {name for name, settings in past if "push" in settings} - self._hub.datasets[dataset].sources.keys()
+
+    def _withdrawn(self, placed: list[tuple[_Arrival, Holder | None]], slots: Slots, former: set[str]) -> set[bytes]:
+        """The key marks of those that are withdrawn. A file in new bytes is known only once it has been converted."""
+        marks = {arrival.key_mark: set(self._content_marks(arrival)) for arrival, _ in placed}
+        for arrival, holder in placed:
+            if holder is None:
+                marks[arrival.key_mark].update(self._key_marks(arrival, slots, former))
+        asked = [mark for own in marks.values() for mark in own]
+        blocked = set(sources_sql.blocked.all(self._hub.knowledge, marks=asked))
         return {key_mark for key_mark, own in marks.items() if own & blocked}
 
-    def _marks(self, arrival: _Arrival, former: Collection[str]) -> Iterator[bytes]:
+    def _key_marks(self, arrival: _Arrival, slots: Slots, former: set[str]) -> Iterator[bytes]:
+        """A URL is one document for everyone. Any other key is barred only for those who could see its document."""
         marker, key = self._reader.marker, arrival.given.key
-        yield from (arrival.key_mark, marker.input(arrival.input_hash), *(marker.path(name, key) for name in former))
+        yield self._slot_mark(arrival)
+        for mark in (arrival.key_mark, *(marker.path(name, key) for name in former)):
+            yield from slots.past(mark)
         if is_web_url(key):
             yield from (marker.url(normalise(key)), marker.page(normalise(key)))
+
+    def _content_marks(self, arrival: _Arrival) -> Iterator[bytes]:
+        marker = self._reader.marker
+        yield marker.input(arrival.input_hash)
         if arrival.data and not arrival.given.name:
             with suppress(DocumentError):
                 text = given.convert_text(arrival.data, self._reader.conversion)
@@ -283,20 +302,21 @@ class _Writer:
         for key in keys:
             with suppress(DocumentError):  # no document can have such a key
                 marks.append(self._reader.key_mark(given.key_of(key)))
-        knowledge = self._hub.knowledge
+        knowledge, caller = self._hub.knowledge, self._caller
         with self._writing(shared=False):
-            found = self._holders(marks + sql.links_to.all(knowledge, marks=marks)).values()
+            found = sql.holders.all(knowledge, marks=marks + sql.links_to.all(knowledge, marks=marks), **self._where)
             holders = [holder for holder in found if holder.stamp or not holder.is_page]
-            own = [holder.key_mark for holder in holders if self._is_within(holder.workspaces)]
+            own = [holder.key_mark for holder in holders if caller.owns(holder.workspaces)]
             shared = [
                 holder.key_mark
                 for holder in holders
-                if holder.is_page and self._allowed and self._allowed.intersection(holder.workspaces)
-                and not self._is_within(holder.workspaces)
+                if holder.is_page and caller.allowed and caller.allowed.intersection(holder.workspaces)
+                and not caller.owns(holder.workspaces)
             ]  # fmt: skip
             if own or shared:
-                sql.leave_pages.run(knowledge, marks=shared, workspaces=list(self._allowed or ()), **self._where)
+                sql.leave_pages.run(knowledge, marks=shared, workspaces=list(caller.allowed or ()), **self._where)
                 sql.delete.run(knowledge, marks=own, **self._where)
                 sql.release.run(knowledge, marks=own, **self._where)
+                sql.narrow_pages.run(knowledge, marks=own + shared, always=list(self._source.workspaces), **self._where)
                 feeds_sql.ask_for_listing.run(knowledge, **self._where)
         return len(own) + len(shared)

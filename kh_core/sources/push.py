@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kh_core.base.errors import DocumentError
+from kh_core.base.keys import shown_key
 from kh_core.base.urls import is_web_url, normalise
 from kh_core.catalog.sources.rows import PushSource
 from kh_core.convert import formats
+from kh_core.db.knowledge import feeds as feeds_sql
 from kh_core.db.knowledge import given as sql
 from kh_core.db.knowledge.extraction import Document
 from kh_core.db.knowledge.listing import ListedEntry
@@ -27,7 +29,7 @@ _SMALL = formats.MEGABYTE // 4
 
 def is_url(key: str) -> bool:
     """Whether a key is a URL in its normal form, and so is withdrawn together with that URL in any source."""
-    return key.startswith("http") and is_web_url(key) and normalise(key) == key
+    return key.startswith("http") and shown_key(key) == key and is_web_url(key) and normalise(key) == key
 
 
 class PushReader(Reader):
@@ -43,7 +45,10 @@ class PushReader(Reader):
         return is_url(key)
 
     def place_mark(self, key: str) -> bytes | None:
-        return self.marker.page(key) if is_url(key) else None
+        """A document that was put under a URL has a slot beside the page's, and is withdrawn with that URL too."""
+        if not is_url(url := shown_key(key)):
+            return None
+        return self.marker.page(url) if url == key else self.marker.url(url)
 
     def entries(self) -> Iterator[Entry]:
         """A stamp starts with the input's hash."""
@@ -54,7 +59,8 @@ class PushReader(Reader):
                 workspaces = sorted({*self.source.workspaces, *row.workspaces})
                 yield Entry(
                     row.key, row.stamp, row.converter, row.size, workspaces, None, None,
-                    row.url or self.link_to(row.key), row.title, row.author, row.dated_at, metadata=row.metadata,
+                    row.url or self.link_to(shown_key(row.key)), row.title, row.author, row.dated_at,
+                    metadata=row.metadata,
                 )  # fmt: skip
         for page in sql.added_pages.all(knowledge, **self._where):
             workspaces = sorted({*self.source.workspaces, *page.workspaces})
@@ -82,7 +88,12 @@ class PushReader(Reader):
             else:
                 yield document, Extraction(document.input_hash, key, result)
         if pages := [document for document in documents if document.location == PAGE]:
-            yield from self._pages.extract(pages, converter)
+            unread = len(pages)
+            for outcome in self._pages.extract(pages, converter):
+                unread -= 1
+                yield outcome
+            if unread and not self.dry_run:  # a link led to a known page, which gains its workspaces at a listing
+                feeds_sql.ask_for_listing.run(self.hub.knowledge, **self._where)
 
     def _jobs(self, rows: list[tuple[Document, sql.Original]]) -> Iterator[tuple[tuple[Document, str], given.Content]]:
         """Large files are fetched one at a time. Each goes with the key of today's converter, which may be newer."""

@@ -74,9 +74,10 @@ def test_a_token_writes_only_to_its_sources_and_workspaces(hub, call):
     call("sales", "PUT", "/sources/inbox/documents/S-1", 403, json=text(1, "board"))
     call("sales", "PUT", "/sources/inbox/documents/S-1", json=text(1, "sales"))
     call("loader", "PUT", "/sources/inbox/documents/B-1", json=text(2, "board"))
-    call("sales", "PUT", "/sources/inbox/documents/B-1", 403, json=text(3, "sales"))
     for key in ("B-1", "never"):
-        assert call("sales", "DELETE", f"/sources/inbox/documents/{key}") == {"deleted": 0}
+        path = f"/sources/inbox/documents/{key}"
+        answers = [call("sales", method, path, json=text(3)) for method in ("DELETE", "PUT", "PUT", "DELETE")]
+        assert answers == [{"deleted": 0}, {"stored": 1, "unchanged": 0}, {"stored": 0, "unchanged": 1}, {"deleted": 1}]
     hub.write("plan.md", text(4)["text"])
     hub.synchronise()
     ids = hub.ids()
@@ -96,6 +97,12 @@ def test_a_token_writes_only_to_its_sources_and_workspaces(hub, call):
     changes = call("sales", "GET", "/changes", params={"since": cursor})
     assert (changes["added"], changes["changed"], changes["removed"]) == ([ids["plan.md"]], [ids["S-1"]], [])
     call("sales", "GET", "/changes", 422, params={"since": "yesterday"})
+
+    call("sales", "PUT", "/sources/inbox/documents/B-1", json=text(5, "sales"))
+    hub.synchronise()
+    (own,) = call("sales", "GET", "/documents", params={"path": "B-1"})["documents"]
+    assert call("sales", "PUT", f"/documents/{own['id']}/workspaces/bids")["workspaces"] == ["bids", "sales"]
+    assert call("loader", "GET", f"/documents/{ids['B-1']}")["workspaces"] == ["board"]
 
 
 def test_texts_files_and_pages_go_in_and_a_sync_needs_no_daemon(hub, call, site):

@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 import pytest
 
 from kh_core.base.document import Document
@@ -81,27 +83,89 @@ def test_a_put_stores_what_it_can_and_says_why_it_refused_the_rest(hub, inbox, h
             pushing.push_source(core, "docs")
 
 
-def test_a_limited_caller_touches_nothing_outside_its_workspaces(hub, inbox, hits):
-    theirs = {"board": ["board"], "shared": ["board", "sales"], "nobody's": [], "https://example.org/": ["board"]}
-    inbox("put", [Document(key, f"walrus {key}", workspaces=names) for key, names in theirs.items()])
-    inbox("put", [Document("withdrawn", "narwhal", workspaces=["board"])])
+def test_a_limited_caller_is_answered_alike_whether_or_not_a_key_is_anothers(hub, inbox, hits, ours):
+    ours("def named(document):\n    return replace(document, metadata={'seen': document.key})", ["named"])
+    hub.sources["inbox"]["link"] = "https://example.org/t/{key}"
+    hub.save()
+    theirs = {"board": ["board"], "shared": ["board", "hr"], "nobody's": [], "https://example.org/": ["board"]}
+    gone = {"withdrawn": ["board"], "deleted": ["board"]}
+    inbox("put", [Document(key, f"walrus {key}", workspaces=names) for key, names in (theirs | gone).items()])
     hub.synchronise()
     hub.kh("withdraw", "withdrawn", "--yes")
-    before, sales = hub.state(), {"allowed": ["sales"]}
+    hub.kh("link", "deleted", "press")
+    inbox("delete", ["deleted"])
+    before, sales, keys = hits("walrus"), {"allowed": ["sales"]}, [*theirs, *gone, "unknown"]
+    assert inbox("delete", keys, **sales) == Deleted(0)
+    assert refusals(inbox, "put", [Document("new", "seal", workspaces=["sales", "board"])], **sales)[0] == {
+        "new": "forbidden"
+    }
 
-    attempts = [Document(key, f"walrus {key}", workspaces=["sales"]) for key in (*theirs, "withdrawn")]
-    attempts.append(Document("new", "walrus", workspaces=["sales", "board"]))
-    answers = {refusals(inbox, "put", [attempt], **sales)[1] for attempt in attempts}
-    answers.add(refusals(inbox, "add_url", "https://example.org/", ["sales"], **sales)[1])
-    assert len(answers) == 1
-    assert inbox("delete", theirs, **sales) == inbox("delete", ["unknown"], **sales) == Deleted(0)
-    hub.synchronise()
-    assert hub.state() == before
+    for word in ("otter", "seal"):
+        own = [Document(key, f"{word} {key}") for key in keys]
+        assert [inbox("put", own, **sales) for _ in range(2)] == [Put(stored=7), Put(unchanged=7)]
+        hub.synchronise()
+    served = hits("seal", "sales")
+    assert {key: (hit.text, hit.workspaces, hit.metadata, hit.url) for key, hit in served.items()} == {
+        key: (f"seal {key}", ["sales"], {"seen": key}, f"https://example.org/t/{quote(key)}") for key in keys
+    }
+    assert min(hit.id for hit in served.values()) > len(theirs | gone)
+    assert not hits("otter") and not hits("seal", path="board\x1e") and not hits("1")
+    assert hub.documents().keys() == set(keys)
+    assert "could be any of these" in hub.kh("withdraw", "board", "--yes", status=2).err
 
-    assert inbox("put", [Document("own", "seal")], **sales) == Put(stored=1)
+    assert inbox("put", [Document("board", "walrus board", workspaces=["board"])]) == Put(unchanged=1)
+    assert inbox("delete", keys[1:], **sales) == Deleted(6)
     hub.synchronise()
-    assert hits("seal")["own"].workspaces == ["sales"]
-    assert inbox("delete", ["own"], **sales) == Deleted(1)
+    assert {key: (hit.id, hit.text, hit.workspaces) for key, hit in hits("walrus").items()} == {
+        key: (hit.id, hit.text, hit.workspaces) for key, hit in before.items()
+    }
+
+    # The writer of one of two documents moves its own, though the other is in the workspace that it names.
+    inbox("put", [Document("board", "walrus moved", workspaces=["sales"])])
+    hub.synchronise()
+    assert (hits("walrus", "board").get("board"), hits("seal").keys()) == (None, {"board"})
+    assert inbox("delete", ["board"]) == Deleted(2)
+
+
+def test_a_withdrawn_key_stays_barred_for_all_who_could_see_its_document(hub, inbox, hits):
+    url, board, sales = "https://example.org/a", {"allowed": ["board"]}, {"allowed": ["sales"]}
+    inbox("put", [Document(key, f"walrus {key}", workspaces=["board", "hr"]) for key in ("first", "second")])
+    inbox("put", [Document(key, f"seal {key}") for key in ("first", "second", url)], **sales)
+    hub.synchronise()
+    hub.kh("withdraw", hits("walrus")["first"].id, "--yes")
+    second = hits("seal")["second"].id
+    inbox("delete", ["second", url], **sales)
+    hub.synchronise()
+    hub.kh("withdraw", second, "--yes")
+    hub.kh("withdraw", url, "--yes")
+
+    assert inbox("put", [Document("first", "seal edited")], **sales) == Put(stored=1)
+    assert inbox("put", [Document("second", "walrus edited", workspaces=["board"])]) == Put(stored=1)
+    inbox("delete", ["first", "second"])
+    for key, text, caller in [
+        ("first", "edited", board),
+        ("second", "edited", sales),
+        ("first", "edited", {}),
+        ("second", "edited", {}),
+        ("copy", "walrus first", sales),
+        (url, "edited", board),
+    ]:
+        assert refusals(inbox, "put", [Document(key, text)], **caller)[0] == {key: "withdrawn"}
+
+
+def test_a_page_and_a_document_under_its_url_do_not_meet(hub, inbox, hits, site):
+    hub.catalog["web"]["allow_private_hosts"] = ["127.0.0.1"]
+    hub.save()
+    url, sales = site.serve("/otters", article("otters")), {"allowed": ["sales"]}
+    link = site.serve("/old", status=301, location=url)
+    inbox("put", [Document(url, "walrus", workspaces=["board"])])
+    for address in (url, link):
+        assert inbox("add_url", address, **sales) == Put(stored=1)
+        hub.synchronise()
+        assert (hits("otters", "sales")[url].workspaces, hits("walrus")[url].workspaces) == (["sales"], ["board"])
+        assert inbox("delete", [url], **sales) == Deleted(1)
+        assert not hits("otters", "sales")
+        hub.synchronise()
 
 
 def test_a_known_url_only_gains_workspaces(hub, inbox, hits, site, other_site):
@@ -122,6 +186,7 @@ def test_a_known_url_only_gains_workspaces(hub, inbox, hits, site, other_site):
     assert len(site.hits("/otters")) == 1
 
     assert inbox("delete", [url], allowed=["sales"]) == Deleted(1)
+    assert not hits("otters", "sales")
     hub.synchronise()
     assert hits("otters")[url].workspaces == ["board"]
     for bad in ("otters", "https://me:secret@example.org/"):

@@ -109,6 +109,7 @@ _file = QueryFile("knowledge/corpus")
 
 record = _file.rows("record", RecordNumber)
 by_key = _file.rows("by_key", KeyMatch)
+visible_copy = _file.values("visible_copy", int)
 deleted_by_mark = _file.rows("deleted_by_mark", KeyMatch)
 keys = _file.rows("keys", RecordKey)
 is_attached = _file.values("is_attached", bool)

@@ -9,13 +9,24 @@ from kh_core.db.queries import QueryFile
 class Holder(NamedTuple):
     """What a push source holds under a key."""
 
+    given_mark: bytes
     key_mark: bytes
+    key: str
     stamp: str
     """Empty where nothing was pushed under this very key."""
     workspaces: list[str]
+    writer: str
     is_page: bool
     is_lost: bool
     """It has failed, and its original is gone."""
+
+
+class Released(NamedTuple):
+    """A slot whose document was deleted or withdrawn."""
+
+    given_mark: bytes
+    key_mark: bytes
+    workspaces: list[str]
 
 
 class Pushed(NamedTuple):
@@ -69,13 +80,16 @@ is_current = QueryFile("knowledge/given", prepared=True).values("is_current", bo
 commit_durably = _file.statement("commit_durably")
 has_withdrawals = _file.values("has_withdrawals", bool)
 holders = _file.rows("holders", Holder)
+released = _file.rows("released", Released)
 prepare = _file.statement("prepare")
 copy_arriving = _file.copy(
-    "copy_arriving", "text bytea bool text bytea bytea text text int8 text[] text text text timestamptz jsonb bytea"
+    "copy_arriving",
+    "text bytea bool text bytea bytea text text int8 text[] text text text timestamptz jsonb bytea bytea bytea text",
 )
 store = _file.statement("store")
 links_to = _file.values("links_to", bytes)
 leave_pages = _file.statement("leave_pages")
+narrow_pages = _file.statement("narrow_pages")
 delete = _file.statement("delete")
 release = _file.statement("release")
 next_pushed = _file.rows("next_pushed", Pushed)

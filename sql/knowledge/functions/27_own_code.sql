@@ -33,12 +33,25 @@ end $$;
 create or replace function forget_blocked_pushes() returns trigger
 language plpgsql as $$
 begin
-    delete from kh.pushed_documents where key_mark = new.mark or input_mark = new.mark;
+    delete from kh.pushed_documents where key_mark = new.mark or input_mark = new.mark or place_mark = new.mark;
     return null;
 end $$;
 
 create or replace trigger blocked_pushes_go after insert on blocked_marks
     for each row execute function forget_blocked_pushes();
+
+create or replace function release_slots() returns trigger
+language plpgsql as $$
+begin
+    insert into kh.released_slots as r
+    select key_mark, coalesce(given_mark, key_mark), place_mark, coalesce(nullif(workspaces, '{}'), '{""}')
+    from released where not is_page
+    on conflict (key_mark) do update set workspaces = r.workspaces || kh.apart_from(excluded.workspaces, r.workspaces);
+    return null;
+end $$;
+
+create or replace trigger deleted_pushes_release_slots after delete on pushed_documents
+    referencing old table as released for each statement execute function release_slots();
 
 -- A poll gives a forgotten entry its original again only if the entry has been edited.
 create or replace function stay_forgotten() returns trigger

@@ -50,7 +50,7 @@ begin
 
     insert into copy_names
     select id, array_to_tsvector(name_lexemes(
-               concat_ws(' ', left(title, 500), right(split_part(rtrim(key, '/'), '/', -1), 255))))
+               concat_ws(' ', left(title, 500), right(split_part(rtrim(shown_key(key), '/'), '/', -1), 255))))
     from source_documents
     where id = any(documents) and conversion_id is not null;
 

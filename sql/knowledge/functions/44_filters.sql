@@ -109,7 +109,7 @@ begin
     return (
         select string_agg(test, ' and ')
         from (select case key when 'sources' then format('%L::jsonb ? d.source', value)
-                              when 'path' then format('starts_with(d.key, %L)', normalize(value #>> '{}'))
+                              when 'path' then format('starts_with(kh.shown_key(d.key), %L)', normalize(value #>> '{}'))
                               when 'since' then format('%s >= %L', dated, (value #>> '{}')::timestamptz)
                               when 'until' then format('%s < %L', dated, (value #>> '{}')::timestamptz) end
               from jsonb_each(filters)

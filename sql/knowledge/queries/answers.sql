@@ -77,7 +77,7 @@ with pairs as materialized (
 )
 select p.id as pair, first as "group", p.question, p.answer, p.section, pairs.state, p.origin,
        case when is_in_text then p.record_id || '-' || p.passage end as citation,
-       p.record_id as id, shown.source, shown.key, record_workspaces(p.record_id, null) as workspaces
+       p.record_id as id, shown.source, shown_key(shown.key) as key, record_workspaces(p.record_id, null) as workspaces
 from groups join pairs using (question_key) join q_a_pairs p using (id)
 left join lateral (select source, key from source_documents d where d.record_id = p.record_id
                    order by missing_listings, d.id limit 1) as shown on true

@@ -3,24 +3,29 @@ select dataset, coalesce(merged_into, id) as id from content_items where id = %(
 
 -- name: by_key
 -- A URL that is no key may be the link that led to one.
-with named as (select * from source_documents where key = %(key)s or (key_is_url and url = %(key)s))
+with named as (select * from source_documents where shown_key(key) = %(key)s or (key_is_url and url = %(key)s))
 select id, dataset, source, record_id from named
-where key = %(key)s or not exists (select from named where key = %(key)s) order by id
+where shown_key(key) = %(key)s or not exists (select from named where shown_key(key) = %(key)s) order by id
+
+-- name: visible_copy
+select id from visible_copies(%(record)s::bigint, %(allowed)s::text[]) where source = %(source)s and key = %(key)s
+order by id limit 1
 
 -- name: deleted_by_mark
 -- The record that had the key last. It may since have moved, or been deleted.
 select null::bigint as id, i.dataset, '' as source, k.record_id
 from record_keys k join content_items i on i.id = k.record_id
-where k.key_mark = any(%(marks)s::bytea[]) order by k.record_id desc
+where k.key_mark = any(%(marks)s::bytea[] || array(select key_mark from released_slots where given_mark = any(%(marks)s::bytea[])))
+order by k.record_id desc
 
 -- name: keys
-select key, record_id from source_documents where dataset = %(dataset)s and record_id is not null order by id desc
+select shown_key(key) as key, record_id from source_documents where dataset = %(dataset)s and record_id is not null order by id desc
 
 -- name: is_attached
 select attached from generations where number = %(number)s
 
 -- name: documents
-select d.record_id as id, d.key, d.source, d.dataset, d.state,
+select d.record_id as id, shown_key(d.key) as key, d.source, d.dataset, d.state,
        coalesce(d.reason, case when c.method = 'summary_fallback' then 'only the summary: ' || (c.metadata ->> 'page_error')
                                when quality_of(c.method, c.metadata) < 0.6
                                then 'low extraction quality: ' || quality_of(c.method, c.metadata) end) as reason,
@@ -43,7 +48,7 @@ select markdown from publications p join conversions c on c.id = p.conversion_id
 where p.generation = %(number)s and p.record_id = %(record)s
 
 -- name: copies
-select d.id, d.source, d.key, d.url, coalesce(d.title, c.title) as title, d.author, d.state, d.workspaces,
+select d.id, d.source, shown_key(d.key) as key, d.url, coalesce(d.title, c.title) as title, d.author, d.state, d.workspaces,
        d.conversion_id is not null as served, c.method as extraction_method, c.metadata, d.hold, d.waits,
        d.failed_stage, d.reason, d.attempts, d.retry_at, d.excluded
 from source_documents d left join conversions c on c.id = d.conversion_id
@@ -81,7 +86,7 @@ with versions as (
     where a.dataset = coalesce(%(dataset)s::text, a.dataset)
       and words_of(a) ~* %(pattern)s
 )
-select i.id, i.dataset, d.source, d.key,
+select i.id, i.dataset, d.source, shown_key(d.key) as key,
        case when d.id is null then 'removed'
             when exists (select from near_duplicates n where n.older = i.id and n.state = 'confirmed') then 'superseded'
             else d.state end as state,
@@ -100,7 +105,7 @@ select dataset, lane, space, tokens from token_usage
 
 -- name: access
 -- Each copy of a record, with all that bears on who may find it.
-select source, key, conversion_id is not null as served, missing_listings > 0 as missing, excluded, workspaces,
+select source, shown_key(key) as key, conversion_id is not null as served, missing_listings > 0 as missing, excluded, workspaces,
        served_workspaces, withheld, linked || shared_links as linked,
        array(select workspace from unlinks u where u.record_id = d.record_id) as unlinked,
        array(select unnest(granted) from near_duplicates n where n.newer = d.record_id) as inherited

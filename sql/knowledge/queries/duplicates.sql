@@ -36,7 +36,7 @@ select id, other from sized where place <= %(candidates)s
 
 -- name: versions
 -- Each record with the name and dates of its most recent copy.
-select i.id, i.conversion_id, c.markdown, coalesce(d.title, c.title) as title, d.key, d.source,
+select i.id, i.conversion_id, c.markdown, coalesce(d.title, c.title) as title, shown_key(d.key) as key, d.source,
        coalesce(d.dated_at, c.dated_at) as dated_at, c.metadata, d.modified_at
 from content_items i join conversions c on c.id = i.conversion_id
 join (select distinct on (record_id) record_id, title, key, source, dated_at, modified_at from source_documents

@@ -13,5 +13,5 @@ select record_id from source_documents
 where dataset = %(dataset)s and source = %(source)s and state = 'failed' order by record_id
 
 -- name: reasons
-select key, reason from source_documents
+select shown_key(key) as key, reason from source_documents
 where dataset = %(dataset)s and source = %(source)s and state = 'failed' order by key limit %(limit)s

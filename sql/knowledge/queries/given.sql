@@ -10,20 +10,29 @@ select exists (select from blocked_marks)
 
 -- name: holders
 -- A document that was never pushed is left from when the source was of another kind, or is where a link leads.
-select m.key_mark, coalesce(p.stamp, '') as stamp, coalesce(p.workspaces, d.workspaces) as workspaces,
-       coalesce(p.is_page, d.location = 'page', false) as is_page,
-       p.data is null and d.failed_stage is not null and not coalesce(p.is_page, false) as is_lost
-from (select distinct unnest(%(marks)s::bytea[]) as key_mark) as m
-left join lateral (select * from pushed_documents
-                   where key_mark = m.key_mark and source = %(source)s limit 1) as p on true
-left join lateral (select * from source_documents
-                   where key_mark = m.key_mark and source = %(source)s and missing_listings < 2 limit 1) as d on true
-where p.id is not null or d.record_id is not null
+select m.mark as given_mark, h.key_mark, h.key, h.stamp, h.workspaces, h.writer, h.is_page, h.is_lost
+from (select distinct unnest(%(marks)s::bytea[]) as mark) as m, lateral (
+    select id, key_mark, key, stamp, workspaces, writer, is_page,
+           data is null and not is_page and exists (
+               select from source_documents d
+               where (d.key_mark, d.source) = (p.key_mark, p.source) and missing_listings < 2 and failed_stage is not null
+               offset 0) as is_lost
+    from pushed_documents p where (key_mark = m.mark or given_mark = m.mark) and source = %(source)s
+    union all
+    select 0, key_mark, key, '', workspaces, '', coalesce(location = 'page', false), false from source_documents d
+    where key_mark = m.mark and source = %(source)s and missing_listings < 2 and record_id is not null
+      and not exists (select from pushed_documents p where (p.key_mark, p.source) = (d.key_mark, d.source) offset 0)
+    offset 0) as h
+order by h.id
+
+-- name: released
+select given_mark, key_mark, workspaces from released_slots where given_mark = any(%(marks)s::bytea[])
 
 -- name: prepare
 create temporary table if not exists arriving (
     key text, key_mark bytea, is_page boolean, name text, input_hash bytea, input_mark bytea, converter text, stamp text,
-    size bigint, workspaces text[], url text, title text, author text, dated_at timestamptz, metadata jsonb, data bytea
+    size bigint, workspaces text[], url text, title text, author text, dated_at timestamptz, metadata jsonb, data bytea,
+    given_mark bytea, place_mark bytea, writer text
 ) on commit delete rows
 
 -- name: copy_arriving
@@ -32,14 +41,15 @@ copy arriving from stdin (format binary)
 -- name: store
 with stored as (
     insert into pushed_documents as p (dataset, source, key, key_mark, is_page, name, input_hash, input_mark, converter,
-                                       stamp, size, workspaces, url, title, author, dated_at, metadata, data)
+                                       stamp, size, workspaces, url, title, author, dated_at, metadata, data,
+                                       given_mark, place_mark, writer)
     select %(dataset)s, %(source)s, * from arriving
     on conflict (key_mark, source) do update
     set (is_page, name, input_hash, input_mark, converter, stamp, size, workspaces, url, title, author, dated_at, metadata,
-         data)
+         data, writer)
       = (excluded.is_page, excluded.name, excluded.input_hash, excluded.input_mark, excluded.converter, excluded.stamp,
          excluded.size, excluded.workspaces, excluded.url, excluded.title, excluded.author, excluded.dated_at,
-         excluded.metadata, excluded.data)
+         excluded.metadata, excluded.data, excluded.writer)
 )
 -- One that failed is tried again at once.
 update source_documents set retry_at = now()
@@ -51,6 +61,16 @@ select from_mark from redirects where to_mark = any(%(marks)s::bytea[])
 -- name: leave_pages
 update pushed_documents set workspaces = apart_from(workspaces, %(workspaces)s::text[])
 where key_mark = any(%(marks)s::bytea[]) and source = %(source)s
+
+-- name: narrow_pages
+-- A page that others keep leaves the caller's workspaces at once, as it would if no one else had it.
+update source_documents d
+set workspaces = common(d.workspaces, %(always)s::text[] || array(
+    select unnest(p.workspaces) from pushed_documents p
+    where p.key_mark = any(d.key_mark || array(select from_mark from redirects where to_mark = d.key_mark))
+      and p.source = d.source and p.is_page))
+where key_mark = any(%(marks)s::bytea[] || array(select to_mark from redirects where from_mark = any(%(marks)s::bytea[])))
+  and source = %(source)s and location = 'page' and missing_listings < 2
 
 -- name: delete
 delete from pushed_documents where key_mark = any(%(marks)s::bytea[]) and source = %(source)s
@@ -71,17 +91,15 @@ select id, key, stamp, converter, size, workspaces, url, title, author, dated_at
 where dataset = %(dataset)s and source = %(source)s and not is_page and id > %(after)s order by id limit %(limit)s
 
 -- name: added_pages
--- Links that lead to one page are one document, in all their workspaces, unless a document was put under its URL.
+-- Links that lead to one page are one document, in all their workspaces.
 with pages as (
-    select p.id, coalesce(r.to_key, p.key) as key, coalesce(r.to_mark, p.key_mark) as key_mark, stamp, converter, url,
-           workspaces
+    select p.id, coalesce(r.to_key, p.key) as key, stamp, converter, url, workspaces
     from pushed_documents p left join redirects r on r.from_mark = p.key_mark
     where dataset = %(dataset)s and source = %(source)s and is_page
 )
 select key, (array_agg(stamp order by id))[1] as stamp, min(converter) as converter, (array_agg(url order by id))[1] as url,
        array_remove(array_agg(distinct nullif(workspace, '')), null) as workspaces
 from pages left join unnest(workspaces) as workspace on true
-where not exists (select from pushed_documents p where p.key_mark = pages.key_mark and p.source = %(source)s and not p.is_page)
 group by key order by min(id)
 
 -- name: originals

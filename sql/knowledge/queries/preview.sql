@@ -21,10 +21,10 @@ from (select *, coalesce(sum(length(payload)) over (order by id rows between unb
 where before < %(bytes)s::bigint order by id
 
 -- name: plan
-select key, case when moved then 'move' when document_id is null then 'add' else 'change' end as change
+select shown_key(key) as key, case when moved then 'move' when document_id is null then 'add' else 'change' end as change
 from changes where skipped is null and (changed or moved or document_id is null)
 union all
-select d.key, case when d.missing_listings > 0 or gone.freed_key is not null then 'remove' else 'miss' end
+select shown_key(d.key), case when d.missing_listings > 0 or gone.freed_key is not null then 'remove' else 'miss' end
 from gone join source_documents d using (id) where %(removing)s and not gone.skipped
 order by 2, 1
 

@@ -1,0 +1,12 @@
+"""Several pushed documents may have one key. The stored keys differ in an ending that no one is shown."""
+
+_ENDING = "\x1e\x1f"
+"""A key that is given holds no control characters. SQL's `shown_key` has these too."""
+
+
+def slot_key(key: str, number: int) -> str:
+    return f"{key}{_ENDING}{number}" if number else key
+
+
+def shown_key(stored: str) -> str:
+    return stored.partition(_ENDING)[0]
