@@ -32,7 +32,11 @@ def find(words: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("doc")
-@click.option("--allow-replacement", is_flag=True, help="Other content may later take its key.")
+@click.option(
+    "--allow-replacement",
+    is_flag=True,
+    help="Other content may later take its key, and may hold files that were inside it.",
+)
 @yes_option
 @dataset_option
 @json_option

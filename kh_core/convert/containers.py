@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from hashlib import sha256
 
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.convert.front_matter import fields_text
@@ -11,6 +12,7 @@ from kh_core.convert.result import Converted, Member, Place
 from kh_core.convert.signatures import LOCKED
 
 _MOST_REASONS = 10
+_LONGEST_COVER = 500
 _CODE_BLOCK = re.compile(
     r"^[ \t]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?(`{3,}+(?![^\n]*`)|~{3,}+).*?(?:\n[ \t]*+\1[`~]*+$|(\Z))",
     re.MULTILINE | re.DOTALL,
@@ -62,7 +64,11 @@ class Container:
             raise self._refusal()
         metadata = self._own.metadata | ({"left_out": self._left_out} if self._left_out else {})
         markdown = "\n".join(self._blocks)
-        return replace(self._own, markdown=markdown, metadata=metadata, pages=self._pages, members=self._members)
+        whole = replace(self._own, markdown=markdown, metadata=metadata, pages=self._pages, members=self._members)
+        # A message has its sender and date, but unrelated PDF portfolios have the same cover.
+        if self._own.method in ("eml", "msg") or len(self._own.markdown) > _LONGEST_COVER:
+            whole.own_hash = sha256(self._own.markdown.encode()).digest() if has_words(self._own.markdown) else None
+        return whole
 
     def _refusal(self) -> DocumentError:
         """A container with no text has failed only if one of its members has."""

@@ -106,7 +106,8 @@ class _Unpacker:
                 raise
             container.leave_out(file.name, cause, member)
             return
-        member = Member(member.input_hash, sha256(alone.markdown.encode()).digest(), alone.front_matter)
+        text = sha256(alone.markdown.encode()).digest()
+        member = Member(member.input_hash, text, alone.front_matter, own_hash=alone.own_hash)
         if not self._is_withdrawn(member):
             container.add(file.name, alone, member)
 

@@ -18,6 +18,7 @@ class Member(NamedTuple):
     front_matter: dict[str, Any]
     start: int = 0
     end: int = 0
+    own_hash: bytes | None = None
 
 
 IsWithdrawn = Callable[[Member], bool]
@@ -41,6 +42,8 @@ class Converted:
     pages: list[tuple[int, Place]] = field(default_factory=list)  # where in `markdown` each one starts
     front_matter: dict[str, Any] = field(default_factory=dict)  # content, unlike the rest of `metadata`
     members: list[Member] = field(default_factory=list)  # at every depth, in order
+    own_hash: bytes | None = None
+    """The SHA-256 of a container's own text, by which it is known whichever of its members have been withdrawn."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from hashlib import sha256
 from typing import Any
 
 from kh_core.archive import archived_log
@@ -44,6 +45,7 @@ def withdraw(
     """
     prepare_for_writing(hub)
     knowledge, receipt = hub.knowledge, dict[str, Any]()
+    empty_file = hub.marker(dataset).input(sha256().digest())
 
     def erase() -> None:
         """The marks are chosen, logged and applied under one lock, so that no version or copy slips between."""
@@ -53,8 +55,13 @@ def withdraw(
         found = [row for row in sql.marks_of.all(knowledge, **where) if not (row.is_key and allow_replacement)]
         if not found:
             return
-        extent = sql.extent.one(knowledge, **where)
-        entry = log.append(hub, dataset, {row.mark for row in found})
+        marks, extent = {row.mark for row in found}, sql.extent.one(knowledge, **where)
+        # A replacement for an archive or a message will hold most of the same files.
+        members = [] if allow_replacement else sql.members_of.all(knowledge, marks=list(marks), **where)
+        members = [member for member in members if member.mark != empty_file]
+        marks.update(member.mark for member in members if not member.held_by)
+        extent = extent._replace(shared_with=sorted(set(extent.shared_with).union(*(each.held_by for each in members))))
+        entry = log.append(hub, dataset, marks)
         receipt.update(withdrawal=entry.number, dataset=dataset, id=number, date=entry.withdrawn_on, **extent._asdict())
         receipt["key_blocked"] = any(row.is_key for row in found)
         purge.apply(knowledge, entry, records)

@@ -145,6 +145,7 @@ def _store(run: Run, reader: Reader, outcomes: Sequence[Outcome]) -> Counter[str
         converted = result.converted
         body = result.body_hash(document.key)
         text = content.text_hash(body, converted.front_matter)
+        original = result.original or converted.own_hash
         old = served.get(compared.get(document.id, 0))
         return (
             document.id, document.input_hash, document.converter, result.input_hash, result.converter,
@@ -154,7 +155,7 @@ def _store(run: Run, reader: Reader, outcomes: Sequence[Outcome]) -> Counter[str
             old is not None and is_rewritten(old, converted.markdown), content.keywords(converted),
             marker.content(body) if body != text else None,
             [mark for member in converted.members for mark in content.member_marks(marker, member)],
-            result.original and marker.content(result.original), *(result.labels or Labels()),
+            original and marker.content(original), *(result.labels or Labels()),
         )  # fmt: skip
 
     rows = [row(document, result) for document, result in extracted]

@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kh_core.base.errors import DocumentError, NothingToRead
+from kh_core.base.keys import shown_key
 from kh_core.convert.labels import Labels
 from kh_core.convert.transforms import MARKER, Transforms
 from kh_core.db.knowledge.extraction import Document
@@ -75,12 +76,13 @@ def _transformed(
     suffix = document.converter[document.converter.index(MARKER) :]
     if read.converter.endswith(suffix):  # it is a stored text, and these very transforms made it
         return read
-    new_labels, converted = transforms.apply(document.key, workspaces, labels, read.converted)
+    new_labels, converted = transforms.apply(shown_key(document.key), workspaces, labels, read.converted)
     if reader.is_url(document.key):
         if new_labels.url not in (None, labels.url):
             raise DocumentError("a transform changed the url, which for this document is its key")
         new_labels = new_labels._replace(url=labels.url)
-    original = content.text_hash(read.body_hash(document.key), read.converted.front_matter)
+    whole = content.text_hash(read.body_hash(document.key), read.converted.front_matter)
+    original = read.converted.own_hash or whole
     key = read.converter.partition(MARKER)[0] + suffix
     return replace(read, converter=key, converted=converted, labels=new_labels, original=original)
 

@@ -49,6 +49,8 @@ def member_marks(marker: Marker, member: Member) -> list[bytes]:
     marks = [marker.input(member.input_hash)]
     if member.markdown_hash:
         marks.append(marker.content(text_hash(member.markdown_hash, member.front_matter)))
+    if member.own_hash:
+        marks.append(marker.content(member.own_hash))
     return marks
 
 

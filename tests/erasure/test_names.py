@@ -87,6 +87,34 @@ def test_a_name_that_a_file_has_left_for_another_source_is_not_blocked(hub, sour
     assert hub.found("passport invoice") == ["scan.md"]
 
 
+def test_a_name_is_blocked_though_its_file_is_away_and_a_copy_stood_beside_it(hub, sources):
+    sources(docs={"folder": "docs"}, filed={"folder": "filed"})
+    hub.write("other.md", page("other"))
+    original = hub.write("case.md", note("grievance"))
+    hub.write("copy.md", note("grievance"), "filed")
+    for _ in range(2):
+        hub.synchronise()
+    original.unlink()
+    hub.synchronise()
+    hub.kh("withdraw", "copy.md", "--yes")
+    hub.write("case.md", note("grievance") + "\nAnd more.\n")
+    hub.synchronise()
+    assert hub.found("grievance") == []
+
+
+def test_a_withdrawn_file_stays_out_when_its_source_is_renamed_and_then_moved(hub, sources):
+    hub.write("case.md", note("grievance"))
+    hub.synchronise()
+    hub.kh("withdraw", "case.md", "--yes")
+    sources(renamed={"folder": "docs"})
+    hub.synchronise()
+    hub.write("case.md", note("grievance") + "\nAnd more.\n", "moved")
+    hub.write("other.md", note("canteen"), "moved")
+    sources(renamed={"folder": "moved"})
+    hub.synchronise()
+    assert hub.found("grievance canteen") == ["other.md"]
+
+
 def test_a_withdrawn_file_stays_out_when_renamed_though_another_differs_only_in_its_title(hub):
     for title in ("Quillfeather", "Visitors"):
         hub.write(f"{title}.html", f"<title>{title}</title><p>Ask at the desk.")

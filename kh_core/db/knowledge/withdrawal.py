@@ -16,6 +16,11 @@ class OwnMark(NamedTuple):
     is_key: bool
 
 
+class MemberMark(NamedTuple):
+    mark: bytes
+    held_by: list[int]
+
+
 class Extent(NamedTuple):
     copies: int
     versions: int
@@ -42,6 +47,7 @@ erase_conversions = _file.statement("erase_conversions")
 survivor = _file.values("survivor", int)
 with_forerunners = _file.values("with_forerunners", int)
 marks_of = _file.rows("marks_of", OwnMark)
+members_of = _file.rows("members_of", MemberMark)
 extent = _file.rows("extent", Extent)
 store_private_settings = _file.statement("store_private_settings")
 find_outside_texts = _file.rows("find_outside_texts", PhraseMatch)

@@ -66,7 +66,8 @@ delete from redirects where to_mark = any(%(marks)s::bytea[])
 -- name: unshared_conversions
 select id from conversions c
 where dataset = %(dataset)s
-  and (content_mark = any(%(marks)s::bytea[]) or input_mark = any(%(marks)s::bytea[]) or member_marks && %(marks)s::bytea[]
+  and (content_mark = any(%(marks)s::bytea[]) or input_mark = any(%(marks)s::bytea[])
+       or exists (select from unnest(member_marks) as mark where mark = any(%(marks)s::bytea[]))
        or id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[]))))
   and not exists (select from source_documents d where d.conversion_id = c.id)
   and not exists (select from source_documents d where d.next_conversion_id = c.id)
@@ -145,6 +146,7 @@ with others as (
     select present_keys(%(record)s::bigint) as mark, true as is_key
     union select unnest(array[key_mark, place_mark]), true from source_documents d
           where (record_id = %(record)s::bigint and not has_left(d)) or id = %(skipped)s::bigint
+    union select place_mark, true from released_slots where key_mark in (select present_keys(%(record)s::bigint))
     union select %(link)s::bytea, true
     union select input_mark, false from source_documents where record_id = %(record)s::bigint
     union select a.input_mark, false from feed_articles a join source_documents d using (dataset, source)
@@ -159,6 +161,20 @@ with others as (
     union all select unnest(array[input_mark, original_mark]) from shared
 )
 select mark, is_key from own where mark is not null and not exists (select from kept where kept.mark = own.mark)
+
+-- name: members_of
+-- The marks of the files inside the record's versions, each with the other records that hold it now. A container of the
+-- record itself does not count, since it is about to lose it.
+with members as (
+    select distinct unnest(member_marks) as mark from conversions
+    where id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))
+), held as (
+    select d.record_id, unnest(array[c.input_mark, c.content_mark, c.original_mark] || c.member_marks) as mark
+    from source_documents d join conversions c on c.id = d.conversion_id
+    where d.dataset = %(dataset)s and d.record_id <> all(%(records)s::bigint[]) and exists (select from members)
+      and not c.member_marks && %(marks)s::bytea[]
+)
+select mark, array_remove(array_agg(distinct record_id), null) as held_by from members left join held using (mark) group by 1
 
 -- name: extent
 -- What is about to go, and the live records that hold one of its texts and so keep it.
@@ -177,7 +193,8 @@ where dataset = %(dataset)s and name = %(name)s and private_settings = %(before)
 
 -- name: find_outside_texts
 -- A skipped file's name, a failure's reason, which may quote its document, and an entry that a gate has left out.
-select record_id as id, dataset, source, key, state, 'name or reason' as found_in from source_documents
+select record_id as id, dataset, source, shown_key(key) as key, state, 'name or reason' as found_in
+from source_documents
 where dataset = coalesce(%(dataset)s::text, dataset)
   and concat_ws(' ', case when record_id is null then key end, reason) ~* %(pattern)s
 union
@@ -194,8 +211,10 @@ select exists (select from source_documents
 
 -- name: reopen_containers
 -- An archive or a message that holds the withdrawn file serves nothing until it has been converted without it.
+-- Both lists of marks may be a mailbox's, and && would compare every pair.
 with containers as (
-    select array(select id from conversions where dataset = %(dataset)s and member_marks && %(marks)s::bytea[]) as ids
+    select array(select id from conversions where dataset = %(dataset)s and member_marks <> '{}'
+                   and exists (select from unnest(member_marks) as mark where mark = any(%(marks)s::bytea[]))) as ids
 ), records as (
     update content_items set conversion_id = null, content_hash = null
     where dataset = %(dataset)s and conversion_id = any((table containers)::bigint[])
