@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from kh_core.convert.pool import IsolatedPool
 
 K = TypeVar("K")
+T = TypeVar("T")
 
 
 class Converter:
@@ -42,10 +43,11 @@ class Converter:
     def convert(self, name: str, data: bytes, is_withdrawn: IsWithdrawn | None = None) -> Converted:
         """The members of a container that `is_withdrawn` picks are left out, name and all. It must be picklable."""
         started = self._start(name, data, is_withdrawn)
-        outcome = started.result() if isinstance(started, Future) else started
-        if isinstance(outcome, DocumentError):
-            raise outcome
-        return outcome
+        return _unless_failed(started.result() if isinstance(started, Future) else started)
+
+    def in_child(self, function: Callable[..., T], *arguments: object) -> T:
+        """Calls a function in a child process, under a conversion's limits of time and memory."""
+        return _unless_failed(self._started_pool().submit(function, *arguments).result())
 
     def convert_many(
         self, jobs: Iterable[tuple[K, str, bytes]], is_withdrawn: IsWithdrawn | None = None
@@ -74,7 +76,7 @@ class Converter:
         if reason := too_large_reason(len(data), self._settings):
             return DocumentError(reason)
         if data and not (claimed.is_light and is_plain_text(data)):
-            return self._started_pool().submit(claimed.kind, data, self._settings, is_withdrawn)
+            return self._started_pool().submit(self._read, claimed.kind, data, self._settings, is_withdrawn)
         try:
             return self._read(claimed.kind, data, self._settings)
         except DocumentError as error:
@@ -87,7 +89,11 @@ class Converter:
             if self._pool is None:
                 # Docling's layout pipeline keeps the memory that it has used.
                 tasks = 5 if self._settings.pdf == "docling" else 200
-                self._pool = IsolatedPool(
-                    self._read, self._workers, self._settings.timeout, self._settings.memory_mb, tasks
-                )
+                self._pool = IsolatedPool(self._workers, self._settings.timeout, self._settings.memory_mb, tasks)
             return self._pool
+
+
+def _unless_failed(outcome: T | DocumentError) -> T:
+    if isinstance(outcome, DocumentError):
+        raise outcome
+    return outcome

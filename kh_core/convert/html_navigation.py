@@ -1,7 +1,7 @@
 """A page's menus, breadcrumbs and other navigation."""
 
 import re
-from collections import Counter
+from dataclasses import dataclass
 
 from lxml.html import HtmlElement
 
@@ -15,10 +15,19 @@ _NAVIGATION_NAME = re.compile(
 )
 
 
+@dataclass(slots=True)
+class _Contents:
+    characters: int = 0
+    linked: int = 0
+    """Characters in links."""
+    links: int = 0
+    has_landmark: bool = False
+
+
 def drop_navigation(page: HtmlElement) -> None:
     """A name alone is not trusted: a wrapper called "has-sidebar" can hold the whole page."""
     named = list(filter(_is_named_as_navigation, page.xpath(_MAY_BE_NAVIGATION)))
-    contents: dict[HtmlElement, Counter[str]] = {}
+    contents: dict[HtmlElement, _Contents] = {}
     for element in named:
         if element not in contents:
             contents |= _count_contents(element)
@@ -39,19 +48,21 @@ def _is_title_of(heading: HtmlElement, element: HtmlElement) -> bool:
     return heading.tag == "h1" or (element.tag == "a" and is_most)
 
 
-def _count_contents(top: HtmlElement) -> dict[HtmlElement, Counter[str]]:
-    """The characters, linked characters, links and landmarks in each element, in one pass however deep they nest."""
-    contents = {element: Counter[str]() for element in top.iter()}
+def _count_contents(top: HtmlElement) -> dict[HtmlElement, _Contents]:
+    """What each element holds, in one pass however deep they nest."""
+    contents = {element: _Contents() for element in top.iter()}
     for element, held in reversed(contents.items()):
-        held["characters"] += _characters(element.text)
-        held["landmarks"] += element.tag in ("h1", "main", "article")
+        held.characters += _characters(element.text)
+        held.has_landmark |= element.tag in ("h1", "main", "article")
         if element.tag == "a":
-            held["linked"] = held["characters"]
-            held["links"] += 1
+            held.linked = held.characters
+            held.links += 1
         if element is not top:
             outer = contents[element.getparent()]
-            outer.update(held)
-            outer["characters"] += _characters(element.tail)
+            outer.characters += held.characters + _characters(element.tail)
+            outer.linked += held.linked
+            outer.links += held.links
+            outer.has_landmark |= held.has_landmark
     return contents
 
 
@@ -59,11 +70,11 @@ def _characters(text: str | None) -> int:
     return len("".join(text.split())) if text else 0
 
 
-def _is_mostly_links(element: HtmlElement, held: Counter[str]) -> bool:
+def _is_mostly_links(element: HtmlElement, held: _Contents) -> bool:
     is_declared = element.tag == "nav" or "navigation" in (element.get("role"), element.get("class"))
-    is_linked_title = held["links"] == 1 and not is_declared and "header" in names_of(element, "class", "id")
-    if held["landmarks"] or is_linked_title:
+    is_linked_title = held.links == 1 and not is_declared and "header" in names_of(element, "class", "id")
+    if held.has_landmark or is_linked_title:
         return False
     if element.get("class") in _DOCBOOK_BARS:
-        return held["links"] > 0
-    return held["linked"] > held["characters"] * (0.2 if is_declared else 0.6)
+        return held.links > 0
+    return held.linked > held.characters * (0.2 if is_declared else 0.6)

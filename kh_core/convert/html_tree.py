@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import lxml.html
 from lxml import etree
@@ -53,5 +54,9 @@ def _mark(elements: Iterable[HtmlElement]) -> None:
 
 def names_of(element: HtmlElement, *attributes: str) -> str:
     """Its tag and the values of these attributes, in lower case, with `camelCase` and `snake_case` split into words."""
-    names = " ".join([element.tag, *(element.get(name, "") for name in attributes)])
+    return _in_words(" ".join([element.tag, *[element.get(name, "") for name in attributes]]))
+
+
+@lru_cache(256)  # A page has thousands of elements, and few names for them.
+def _in_words(names: str) -> str:
     return _WORD_BREAK.sub("-", names).lower()

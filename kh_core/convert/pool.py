@@ -3,25 +3,23 @@
 import multiprocessing
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 from loky.backend import get_context
 from pebble import ProcessExpired, ProcessPool
 
 from kh_core.base.errors import DocumentError
 from kh_core.convert import worker
-from kh_core.convert.result import Converted
 
-Outcome = Converted | DocumentError
+T = TypeVar("T")
 
 
 class IsolatedPool:
-    def __init__(
-        self, function: Callable[..., Converted], workers: int, timeout: timedelta, memory_mb: int, recycle_after: int
-    ) -> None:
-        self._function = function
+    def __init__(self, workers: int, timeout: timedelta, memory_mb: int, recycle_after: int) -> None:
         self._seconds = timeout.total_seconds()
         self._memory_mb = memory_mb
         # Loky starts a clean interpreter: unlike fork it is safe among threads, and unlike spawn it does not
@@ -32,14 +30,15 @@ class IsolatedPool:
         # The kernel kills a worker when the thread that started it ends, so that thread is ours and not a caller's.
         self._starter = ThreadPoolExecutor(1)
         self._pool: ProcessPool | None = None
+        self._tasks = WeakSet[Future[Any]]()
         # A daemon, such as a Celery worker, is refused children lest they be orphaned. Ours die with it.
         if multiprocessing.current_process().daemon:
             multiprocessing.current_process().daemon = False
 
-    def submit(self, *arguments: object) -> Future[Outcome]:
+    def submit(self, function: Callable[..., T], *arguments: object) -> Future[T | DocumentError]:
         """Call the function in a child. The future never raises: a failure is its result."""
-        outcome: Future[Outcome] = Future()
-        task = self._starter.submit(self._schedule, arguments).result()
+        outcome: Future[T | DocumentError] = Future()
+        task = self._starter.submit(self._schedule, [function, self._memory_mb, *arguments]).result()
         task.add_done_callback(lambda done: outcome.set_result(self._outcome(done)))
         return outcome
 
@@ -47,18 +46,24 @@ class IsolatedPool:
         self._starter.submit(self._stop).result()
         self._starter.shutdown()
 
-    def _schedule(self, arguments: tuple[object, ...]) -> Future[Outcome]:
+    def _schedule(self, arguments: list[object]) -> Future[Any]:
         if self._pool is None or not self._pool.active:  # a worker killed from outside, mid-message, breaks the pool
             self._stop()
             self._pool = self._new_pool()
-        return self._pool.schedule(worker.run, [self._function, self._memory_mb, *arguments], timeout=self._seconds)
+        task = self._pool.schedule(worker.run, arguments, timeout=self._seconds)
+        self._tasks.add(task)
+        return task
 
     def _stop(self) -> None:
         if self._pool is not None:
             self._pool.stop()  # type: ignore[no-untyped-call]
             self._pool.join()
+        # Pebble leaves these unanswered, and a thread that waits for one would keep the process from ending.
+        for task in list(self._tasks):
+            if not task.done():
+                task.set_exception(BrokenExecutor())
 
-    def _outcome(self, task: Future[Outcome]) -> Outcome:
+    def _outcome(self, task: Future[T | DocumentError]) -> T | DocumentError:
         match task.exception():
             case None:
                 return task.result()

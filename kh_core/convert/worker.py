@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 import psutil
 
@@ -16,7 +17,8 @@ from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
 from kh_core.convert.formats import MEGABYTE
 from kh_core.convert.readers import as_document_error
-from kh_core.convert.result import Converted
+
+T = TypeVar("T")
 
 OUT_OF_MEMORY = 86  # an exit status
 _PR_SET_PDEATHSIG = 1
@@ -41,7 +43,7 @@ def prepare(parent: int, memory_mb: int, workers: int) -> None:
     threading.Thread(target=_watch, args=(parent, memory_mb), daemon=True).start()
 
 
-def run(function: Callable[..., Converted], memory_mb: int, *arguments: object) -> Converted | DocumentError:
+def run(function: Callable[..., T], memory_mb: int, *arguments: object) -> T | DocumentError:
     _converting.set()
     try:
         return function(*arguments)

@@ -35,13 +35,13 @@ def main_text(html: str, url: str) -> str:
     return markdown_of(main_region(html, extracted))
 
 
-def page_draft(markdown: str, method: str, html: str, url: str) -> Draft:
-    """A page's Markdown, with the title, author and date that its HTML declares."""
+def page_draft(html: str, url: str) -> Draft:
+    """A page's main text, with the title, author and date that its HTML declares."""
     import trafilatura
 
     declared = trafilatura.extract_metadata(_NOT_A_BYLINE.sub("", html), url, dict(_DATES), extensive=False)
     metadata = {"author": declared.author} if declared.author else {}
-    return Draft([(None, markdown)], method, declared.title, parse_date(declared.date), metadata)
+    return Draft([(None, main_text(html, url))], "trafilatura", declared.title, parse_date(declared.date), metadata)
 
 
 def convert_entry(title: str, html: str, page_error: DocumentError | None) -> Converted | DocumentError:

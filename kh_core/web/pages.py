@@ -10,7 +10,7 @@ from kh_core.convert.converter import Converter
 from kh_core.convert.formats import extension_for, extension_of, kind_of
 from kh_core.convert.quality import accept
 from kh_core.convert.result import Converted, Draft, IsWithdrawn
-from kh_core.web.articles import main_text, page_draft
+from kh_core.web.articles import page_draft
 from kh_core.web.bodies import as_text
 from kh_core.web.fetcher import Fetched, Fetcher, Forbidden
 from kh_core.web.pullmd import (
@@ -26,6 +26,8 @@ from kh_core.web.walls import wall_in
 from kh_core.web.wording import is_mostly_new, loses_much
 
 MAX_HTML_MB = 10
+_READ_ON_THE_SPOT = 50_000
+"""A page of up to this many characters is read sooner than a child process starts. Longer ones use all the cores."""
 
 _FRONT_PAGE = re.compile(r"/?((index|home|default)(\.\w+)?/?)?")
 _SITE_READERS = ("pullmd_reddit", "pullmd_hackernews", "pullmd_youtube")
@@ -94,7 +96,9 @@ class PageConverter:
             body = as_text(page.body, page.content_type).encode() if is_text else page.body
             return self._files.convert(f"page{extension}", body, self._is_withdrawn)
         html = html_of(page)
-        own = main_text(html, page.url)
+        is_short = len(html) <= _READ_ON_THE_SPOT
+        draft = page_draft(html, page.url) if is_short else self._files.in_child(page_draft, html, page.url)
+        own = draft.parts[0][1]
         try:
             pulled = self._pulled(page, html, note_share)
         except FoundNoContent:
@@ -102,12 +106,10 @@ class PageConverter:
                 raise
             pulled = None
         if pulled and (self._is_as_asked(pulled) or wall_in(own, html) or not loses_much(pulled.markdown, of=own)):
-            draft = page_draft(pulled.markdown, pulled.method, html, page.url)
+            draft.parts, draft.method = [(None, pulled.markdown)], pulled.method
             draft.metadata["quality"] = pulled.quality
             if pulled.method == "pullmd_playwright" or is_mostly_new(pulled.markdown, beside=own):
                 draft.metadata[RENDERED] = True
-        else:
-            draft = page_draft(own, "trafilatura", html, page.url)
         if pulled:  # it keeps its copy whichever text is served
             draft.metadata["pullmd_share_id"] = pulled.share_id
         return _accepted(draft, html)

@@ -13,11 +13,12 @@ from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
 from kh_core.convert.pool import IsolatedPool
-from tests.support import documents, unruly_converter
+from tests.support import documents
+from tests.support.unruly_converter import convert
 
 
 def pool_of(workers=2, seconds=60, recycle_after=100):
-    return closing(IsolatedPool(unruly_converter.convert, workers, timedelta(seconds=seconds), 200, recycle_after))
+    return closing(IsolatedPool(workers, timedelta(seconds=seconds), 200, recycle_after))
 
 
 def eventually(condition):
@@ -46,9 +47,9 @@ def is_gone(pid):
 )
 def test_a_converter_that_misbehaves_costs_one_document(order, seconds, reason):
     with pool_of(seconds=seconds) as pool:
-        futures = [pool.submit(text) for text in ("one", order, "two", "three")]
+        futures = [pool.submit(convert, text) for text in ("one", order, "two", "three")]
         one, bad, two, three = (future.result() for future in futures)
-        four = pool.submit("four").result()
+        four = pool.submit(convert, "four").result()
     assert [good.markdown for good in (one, two, three, four)] == ["one", "two", "three", "four"]
     assert reason in bad.reason
     assert not bad.transient
@@ -56,22 +57,22 @@ def test_a_converter_that_misbehaves_costs_one_document(order, seconds, reason):
 
 def test_workers_are_recycled_and_end_with_the_pool():
     with pool_of(workers=1, recycle_after=2) as pool:
-        pids = [pool.submit("text").result().metadata["pid"] for _ in range(3)]
+        pids = [pool.submit(convert, "text").result().metadata["pid"] for _ in range(3)]
     assert pids[0] == pids[1] != pids[2]
     assert all(map(is_gone, pids))
 
 
 def test_nothing_that_a_converter_prints_or_logs_gets_out(capfd):
     with pool_of(workers=1) as pool:
-        assert pool.submit("talk").result().markdown == "talk"
+        assert pool.submit(convert, "talk").result().markdown == "talk"
     assert "secret" not in "".join(capfd.readouterr())
 
 
 def test_workers_outlive_the_thread_that_first_used_them():
     with pool_of(workers=1) as pool:
         with ThreadPoolExecutor(1) as thread:
-            first = thread.submit(lambda: pool.submit("one").result()).result()
-        assert pool.submit("two").result().metadata == first.metadata
+            first = thread.submit(lambda: pool.submit(convert, "one").result()).result()
+        assert pool.submit(convert, "two").result().metadata == first.metadata
 
 
 def test_a_stuck_worker_dies_with_a_killed_parent_even_a_daemon(tmp_path):
@@ -80,7 +81,7 @@ import datetime, multiprocessing, sys
 from kh_core.convert.pool import IsolatedPool
 from tests.support.unruly_converter import convert
 multiprocessing.current_process().daemon = True
-IsolatedPool(convert, 1, datetime.timedelta(minutes=5), 200, 10).submit("hang", sys.argv[1]).result()
+IsolatedPool(1, datetime.timedelta(minutes=5), 200, 10).submit(convert, "hang", sys.argv[1]).result()
 """
     pid_file = tmp_path / "pid"
     with subprocess.Popen([sys.executable, "-c", script, pid_file], cwd=Path(__file__).parents[2]) as parent:
@@ -114,3 +115,10 @@ def test_threads_can_share_a_converter(converter):
     with ThreadPoolExecutor(4) as threads:
         results = threads.map(lambda n: converter.convert("a.html", f"<p>Page {n}".encode()).markdown, range(12))
         assert list(results) == [f"Page {n}\n" for n in range(12)]
+
+
+def test_closing_the_pool_ends_the_wait_of_every_thread():
+    with pool_of(workers=1) as pool:
+        running, queued = pool.submit(convert, "spin"), pool.submit(convert, "two")
+    assert running.result(0).transient
+    assert queued.result(0).transient

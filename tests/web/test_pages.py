@@ -214,3 +214,10 @@ def test_extraction_logs_no_url(site, read, pullmd, caplog, capfd):
         with pytest.raises(DocumentError):
             read(site.serve("/confidential", "<html></html>"), service)
     assert "confidential" not in caplog.text + capfd.readouterr().err
+
+
+def test_a_long_page_is_read_under_a_conversions_limits(site, fetcher, read):
+    url = site.serve("/long", article("otters", f"<style>{' ' * 100_000}</style>"))
+    assert read(url) == read(site.serve("/short", article("otters")))
+    with Converter(Conversion(timeout="0.001s")) as files, pytest.raises(DocumentError, match="took longer"):
+        PageConverter(fetcher, files, None).convert(fetcher.get(url))
