@@ -10,26 +10,21 @@ from pathlib import Path
 import dagster as dg
 
 from kh_app import dagster_home
-from kh_assets import jobs
 from kh_assets.naming import HUB_TAG, Naming
-from kh_assets.pipeline import pipeline_assets
+from kh_core.control import reports
 from kh_core.control.planner import Outcome
-from kh_core.control.work import INGEST, Task
+from kh_core.control.work import Task
 from kh_core.db.locks import claim
 from kh_core.hub.hub import Hub
-from kh_core.runs import capacity, queue
-from kh_resources.wiring import resources_for
-from kh_sensors import dispatch
+from kh_core.runs import capacity, leases, queue
+from kh_sensors import dispatch, reporting
 
+_REPOSITORY = f"__repository__@{dagster_home.LOCATION}"
 _ROOM_FOR_POOLS = 50  # connections; a pool stays open while its run waits for a seat
 
 
 @lru_cache(maxsize=16)
 def _job(home: Path, names: Naming, name: str) -> dg.JobDefinition:
-    if name == names.name(INGEST.job):  # the other definitions take time to build
-        resources = resources_for(home, names.prefix)
-        only = dg.Definitions(pipeline_assets(names), jobs=[jobs.ingest_job(names)], resources=resources)
-        return only.resolve_job_def(name)
     from kh_app.factory import build_definitions
 
     return build_definitions(home, key_prefix=names.prefix).resolve_job_def(name)
@@ -49,7 +44,13 @@ class Launcher:
         if not as_guest and capacity.connections_allowed(hub) >= _ROOM_FOR_POOLS:
             self.instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=4)
         self.names.sync_partitions(self.instance, hub)
+        leases.end_dead(hub)
+        self.record(reports.finished(hub))
         dispatch.reconcile(self.instance, hub)
+
+    def record(self, run_ids: list[str]) -> None:
+        """Records the syncs that commands have made."""
+        reporting.record(self.names, self.instance, self.hub, _REPOSITORY, run_ids)
 
     def launch(self, task: Task) -> Outcome:
         return self._execute(self.names.request(self.hub, task))
@@ -63,13 +64,8 @@ class Launcher:
         if request.partition_key:
             self.names.sync_partitions(self.instance, self.hub)
         self.hub.close()  # the run opens connections of its own
-        result = _job(self.hub.home, self.names, request.job_name).execute_in_process(
-            run_config={**request.run_config, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-            instance=self.instance,
-            partition_key=request.partition_key,
-            raise_on_error=False,
-            # This tag files the run under its job in the UI.
-            tags={**request.tags, ".dagster/repository": f"__repository__@{dagster_home.LOCATION}"},
+        result = reporting.execute(
+            _job(self.hub.home, self.names, request.job_name), self.instance, request, _REPOSITORY
         )
         if any(record.state == "cancelled" for record in queue.of_dagster_run(self.hub, result.run_id)):
             raise KeyboardInterrupt

@@ -3,9 +3,11 @@
 from dataclasses import asdict
 from functools import cache
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 from kh_app.output import report, say, table, tell
-from kh_core.control.planner import Launch
+from kh_core.control.planner import Launch, Outcome
+from kh_core.control.work import INGEST, Task
 from kh_core.hub.hub import Hub
 from kh_core.operations.syncing import COUNTS, Synced
 from kh_core.pipeline import failures
@@ -19,7 +21,7 @@ HELD = 3
 
 
 def in_this_process(hub: Hub, as_guest: bool = False) -> Launch:
-    """Launches runs here. Dagster is not loaded until the first, since a command often needs none."""
+    """Launches runs here. Dagster takes longer to load than a small sync to run, so a sync is reported to it."""
 
     @cache
     def launcher() -> "Launcher":
@@ -27,7 +29,16 @@ def in_this_process(hub: Hub, as_guest: bool = False) -> Launch:
 
         return Launcher(hub, as_guest)
 
-    return lambda task: launcher().launch(task)
+    def launch(task: Task) -> Outcome:
+        if task.kind is not INGEST:
+            return launcher().launch(task)
+        from kh_app.reporter import reporting
+        from kh_core.operations.ingest_run import run_and_report
+
+        with reporting(hub.home, run_id := str(uuid4())):
+            return run_and_report(hub, task, run_id)
+
+    return launch
 
 
 def attention(result: Synced) -> str | None:

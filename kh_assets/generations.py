@@ -7,10 +7,10 @@ import dagster as dg
 from pydantic import Field
 
 from kh_assets.naming import Naming
-from kh_assets.steps import options_of, redacting_errors, step, with_cost, with_rates
+from kh_assets.steps import options_of, redacting_errors, step, with_rates
 from kh_core.answers.stage import build_with_questions
-from kh_core.generations.generations import active, numbered
-from kh_core.hub.hub import Hub
+from kh_core.generations.generations import numbered
+from kh_core.generations.spending import with_cost
 from kh_core.runs import queue
 
 
@@ -18,9 +18,9 @@ class BuildConfig(dg.Config):
     now: bool = Field(default=False, description="Do not wait for the night window.")
 
 
-def report_first(names: Naming, context: dg.AssetExecutionContext, hub: Hub, dataset: str) -> None:
+def report_first(names: Naming, context: dg.AssetExecutionContext, partition: str) -> None:
     """Shows a dataset's first generation as materialised, since an ingest fills it and no build does."""
-    key, partition = names.key("generations"), f"{dataset}/{active(hub, dataset).number}"
+    key = names.key("generations")
     if not context.instance.fetch_materializations(dg.AssetRecordsFilter(key, [partition]), limit=1).records:
         context.log_event(dg.AssetMaterialization(key, "Filled in place by an ingest.", partition=partition))
 

@@ -7,28 +7,17 @@ from typing import Any
 import dagster as dg
 
 from kh_assets.naming import Naming
-from kh_assets.steps import Figures
 from kh_core.base import links
 from kh_core.base.times import written
 from kh_core.control import waiting, work
+from kh_core.control.results import Figures
 from kh_core.hub.hub import Hub
 from kh_core.operations import rebuilding, status
+from kh_core.operations.ingest_run import totals_of
 from kh_core.sources import feed_status
 
 Event = dg.AssetObservation | dg.AssetMaterialization
 _NOTHING_WAITS = "Nothing waits."
-
-
-def totals_of(source: status.SourceStatus) -> Figures:
-    totals = {
-        "total_documents": source.total,
-        "total_searchable": source.searchable,
-        "total_failed": source.documents["failed"],
-        "total_held": source.documents["held"],
-        "total_chunks": source.chunks,
-        "total_tokens": source.tokens,
-    }
-    return totals if source.cost is None else {**totals, "total_cost": round(source.cost, 6)}
 
 
 def _of_sources(names: Naming, hub: Hub) -> Iterator[dg.AssetObservation]:

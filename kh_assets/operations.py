@@ -11,8 +11,9 @@ from pydantic import Field
 from kh_assets import waits
 from kh_assets.checks import refresh_checks
 from kh_assets.naming import Naming
-from kh_assets.steps import Figures, options_of, redacting_errors, step
+from kh_assets.steps import options_of, redacting_errors, step
 from kh_core.control import waiting
+from kh_core.control.results import Figures
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations import answers, curation, rebuilding, removal, syncing, withdrawal
 from kh_core.operations.lookup import find, find_source

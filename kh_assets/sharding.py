@@ -2,16 +2,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import dagster as dg
 
 from kh_assets.naming import Naming
-from kh_assets.steps import Figures, options_of, redacting_errors, tag_run
+from kh_assets.steps import options_of, redacting_errors, tag_run
 from kh_core.control import shards
+from kh_core.control.results import Figures, Work
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.pipeline import sync
 from kh_core.runs.run import Paused, Run
 
 Finish = Callable[[dg.OpExecutionContext, list[Figures]], Figures]
@@ -20,7 +21,7 @@ Finish = Callable[[dg.OpExecutionContext, list[Figures]], Figures]
 _AFTER = {"after": dg.In(dg.Nothing)}  # steps pass on only their order, so no IO manager stores anything
 
 
-def sharded(names: Naming, whole: dg.AssetSpec, work: sync.Stage, finish: Finish, count: int) -> dg.AssetsDefinition:
+def sharded(names: Naming, whole: dg.AssetSpec, work: Work, finish: Finish, count: int) -> dg.AssetsDefinition:
     name = whole.key.to_python_identifier()
 
     # A shard reports a fault and succeeds, so the retries are for one whose process was killed.
@@ -36,11 +37,12 @@ def sharded(names: Naming, whole: dg.AssetSpec, work: sync.Stage, finish: Finish
         ref = SourceRef.parse(context.partition_key)
         options = replace(options_of(context, names.name("source_documents")), shards=count)
 
-        def contribute(hub: Hub) -> Counter[str]:
+        def contribute(hub: Hub) -> Mapping[str, Any]:
             tag_run(context, hub)
             return shards.contribute(Run(hub, ref.dataset, ref.name, options), context.run.run_id, work)
 
-        started, counts = time.monotonic(), Counter[str]()
+        started = time.monotonic()
+        counts: Mapping[str, Any] = {}
         try:
             counts = redacting_errors(names.hub(context), contribute)
         except (Paused, dg.Failure) as stop:

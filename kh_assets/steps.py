@@ -1,6 +1,5 @@
 """Between a Dagster step and a step of ours: options in, metadata and errors out."""
 
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -10,16 +9,14 @@ from pydantic import Field
 
 from kh_assets import naming, waits
 from kh_assets.waits import Context
-from kh_core.control import steps, waiting
-from kh_core.generations.generations import Generation
-from kh_core.generations.spending import cost_in
+from kh_core.control import steps
+from kh_core.control.results import Figures, StepResult, Work, carry_out
 from kh_core.hub.hub import Hub
 from kh_core.runs import queue
-from kh_core.runs.run import Options, Paused, Run, WindowClosed
+from kh_core.runs.run import Options, Paused, Run
 from kh_resources.hub import KnowledgeHub
 
 Result = TypeVar("Result")
-Figures = dict[str, Any]
 
 
 class SyncConfig(dg.Config):
@@ -55,7 +52,7 @@ def redacting_errors(resource: KnowledgeHub, work: Callable[[Hub], Result]) -> R
         raise
     except Exception as error:
         failure = steps.without_details(error)
-    raise dg.Failure(str(failure), metadata={"exit_status": failure.exit_status}, allow_retries=False)
+    raise _failure(str(failure), failure.exit_status)
 
 
 def tag_run(context: Context, hub: Hub) -> None:
@@ -65,35 +62,30 @@ def tag_run(context: Context, hub: Hub) -> None:
 
 
 def step(
-    context: Context,
-    resource: KnowledgeHub,
-    place: tuple[str, str],
-    work: Callable[[Run], Mapping[str, Any]],
-    options: Options,
-    last: bool = True,
+    context: Context, resource: KnowledgeHub, place: tuple[str, str], work: Work, options: Options, last: bool = True
 ) -> Figures:
     """Gives the work's figures, or ends the run if the work is put off. `place` is a dataset and a lane."""
 
-    def perform(hub: Hub) -> Figures:
+    def perform(hub: Hub) -> StepResult:
         tag_run(context, hub)
-        run, started = Run(hub, *place, options, on_sleep=partial(waits.announce_sleep, context)), time.monotonic()
-        figures = steps.perform(run, context.run.run_id, work, last)
-        if last and options.automatic:  # it may have done the light work and left the heavy
-            waits.announce(context, waiting.in_lane(hub, place))
-        return {**figures, "seconds": round(time.monotonic() - started, 2)}
+        run = Run(hub, *place, options, on_sleep=partial(waits.announce_sleep, context))
+        return carry_out(run, context.run.run_id, work, last)
 
-    try:
-        return redacting_errors(resource, perform)
-    except Paused as pause:
-        reason, for_night = str(pause), isinstance(pause, WindowClosed)
-    wait = redacting_errors(resource, lambda hub: waiting.put_off(hub, place, reason)) if for_night else None
-    raise waits.cancellation(context, reason, wait)
+    return show(context, redacting_errors(resource, perform))
 
 
-def with_cost(figures: Figures, generation: Generation) -> Figures:
-    """Adds what the figures' tokens cost, if the generation's model has a price."""
-    cost = cost_in(generation, figures["tokens"])
-    return figures if cost is None else {**figures, "cost": round(cost, 6)}
+def show(context: Context, result: StepResult) -> Figures:
+    """Ends the Dagster step as ours ended."""
+    if result.error:
+        raise _failure(result.error, result.exit_status)
+    if result.put_off:
+        raise waits.cancellation(context, result.put_off, result.wait)
+    waits.announce(context, result.wait)
+    return result.figures
+
+
+def _failure(error: str, exit_status: int) -> dg.Failure:
+    return dg.Failure(error, metadata={"exit_status": exit_status}, allow_retries=False)
 
 
 def with_rates(figures: Figures, *names: str) -> Figures:

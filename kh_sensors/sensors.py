@@ -12,7 +12,7 @@ from kh_assets.steps import redacting_errors
 from kh_core.control import alerts, planner, polling, web_polling, work
 from kh_core.control.startup import prepare_for_writing
 from kh_core.hub.hub import Hub
-from kh_sensors import dispatch, upstream
+from kh_sensors import dispatch, reporting, upstream
 
 Context = dg.SensorEvaluationContext
 Tick = list[dg.RunRequest] | dg.SkipReason
@@ -30,6 +30,7 @@ def sensors(names: Naming, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
         return tick
 
     def reconcile(context: Context, hub: Hub) -> Tick:
+        reporting.record_left_over(names, context, hub)
         return requesting(partial(dispatch.reconcile, context.instance))(context, hub)
 
     def follow_upstream(context: Context, hub: Hub) -> Tick:

@@ -11,9 +11,11 @@ from kh_app.output import report, say
 @json_option
 def backup(as_json: bool) -> None:
     """Copy an embedded hub's servers and id key to .kh/backups, where the copy is kept for seven days."""
+    from kh_app import reporter
     from kh_core.operations.backup import backups
 
     with open_hub(writing=True) as hub:
+        reporter.wait(hub.home)
         folder = backups.make(hub)
     report({"backup": folder.name, "path": str(folder)}, as_json, lambda: say(f"Backed up to {folder}."))
 
@@ -24,12 +26,14 @@ def backup(as_json: bool) -> None:
 @json_option
 def restore(name: str | None, yes: bool, as_json: bool) -> None:
     """Put an embedded hub's servers back as they were in a backup, by default the latest. Withdrawals still hold."""
+    from kh_app import reporter
     from kh_core.hub.hub import Hub
     from kh_core.operations.backup import backups, restoring
 
     with Hub() as hub:
         folder = backups.choose(hub, name)
         confirm(f"Replace both servers with the backup {folder.name}, and lose what was stored since?", yes)
+        reporter.stop(hub.home)
         restoring.restore(hub, folder)
     bring_up()
     message = f"Restored {folder.name}. `kh ingest` brings in what has changed since."

@@ -42,7 +42,11 @@ def bring_up() -> list[dict[str, Any]]:
 @click.command()
 def down() -> None:
     """Stop the embedded servers."""
+    from kh_app import reporter
+    from kh_core.hub.home import locate
+
     servers = _servers()
+    reporter.stop(locate()[0])
     servers.down()
     tell("Both servers are stopped." if servers.mode == "embedded" else "The servers are managed, so they stay up.")
 

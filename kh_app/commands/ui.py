@@ -22,9 +22,10 @@ def ui(port: int) -> int:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def dagster(arguments: tuple[str, ...]) -> None:
     """Run Dagster's own command on this hub's instance."""
-    from kh_app import dagster_home
+    from kh_app import dagster_home, reporter
 
     with open_hub(writing=True) as hub:
+        reporter.wait(hub.home)
         environment = os.environ | dagster_home.environment(hub)
     os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments], environment)
 

@@ -1,19 +1,20 @@
 """A shard: one of several workers that carry out the same stage of one run."""
 
-from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import psycopg
 
 from kh_core.base.errors import HubError
 from kh_core.control import steps
-from kh_core.pipeline.sync import Stage
+from kh_core.control.results import Work
 from kh_core.runs import leases, queue
 from kh_core.runs.run import Run
 
 
-def contribute(run: Run, dagster_run_id: str, stage: Stage) -> Counter[str]:
+def contribute(run: Run, dagster_run_id: str, stage: Work) -> Mapping[str, Any]:
     """However a shard ends, the run's record stays open: the step after the shards does what is left, and decides."""
     run.options = replace(run.options, patient=False)  # sleeping gives up the lane, which the other shards are in
     try:

@@ -1,6 +1,7 @@
-"""One request to an OpenAI-compatible endpoint. Importing this imports the `openai` package, which is slow."""
+"""One request to an OpenAI-compatible endpoint, made without the `openai` package, which is slow to import."""
 
 import logging
+import os
 from binascii import a2b_base64
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,6 @@ from urllib.parse import quote
 
 import httpx2
 import numpy as np
-import openai
 import orjson
 
 from kh_core.catalog.recipe import Embedding
@@ -18,6 +18,7 @@ from kh_core.embed.model import Embedded, EmbeddingError
 from kh_core.embed.vectors import unit_vectors
 
 _OPENAI_URL = "https://api.openai.com/v1"
+_OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _CONNECT_SECONDS = 5
 
 
@@ -26,10 +27,13 @@ class Connection:
         self._settings = settings
         self._key = key
         # Below this level they log requests and replies.
-        for name in ("openai", "httpx2", "httpcore2"):
+        for name in ("httpx2", "httpcore2"):
             logging.getLogger(name).setLevel(logging.WARNING)
-        # Both are always given, or the package would take them from the environment. Each request brings its own key.
-        self._client = openai.OpenAI(api_key="unused", base_url=_base_url(settings), max_retries=0)
+        self._client = httpx2.Client(
+            base_url=_base_url(settings),
+            params={"api-version": settings.api_version} if settings.api_version else None,
+            follow_redirects=False,  # text goes only where the catalog says
+        )
 
     def request(self, texts: Sequence[str], seconds: float) -> Embedded:
         """The reply's `tokens` is 0 if the server does not count them."""
@@ -47,32 +51,26 @@ class Connection:
         return Embedded(unit_vectors(rows, dimensions), tokens)
 
     def _post(self, content: bytes, key: str, seconds: float) -> bytes:
-        version = self._settings.api_version
-        options: openai.RequestOptions = {
-            "headers": self._headers(key),
-            "params": {"api-version": version} if version else {},
-            "timeout": openai.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
-            "follow_redirects": False,  # text goes only where the catalog says
-        }
-        # `post` spares the import of every resource, and the building of a model for every vector.
+        timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
         try:
-            return self._client.post("/embeddings", cast_to=httpx2.Response, content=content, options=options).content
-        except openai.APIStatusError as error:
-            problem = failure(error.status_code, error.response.headers, error.response.text)
-        except openai.APITimeoutError:
+            reply = self._client.post("embeddings", content=content, headers=self._headers(key), timeout=timeout)
+            if reply.is_success:
+                return reply.content
+            problem = failure(reply.status_code, reply.headers, reply.text)
+        except httpx2.TimeoutException:
             problem = Unavailable("did not answer in time")
-        except openai.APIConnectionError:
+        except httpx2.RequestError:
             problem = Unavailable("cannot be reached")
         # Raised out here so that no traceback or log can reach the server's words through `__context__`.
         raise problem
 
-    def _headers(self, key: str) -> dict[str, str | openai.Omit]:
-        headers: dict[str, str | openai.Omit] = {"Content-Type": "application/json"}
-        if self._settings.base_url:
-            headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+    def _headers(self, key: str) -> dict[str, str]:
+        headers = {"Content-Type": "application/json"}
+        if not self._settings.base_url:
+            headers |= {header: os.environ[name] for header, name in _OPENAI_ACCOUNT.items() if os.environ.get(name)}
         if key and self._settings.api_version and not self._settings.api_key_command:
-            return headers | {"api-key": key, "Authorization": openai.omit}
-        return headers | {"Authorization": f"Bearer {key}" if key else openai.omit}
+            return headers | {"api-key": key}
+        return headers | {"Authorization": f"Bearer {key}"} if key else headers
 
 
 def _base_url(settings: Embedding) -> str:

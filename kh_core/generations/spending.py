@@ -1,6 +1,7 @@
 """The tokens that have been spent, and their cost where the catalog gives a model a price."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 from kh_core.db.knowledge import corpus as corpus_sql
 from kh_core.db.platform import generations as sql
@@ -15,6 +16,12 @@ def _cost(tokens: int, price: float) -> float:
 def cost_in(generation: Generation, tokens: int) -> float | None:
     price = generation.stored_recipe["embedding"].get("price")
     return None if price is None else _cost(tokens, price)
+
+
+def with_cost(figures: dict[str, Any], generation: Generation) -> dict[str, Any]:
+    """Adds what the figures' tokens cost, if the generation's model has a price."""
+    cost = cost_in(generation, figures["tokens"])
+    return figures if cost is None else {**figures, "cost": round(cost, 6)}
 
 
 class Spending:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from psycopg.types.json import Jsonb
 
 from kh_core.db.platform import catalog as catalog_sql
+from kh_core.db.platform import reports as reports_sql
 from kh_core.db.platform import runs as sql
 from kh_core.db.platform.runs import EndedRun, OpenRun, RequestedRun, RunRecord, UnansweredRequest
 from kh_core.hub.hub import Hub
@@ -102,6 +103,7 @@ def health_is_due(hub: Hub) -> bool:
 
 def prune(hub: Hub, keep: timedelta) -> None:
     sql.prune.run(hub.platform, keep=keep)
+    reports_sql.prune.run(hub.platform, keep=keep)
 
 
 def hub_id(hub: Hub) -> str:

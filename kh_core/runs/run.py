@@ -43,6 +43,8 @@ class Options:
     """It takes work that waits for the night, and stops when the window closes."""
     patient: bool = False
     """It sleeps through the day instead of ending, as a backfill's runs must."""
+    publishes: bool = False
+    """It includes the last stage, so an earlier one may publish what is ready."""
     shards: int = 1
     spans_processes: bool = False
 

@@ -48,7 +48,7 @@ def test_a_run_leaves_figures_in_dagster_and_each_change_of_catalog_is_a_version
     hub.write_pages(2)
     hub.write("cut.pdf", b"%PDF-1.4 and no more")
     run_id = hub.ingest()["run"]
-    events = dg.DagsterInstance.get().all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
+    events = hub.dagster().all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
     figures = {
         event.asset_materialization.asset_key.path[-1]: {
             k: v.value for k, v in event.asset_materialization.metadata.items()

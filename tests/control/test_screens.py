@@ -30,6 +30,7 @@ class Screens:
         self.instance = self.launcher.instance
 
     def refresh(self):
+        self.hub.dagster()
         with self.hub.core() as core:
             refresh_checks(self.launcher.names, self.instance, core)
             self.shown = observations.report_changes(self.launcher.names, self.instance, core, self.shown)
@@ -44,6 +45,7 @@ class Screens:
         return values(record.asset_observation)
 
     def materialised(self, asset):
+        self.hub.dagster()
         return values(self.instance.get_latest_materialization_event(dg.AssetKey(asset)).asset_materialization)
 
     def overview(self, asset):

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import yaml
 
-from kh_app import cli
+from kh_app import cli, reporter
+from kh_app.launcher import Launcher
 from kh_core.answers.stage import publish_with_pairs
 from kh_core.control import steps
 from kh_core.control.startup import prepare_for_writing
@@ -128,6 +129,12 @@ class HubUnderTest:
         with Hub(self.home) as hub:
             prepare_for_writing(hub)
             yield hub
+
+    def dagster(self):
+        """The hub's Dagster instance, once the commands' syncs are recorded in it."""
+        reporter.wait(self.home)
+        with Hub(self.home) as hub:
+            return Launcher(hub).instance
 
     def synchronise(self, stages=STAGES):
         """Every source's stages without Dagster around them, for tests that need many runs."""

@@ -19,6 +19,8 @@ def archive_of(hub):
 
 
 def dumps_of(hub):
+    if hub.sql("select from run_reports", server="platform"):
+        hub.dagster()
     servers = Servers(hub.home / ".kh", hub.mode)
     urls = {server: servers.url(server, "owner") for server in ("platform", "knowledge")}
     urls["dagster"] = servers.dagster_url().replace("+psycopg2", "")

@@ -7,4 +7,4 @@ grant select, update on hub to :"worker";
 grant select, insert, update on narrowings to :"worker";
 -- History and the withdrawal log only grow.
 grant select, insert on activations, catalog_versions, withdrawals to :"worker";
-grant select, insert, update, delete on datasets, deletions, generations, runs, workers, faults to :"worker";
+grant select, insert, update, delete on datasets, deletions, generations, runs, run_reports, workers, faults to :"worker";

@@ -1,0 +1,80 @@
+"""The steps of a run that syncs one source, each with the figures that Dagster shows for it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import psycopg
+
+from kh_core.answers.stage import publish_with_pairs
+from kh_core.base.errors import HubError
+from kh_core.control import reports
+from kh_core.control.planner import Outcome
+from kh_core.control.results import Figures, StepResult, Work, carry_out
+from kh_core.control.work import Task
+from kh_core.generations import generations
+from kh_core.generations.spending import with_cost
+from kh_core.hub.hub import Hub
+from kh_core.operations import status
+from kh_core.pipeline import failures, sync
+from kh_core.runs.run import Run
+
+_INTERRUPTED = StepResult(put_off="The command was interrupted.")
+
+
+def totals_of(source: status.SourceStatus) -> Figures:
+    totals = {
+        "total_documents": source.total,
+        "total_searchable": source.searchable,
+        "total_failed": source.documents["failed"],
+        "total_held": source.documents["held"],
+        "total_chunks": source.chunks,
+        "total_tokens": source.tokens,
+    }
+    return totals if source.cost is None else {**totals, "total_cost": round(source.cost, 6)}
+
+
+def _failures(run: Run) -> Figures:
+    failed = failures.failed_records(run.hub.knowledge, run.dataset, run.lane)
+    return {"failed": len(failed), "failed_records": failed[:200]}
+
+
+def _convert(run: Run) -> Figures:
+    return {**sync.extract_markdown(run), **_failures(run)}
+
+
+def _embed(run: Run) -> Figures:
+    return with_cost({"tokens": 0, **sync.embed_chunks(run)}, generations.active(run.hub, run.dataset))
+
+
+def _publish(run: Run) -> Figures:
+    figures: Figures = dict(publish_with_pairs(run))
+    for source in status.sources(run.hub, run.ref):  # none, if it was removed a moment ago
+        figures = totals_of(source) | figures
+    return figures | _failures(run) | {"generation": generations.active(run.hub, run.dataset).number}
+
+
+STEPS: dict[str, Work] = {
+    "source_documents": sync.list_documents,
+    "extracted_markdown": _convert,
+    "chunks": sync.split_into_chunks,
+    "embeddings": _embed,
+    "search_index": _publish,
+}
+"""In order, under the names of their assets."""
+
+
+def run_and_report(hub: Hub, task: Task, dagster_run_id: str) -> Outcome:
+    """Does every step in this process, and stores each result for Dagster to record."""
+    start = partial(Run, hub, task.lane.dataset, task.lane.name, replace(task.options, publishes=True))
+    reports.begin(start(), dagster_run_id)
+    for number, (step, work) in enumerate(STEPS.items(), 1):
+        result = _INTERRUPTED
+        try:
+            result = carry_out(start(), dagster_run_id, work, last=number == len(STEPS))
+        finally:
+            with suppress(HubError, psycopg.Error):  # with the server away, the report ends as that of a dead worker
+                reports.add_step(hub, dagster_run_id, step, result, last=number == len(STEPS) or result.ends_the_run)
+        if result.ends_the_run:
+            break
+    return Outcome(dagster_run_id, result.error, result.exit_status)
