@@ -3,27 +3,12 @@
 import gc
 import os
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
-from kh_app.commands import (
-    answers,
-    backup,
-    check,
-    documents,
-    duplicates,
-    enrich,
-    erasure,
-    export,
-    forms,
-    generations,
-    ingest,
-    operate,
-    search,
-    serve,
-    servers,
-    ui,
-)
+from kh_app import commands
 from kh_app.output import tell
 from kh_core.base import progress
 from kh_core.base.errors import HubError
@@ -38,17 +23,14 @@ def kh() -> None:
     """
 
 
-for module in (
-    answers, backup, check, documents, duplicates, enrich, erasure, export, forms, generations, ingest, operate, search,
-    serve, servers, ui,
-):  # fmt: skip
-    for command in module.COMMANDS:
+for module in iter_modules(commands.__path__, "kh_app.commands."):
+    for command in getattr(import_module(module.name), "COMMANDS", ()):
         command.short_help = command.get_short_help_str(limit=200)  # wrapped, where click would cut it short
         kh.add_command(command)
 
 
 def run(arguments: list[str]) -> int:
-    """An expected error is one sentence and an exit status."""
+    """Runs a command and gives its exit status. An expected error is printed as one sentence."""
     try:
         return int(kh.main(arguments, prog_name="kh", standalone_mode=False) or 0)
     except HubError as error:

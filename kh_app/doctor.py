@@ -20,14 +20,14 @@ Finding = dict[str, Any]
 def examine() -> list[Finding]:
     with Hub() as hub:
         findings = [_try("servers, id key and catalog", partial(_hub, hub))]
-        admitted = findings[0]["ok"]
+        is_prepared = findings[0]["ok"]
         for server in hub.servers.describe():
             versions = [f"{name} {server[name]}" for name in ("postgres", "pgvector") if server[name]]
             detail = " ".join(filter(None, [", ".join([server["mode"], *versions]) + ".", server["advice"]]))
             findings.append({"check": f"{server['server']} server", "ok": server["up"], "detail": detail})
-        if admitted:
+        if is_prepared:
             findings.append(_try("connections", partial(_connections, hub)))
-        for dataset in hub.datasets if admitted else ():
+        for dataset in hub.datasets if is_prepared else ():
             findings.append(_try(f"embedding for {dataset}", partial(_embedding, hub, dataset)))
         for ref in hub.sources(lambda source: source.enabled and isinstance(source, FolderSource)):
             findings.append(_try(f"source {ref}", partial(_folder, hub, ref)))

@@ -66,7 +66,11 @@ def _enrichment_asset(names: Naming, task: str) -> dg.AssetsDefinition:
     @_curation_asset(names, task, ENRICHMENT[task], "openai")
     def enrichment(context: dg.AssetExecutionContext, config: EnrichConfig) -> Iterator[dg.MaterializeResult[None]]:
         yield from _in_datasets(
-            context, names.hub(context), config, stage.LANE, lambda run: stage.enrich(run, task, config.retry_failed)
+            context,
+            names.hub(context),
+            config,
+            queue.ENRICHMENT,
+            lambda run: stage.enrich(run, task, config.retry_failed),
         )
 
     return enrichment
@@ -77,7 +81,7 @@ def curation_assets(names: Naming) -> list[dg.AssetsDefinition]:
         names, "near_duplicates", "Records that are versions of one another, and which is newer.", "python"
     )
     def near_duplicates(context: dg.AssetExecutionContext, config: ScanConfig) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(context, names.hub(context), config, scan.LANE, scan.scan)
+        yield from _in_datasets(context, names.hub(context), config, queue.DUPLICATES, scan.scan)
 
     description = "The library of questions and answers, authored or extracted, with a person's decision on each."
 

@@ -1,1 +1,1 @@
-"""The commands of `kh`. Each imports what it needs when it runs, so that all of them start quickly."""
+"""Each module lists its commands in `COMMANDS`. A command imports what it needs when it runs, so all start quickly."""

@@ -1,14 +1,16 @@
 """Commands about single documents. DOC is a record's number, or a key: a path within its folder, or a URL."""
 
 import sys
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
 from kh_app.output import printable, report, say, table
 from kh_core.base.errors import HubError
+
+if TYPE_CHECKING:
+    from kh_core.operations.documents import Explanation
 
 
 @click.command()
@@ -19,14 +21,8 @@ from kh_core.base.errors import HubError
 def documents(state: str | None, source: str | None, dataset: str | None, as_json: bool) -> None:
     """List source documents."""
     from kh_core.operations.documents import listing
-    from kh_core.operations.lookup import find_source
 
     with open_hub() as hub:
-        if source:
-            ref = find_source(hub, source, dataset, known_to_catalog=False)
-            dataset, source = ref.dataset, ref.name
-        elif dataset:
-            hub.choose_dataset(dataset)
         rows = listing(hub, dataset, source, state)
     columns = ["id", "state", "source", "key", "workspaces", "reason"]
     report(rows, as_json, lambda: table([row._asdict() for row in rows], columns, "There are none."))
@@ -45,7 +41,7 @@ def show(doc: str, dataset: str | None, as_json: bool) -> None:
         found = find(hub, doc, dataset)
         markdown = served_markdown(hub, found)
         if markdown is None:
-            raise HubError(f"Nothing is served for {doc}. {describe(hub, found)['explanation']}")
+            raise HubError(f"Nothing is served for {doc}. {describe(hub, found).explanation}")
     text = printable(markdown) if sys.stdout.isatty() else markdown
     report({"id": found.record, "markdown": markdown}, as_json, lambda: click.echo(text.rstrip("\n"), color=True))
 
@@ -64,14 +60,14 @@ def explain(doc: str, workspace: str | None, dataset: str | None, as_json: bool)
     report(status, as_json, lambda: _print_status(status))
 
 
-def _print_status(status: Mapping[str, Any]) -> None:
-    say(f"Record {status['id']}: {status['state']}" if status["id"] else status["state"].capitalize(), bold=True)
-    say(status["explanation"])
-    if status["searchable"]:
-        say(f"{status['chunks']:,} chunks, in {', '.join(status['workspaces']) or 'no workspace'}.")
-    for line in status["access"]:
-        say(f"{'In' if line['visible'] else 'Hidden from'} {line['workspace']}: {line['reason']}.")
-    table(status["copies"], ["source", "key", "state", "extraction_method", "workspaces"])
+def _print_status(status: "Explanation") -> None:
+    say(f"Record {status.id}: {status.state}" if status.id else status.state.capitalize(), bold=True)
+    say(status.explanation)
+    if status.searchable:
+        say(f"{status.chunks:,} chunks, in {', '.join(status.workspaces) or 'no workspace'}.")
+    for line in status.access:
+        say(f"{'In' if line.visible else 'Hidden from'} {line.workspace}: {line.reason}.")
+    table(status.copies, ["source", "key", "state", "extraction_method", "workspaces"])
 
 
 def _link_command(name: str, linked: bool, summary: str) -> click.Command:

@@ -1,11 +1,15 @@
 """`kh enrich`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
 from kh_app.output import report, table
+
+if TYPE_CHECKING:
+    from kh_core.db.knowledge.enrichment import RecordEnrichment
+    from kh_core.operations.curation import Enriched
 
 
 @click.command()
@@ -16,27 +20,25 @@ from kh_app.output import report, table
 def enrich(retry_failed: bool, show: str | None, dataset: str | None, as_json: bool) -> None:
     """Classify records, and extract questions and entities, with the chat model that kh.yaml names."""
     from kh_app.syncing import in_this_process
-    from kh_core.enrichment import stage
     from kh_core.operations import curation
-    from kh_core.operations.lookup import find_records
 
     with open_hub(writing=not show) as hub:
         if show:
-            stored = stage.of_record(hub, find_records(hub, (show,), dataset)[1][0])
+            stored = curation.enrichment_of(hub, show, dataset)
             return report(stored, as_json, lambda: _print_stored(stored))
         totals = curation.enrich(hub, in_this_process(hub), hub.choose_dataset(dataset), retry_failed)
-    return report(totals, as_json, lambda: _print_totals(vars(totals)))
+    return report(totals, as_json, lambda: _print_totals(totals))
 
 
-def _print_stored(stored: dict[str, Any]) -> None:
-    table(filter(None, [stored["classification"]]), ["content_type", "primary_domain", "primary_subtopic"])
-    table(stored["q_a_extractions"], ["question", "answer"], "No questions.")
-    table(stored["entity_mentions"], ["name", "type", "mentions"], "No entities.")
+def _print_stored(stored: "RecordEnrichment") -> None:
+    table(filter(None, [stored.classification]), ["content_type", "primary_domain", "primary_subtopic"])
+    table(stored.q_a_extractions, ["question", "answer"], "No questions.")
+    table(stored.entity_mentions, ["name", "type", "mentions"], "No entities.")
 
 
-def _print_totals(totals: dict[str, Any]) -> None:
-    table([totals], ["classifications", "q_a_extractions", "entity_mentions", "tokens"])
-    table(totals["failed"], ["id", "task", "attempts", "retry_at", "reason"])
+def _print_totals(totals: "Enriched") -> None:
+    table([vars(totals)], ["classifications", "q_a_extractions", "entity_mentions", "tokens"])
+    table([failure._asdict() for failure in totals.failed], ["id", "task", "attempts", "retry_at", "reason"])
 
 
 COMMANDS = [enrich]

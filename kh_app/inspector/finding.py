@@ -21,7 +21,8 @@ def search(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     library.check(dataset)
     view = "files" if asked.get("view") == "files" else "passages"
     words = unicodedata.normalize("NFC", asked["q"]).split()
-    named = partial(sql.named.all, hub.knowledge, dataset=dataset, source=asked.get("source") or None, words=words)
+    source = asked.get("source") or None
+    named = partial(sql.documents.all, hub.knowledge, dataset=dataset, source=source, view="all", words=words)
     shown: dict[str, Any] = {
         "view": view,
         "dataset": dataset,

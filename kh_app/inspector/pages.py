@@ -37,18 +37,17 @@ def source(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     if found is None:
         raise lookup.NotFound("There is no such source.")
     library.check(ref.dataset)
-    where = {"dataset": ref.dataset, "source": ref.name}
     counts = {view: found.documents[view] for view in VIEWS} | {"all": found.total}
     urgent = next((view for view in VIEWS[:4] if counts[view]), "all")
     view = asked["view"] if asked.get("view") in counts else urgent
     every = hub.source(ref).every if found.kind else None
-    feeds = partial(sql.feeds.all, hub.knowledge, every=every, **where)
+    feeds = partial(sql.feeds.all, hub.knowledge, every=every, **ref.where)
     return {
         "source": found,
         "dataset": ref.dataset,
         "counts": counts,
         "view": view,
-        "documents": paged(asked, partial(sql.documents.all, hub.knowledge, view=view, **where)),
+        "documents": paged(asked, partial(sql.documents.all, hub.knowledge, view=view, words=None, **ref.where)),
         "feeds": every and paged(asked, feeds, _FEEDS_TO_A_PAGE, "feeds"),
         "plan": brake.held_plans(hub).get(ref),
         "problems_at": state.listed_at if (state := source_status.states(hub).get(ref)) else None,
@@ -59,9 +58,9 @@ def source(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
 def record(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     found = lookup.find(hub, str(asked["number"]))
     library.check(found.dataset)  # a server that is behind the withdrawal log shows nothing
-    standing = documents.describe(hub, found)
-    shown = {"record": standing, "dataset": found.dataset}
-    if not (standing["chunks"] and found.record and (served := library.document(found.record, found.dataset))):
+    explained = documents.describe(hub, found)
+    shown = {"record": explained, "dataset": found.dataset}
+    if not (explained.chunks and found.record and (served := library.document(found.record, found.dataset))):
         return shown
     if asked.get("view") == "chunks":
         number = library.head(found.dataset)["generation"]

@@ -17,6 +17,7 @@ from kh_core.answers.questions import (
 )
 from kh_core.answers.tables import pairs_in_table
 from kh_core.chunk.outline import Heading, Outline, Section
+from kh_core.convert.quality import has_words
 
 _LINE_START = r"[ ]{0,3}(?:>[ ]?)?(?:(?:[-*+]|\d{1,4}[.)])[ ]+)?"
 # A label opens a line, or a sentence where a converter has joined the lines.
@@ -35,7 +36,6 @@ _OPENING_LINE = re.compile(
 _STARTS_AFRESH = re.compile(r"(?:\n|[.!?:>。？*])\n")
 _RULE = re.compile(r"\n\n(?:[-*_] ?){3,}(?:\n|$)|</details>")
 _FOOT = re.compile(r"\n\n(?:(?:©|Copyright) (?:© |Copyright )?\d{4}|---\n\n\[\^?\d+\])")  # a page's notice or footnotes
-_WORD = re.compile(r"[^\W_]")
 _SHORTEST_STATEMENT = 4  # words; "See also" and "Other topics" are no questions even among questions
 
 
@@ -60,7 +60,7 @@ def authored_pairs(markdown: str, title: str | None = None) -> list[Pair]:
     starts = [section.start for section in sections]
     for table in outline.tables:
         pairs += pairs_in_table(markdown, table, _name_of(sections[bisect_right(starts, table.start) - 1]))
-    whole = (pair for pair in pairs if _WORD.search(pair.question) and _WORD.search(pair.answer))
+    whole = (pair for pair in pairs if has_words(pair.question) and has_words(pair.answer))
     return sorted((pair for pair in whole if len(pair.question) <= LONGEST_QUESTION), key=lambda pair: pair.start)
 
 

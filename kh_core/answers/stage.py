@@ -57,7 +57,7 @@ def find_pairs(run: Run) -> Counter[str]:
 
 
 def _replace_pairs(run: Run, records: list[int]) -> int:
-    """A decided pair that has left the text stays, so that it can be reviewed, or stays dismissed if it returns."""
+    """Stores the records' pairs. A decided one that has left the text is kept, to be reviewed or to stay dismissed."""
     knowledge, stored = run.hub.knowledge, defaultdict[int, list[StoredPair]](list)
     for pair in sql.stored.all(knowledge, records=records):
         stored[pair.record_id].append(pair)

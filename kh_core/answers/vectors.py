@@ -34,7 +34,7 @@ def embed_questions(hub: Hub, dataset: str, checkpoint: Checkpoint = lambda: Non
 
 
 def embed_for_standby(hub: Hub, dataset: str, checkpoint: Checkpoint) -> None:
-    """A model that is out of reach holds up nothing. Its questions are embedded once its generation is active."""
+    """Embeds for the generations that are not active. One whose model is out of reach catches up once it is active."""
     kept = generations.of(hub, dataset)
     sql.forget_spaces.run(hub.knowledge, dataset=dataset, spaces=[generation.space for generation in kept])
     for generation in kept:

@@ -15,13 +15,13 @@ _FAULT = "archive"
 
 def exchange(hub: Hub, store: Store) -> None:
     """Gives the platform server and the archive the entries that only the other has."""
-    layout.prove_ours(hub, store)
+    layout.check_owner(hub, store)
     logged = {f"{layout.WITHDRAWALS}/{digest}.json": entry for digest, entry in log.entries(hub.platform).items()}
     archived = {name for name in store.names(layout.WITHDRAWALS) if name.endswith(".json") and "/." not in name}
     for entry in sorted((_read(store, name) for name in archived - logged.keys()), key=lambda entry: entry[:4]):
         log.append(hub, entry.dataset, entry.marks, entry.withdrawn_on, entry.curation)
     if unsent := logged.keys() - archived:
-        layout.prove_ours(hub, store, writing=True)
+        layout.check_owner(hub, store, writing=True)
     for name in unsent:
         entry = logged[name]
         fields = {"withdrawn_on": entry.withdrawn_on.isoformat(), "marks": [mark.hex() for mark in entry.marks]}

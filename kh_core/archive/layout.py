@@ -38,8 +38,8 @@ def damaged(name: str) -> HubError:
     return HubError(f"The archive's {name} is missing or damaged: put back a good copy, or set another `archive`.")
 
 
-def prove_ours(hub: Hub, store: Store, writing: bool = False) -> None:
-    """An empty archive belongs to the first hub that writes to it."""
+def check_owner(hub: Hub, store: Store, writing: bool = False) -> None:
+    """Refuses another hub's archive. An empty one belongs to the first hub that writes to it."""
     ours, owner = catalog_sql.hub.one(hub.platform), read(store, OWNER)
     if owner is None:
         if writing:

@@ -26,7 +26,7 @@ def bind(hub: Hub) -> bool:
         manifest = None
         try:
             _reclaim(hub, store)
-            layout.prove_ours(hub, store)
+            layout.check_owner(hub, store)
             if sql.state.one(knowledge).is_empty:
                 manifest = layout.read(store, layout.MANIFEST)
         except Unreachable:
@@ -69,5 +69,5 @@ def finish(hub: Hub) -> None:
         deletion.apply_pending(hub)
         for dataset in sorted({generation.dataset for generation in generations.of(hub, None, "active")}):
             catching_up.keep_live_current(Run(hub, dataset, "@recovery"))
-        if live:  # a new platform server has none until the catalog has been admitted
+        if live:  # a new platform server has none until the catalog has been recorded
             sql.note_unfinished.run(hub.knowledge, unfinished=False)

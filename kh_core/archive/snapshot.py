@@ -25,14 +25,14 @@ _CACHES = {
     "conversions": (["id", "dataset", "input_hash", "content_hash", "converter", "created_at"], "characters + 500"),
     "vectors": (["text_hash", "space", "dataset", "created_at"], "pg_column_size(embedding) + 100"),
 }
-"""What tells a row, and its size. Rows come and go but never change, so a pack is recognised without being read."""
+"""The columns that identify a row, and SQL for its size. Rows never change, so a pack is known without being read."""
 PACK_BYTES = 16_000_000
 
 
 def take(hub: Hub, checkpoint: Callable[[], None]) -> Counter[str]:
     store, knowledge = open_store(hub), hub.knowledge
     with claim(knowledge, "archive", wait=True):
-        layout.prove_ours(hub, store, writing=True)
+        layout.check_owner(hub, store, writing=True)
         archived_log.exchange(hub, store)
         present = store.names(layout.PACKS)
         with knowledge.transaction():

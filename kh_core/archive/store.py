@@ -1,8 +1,6 @@
 """Where the archive's objects lie: a folder, or a bucket."""
 
-import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -11,7 +9,7 @@ from typing import IO, Protocol
 
 from kh_core.base.errors import HubError, UsageError
 from kh_core.catalog.file import typed_path
-from kh_core.db.private_files import flush
+from kh_core.db.private_files import flush, replacing_privately
 from kh_core.hub.hub import Hub
 
 _BLOCK = 1 << 20
@@ -69,11 +67,8 @@ class Folder:
         with self._explaining():
             self._root.mkdir(0o700, parents=True, exist_ok=True)
             path.parent.mkdir(0o700, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
-            with os.fdopen(descriptor, "wb") as file:
+            with replacing_privately(path) as file:
                 shutil.copyfileobj(content, file, _BLOCK)
-            flush(Path(draft))
-            Path(draft).replace(path)
             flush(path.parent)
 
     def delete(self, name: str) -> None:

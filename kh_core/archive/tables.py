@@ -18,7 +18,7 @@ BINARY = ("vectors",)
 
 
 def archived(knowledge: Connection) -> list[Table]:
-    """Each comes after those that it refers to."""
+    """The tables to archive, each after those that it refers to."""
     tables = {table.name: table for table in sql.tables.all(knowledge, derived=list(_DERIVED))}
     order = TopologicalSorter({name: table.parents for name, table in tables.items()}).static_order()
     return [tables[name] for name in order if name in tables]

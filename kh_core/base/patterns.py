@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from pathspec import GitIgnoreSpec
-
 from kh_core.base.errors import UsageError
 
 _ONE_NAME = re.compile(r"/((?:\\.|[^\\/*?\[])+)")
@@ -13,6 +11,8 @@ _ONE_NAME = re.compile(r"/((?:\\.|[^\\/*?\[])+)")
 
 class Patterns:
     def __init__(self, written: Sequence[str], source: str) -> None:
+        from pathspec import GitIgnoreSpec
+
         patterns = [re.sub(r"^(!?)\./", r"\1/", unicodedata.normalize("NFC", pattern)) for pattern in written]
         try:
             self._match = GitIgnoreSpec.from_lines(patterns).match_file

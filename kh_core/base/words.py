@@ -9,13 +9,19 @@ from typing import TypeVar
 Term = TypeVar("Term", bound=Hashable)
 
 # Chinese and Japanese have no spaces, so there each character counts as a word.
-_WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9fff]")
+WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9fff]")
 # Link targets, which one file format keeps and another drops.
 _MARKUP = re.compile(r"\]\([^()\s]*\)")
+_NOT_LETTERS = re.compile(r"[\W_]+")
+
+
+def letters_of(text: str | None) -> str:
+    """Its letters and digits alone."""
+    return _NOT_LETTERS.sub("", text) if text else ""
 
 
 def words_of(markdown: str) -> list[str]:
-    return _WORD.findall(_MARKUP.sub(" ", markdown))
+    return WORD.findall(_MARKUP.sub(" ", markdown))
 
 
 def overlap(one: Counter[Term], other: Counter[Term]) -> float:

@@ -1,14 +1,13 @@
 """Delivers alerts through Apprise."""
 
-import logging
 from collections.abc import Sequence
 from types import ModuleType
+
+from kh_core.web.quiet import silence
 
 
 def send(urls: Sequence[str], title: str, body: str, recovered: bool) -> bool:
     """Whether at least one destination took the alert, so that a broken one does not make the others repeat."""
-    if not urls:
-        return False
     apprise = _quiet_apprise()
     kind = apprise.NotifyType.SUCCESS if recovered else apprise.NotifyType.FAILURE
     delivered = [
@@ -25,10 +24,7 @@ def invalid_urls(urls: Sequence[str]) -> list[int]:
 
 def _quiet_apprise() -> ModuleType:
     # An alert URL is a secret. Apprise logs it, and urllib3 logs its path.
-    for name in ("apprise", "urllib3"):
-        logger = logging.getLogger(name)
-        logger.propagate = False
-        logger.handlers = [logging.NullHandler()]
+    silence("apprise", "urllib3")
     import apprise
 
     return apprise

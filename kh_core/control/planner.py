@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kh_core.base.errors import HubError
-from kh_core.control.work import KINDS, Enquiry, Kind, Lane, Need, Occasion, Task
+from kh_core.control.work import KINDS, Kind, Lane, LaneState, Need, Occasion, Task
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline.listing import Listing
 from kh_core.runs import queue
@@ -50,7 +50,7 @@ def needs(hub: Hub, occasion: Occasion, kinds: Iterable[Kind] = KINDS) -> Iterat
     for kind in kinds:
         for lane in kind.lanes(hub):
             if lane.enabled and (key := (lane.dataset, lane.name)) not in skipped:
-                yield kind, lane, kind.need(Enquiry(hub, lane, occasion, key in waiting, last.get(key)))
+                yield kind, lane, kind.need(LaneState(hub, lane, occasion, key in waiting, last.get(key)))
 
 
 def queue_due(hub: Hub, kinds: Iterable[Kind]) -> int:

@@ -38,7 +38,7 @@ class Lane(NamedTuple):
     enabled: bool = True
 
 
-class Enquiry(NamedTuple):
+class LaneState(NamedTuple):
     """What a kind of work is told when it is asked what one of its lanes needs."""
 
     hub: Hub
@@ -65,7 +65,7 @@ class Kind:
     description: str
     lanes: Callable[[Hub], Iterable[Lane]]
     """Those that exist now. A failed run alerts for as long as its lane is among them and enabled."""
-    need: Callable[[Enquiry], Need]
+    need: Callable[[LaneState], Need]
     steps: tuple[str, ...] = ()
     """The job's steps that take config."""
     settings: tuple[str, ...] = ()
@@ -95,13 +95,13 @@ def build_lane(generation: generations.Generation) -> Lane:
     return Lane(generation.dataset, queue.BUILD, f"{generation.dataset}/{generation.number}")
 
 
-def _build_need(asked: Enquiry) -> Need:
+def _build_need(asked: LaneState) -> Need:
     number = str(asked.lane.partition).partition("/")[2]
     reason = f"The recipe of {asked.lane.dataset} has changed, and generation {number} waits for the night window"
     return Need(heavy=True, note=f"{reason}; `kh generations build --now` builds it now.", reason=f"{reason}.")
 
 
-def _ingest_need(asked: Enquiry) -> Need:
+def _ingest_need(asked: LaneState) -> Need:
     """Its light work is found by listing: see `planner.needs_run`."""
     if not asked.has_waiting_run:
         return Need()
@@ -112,14 +112,14 @@ def _ingest_need(asked: Enquiry) -> Need:
     )
 
 
-def _health_need(asked: Enquiry) -> Need:
+def _health_need(asked: LaneState) -> Need:
     return Need(
         light=asked.occasion is Occasion.DAEMON and queue.health_is_due(asked.hub),
         heavy=asked.occasion is Occasion.MAINTENANCE,
     )
 
 
-def _upkeep_need(asked: Enquiry) -> Need:
+def _upkeep_need(asked: LaneState) -> Need:
     if asked.occasion is Occasion.AFTER_INGEST and queue.since_upkeep(asked.hub) > _UPKEEP_OVERDUE:
         return Need(light=True, note="The night job was overdue, so it was run too.")
     last, opened = asked.last_run, window.last_opening(asked.hub.catalog.night_window, datetime.now(UTC))
@@ -131,7 +131,7 @@ def _per_dataset(lane: str, enabled: Callable[[Dataset], object] = lambda _: Tru
     return lambda hub: [Lane(name, lane, enabled=bool(enabled(dataset))) for name, dataset in hub.datasets.items()]
 
 
-def _backlog_need(asked: Enquiry, behind: list[int], command: str) -> Need:
+def _backlog_need(asked: LaneState, behind: list[int], command: str) -> Need:
     """The need of work that is behind on these records. A large backlog is heavy, and what changes after it light."""
     by_day = backlog.due_by_day(asked.hub, asked.lane.name, behind)
     waiting = len(behind) - len(by_day)
@@ -141,7 +141,7 @@ def _backlog_need(asked: Enquiry, behind: list[int], command: str) -> Need:
     return Need(bool(by_day), bool(waiting), note, reason)
 
 
-def _duplicates_need(asked: Enquiry) -> Need:
+def _duplicates_need(asked: LaneState) -> Need:
     hub, dataset = asked.hub, asked.lane.dataset
     if asked.occasion is Occasion.AFTER_INGEST and hub.datasets[dataset].duplicates.confirm != "automatic":
         return Need()  # proposals change no search, and `kh duplicates` scans before it lists them
@@ -150,13 +150,13 @@ def _duplicates_need(asked: Enquiry) -> Need:
     return _backlog_need(asked, scan.behind(hub, dataset), "kh duplicates")
 
 
-def _enrichment_need(asked: Enquiry) -> Need:
+def _enrichment_need(asked: LaneState) -> Need:
     from kh_core.enrichment import stage
 
     return _backlog_need(asked, stage.behind(asked.hub, asked.lane.dataset), "kh enrich")
 
 
-def _answers_need(asked: Enquiry) -> Need:
+def _answers_need(asked: LaneState) -> Need:
     """An ingest finds its own records' pairs, so this is what is left after an upgrade, a restore or enrichment."""
     from kh_core.answers import stage
 

@@ -8,8 +8,9 @@ from hashlib import sha256
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from kh_core.base.patterns import Patterns
+
 if TYPE_CHECKING:
-    from kh_core.base.patterns import Patterns
     from kh_core.catalog.conversion import Conversion
     from kh_core.convert.result import Draft
 
@@ -85,7 +86,7 @@ _ALL = (
     _text("markdown", 2, _MARKDOWN, "text/markdown text/x-markdown", ".text:read_markdown", is_light=True),
     _text("text", 2, ".txt .text .rst", "text/plain", ".text:read_text", is_light=True),
     _text("code", 1, "", "", ".text:read_code", is_light=True),
-    _text("html", 2, ".html .htm .xhtml", "text/html application/xhtml+xml", ".text:read_page"),
+    _text("html", 2, ".html .htm .xhtml", "text/html application/xhtml+xml", ".html:read_html"),
     _text("csv", 2, ".csv .tsv", "text/csv application/csv text/tab-separated-values", ".delimited:read_csv"),
     _text("asciidoc", 1, ".adoc .asciidoc", "text/asciidoc", ".asciidoc:read_asciidoc"),
     _text("notebook", 1, ".ipynb", "application/x-ipynb+json", ".notebook:read_notebook"),
@@ -152,8 +153,6 @@ def format_for(name: str, settings: Conversion) -> Format | None:
 
 @cache
 def _patterns(*written: str) -> Patterns:
-    from kh_core.base.patterns import Patterns
-
     return Patterns(written, "conversion.as_text")
 
 

@@ -1,6 +1,7 @@
 """HTML that is all content: a file, which loses only its navigation, or a fragment such as a feed's entry."""
 
 from kh_core.base.decoding import decode
+from kh_core.catalog.conversion import Conversion
 from kh_core.convert.html_markdown import markdown_of
 from kh_core.convert.html_navigation import drop_navigation
 from kh_core.convert.html_tree import drop, drop_unseen, parse, unwrap
@@ -11,8 +12,8 @@ from kh_core.convert.result import Draft
 _DATES = "//meta[@property='article:modified_time' or @property='article:published_time' or @name='date']/@content"
 
 
-def read_html(data: bytes, encoding: str | None = None) -> Draft:
-    text = decode(data, encoding, is_html=True)
+def read_html(data: bytes, settings: Conversion | None = None) -> Draft:
+    text = decode(data, settings.encoding if settings else None, is_html=True)
     refuse_garbled(text)
     page = parse(text)
     title = chosen_title(page.findtext("head/title"))

@@ -1,7 +1,6 @@
 """HTML to Markdown, for files, fetched pages and feeds' entries alike. Each has chosen its main region by then."""
 
 import re
-from string import ascii_lowercase
 
 import lxml.html
 from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
@@ -10,6 +9,7 @@ from lxml.html import HtmlElement
 from kh_core.base.errors import DocumentError
 from kh_core.convert.html_tree import HEADINGS, UNREADABLE, drop, unwrap
 from kh_core.convert.markdown import raised
+from kh_core.convert.numerals import numeral
 
 _CUT_SHORT = (WarningKind.TRUNCATED_INPUT, WarningKind.DEPTH_LIMIT_EXCEEDED)
 _OPTIONS = ConversionOptions(
@@ -29,8 +29,8 @@ _LAYOUT_TABLES = """descendant::table[
     or descendant::pre[contains(., '\n') or descendant::br]
     or (count(descendant::tr) = 1 and not(descendant::th) and (descendant::p or descendant::li or descendant::pre))]"""
 _COUNTED_OTHERWISE = "descendant::ol[@reversed or li/@value or @type='a' or @type='A' or @type='i' or @type='I']"
-_ROMAN = (("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))
-_LARGEST_ROMAN = 39
+_LIST_STYLES = {"a": ("lowerLetter", 26), "A": ("upperLetter", 26), "i": ("lowerRoman", 39), "I": ("upperRoman", 39)}
+"""For each type of list, its style and the largest number that is written so."""
 
 
 def markdown_of(region: HtmlElement) -> str:
@@ -100,13 +100,6 @@ def _integer(text: str | None, default: int) -> int:
     return int(text) if text and re.fullmatch(r"\s*-?\d{1,9}\s*", text) else default
 
 
-def _label(number: int, style: str) -> str:
-    label = str(number)
-    if style in ("a", "A") and 0 < number <= len(ascii_lowercase):
-        label = ascii_lowercase[number - 1]
-    elif style in ("i", "I") and 0 < number <= _LARGEST_ROMAN:
-        label = ""
-        for letters, value in _ROMAN:
-            times, number = divmod(number, value)
-            label += letters * times
-    return label.upper() if style.isupper() else label
+def _label(number: int, kind: str) -> str:
+    style, largest = _LIST_STYLES.get(kind, ("decimal", 0))
+    return numeral(number, style) if number <= largest else str(number)

@@ -28,12 +28,6 @@ def read_code(data: bytes, settings: Conversion) -> Draft:
     return Draft([(None, fenced(text_of(data, settings)))], "code")
 
 
-def read_page(data: bytes, settings: Conversion) -> Draft:
-    from kh_core.convert.html import read_html
-
-    return read_html(data, settings.encoding)
-
-
 def read_text(data: bytes, settings: Conversion) -> Draft:
     return Draft([(None, text_of(data, settings))], "text")
 

@@ -13,6 +13,7 @@ from typing import Any
 from kh_core.base.document import Document
 from kh_core.base.errors import DocumentError, Skipped
 from kh_core.base.user_code import USER_ERRORS, fingerprint, load_function
+from kh_core.base.words import letters_of
 from kh_core.convert.labels import Labels, labels_of, workspaces_of
 from kh_core.convert.markdown import first_heading, normalise
 from kh_core.convert.quality import LONGEST_TITLE, has_words
@@ -127,7 +128,7 @@ class _Edit:
     def rewrote_heading(self, title: str) -> bool:
         """Whether the title was the text's first heading, and that has changed."""
         before = first_heading(self._old) or ""
-        return before[:LONGEST_TITLE] != self.heading and _letters(before).startswith(_letters(title) or " ")
+        return before[:LONGEST_TITLE] != self.heading and letters_of(before).startswith(letters_of(title) or " ")
 
     def pages(self, pages: list[tuple[int, Place]]) -> list[tuple[int, Place]]:
         if self._old is self._new or not pages:
@@ -142,10 +143,6 @@ class _Edit:
 def _fold(text: str) -> str:
     """Without case, or the backslashes with which Markdown escapes."""
     return text.casefold().replace("\\", "")
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)
 
 
 def _pieces(text: str) -> list[str]:

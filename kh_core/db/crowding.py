@@ -25,7 +25,7 @@ class _Full(Exception):
     pass
 
 
-class Doorway:
+class ConnectionQueue:
     """Lets threads connect as there is room.
 
     A worker's thread that holds no connection takes one only if it leaves some free. So those that hold one can
@@ -35,7 +35,7 @@ class Doorway:
     def __init__(self) -> None:
         self._local = threading.local()
 
-    def enter(self, server: Server, role: Role, connect: Callable[[], Connection]) -> Connection:
+    def connect(self, server: Server, role: Role, connect: Callable[[], Connection]) -> Connection:
         held: WeakSet[Connection] = vars(self._local).setdefault("held", WeakSet())
         is_newcomer = role == "worker" and all(connection.closed for connection in held)
         waiting = Retrying(

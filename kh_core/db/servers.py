@@ -8,7 +8,7 @@ import psycopg
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_incrementing
 
 from kh_core.base.errors import HubError
-from kh_core.db.crowding import Doorway
+from kh_core.db.crowding import ConnectionQueue
 from kh_core.db.embedded import Embedded
 from kh_core.db.health import versions
 from kh_core.db.login import Login
@@ -41,7 +41,7 @@ class Servers:
         self.mode = mode
         self._hosting = Embedded(state_dir) if mode == "embedded" else Managed()
         self._sql_root = sql_root
-        self._doorway = Doorway()
+        self._queue = ConnectionQueue()
         # For each login whose database was found current: its parameters then, and the search path to use.
         self._checked: dict[tuple[Server, Role], tuple[Login, str]] = {}
 
@@ -57,7 +57,7 @@ class Servers:
         )
 
         def open_when_room(provide_role: bool) -> Connection:
-            return self._doorway.enter(server, role, lambda: self._open(server, role, provide_role))
+            return self._queue.connect(server, role, lambda: self._open(server, role, provide_role))
 
         def start_and_open() -> Connection:
             self._hosting.start()
@@ -101,12 +101,6 @@ class Servers:
 
     def down(self) -> None:
         self._hosting.stop()
-
-    def binary(self, name: str) -> Path:
-        """Return a client program of the embedded build, such as pg_dump, pg_restore or psql."""
-        from kh_core.db.installation import installation
-
-        return installation() / "bin" / name
 
     def describe(self) -> list[dict[str, Any]]:
         """Report on each server without starting, changing or waiting for it."""

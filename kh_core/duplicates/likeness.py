@@ -39,9 +39,7 @@ def is_evident(one: Version, other: Version) -> bool:
         )
     return all(
         a.date == b.date and (a.subject == b.subject or not (a.subject and b.subject)) for a, b in labels
-    ) and any(
-        a.standing != b.standing or (a.number != b.number and (a.says_version or b.says_version)) for a, b in labels
-    )
+    ) and any(a.status != b.status or (a.number != b.number and (a.says_version or b.says_version)) for a, b in labels)
 
 
 def _named_as_a_series(one: tuple[int, ...], other: tuple[int, ...], revisions: str) -> bool:
@@ -50,14 +48,14 @@ def _named_as_a_series(one: tuple[int, ...], other: tuple[int, ...], revisions: 
 
 
 def _numbered_as_versions(one: Version, other: Version) -> bool:
-    """Their author says so: one name and one title, under different marks."""
+    """Whether two records have the same name and title, under different version marks."""
     ours, theirs = one.name_label, other.name_label
     alike = ours.subject == theirs.subject and one.title_label.subject == other.title_label.subject
     return alike and bool(ours.subject) and ours.marks != theirs.marks
 
 
 def _differ_in_subject(one: Version, other: Version) -> bool:
-    """A new title alone proves nothing. It marks another subject when the text follows it."""
+    """Whether two records are about different things. A new title shows that only if the text follows it."""
     titles = one.title_label.subject, other.title_label.subject
     if all(any(word.isdigit() for word in own - rest) for own, rest in (titles, titles[::-1])):
         return True  # invoice 1041 and invoice 1042
@@ -76,13 +74,13 @@ def _own_subject(version: Version, other: Version) -> list[tuple[int, int]]:
 
 
 def _uses(version: Version, word: str) -> int:
-    """The title itself, where the text opens with it, is not a use."""
+    """How often the text uses a word, apart from the title that it opens with."""
     title = words_of((version.title or "").casefold())
     return version.counts[word] - (title.count(word) if version.words[: len(title)] == title else 0)
 
 
 def _swap_names(one: Version, other: Version) -> bool:
-    """One names Acme wherever the other names Globex: a form that was filled in twice."""
+    """Whether one names Acme wherever the other names Globex, as in a form that was filled in twice."""
     ours, theirs = _own_names(one, other), _own_names(other, one)
     swaps = Counter(
         (name, rival) for place in ours.keys() & theirs.keys() for name in ours[place] for rival in theirs[place]

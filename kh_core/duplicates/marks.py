@@ -10,11 +10,11 @@ _NUMBER = re.compile(
 _DATE = re.compile(
     rf"\b(?:(?:(\d\d?) )?({'|'.join(_MONTHS)}) )?((?:19|20)\d\d)(?:[-. ]?(0[1-9]|1[0-2])(?:[-. ]?([0-3]\d))?)?\b"
 )
-_STANDINGS = {
+_STATUS_WORDS = {
     **dict.fromkeys(("draft", "old", "previous", "archived", "superseded", "obsolete"), -1),
     **dict.fromkeys(("final", "new", "latest", "current", "revised", "updated", "approved", "signed"), 1),
 }
-_STANDING = re.compile(rf"\b({'|'.join(_STANDINGS)})\b")
+_STATUS = re.compile(rf"\b({'|'.join(_STATUS_WORDS)})\b")
 _COPY = re.compile(r"\bcopy(?: of| \d+)?\b|\(\d{1,2}\)")
 
 
@@ -24,13 +24,14 @@ class Label:
     """The words that are left without the marks."""
     number: tuple[int, ...]
     date: tuple[int, ...]
-    standing: int
+    status: int
+    """Below zero for a draft or an old copy, and above it for a final or revised one."""
     says_version: bool
     """Its number is called a version, as in v2, and is not a bare 2.1."""
 
     @property
     def marks(self) -> tuple[object, ...]:
-        return self.number, self.date, self.standing
+        return self.number, self.date, self.status
 
 
 def read_label(text: str) -> Label:
@@ -42,6 +43,6 @@ def read_label(text: str) -> Label:
     text = _DATE.sub(" ", text)
     found = _NUMBER.search(text)
     number = tuple(map(int, (found[1] or found[2]).split("."))) if found else ()
-    standing = sum(_STANDINGS[word] for word in _STANDING.findall(text))
-    rest = _COPY.sub(" ", _STANDING.sub(" ", _NUMBER.sub(" ", text)))
-    return Label(frozenset(re.findall(r"\w+", rest)), number, date, standing, bool(found and found[1]))
+    status = sum(_STATUS_WORDS[word] for word in _STATUS.findall(text))
+    rest = _COPY.sub(" ", _STATUS.sub(" ", _NUMBER.sub(" ", text)))
+    return Label(frozenset(re.findall(r"\w+", rest)), number, date, status, bool(found and found[1]))

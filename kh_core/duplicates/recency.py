@@ -45,7 +45,7 @@ def _clues(one: Version, other: Version) -> Iterator[tuple[str, Any, Any]]:
         yield f"version number in the {place}", ours.number or None, theirs.number or None
         yield f"date in the {place}", ours.date or None, theirs.date or None
     for place, (ours, theirs) in labels.items():
-        yield f"version mark in the {place}", ours.standing, theirs.standing
+        yield f"version mark in the {place}", ours.status, theirs.status
         yield f"version number in the {place}", ours.number or (1,), theirs.number or (1,)
     yield "the file's date", one.modified_at, other.modified_at
 

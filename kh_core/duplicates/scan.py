@@ -11,10 +11,9 @@ from kh_core.db.queries import Connection
 from kh_core.duplicates import decisions, likeness, version
 from kh_core.generations import generations, partitions
 from kh_core.hub.hub import Hub
-from kh_core.runs import backlog, queue
+from kh_core.runs import backlog
 from kh_core.runs.run import Paused, Run
 
-LANE = queue.DUPLICATES
 _BATCH = 100
 _REACH = {"probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
 

@@ -37,5 +37,5 @@ class Version(RecordVersion):
 
 
 def load(knowledge: Connection, records: Iterable[int]) -> dict[int, Version]:
-    """Leaves out those that serve no text."""
+    """The records by number, less those that serve no text."""
     return {row.id: Version(*row) for row in sql.versions.all(knowledge, records=list(records))}

@@ -20,13 +20,12 @@ from kh_core.db.knowledge.enrichment import RecordText
 from kh_core.db.locks import corpus_lock
 from kh_core.enrichment.tasks import Replies, Task, tasks_of
 from kh_core.hub.hub import Hub
-from kh_core.runs import backlog
+from kh_core.runs import backlog, queue
 from kh_core.runs.run import Run, batches_of
 
 if TYPE_CHECKING:
     from kh_core.enrichment.chat import Chat
 
-LANE = "@enrichment"
 _SMALLEST_PART = 500
 _REPLACE = {
     "classifications": sql.replace_classifications,
@@ -46,16 +45,6 @@ class _TooLong(DocumentError):
 def behind(hub: Hub, dataset: str, retry_failed: bool = False) -> list[int]:
     tasks = tasks_of(hub.datasets[dataset].enrichment).values()
     return sorted({record for task in tasks for record in _behind(hub, dataset, task, retry_failed)})
-
-
-def summary(hub: Hub, dataset: str) -> dict[str, Any]:
-    tasks = list(tasks_of(hub.datasets[dataset].enrichment))
-    failed = [row._asdict() for row in sql.failures.all(hub.knowledge, dataset=dataset, tasks=tasks)]
-    return {**sql.totals.one(hub.knowledge, dataset=dataset, lane=LANE)._asdict(), "failed": failed}
-
-
-def of_record(hub: Hub, record: int) -> dict[str, Any]:
-    return {"id": record, **sql.of_record.one(hub.knowledge, record=record)._asdict()}
 
 
 def enrich(run: Run, name: str, retry_failed: bool = False) -> dict[str, int]:
@@ -137,7 +126,7 @@ def _replies(run: Run, task: Task, chat: "Chat", record: RecordText, parts: list
 
 
 def _reply(run: Run, task: Task, chat: "Chat", record: RecordText, part: str, counts: Counter[str]) -> dict[str, Any]:
-    """No path or folder is sent. JSON quoting keeps the text from passing for anything but a value."""
+    """The model's reply to one part, which is cached. Only the title and text are sent, quoted as JSON values."""
     run.checkpoint()
     knowledge = run.hub.knowledge
     document = orjson.dumps({"title": record.title, "text": part})
@@ -147,7 +136,7 @@ def _reply(run: Run, task: Task, chat: "Chat", record: RecordText, part: str, co
     else:
         asked = chat.ask(task, document.decode())
         embedding_sql.count_tokens.run(
-            knowledge, dataset=run.dataset, lane=LANE, space="", texts=asked.requests, tokens=asked.tokens
+            knowledge, dataset=run.dataset, lane=queue.ENRICHMENT, space="", texts=asked.requests, tokens=asked.tokens
         )
         counts.update(requests=asked.requests, tokens=asked.tokens)
         if asked.too_long:

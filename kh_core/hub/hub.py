@@ -56,6 +56,11 @@ class SourceRef:
     def __str__(self) -> str:
         return f"{self.dataset}/{self.name}"
 
+    @property
+    def where(self) -> dict[str, str]:
+        """The parameters by which queries name it."""
+        return {"dataset": self.dataset, "source": self.name}
+
     @classmethod
     def parse(cls, text: str) -> Self:
         dataset, _, name = text.partition("/")

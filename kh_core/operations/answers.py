@@ -63,7 +63,7 @@ def _scope_of(hub: Hub, choice: Choice) -> tuple[str, int | None]:
         raise UsageError("Give either the numbers of pairs, from `kh answers`, or else --all or --document.")
     if unknown := [number for number in choice.pairs if not 0 < number < 2**63]:
         raise _no_pair(unknown[0])
-    first = sql.standings.first(hub.knowledge, pairs=list(choice.pairs))
+    first = sql.places.first(hub.knowledge, pairs=list(choice.pairs))
     return _brought_up_to_date(hub, choice.dataset or (first and first.dataset), choice.document)
 
 
@@ -77,7 +77,7 @@ def _brought_up_to_date(hub: Hub, dataset: str | None, document: str | int | Non
 def _chosen(hub: Hub, dataset: str, record: int | None, choice: Choice, promotable: bool) -> list[int]:
     if not choice.pairs:
         return sql.undecided.all(hub.knowledge, dataset=dataset, record=record, promotable=promotable)
-    known = {pair.id: pair for pair in sql.standings.all(hub.knowledge, pairs=list(choice.pairs))}
+    known = {pair.id: pair for pair in sql.places.all(hub.knowledge, pairs=list(choice.pairs))}
     for number in choice.pairs:
         if number not in known or known[number].dataset != dataset:
             raise _no_pair(number)

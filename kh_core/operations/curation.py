@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from kh_core.base.errors import UsageError
 from kh_core.control import alerts, work
 from kh_core.control.planner import Launch
+from kh_core.db.knowledge import enrichment as sql
+from kh_core.db.knowledge.enrichment import RecordEnrichment, TaskFailure
 from kh_core.duplicates import decisions, report, scan
 from kh_core.enrichment import stage
+from kh_core.enrichment.tasks import tasks_of
 from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import find_records
 from kh_core.runs import queue
@@ -39,7 +41,7 @@ class Enriched:
     q_a_extractions: int
     entity_mentions: int
     tokens: int
-    failed: list[dict[str, Any]]
+    failed: list[TaskFailure]
 
 
 def duplicates(hub: Hub, launch: Launch, dataset: str, states: Sequence[str]) -> Duplicates:
@@ -56,7 +58,15 @@ def enrich(hub: Hub, launch: Launch, dataset: str, retry_failed: bool = False) -
     if stage.behind(hub, dataset, retry_failed):
         lane = work.Lane(dataset, queue.ENRICHMENT)
         _run(hub, launch, work.Task(work.ENRICHMENT, lane, Options(retry_failed=retry_failed)))
-    return Enriched(**stage.summary(hub, dataset))
+    tasks = list(tasks_of(hub.datasets[dataset].enrichment))
+    totals = sql.totals.one(hub.knowledge, dataset=dataset, lane=queue.ENRICHMENT)
+    return Enriched(*totals, sql.failures.all(hub.knowledge, dataset=dataset, tasks=tasks))
+
+
+def enrichment_of(hub: Hub, doc: str, dataset: str | None = None) -> RecordEnrichment:
+    """What is stored for one document."""
+    _, (record,) = find_records(hub, [doc], dataset)
+    return sql.of_record.one(hub.knowledge, record=record)
 
 
 def _run(hub: Hub, launch: Launch, task: work.Task) -> None:

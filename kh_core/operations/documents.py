@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from typing import Any, TypedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
@@ -12,6 +14,7 @@ from kh_core.db.knowledge.corpus import CopyStatus, DocumentSummary, PhraseMatch
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub
 from kh_core.operations import access, lookup
+from kh_core.operations.access import Access
 from kh_core.operations.lookup import Found, NotFound
 
 _ONLY_A_LINK = (
@@ -20,27 +23,31 @@ _ONLY_A_LINK = (
 )
 
 
-class Explanation(TypedDict, total=False):
-    """A document's status, and why. Of a withdrawn key there is little to say, so it lacks most of these."""
+@dataclass(frozen=True)
+class Explanation:
+    """A document's status, and why. Of a withdrawn key, only the first two are known."""
 
-    id: int | None
-    dataset: str
-    key: str | None
     state: str
-    searchable: bool
-    reason: str | None
     explanation: str
-    chunks: int
-    workspaces: list[str]
-    versions: int
-    superseded_by: int | None
-    access: list[dict[str, Any]]
-    copies: list[dict[str, Any]]
+    id: int | None = None
+    dataset: str | None = None
+    key: str | None = None
+    searchable: bool = False
+    reason: str | None = None
+    chunks: int = 0
+    workspaces: Sequence[str] = ()
+    versions: int = 0
+    superseded_by: int | None = None
+    access: Sequence[Access] = ()
+    copies: Sequence[dict[str, Any]] = ()
 
 
-def listing(
-    hub: Hub, dataset: str | None, source: str | None = None, state: str | None = None
-) -> list[DocumentSummary]:
+def listing(hub: Hub, dataset: str | None, source: str | None, state: str | None) -> list[DocumentSummary]:
+    if source:
+        ref = lookup.find_source(hub, source, dataset, known_to_catalog=False)
+        dataset, source = ref.dataset, ref.name
+    elif dataset:
+        hub.choose_dataset(dataset)
     return sql.documents.all(hub.knowledge, dataset=dataset, source=source, state=state)
 
 
@@ -71,8 +78,7 @@ def explain(hub: Hub, text: str, dataset: str | None = None, workspace: str | No
         found = lookup.find(hub, text, dataset, deleted_too=True)
     except NotFound:
         if not text.isdigit() and sources_sql.blocked.all(hub.knowledge, marks=lookup.marks_meant(hub, text, dataset)):
-            return {"id": None, "state": "withdrawn", "searchable": False, "copies": [], "workspaces": [], "access": [],
-                    "explanation": "It was withdrawn, so its key stays out of the corpus."}  # fmt: skip
+            return Explanation("withdrawn", "It was withdrawn, so its key stays out of the corpus.")
         if text.isdigit():
             raise
         raise NotFound(
@@ -85,7 +91,7 @@ def explain(hub: Hub, text: str, dataset: str | None = None, workspace: str | No
 def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanation:
     copies = sql.copies.all(hub.knowledge, record=found.record, document=found.document)
     number = next((generation.number for generation in generations.of(hub, found.dataset, "active")), None)
-    record = sql.record_standing.one(hub.knowledge, record=found.record, number=number)
+    record = sql.record_status.one(hub.knowledge, record=found.record, number=number)
     meant = next((copy for copy in copies if copy.id == found.document), copies[0] if copies else None)
     explanation = _explain(meant) if meant else _ONLY_A_LINK if found.link else "It has been deleted."
     if meant and meant.excluded:
@@ -93,21 +99,21 @@ def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanatio
     lines = access.of_record(hub, found.dataset, found.record, workspace) if found.record else []
     if record.superseded_by:
         explanation += f" Record {record.superseded_by} supersedes it, so default search leaves it out."
-    return {
-        "id": found.record,
-        "dataset": found.dataset,
-        "key": meant.key if meant else None,
-        "state": meant.state if meant else "link" if found.link else "removed",
-        "searchable": record.chunks > 0 and meant is not None and meant.served and not meant.excluded,
-        "reason": meant.reason if meant else None,
-        "explanation": explanation,
-        "chunks": record.chunks,
-        "workspaces": record.workspaces,
-        "versions": record.versions,
-        "superseded_by": record.superseded_by,
-        "access": [line._asdict() for line in lines],
-        "copies": [{**copy._asdict(), "explanation": _explain(copy)} for copy in copies],
-    }
+    return Explanation(
+        id=found.record,
+        dataset=found.dataset,
+        key=meant.key if meant else None,
+        state=meant.state if meant else "link" if found.link else "removed",
+        searchable=record.chunks > 0 and meant is not None and meant.served and not meant.excluded,
+        reason=meant.reason if meant else None,
+        explanation=explanation,
+        chunks=record.chunks,
+        workspaces=record.workspaces,
+        versions=record.versions,
+        superseded_by=record.superseded_by,
+        access=lines,
+        copies=[{**copy._asdict(), "explanation": _explain(copy)} for copy in copies],
+    )
 
 
 def _explain(copy: CopyStatus) -> str:

@@ -14,7 +14,7 @@ from kh_core.pipeline.extraction import is_left_out, is_rewritten
 from kh_core.pipeline.listing import PAYLOAD_BYTES, survey
 from kh_core.records import brake
 from kh_core.records.likeness import DepartedTexts
-from kh_core.sources.forms import is_template
+from kh_core.sources.files import is_template
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.reader import Extraction, Reader
 

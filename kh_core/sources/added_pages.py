@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
+from kh_core.convert.converter import Converter
 from kh_core.db.knowledge.extraction import Document
 from kh_core.db.knowledge.listing import ListedEntry
-from kh_core.sources.reader import Entry, Inspection
-from kh_core.sources.remote import Outcome, RemoteReader
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
+from kh_core.sources.reader import Entry, Inspection, Outcome
+from kh_core.sources.remote import RemoteReader
 
 
 class AddedPages(RemoteReader):
@@ -24,5 +21,5 @@ class AddedPages(RemoteReader):
     def inspect(self, entry: ListedEntry) -> Inspection:
         raise NotImplementedError
 
-    def extract(self, documents: Sequence[Document], converter: "Converter") -> Iterator[Outcome]:
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
         return self.extract_pages({document: document.page_url for document in documents}, converter)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 
+from kh_core.base.decoding import decode
 from kh_core.convert.markdown import clean_characters
 from kh_core.convert.metadata import json_safe, parse_date
 from kh_core.web.dates import unless_unset
@@ -17,8 +18,6 @@ _LISTED = re.compile(r'\s*"([^"]*)"|([^,;|\n]+)')
 
 def as_text(value: object) -> str:
     if isinstance(value, bytes | memoryview):
-        from kh_core.base.decoding import decode
-
         value = decode(bytes(value))
     elif isinstance(value, dict | list):
         value = json.dumps(value, ensure_ascii=False, default=str)

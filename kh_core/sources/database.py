@@ -6,12 +6,12 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.file import Raw
 from kh_core.catalog.sources.rows import DatabaseSource
-from kh_core.convert.formats import too_large_reason
+from kh_core.convert.converter import Converter
 from kh_core.convert.quality import accept
 from kh_core.convert.result import Converted, Draft
 from kh_core.db.knowledge.extraction import Document
@@ -20,9 +20,6 @@ from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources import cells
 from kh_core.sources.query import stream_rows
 from kh_core.sources.reader import Entry, Inspection, Located, Reader, Token
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
 
 ROW_CONVERTER = "row/1"
 _LONGEST_ID = 500
@@ -81,8 +78,7 @@ class DatabaseReader(Reader):
         )
 
     def inspect(self, entry: ListedEntry) -> Inspection:
-        if reason := too_large_reason(entry.size, self.conversion):
-            raise DocumentError(reason)
+        self.refuse_if_large(entry.size)
         return Inspection(bytes.fromhex(entry.stamp or ""), self._row(entry.key))
 
     def _row(self, key: str) -> bytes:
@@ -99,7 +95,7 @@ class DatabaseReader(Reader):
         return "row.md", (document.payload if isinstance(document, Document) else None) or self._row(document.key)
 
     def convert(
-        self, jobs: Iterable[tuple[Token, str, bytes]], converter: "Converter"
+        self, jobs: Iterable[tuple[Token, str, bytes]], converter: Converter
     ) -> Iterator[tuple[Token, Converted | DocumentError]]:
         """A row is no file: it has no encoding to detect, and a line of dashes at its top is not front matter."""
         for token, _, markdown in jobs:

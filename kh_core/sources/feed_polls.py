@@ -50,8 +50,7 @@ def ask(hub: Hub, feeds: Sequence[Subscription], fetcher: Fetcher, start_by: flo
     for feed, outcome in poll({feed: (feed.url, feed.validators) for feed in feeds}, fetcher, start_by):
         since = feed.state and feed.state.caught_up_at
         if isinstance(outcome, Polled) and outcome.feed and outcome.feed.next_url and since:
-            where = feed.where | {"url_hash": feed.url_hash, "retention": _retention(hub, feed)}
-            names, newest = sql.caught_up.one(hub.knowledge, since=since, **where)
+            names, newest = sql.caught_up.one(hub.knowledge, since=since, retention=_retention(hub, feed), **feed.where)
             until = start_by and start_by + _PAGING_SECONDS
             whole, gap = with_older_pages(outcome.feed, feed.url, Known(set(names), newest), fetcher, until)
             yield feed, replace(outcome, feed=whole, gap=gap)
@@ -98,19 +97,17 @@ def _store_news(hub: Hub, feed: Subscription, news: Feed) -> int:
     if not news.tombstones:
         return stored
     guids, dates = map(list, zip(*news.tombstones, strict=True))
-    return stored + sql.delete_entries.run(
-        hub.knowledge, guids=guids, dates=dates, url_hash=feed.url_hash, **feed.where
-    )
+    return stored + sql.delete_entries.run(hub.knowledge, guids=guids, dates=dates, **feed.where)
 
 
 def _store_entries(hub: Hub, feed: Subscription, entries: list[Entry]) -> int:
-    marker, where = hub.marker(feed.ref.dataset), feed.where | {"url_hash": feed.url_hash}
+    marker = hub.marker(feed.ref.dataset)
     titles: dict[bytes | None, str] = {hashlib.sha256(entry.title.encode()).digest(): entry.title for entry in entries}
     stored = {
         row.key: Traits.of(
             row.link, row.guid, titles.get(row.forgotten_title, row.title), row.html_digest, row.published_at
         )
-        for row in sql.stored_entries.all(hub.knowledge, **where)
+        for row in sql.stored_entries.all(hub.knowledge, **feed.where)
     }
     hide = Secrets(hub, feed.ref.dataset).hide
     keyed = {hide(key): entry for key, entry in assign_keys(entries, feed.key, stored).items()}
@@ -136,7 +133,7 @@ def _store_entries(hub: Hub, feed: Subscription, entries: list[Entry]) -> int:
         categories=[Jsonb(entry.categories) for entry in entries],
         content_urls=[entry.content_url for entry in entries],
         retention=_retention(hub, feed),
-        **where,
+        **feed.where,
     )
 
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from html import escape
-from typing import TYPE_CHECKING
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.base.urls import normalise, split_secrets
 from kh_core.catalog.sources.web import FeedsSource, OpmlSource
+from kh_core.convert.converter import Converter
 from kh_core.db.knowledge import feeds as sql
 from kh_core.db.knowledge import given as given_sql
 from kh_core.db.knowledge.extraction import Document
@@ -19,16 +19,15 @@ from kh_core.db.locks import corpus_lock
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.records import brake
 from kh_core.sources import feed_polls
-from kh_core.sources.reader import FEED_TEXT, SUMMARY, Entry, Extraction, Inspection
-from kh_core.sources.remote import Outcome, RemoteReader
+from kh_core.sources.reader import FEED_TEXT, SUMMARY, Entry, Extraction, Inspection, Outcome
+from kh_core.sources.remote import RemoteReader
 from kh_core.sources.stored_text import stored_text
 from kh_core.sources.subscriptions import Subscriptions, hash_of
+from kh_core.web.articles import FROM_ENTRY, convert_entry, entry_with_page, page_to_fetch
 from kh_core.web.fetcher import Fetched
 from kh_core.web.gate import Gate
 from kh_core.web.markup import spaced_text
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
+from kh_core.web.pages import refuse_front_page
 
 ENTRY_CONVERTER = "entry/2"
 _SHORTEST_COMMENT = 40
@@ -141,9 +140,7 @@ class FeedsReader(RemoteReader):
     def inspect(self, entry: ListedEntry) -> Inspection:
         return Inspection(bytes.fromhex(entry.stamp or ""))
 
-    def extract(self, documents: Sequence[Document], converter: "Converter") -> Iterator[Outcome]:
-        from kh_core.web.articles import page_to_fetch
-
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
         articles = self._unstored or self._articles([_article_id(document) for document in documents])
         summaries: dict[Document, str] = {}
         stand_ins: dict[Document, Extraction] = {}
@@ -174,8 +171,6 @@ class FeedsReader(RemoteReader):
                 yield document, stand_ins.get(document) or _from_feed(article, SUMMARY, result)
 
     def fetch(self, address: str) -> Fetched:
-        from kh_core.web.pages import refuse_front_page
-
         page = super().fetch(address)
         refuse_front_page(page, address)
         return page
@@ -202,8 +197,6 @@ def _documents(rows: Sequence[ListedArticle]) -> Iterator[tuple[str, ListedArtic
 
 
 def _with_own_words(article: Article, page: Extraction) -> Extraction | DocumentError:
-    from kh_core.web.articles import FROM_ENTRY, entry_with_page
-
     chosen = entry_with_page(article.title, article.html, page.converted)
     if isinstance(chosen, DocumentError):
         return chosen
@@ -227,8 +220,6 @@ def _article_id(document: Document) -> int:
 
 
 def _from_feed(article: Article, fidelity: int, page_error: DocumentError | None = None) -> Extraction | DocumentError:
-    from kh_core.web.articles import convert_entry
-
     if isinstance(converted := convert_entry(article.title, article.html, page_error), DocumentError):
         return converted
     return Extraction(article.input_hash, ENTRY_CONVERTER, converted, fidelity, retry=page_error is not None)

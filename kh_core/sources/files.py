@@ -8,23 +8,19 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from kh_core.base.errors import DocumentError
 from kh_core.base.file_names import hidden_reason
+from kh_core.base.patterns import Patterns
 from kh_core.catalog.file import Raw, typed_path
 from kh_core.catalog.sources.files import FolderSource, GitSource
 from kh_core.convert import formats
+from kh_core.convert.converter import Converter
 from kh_core.db.knowledge.extraction import Document
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.sources import forms
-from kh_core.sources.reader import Entry, Extraction, Inspection, Located, Reader
+from kh_core.sources.reader import Entry, Inspection, Located, Outcome, Reader
 from kh_core.sources.workspace_map import MAP_FILE, WorkspaceMap, parse_map
-
-if TYPE_CHECKING:
-    from kh_core.base.patterns import Patterns
-    from kh_core.convert.converter import Converter
 
 File = TypeVar("File")
 
@@ -32,6 +28,10 @@ LEADS_OUT = "a link that leads out of the folder: copy the file in, or add its f
 IRREGULAR = "not a regular file"
 _OURS = {".kh", MAP_FILE}
 _LATEST_TIME = 2**35
+_TEMPLATE = "form/"
+"""How the converter of a form template starts, which the function is_template, in SQL, knows too."""
+_TEMPLATE_VERSION = 1
+"""Raise it when the fields that a file gives change."""
 _LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
@@ -67,6 +67,10 @@ def moment(seconds: int) -> datetime:
     return datetime.fromtimestamp(min(max(seconds, 0), _LATEST_TIME), UTC)
 
 
+def is_template(document: Document) -> bool:
+    return document.converter.startswith(_TEMPLATE)
+
+
 class FileReader(Reader):
     workspace_origin = "the workspace map"
 
@@ -83,12 +87,8 @@ class FileReader(Reader):
         if source.mappings is not None:
             self.map = WorkspaceMap(source.workspaces, source.mappings)
 
-    def _patterns(self, written: list[str]) -> "Patterns | None":
-        if not written:
-            return None
-        from kh_core.base.patterns import Patterns
-
-        return Patterns(written, self.ref.name)
+    def _patterns(self, written: list[str]) -> Patterns | None:
+        return Patterns(written, self.ref.name) if written else None
 
     def read_map(self, map_file: Callable[[], bytes | None]) -> WorkspaceMap:
         """The map for one listing: that of the catalog if it has one, or else the folder's own."""
@@ -183,17 +183,17 @@ class FileReader(Reader):
         given, url = workspaces.workspaces(key), self.link_to(key)
         converter = self._cache_key(found)
         if self._forms and self._forms.match(key):
-            converter = forms.template_key(converter)
+            converter = f"{_TEMPLATE}{_TEMPLATE_VERSION} {converter}"
         return Entry(key, stamp, converter, size, given, None, location, url, modified_at=modified_at)
 
-    def extract(
-        self, documents: Sequence[Document], converter: "Converter"
-    ) -> Iterator[tuple[Document, Extraction | DocumentError]]:
-        return forms.with_templates(super().extract, documents, converter, self.conversion)
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
+        """Form templates go to a converter of their own."""
+        yield from super().extract([each for each in documents if not is_template(each)], converter)
+        if templates := list(filter(is_template, documents)):
+            from kh_core.convert.forms import read_form
 
-    def refuse_if_large(self, size: int) -> None:
-        if reason := formats.too_large_reason(size, self.conversion):
-            raise DocumentError(reason)
+            with Converter(self.conversion, read_form) as of_forms:
+                yield from super().extract(templates, of_forms)
 
     @abstractmethod
     def blocks(self, document: Located) -> Iterator[bytes]:

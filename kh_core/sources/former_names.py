@@ -13,8 +13,7 @@ class FormerNames:
     def __init__(self, reader: Reader) -> None:
         origins = defaultdict[str, set[str]](set)
         self._latest: dict[str, str] = {}
-        where = {"dataset": reader.ref.dataset, "source": reader.ref.name}
-        for name, settings in catalog_sql.past_sources.all(reader.hub.platform, **where):
+        for name, settings in catalog_sql.past_sources.all(reader.hub.platform, **reader.where):
             if (origin := reader.origin(settings)) is not None:
                 origins[name].add(origin)
                 self._latest[name] = origin

@@ -6,12 +6,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING
 from uuid import UUID, uuid4
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.base.urls import hosts_in_turn, is_web_url, normalise, without_secrets
 from kh_core.catalog.sources.web import SitemapSource, UrlsSource
+from kh_core.convert.converter import Converter
 from kh_core.db.knowledge import web as sql
 from kh_core.db.knowledge.extraction import Document
 from kh_core.db.knowledge.listing import ListedEntry
@@ -19,14 +19,11 @@ from kh_core.db.knowledge.web import WatchedPage
 from kh_core.db.queries import Statement
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.page_lists import listed_addresses, public_urls
-from kh_core.sources.reader import Entry, Inspection
-from kh_core.sources.remote import Outcome, RemoteReader, refuse_if_closed
+from kh_core.sources.reader import Entry, Inspection, Outcome
+from kh_core.sources.remote import RemoteReader, refuse_if_closed
 from kh_core.web.errors import FetchError
 from kh_core.web.fetcher import Fetched, Validators
 from kh_core.web.sitemaps import walk_sitemap
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
 
 _CHECKS_AT_ONCE = 200
 
@@ -94,7 +91,7 @@ class PagesReader(RemoteReader):
     def place_mark(self, key: str) -> bytes:
         return self.marker.page(key)
 
-    def extract(self, documents: Sequence[Document], converter: "Converter") -> Iterator[Outcome]:
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
         def address(document: Document) -> str:
             url = document.page_url
             return document.location.decode() if document.location else self._addresses.get(url, url)

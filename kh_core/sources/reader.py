@@ -6,24 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.base.marks import Marker
 from kh_core.catalog.file import Raw
+from kh_core.convert.converter import Converter
+from kh_core.convert.formats import too_large_reason
 from kh_core.convert.labels import Labels
+from kh_core.convert.result import Converted, IsWithdrawn
 from kh_core.convert.transforms import Transforms
 from kh_core.db.knowledge.extraction import Document
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.records import content
 from kh_core.sources.secrets import public_link
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
-    from kh_core.convert.result import Converted, IsWithdrawn
-    from kh_core.sources.workspace_map import WorkspaceMap
+from kh_core.sources.workspace_map import WorkspaceMap
 
 Token = TypeVar("Token")
 WHOLE, FEED_TEXT, SUMMARY = 3, 2, 1
@@ -70,7 +69,7 @@ class Inspection(NamedTuple):
 class Extraction:
     input_hash: bytes
     converter: str
-    converted: "Converted"
+    converted: Converted
     fidelity: int = WHOLE
     retry: bool = False
     """It is the best that could be had now, and a better one is worth trying for."""
@@ -80,8 +79,11 @@ class Extraction:
     """The hash of the text as it was before them."""
 
     def body_hash(self, key: str) -> bytes:
-        """A summary's holds its key, since summaries never merge."""
+        """The hash of its Markdown. A summary's covers its key too, since summaries never merge."""
         return content.body_hash((key if self.fidelity == SUMMARY else "") + self.converted.markdown)
+
+
+Outcome = tuple[Document, Extraction | DocumentError]
 
 
 class Reader(ABC):
@@ -99,7 +101,7 @@ class Reader(ABC):
     """How many threads may call `inspect` together."""
     is_window = False
     """An entry that leaves the listing stays in the corpus."""
-    map: "WorkspaceMap | None" = None
+    map: WorkspaceMap | None = None
     """Which workspaces a key gets from its path, where the source has such a map and it has been read."""
     workspace_origin = "the source's settings"
     """Where the workspaces come from that are not the source's own `workspaces`."""
@@ -107,11 +109,11 @@ class Reader(ABC):
     """Set by a listing of what has changed: the keys that it answers for. Every other document stays as it is."""
     must_list_all = False
     """Set where some document waits for a listing to bring its input again, so that `only` will not do."""
-    is_withdrawn: "IsWithdrawn | None" = None
+    is_withdrawn: IsWithdrawn | None = None
     """Set by the pipeline, to keep withdrawn files out of the archives and messages that hold them."""
 
     def __init__(self, hub: Hub, ref: SourceRef) -> None:
-        self.hub, self.ref = hub, ref
+        self.hub, self.ref, self.where = hub, ref, ref.where
         self.conversion = hub.datasets[ref.dataset].conversion.at(hub.home)
         self.checkpoint: Callable[[], None] = lambda: None
         """Raises when a listing must stop. For a reader that takes long between entries."""
@@ -180,6 +182,10 @@ class Reader(ABC):
         """Further marks under which the document may have been withdrawn."""
         return []
 
+    def refuse_if_large(self, size: int) -> None:
+        if reason := too_large_reason(size, self.conversion):
+            raise DocumentError(reason)
+
     def link_to(self, key: str) -> str | None:
         return self._link and self._link.replace("{key}", quote(key))
 
@@ -199,9 +205,7 @@ class Reader(ABC):
         """A file name that tells the format, and the bytes. Raises DocumentError."""
         raise NotImplementedError
 
-    def extract(
-        self, documents: Sequence[Document], converter: "Converter"
-    ) -> Iterator[tuple[Document, Extraction | DocumentError]]:
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
         """Converts documents. One that has changed since it was listed may be left out, and so stays pending."""
         unread: list[tuple[Document, DocumentError]] = []
 
@@ -224,8 +228,8 @@ class Reader(ABC):
         yield from unread
 
     def convert(
-        self, jobs: Iterable[tuple[Token, str, bytes]], converter: "Converter"
-    ) -> Iterator[tuple[Token, "Converted | DocumentError"]]:
+        self, jobs: Iterable[tuple[Token, str, bytes]], converter: Converter
+    ) -> Iterator[tuple[Token, Converted | DocumentError]]:
         """Turns what `read` gave into Markdown."""
         return converter.convert_many(jobs, self.is_withdrawn)
 

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError, NothingToRead
@@ -17,6 +16,7 @@ from kh_core.base.urls import hosts_in_turn, normalise, split_secrets
 from kh_core.catalog.file import Raw
 from kh_core.catalog.sources import KINDS
 from kh_core.catalog.web import PullMDOptions
+from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
 from kh_core.db.knowledge import pullmd as pullmd_sql
 from kh_core.db.knowledge import web as sql
@@ -25,21 +25,18 @@ from kh_core.db.locks import claim, corpus_lock
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.runs import faults
 from kh_core.sources import redirects
-from kh_core.sources.reader import SUMMARY, Extraction, Reader
+from kh_core.sources.reader import SUMMARY, Extraction, Outcome, Reader
 from kh_core.sources.secrets import Secrets
+from kh_core.sources.stored_text import extraction_of
 from kh_core.web.errors import FetchError
 from kh_core.web.fetcher import Fetched, Fetcher, Forbidden, Validators
+from kh_core.web.pages import PageConverter
 from kh_core.web.pullmd import RENDERED, PullMDClient, PullMDUnavailable, may_fetch
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
 
 PAGE_CONVERTER = "page/2"
 PULLMD_FAULT = "pullmd"
 
 _THREADS = 12
-
-Outcome = tuple[Document, Extraction | DocumentError]
 
 
 def refuse_if_closed(until: datetime | None) -> None:
@@ -64,7 +61,6 @@ class RemoteReader(Reader):
         self.chosen_options = "".join(f" {name}={value}" for name, value in chosen.items())
         """What ends a converter's name, so that a change of options has the pages read again."""
         self.page_converter = PAGE_CONVERTER + self.chosen_options
-        self.where = {"dataset": ref.dataset, "source": ref.name}
         self.secrets = Secrets(hub, ref.dataset)
         self.exposed: dict[str, str] = {}
         """For each listed key that hides a secret, the key that it would be otherwise."""
@@ -129,7 +125,7 @@ class RemoteReader(Reader):
         settings = self.hub.catalog.web.pullmd
         return self._held.enter_context(self.hub.services.pullmd(settings)) if settings else None
 
-    def extract_pages(self, addresses: Mapping[Document, str], converter: "Converter") -> Iterator[Outcome]:
+    def extract_pages(self, addresses: Mapping[Document, str], converter: Converter) -> Iterator[Outcome]:
         """Reads each document's page from its address, which may hold a secret that the document does not.
 
         A document that has to wait for PullMD is left out, and so stays pending while the others go on.
@@ -161,22 +157,13 @@ class RemoteReader(Reader):
             self.hub.knowledge, marks=marks, source=self.ref.name, converter=self.page_converter,
             within=self.shares_pages_within,
         )  # fmt: skip
-        return {
-            row.key: Extraction(
-                row.input_hash,
-                row.converter,
-                Converted(row.markdown, row.method, row.title, row.dated_at, row.metadata, row.pages),
-            )
-            for row in rows
-        }
+        return {row.key: extraction_of(row) for row in rows}
 
     def _lacks_page(self, document: Document) -> bool:
         """It has never read its page itself, though publication may have lent it another source's text."""
         return document.conversion_id is None or (not self.dry_run and document.fidelity <= SUMMARY)
 
-    def _fetch_and_convert(self, documents: Mapping[Document, str], converter: "Converter") -> Iterator[Outcome]:
-        from kh_core.web.pages import PageConverter
-
+    def _fetch_and_convert(self, documents: Mapping[Document, str], converter: Converter) -> Iterator[Outcome]:
         pages = PageConverter(self.fetcher, converter, self._pullmd, self._options, self.is_withdrawn)
         closed = self.closed_pages(document.key for document in documents)
         shares: dict[Document, str] = {}

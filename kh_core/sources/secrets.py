@@ -18,7 +18,7 @@ _SITE = re.compile(r"[^/]*//[^/?#]*")
 
 
 class Secrets:
-    """Those of a dataset's addresses. A site may repeat them in the links that it gives."""
+    """The secrets in a dataset's addresses. A site may repeat them in the links that it gives."""
 
     def __init__(self, hub: Hub, dataset: str) -> None:
         self._marker = hub.marker(dataset)

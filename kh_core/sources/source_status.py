@@ -20,7 +20,7 @@ STATES = (*_RECORDED, "skipped")
 
 def of_source(hub: Hub, ref: SourceRef) -> Counter[str]:
     """Documents by state, and how many are held or waiting."""
-    return Counter(sql.of_source.one(hub.knowledge, dataset=ref.dataset, source=ref.name)._asdict())
+    return Counter(sql.of_source.one(hub.knowledge, **ref.where)._asdict())
 
 
 def served(hub: Hub, ref: SourceRef | None = None) -> dict[SourceRef, Served]:

@@ -5,6 +5,7 @@ from kh_core.convert.formats import OWN
 from kh_core.convert.result import Converted
 from kh_core.db.knowledge import given as sql
 from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge.web import StoredText
 from kh_core.sources.reader import Extraction, Reader
 
 
@@ -13,9 +14,12 @@ def stored_text(reader: Reader, document: Document) -> Extraction | DocumentErro
     if row is None:
         lost = DocumentError if document.conversion_id else Skipped
         return lost("neither its original nor its text was kept, so it must be given again")
-    has_front_matter = row.method in ("markdown", OWN)
+    return extraction_of(row)
+
+
+def extraction_of(row: StoredText) -> Extraction:
     converted = Converted(
         row.markdown, row.method, row.title, row.dated_at, row.metadata, [(at, place) for at, place in row.pages],
-        row.metadata if has_front_matter else {},
+        row.metadata if row.method in ("markdown", OWN) else {},
     )  # fmt: skip
     return Extraction(row.input_hash, row.converter, converted, row.fidelity)

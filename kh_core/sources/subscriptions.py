@@ -36,7 +36,7 @@ class Subscription:
 
     @property
     def where(self) -> dict[str, object]:
-        return {"dataset": self.ref.dataset, "source": self.ref.name}
+        return {**self.ref.where, "url_hash": self.url_hash}
 
     def is_due(self, asked_for: bool) -> bool:
         """Someone who asks for a poll overrides our own back-off, but not the site's Retry-After."""
@@ -55,8 +55,7 @@ class Subscription:
 class Subscriptions:
     def __init__(self, hub: Hub, ref: SourceRef, source: FeedsSource | OpmlSource, dry_run: bool = False) -> None:
         self._hub, self._ref, self._source, self._dry_run = hub, ref, source, dry_run
-        self._where = {"dataset": ref.dataset, "source": ref.name}
-        self._states = {row.url_hash: row for row in sql.states.all(hub.knowledge, every=source.every, **self._where)}
+        self._states = {row.url_hash: row for row in sql.states.all(hub.knowledge, every=source.every, **ref.where)}
         self._secrets = Secrets(hub, ref.dataset)
         self.opml_error: DocumentError | None = None
 
@@ -71,7 +70,7 @@ class Subscriptions:
             kept = [opml, *feeds]
         hashes = {feed.url_hash for feed in kept}
         if self._states.keys() - hashes and not self._dry_run:
-            sql.forget_others.run(self._hub.knowledge, hashes=list(hashes), **self._where)
+            sql.forget_others.run(self._hub.knowledge, hashes=list(hashes), **self._ref.where)
         due = {feed.url_hash: feed for feed in feeds if feed.is_due(asked_for)}
         return sorted(due.values(), key=waiting_since)
 

@@ -10,7 +10,9 @@ from kh_core.base.words import words_lacking
 from kh_core.convert.quality import accept
 from kh_core.convert.result import Converted, Draft
 from kh_core.web.dates import parse_date
+from kh_core.web.markup import plain_text
 from kh_core.web.quiet import silence
+from kh_core.web.wording import says_less
 
 silence("trafilatura", "htmldate", "courlan", "charset_normalizer")
 warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # for trafilatura's downloader, which is never used
@@ -69,9 +71,6 @@ def entry_with_page(title: str, html: str, page: Converted) -> Converted | Docum
 
     The page replaces an excerpt of it, unless it says less. What the entry says in its own words stays ahead of it.
     """
-    from kh_core.web.markup import plain_text
-    from kh_core.web.wording import says_less
-
     if says_less(page.markdown, html):
         return convert_entry(title, html, None)
     if len(words_lacking(plain_text(html), f"{page.title} {page.markdown}")) < _OWN_WORDS:

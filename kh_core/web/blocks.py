@@ -9,6 +9,7 @@ from itertools import accumulate, chain, pairwise
 from lxml import etree
 from lxml.html import HtmlElement
 
+from kh_core.base.words import letters_of
 from kh_core.convert.html_tree import HEADINGS, names_of
 
 INLINE = frozenset((
@@ -21,7 +22,6 @@ TEASER = 400
 _PROBE = 24
 """So many letters in a row are taken to come from one place on the page."""
 _SAMPLES = 12
-_NOT_LETTERS = re.compile(r"[\W_]+")
 _INSTRUCTIONS = re.compile(r"\b(pre|dl|details|admonition|callout|call-out|note|tip|warning|caution|faqs?|accordion)\b")
 
 
@@ -66,10 +66,10 @@ def measure(page: HtmlElement, extracted: str) -> dict[HtmlElement, Block]:
     blocks = {element: Block() for element in page.iter()}
     owners, runs = [], []
     for event, element in etree.iterwalk(page, events=("start", "end")):
-        if letters := _letters(element.text if event == "start" else element.tail):
+        if letters := letters_of(element.text if event == "start" else element.tail):
             owners.append(blocks[element if event == "start" else element.getparent()])
             runs.append(letters)
-    for block, run, is_found in zip(owners, runs, _found(runs, _letters(extracted)), strict=True):
+    for block, run, is_found in zip(owners, runs, _found(runs, letters_of(extracted)), strict=True):
         block.letters += len(run)
         block.found += len(run) * is_found
     for element, block in reversed(blocks.items()):
@@ -95,13 +95,9 @@ def _add_own_traits(element: HtmlElement, block: Block) -> None:
 
 def shows(page: HtmlElement, extracted: str) -> bool:
     """Whether the extracted text is in the page's own, and not only in data that a script would show."""
-    text, wanted = _letters(page.text_content()), _letters(extracted)
+    text, wanted = letters_of(page.text_content()), letters_of(extracted)
     samples = [wanted[at : at + _PROBE] for at in range(0, len(wanted), len(wanted) // _SAMPLES + 1)]
     return len(wanted) < TEASER or sum(sample in text for sample in samples) * 3 >= len(samples)
-
-
-def _letters(text: str | None) -> str:
-    return _NOT_LETTERS.sub("", text) if text else ""
 
 
 def _found(runs: list[str], extracted: str) -> Iterator[bool]:

@@ -43,11 +43,6 @@ def read_feed(body: bytes, url: str, content_type: str = "") -> Feed:
     return replace(feed, entries=surviving(entries, feed.tombstones))
 
 
-def parse_feed(body: bytes, url: str, content_type: str = "") -> list[Entry]:
-    """A feed's entries alone."""
-    return read_feed(body, url, content_type).entries
-
-
 def _xml_feed(body: bytes, url: str, content_type: str) -> Feed:
     import feedparser
 

@@ -33,7 +33,7 @@ def is_set_apart(content: Mapping[str, Any]) -> bool:
 
 
 def notes_and_caption(item: Mapping[str, Any], has_summary: bool) -> tuple[str, str]:
-    """As HTML. A `media:description` is the notes on a recording, or else the caption of a picture."""
+    """Gives both as HTML. A `media:description` is the notes on a recording, or else the caption of a picture."""
     notes, of_media = _longest(item, _NOTES), _longest(item, _OF_MEDIA)
     media = item.get("media_content", [])
     kinds = " ".join(f"{each.get('medium')} {each.get('type')}" for each in [*media, *item.get("links", [])])

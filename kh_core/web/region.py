@@ -32,7 +32,7 @@ _AROUND_A_STORY = re.compile(
 
 
 def main_region(html: str, extracted: str) -> HtmlElement:
-    """It has no links' addresses. `extracted` is the plain text that an article extractor found in the same HTML."""
+    """The page's main region, without its links' addresses. `extracted` is what an article extractor found in it."""
     page = parse(html)
     says_it_is_a_story = bool(page.xpath(_STORY_SIGNS))
     drop_unseen(page)

@@ -10,7 +10,7 @@ from kh_core.base.urls import is_web_url, normalise, resolve, site_of
 from kh_core.web.bodies import as_text, unpacked
 from kh_core.web.detect import kind_of
 from kh_core.web.errors import FetchError
-from kh_core.web.feeds import parse_feed
+from kh_core.web.feeds import read_feed
 from kh_core.web.fetcher import Fetched, Fetcher
 
 MAX_SITEMAPS = 5000
@@ -30,7 +30,7 @@ def parse_sitemap(body: bytes, url: str) -> Sitemap:
 
     body = body.removeprefix(BOM_UTF8).lstrip()
     if kind_of(body) == "feeds":
-        dates = {entry.link: entry.latest for entry in parse_feed(body, url) if entry.link}
+        dates = {entry.link: entry.latest for entry in read_feed(body, url).entries if entry.link}
         return Sitemap({link: date.isoformat() if date else None for link, date in dates.items()})
     try:
         root = etree.fromstring(body, etree.XMLParser(resolve_entities=False, no_network=True))

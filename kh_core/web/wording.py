@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 
+from kh_core.base.words import WORD
 from kh_core.web.markup import spaced_text
 
 _MAY_BE_LOST = 0.05
 _FEW_WORDS = 8
 _THIN_PAGE = 50
-# Chinese and Japanese are written without spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 _ADDRESS = re.compile(r"\]\([^()\s]*\)|https?://\S+")
 _CAPTION = re.compile(r"<figcaption>[^<]*+(?:<(?!/?figcaption>)[^<]*+)*+</figcaption>")
 _SENTENCE_END = re.compile(r"[.!?。！？।؟](\s|$)")
@@ -48,7 +47,7 @@ def _share_lacking(words: Counter[str], page: Counter[str]) -> float:
 
 
 def _words(text: str) -> Counter[str]:
-    return Counter(_WORD.findall(_ADDRESS.sub(" ", text).casefold()))
+    return Counter(WORD.findall(_ADDRESS.sub(" ", text).casefold()))
 
 
 def _html_words(html: str) -> Counter[str]:

@@ -12,6 +12,7 @@ from kh_app.inspector.site import Site
 from kh_app.launcher import Launcher
 from kh_core.enrichment import stage as enrichment
 from kh_core.pipeline import sync
+from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Question
 from tests.support.hub import STAGES, prose
@@ -143,7 +144,7 @@ def test_a_models_question_is_not_served_with_a_later_version_until_it_is_confir
         hub.save()
         hub.synchronise()
         with hub.core() as core:
-            enrichment.enrich(Run(core, "default", enrichment.LANE), "q_a_extractions")
+            enrichment.enrich(Run(core, "default", queue.ENRICHMENT), "q_a_extractions")
 
     secret = "When does the Globex takeover close?"
     chat.rewrite = lambda _: {"pairs": [{"question": secret, "answer": "it closes in May"}]}

@@ -12,6 +12,7 @@ import pytest
 
 from kh_core.base.errors import HubError
 from kh_core.db.cluster import Cluster
+from kh_core.db.installation import installation
 from kh_core.db.servers import Servers
 
 COMMAND = """
@@ -61,7 +62,7 @@ def test_the_build_handles_short_vectors_and_unicode(servers):
         ).fetchone()
     assert row.distance == pytest.approx(0.00854, abs=1e-5)
     assert row.words == "'été':1 'привет':2"
-    dump = subprocess.run([servers.binary("pg_dump"), servers.url("knowledge", "owner")], capture_output=True)
+    dump = subprocess.run([installation() / "bin" / "pg_dump", servers.url("knowledge", "owner")], capture_output=True)
     assert b"CREATE TABLE kh.notes" in dump.stdout
 
 

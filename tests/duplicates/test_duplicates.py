@@ -4,6 +4,7 @@ from kh_app.launcher import Launcher
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.duplicates import decisions, scan
 from kh_core.generations import partitions
+from kh_core.runs import queue
 from kh_core.runs.run import Run
 from tests.support.hub import prose, window
 
@@ -15,7 +16,7 @@ def policy(days, year, seed="policy"):
 def rescan(hub):
     hub.synchronise()
     with hub.core() as core:
-        return scan.scan(Run(core, "default", scan.LANE))
+        return scan.scan(Run(core, "default", queue.DUPLICATES))
 
 
 def pairs(hub):

@@ -9,6 +9,7 @@ from kh_core.catalog.model import Enrichment
 from kh_core.enrichment import stage
 from kh_core.enrichment.chat import Chat
 from kh_core.enrichment.tasks import tasks_of
+from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Filters
 from tests.support.hub import prose
@@ -31,7 +32,7 @@ def enrich(hub):
     hub.synchronise()
     with hub.core() as core:
         for task in tasks_of(core.datasets["default"].enrichment):
-            stage.enrich(Run(core, "default", stage.LANE), task)
+            stage.enrich(Run(core, "default", queue.ENRICHMENT), task)
 
 
 def stored(hub):

@@ -14,6 +14,7 @@ from kh_core.enrichment import stage as enrichment
 from kh_core.generations import generations
 from kh_core.operations import forms
 from kh_core.operations.export.exporting import Selection, export
+from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Filters, Library, Query, Question
 from tests.support.hub import STAGES, prose
@@ -103,7 +104,7 @@ class World:
             self.sync()
         self.hub.kh("answers", "promote", "--all")
         with self.hub.core() as core:
-            enrichment.enrich(Run(core, "default", enrichment.LANE), "entity_mentions")
+            enrichment.enrich(Run(core, "default", queue.ENRICHMENT), "entity_mentions")
 
     def do_add(self, folder=None):
         self.files.append(file := File(folder or self.random.choice(FOLDERS), f"{next(self.numbers)}.md"))

@@ -25,8 +25,9 @@ def dumps_of(hub):
     urls = {server: servers.url(server, "owner") for server in ("platform", "knowledge")}
     urls["dagster"] = servers.dagster_url().replace("+psycopg2", "")
     environment = os.environ | {"LD_LIBRARY_PATH": str(installation() / "lib")}
+    pg_dump = installation() / "bin" / "pg_dump"
     return {
-        name: subprocess.check_output([servers.binary("pg_dump"), "--exclude-schema=extensions", url], env=environment)
+        name: subprocess.check_output([pg_dump, "--exclude-schema=extensions", url], env=environment)
         for name, url in urls.items()
     }
 

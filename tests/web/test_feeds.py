@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from kh_core.base.errors import DocumentError
 from kh_core.web import polling
-from kh_core.web.feeds import parse_feed, read_feed
+from kh_core.web.feeds import read_feed
 from kh_core.web.fetcher import Validators
 from kh_core.web.identity import assign_keys, traits_of
 from tests.support.site import article, item, prose, rss
@@ -40,12 +40,12 @@ FORMATS = {
 
 
 def entries(*items):
-    return parse_feed(rss(*items).encode(), FEED)
+    return read_feed(rss(*items).encode(), FEED).entries
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_entry(name):
-    [entry] = parse_feed(FORMATS[name].encode(), FEED, "text/html")
+    [entry] = read_feed(FORMATS[name].encode(), FEED, "text/html").entries
     assert (entry.title, entry.link, entry.author, entry.html) == ("Fish & chips", PAGE, "Desk", "<p>Text</p>")
     assert entry.published == datetime(2026, 12, 1, 10, tzinfo=UTC)
     assert entry.is_full_text
@@ -56,12 +56,12 @@ def test_every_format_gives_the_same_entry(name):
 )
 def test_the_declared_encoding_is_honoured(encoding, title):
     body = rss(item(title, PAGE)).replace("utf-8", encoding).encode(encoding)
-    assert parse_feed(body, FEED, "text/xml")[0].title == title
+    assert read_feed(body, FEED, "text/xml").entries[0].title == title
 
 
 def test_an_encoding_may_be_declared_only_in_the_header():
     body = rss(item("Новости", PAGE)).partition("?>")[2].encode("cp1251")
-    assert parse_feed(body, FEED, "text/xml; charset=windows-1251")[0].title == "Новости"
+    assert read_feed(body, FEED, "text/xml; charset=windows-1251").entries[0].title == "Новости"
 
 
 @pytest.mark.parametrize(
@@ -77,13 +77,13 @@ def test_an_encoding_may_be_declared_only_in_the_header():
 )
 def test_what_is_no_feed_is_refused_with_the_cause(body, cause):
     with pytest.raises(DocumentError, match=cause):
-        parse_feed(body.encode(), FEED)
+        read_feed(body.encode(), FEED)
 
 
 def test_a_body_that_is_a_path_is_not_opened(tmp_path):
     (tmp_path / "feed.xml").write_text(FORMATS["rss"])
     with pytest.raises(DocumentError, match="not an RSS"):
-        parse_feed(bytes(tmp_path / "feed.xml"), FEED)
+        read_feed(bytes(tmp_path / "feed.xml"), FEED)
 
 
 def test_impossible_characters_cost_no_entry():
@@ -168,19 +168,21 @@ def test_an_unchanged_feed_is_not_parsed(site, fetcher, monkeypatch, etag):
 
 @pytest.mark.parametrize("date", ["Mon, 01 Jan 0001 00:00:00 +0000", "1970-01-01T00:00:00Z", "9999-12-31T23:59:59Z"])
 def test_a_placeholder_for_a_date_is_no_date(date):
-    (entry,) = parse_feed(rss(item("About us", date=date)).encode(), "http://a.test/")
+    (entry,) = read_feed(rss(item("About us", date=date)).encode(), "http://a.test/").entries
     assert entry.published is None
 
 
 def test_references_are_spelt_out_only_where_the_html_means_the_same():
     kept = "<a title='it&#39;s'>&lt;b&gt; &amp;lt; &amp;copy=1</a>"
-    (entry,) = parse_feed(rss(item(summary=f"{kept} Bj&oslash;rn, AT&amp;T")).encode(), "http://a.test/")
+    (entry,) = read_feed(rss(item(summary=f"{kept} Bj&oslash;rn, AT&amp;T")).encode(), "http://a.test/").entries
     assert entry.html == f"{kept} Bjørn, AT&T"
 
 
 def test_a_page_that_a_json_entry_talks_about_is_not_its_address():
     items = [{"id": "1", "external_url": PAGE, "content_text": "Worth a read."}]
-    [entry] = parse_feed(json.dumps({"version": "https://jsonfeed.org/version/1.1", "items": items}).encode(), FEED)
+    [entry] = read_feed(
+        json.dumps({"version": "https://jsonfeed.org/version/1.1", "items": items}).encode(), FEED
+    ).entries
     assert (entry.link, entry.html) == (None, "<p>Worth a read.</p>")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kh_core.web.articles import convert_entry, main_text
-from kh_core.web.feeds import parse_feed
+from kh_core.web.feeds import read_feed
 from kh_core.web.wording import says_less
 from tests.support.site import article, prose
 
@@ -23,7 +23,7 @@ def entry_of(*elements):
         ' xmlns:itunes="http://www.itunes.com/dtds/podcast-1.0.dtd"><channel><itunes:summary>The show</itunes:summary>'
         f"<item><title>One</title><link>/one</link>{''.join(elements)}</item></channel></rss>"
     )
-    [entry] = parse_feed(feed.encode(), "http://a.test/")
+    [entry] = read_feed(feed.encode(), "http://a.test/").entries
     return entry
 
 
@@ -32,7 +32,7 @@ def page(html):
 
 
 def test_a_videos_description_keeps_its_lines_and_outlasts_its_player_page():
-    [entry] = parse_feed((SAMPLES / "feed-video-description.xml").read_bytes(), "http://a.test/")
+    [entry] = read_feed((SAMPLES / "feed-video-description.xml").read_bytes(), "http://a.test/").entries
     assert "lathe.\nChapters:\n00:00 Mounting\n" in convert_entry(entry.title, entry.html, None).markdown
     assert says_less(page((SAMPLES / "watch-1.htm").read_text()), entry.html)
 
@@ -76,7 +76,7 @@ def test_a_caption_changes_nothing_in_an_entry_with_its_full_text():
 def test_base64_content_is_not_text(media_type):
     content = f'<content type="{media_type}">{b64encode(b"%PDF-1.7 stream of bytes " * 40).decode()}</content>'
     feed = f'<feed xmlns="http://www.w3.org/2005/Atom"><entry><summary>A plan</summary>{content}</entry></feed>'
-    [entry] = parse_feed(feed.encode(), "http://a.test/")
+    [entry] = read_feed(feed.encode(), "http://a.test/").entries
     assert (entry.html, entry.is_full_text) == ("<p>A plan</p>", False)
 
 

@@ -7,7 +7,7 @@ first used. anydoc counts each list by itself, which gives wrong numbers after "
 import re
 from collections import defaultdict
 
-from kh_core.convert.office.numerals import numeral
+from kh_core.convert.numerals import numeral
 from kh_core.convert.office.package import Element
 from kh_core.convert.office.word_styles import Styles, W, value
 

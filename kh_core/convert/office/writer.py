@@ -11,8 +11,8 @@ import anydoc
 
 from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.markdown import pipe_table, raised
+from kh_core.convert.numerals import numeral
 from kh_core.convert.office.left_out import LeftOut, Tally
-from kh_core.convert.office.numerals import numeral
 
 # Unicode sets these aside for a program's own use. Put into a file's text, they come through anydoc unchanged.
 SLIDE_MARK = "\ufdd0"

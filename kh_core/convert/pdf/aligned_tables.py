@@ -82,9 +82,7 @@ def _columns(body: list[list[Piece]], header: list[list[Piece]]) -> list[Piece]:
     columns: list[Piece] = []
     for line in sorted(body, key=len, reverse=True):
         for part in line:
-            met = [
-                number for number, column in enumerate(columns) if column.left < part.right and part.left < column.right
-            ]
+            met = _columns_under(part, columns)
             if not met:
                 columns.append(part)
             elif len(met) == 1 and len(line) > 1:
@@ -105,10 +103,13 @@ def _columns(body: list[list[Piece]], header: list[list[Piece]]) -> list[Piece]:
     return merged
 
 
+def _columns_under(part: Piece, columns: list[Piece]) -> list[int]:
+    return [number for number, column in enumerate(columns) if column.left < part.right and part.left < column.right]
+
+
 def _span(part: Piece, columns: list[Piece]) -> tuple[int, int]:
     """The first and last column that the part lies over, or else the nearest."""
-    met = [number for number, column in enumerate(columns) if column.left < part.right and part.left < column.right]
-    met = met or [max(range(len(columns)), key=lambda number: columns[number].overlap(part))]
+    met = _columns_under(part, columns) or [max(range(len(columns)), key=lambda number: columns[number].overlap(part))]
     return met[0], met[-1]
 
 

@@ -1,15 +1,14 @@
 """Text that liteparse reads from a page and then leaves out of its Markdown, such as a table's upper header row."""
 
-import re
-
 from liteparse import ParsedPage, TextItem
 
-_NOT_LETTERS = re.compile(r"[\W_]+")
+from kh_core.base.words import letters_of
+
 _MARGIN = 0.1  # of the page's height
 
 
 def letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", text).casefold()
+    return letters_of(text).casefold()
 
 
 def is_turned(item: TextItem) -> bool:

@@ -55,7 +55,7 @@ class StateCount(NamedTuple):
     pairs: int
 
 
-class Standing(NamedTuple):
+class PairPlace(NamedTuple):
     id: int
     dataset: str
     is_in_text: bool
@@ -98,7 +98,7 @@ store = _file.statement("store")
 hand_down = _file.statement("hand_down")
 listing = _file.rows("listing", ListedPair)
 counts = _file.rows("counts", StateCount)
-standings = _file.rows("standings", Standing)
+places = _file.rows("places", PairPlace)
 undecided = _file.values("undecided", int)
 promote = _file.statement("promote")
 dismiss = _file.statement("dismiss")

@@ -29,6 +29,7 @@ class Totals(NamedTuple):
 
 
 class RecordEnrichment(NamedTuple):
+    id: int
     classification: dict[str, Any] | None
     q_a_extractions: list[dict[str, Any]]
     entity_mentions: list[dict[str, Any]]

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from kh_core.db.knowledge.web import StoredText
 from kh_core.db.queries import QueryFile
 
 
@@ -62,18 +63,6 @@ class Original(NamedTuple):
     """Only if it is small."""
 
 
-class KeptText(NamedTuple):
-    input_hash: bytes
-    converter: str
-    markdown: str
-    method: str
-    title: str | None
-    dated_at: datetime | None
-    metadata: dict[str, Any]
-    pages: list[Any]
-    fidelity: int
-
-
 _file = QueryFile("knowledge/given")
 
 is_current = QueryFile("knowledge/given", prepared=True).values("is_current", bool)
@@ -98,4 +87,4 @@ originals = _file.rows("originals", Original)
 data = _file.values("data", bytes)
 forget_pushed = _file.statement("forget_pushed")
 forget_entries = _file.statement("forget_entries")
-kept_text = _file.rows("kept_text", KeptText)
+kept_text = _file.rows("kept_text", StoredText)

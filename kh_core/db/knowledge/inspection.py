@@ -43,6 +43,5 @@ _file = QueryFile("knowledge/inspection")
 
 read_only = _file.statement("read_only")
 documents = _file.rows("documents", DocumentState)
-named = _file.rows("named", DocumentState)
 feeds = _file.rows("feeds", Feed)
 chunks = _file.rows("chunks", StoredChunk)

@@ -31,7 +31,9 @@ class ClosedPage(NamedTuple):
     closed_until: datetime
 
 
-class SharedPage(NamedTuple):
+class StoredText(NamedTuple):
+    """A document's conversion."""
+
     key: str
     input_hash: bytes
     converter: str
@@ -41,6 +43,7 @@ class SharedPage(NamedTuple):
     dated_at: datetime | None
     metadata: dict[str, Any]
     pages: list[Any]
+    fidelity: int
 
 
 class Address(NamedTuple):
@@ -64,7 +67,7 @@ note_check = _file.statement("note_check")
 note_read = _file.statement("note_read")
 note_closed = _file.statement("note_closed")
 closed = _file.rows("closed", ClosedPage)
-read_elsewhere = _file.rows("read_elsewhere", SharedPage)
+read_elsewhere = _file.rows("read_elsewhere", StoredText)
 note_redirect = _file.statement("note_redirect")
 holder = _file.values("holder", int)
 rekey = _file.values("rekey", int)

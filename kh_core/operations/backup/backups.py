@@ -58,7 +58,7 @@ def _dated(hub: Hub) -> dict[Path, datetime]:
 
 
 def prune(hub: Hub) -> int:
-    """The last one goes too: a backup holds whatever has been withdrawn since."""
+    """Deletes expired backups, even the last, since a backup holds whatever has been withdrawn after it was made."""
     expired = [path for path, made_at in _dated(hub).items() if made_at <= datetime.now(UTC) - KEEP]
     for path in expired:
         shutil.rmtree(path)
@@ -66,7 +66,7 @@ def prune(hub: Hub) -> int:
 
 
 def choose(hub: Hub, given: str | None) -> Path:
-    """By name or path, or else the latest."""
+    """Finds the backup with this name or path, or else the latest."""
     dumps.require_embedded(hub)
     known = {path.name: path for path in _dated(hub) if path.suffix != _DRAFT}
     if given is None and not known:

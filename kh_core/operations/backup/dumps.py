@@ -18,7 +18,7 @@ def require_embedded(hub: Hub) -> None:
 
 
 def logins(servers: Embedded) -> dict[str, Login]:
-    """By dump. The knowledge server comes first, since it catches up with a platform server that is ahead."""
+    """Each dump's login. The knowledge server is first, since it catches up with a platform server that is ahead."""
     return {
         "knowledge.dump": servers.login("knowledge", "owner"),
         "platform.dump": servers.login("platform", "owner"),

@@ -48,7 +48,7 @@ def restore(hub: Hub, backup: Path) -> None:
             write_private(scratch / ".kh" / KEY_FILE, key)
             _load(backup, scratch / ".kh")
             with Hub(scratch, raw=hub.raw) as restored:
-                _bring_level(hub, restored)
+                _catch_up(hub, restored)
                 returned = ", ".join(map(str, deletion.unknown(restored)))
             _keep_passwords(state, scratch / ".kh")
             Embedded(scratch / ".kh").stop()
@@ -81,7 +81,7 @@ def _load(backup: Path, state: Path) -> None:
             archive_sql.analyse_all.run(connection)
 
 
-def _bring_level(hub: Hub, restored: Hub) -> None:
+def _catch_up(hub: Hub, restored: Hub) -> None:
     """Takes over the withdrawals, lost workspaces and record numbers that the archive and the outgoing servers know."""
     check = check_value(restored.id_key)
     if catalog_sql.hub.one(restored.platform).key_check != check:

@@ -10,7 +10,7 @@ from kh_core.web.articles import convert_entry, entry_with_page, page_to_fetch
 from kh_core.web.bodies import unpacked
 from kh_core.web.detect import kind_of
 from kh_core.web.entries import Entry
-from kh_core.web.feeds import parse_feed
+from kh_core.web.feeds import read_feed
 from kh_core.web.fetcher import Fetcher, Validators
 from kh_core.web.identity import assign_keys
 from kh_core.web.opml import parse_opml
@@ -34,7 +34,7 @@ class WebCheck:
             body = unpacked(fetched.body, self._fetcher.web.max_body_mb)
             match kind_of(body):
                 case "feeds":
-                    self._feed(target, parse_feed(body, fetched.url, fetched.content_type))
+                    self._feed(target, read_feed(body, fetched.url, fetched.content_type).entries)
                 case "opml":
                     self._opml(body)
                 case "sitemap":

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from kh_core.base.errors import DocumentError
 from kh_core.base.urls import normalise
 from kh_core.catalog.sources.web import CrawlSource
+from kh_core.convert.converter import Converter
 from kh_core.db.knowledge import crawl as sql
 from kh_core.db.knowledge.crawl import CrawledPage, StoredPage
 from kh_core.db.knowledge.extraction import Document
@@ -18,13 +18,10 @@ from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.crawl.site_map import number_of
 from kh_core.sources.crawl.walk import Walk
-from kh_core.sources.reader import Entry, Inspection
-from kh_core.sources.remote import Outcome, RemoteReader
+from kh_core.sources.reader import Entry, Inspection, Outcome
+from kh_core.sources.remote import RemoteReader
 from kh_core.web.fetcher import Fetched, Validators
 from kh_core.web.scope import Scope, why_not_asked
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
 
 _PAGES_IN_MEMORY = 64
 
@@ -101,7 +98,7 @@ class CrawlReader(RemoteReader):
         digest = self._documents[key].digest if key in self._documents else None
         return super().other_marks(key) + ([self.marker.input(digest)] if digest else [])
 
-    def extract(self, documents: Sequence[Document], converter: "Converter") -> Iterator[Outcome]:
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
         for start in range(0, len(documents), _PAGES_IN_MEMORY):
             batch = documents[start : start + _PAGES_IN_MEMORY]
             if not self.dry_run:

@@ -35,21 +35,23 @@ class Walk:
         self._waiting: deque[tuple[CrawledPage, CrawledPage | None]] = deque()
         """Each page to visit, with the one that led to it."""
         self._texts: dict[tuple[str, bytes], int] = {}
-        self._traps, self._counted, self._may_hide = Traps(), 0, False
+        self._traps, self._counted, self._has_unseen_links = Traps(), 0, False
         self._closed = reader.closed_pages(page.key for page in self.site.stored.values() if page.key)
 
     def run(self) -> None:
         try:
-            self._enter()
+            self._visit_start()
             self._visit_waiting(follows_links=True)
-            if self._may_hide:  # what links to the other documents is unknown, so only the site can say they have gone
+            if (
+                self._has_unseen_links
+            ):  # what links to the other documents is unknown, so only the site can say they have gone
                 for page in [page for page in self.site.stored.values() if page.is_document]:
-                    self._admit(page, None)
+                    self._enqueue(page, None)
                 self._visit_waiting(follows_links=False)
         finally:
             self.site.save()
 
-    def _enter(self) -> None:
+    def _visit_start(self) -> None:
         """Visits the start, even if it was withdrawn, since nothing else says where the site is now."""
         place = self.site.scope.start
         for _ in range(MAX_REDIRECTS):
@@ -57,7 +59,7 @@ class Walk:
             answer = self._ask(page)
             if not isinstance(error := self._awaited(answer).exception(), Redirected):
                 break
-            self._may_hide |= page.is_document and not error.is_permanent
+            self._has_unseen_links |= page.is_document and not error.is_permanent
             if moved := self.site.scope.moved(error.target, error.is_permanent):
                 self.site = SiteMap(self._reader, moved, self._source.every)
             if (target := self.site.scope.place_of(error.target)) is None:
@@ -72,7 +74,7 @@ class Walk:
         self._counted += 1
         self._follow(self._visit(page, answer), None)
 
-    def _admit(self, page: CrawledPage, origin: CrawledPage | None) -> None:
+    def _enqueue(self, page: CrawledPage, origin: CrawledPage | None) -> None:
         if (number := number_of(page)) in self.reached:
             return
         if page.place is not None and not why_not_asked(page.place):
@@ -132,7 +134,7 @@ class Walk:
         if visit.error:
             self.errors[number_of(page)] = visit.error
             self._reader.note_refusal(page.key or "", visit.error)
-            self._may_hide |= visit.error.transient or bool(page.links)
+            self._has_unseen_links |= visit.error.transient or bool(page.links)
         else:
             visit = replace(visit, page=visit.page._replace(patterns=scope.patterns, is_visited=True))
             self.site.note(visit.page, visit.html if self._keeps_html and scope.includes(page.place or "") else None)
@@ -151,7 +153,7 @@ class Walk:
                 if found.place in traps and not found.is_document:
                     self.trapped.add(number_of(found))
                 else:
-                    self._admit(found, page)
+                    self._enqueue(found, page)
 
     def _is_copy(self, page: CrawledPage) -> bool:
         if page.place is None or page.text_digest is None or page.outcome != "read":

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.catalog.sources.files import GitSource
 from kh_core.convert import formats
+from kh_core.convert.converter import Converter
 from kh_core.db.knowledge import git as sql
 from kh_core.db.knowledge.extraction import Document
 from kh_core.db.knowledge.listing import ListedEntry
@@ -23,11 +23,8 @@ from kh_core.sources.git.contents import Contents
 from kh_core.sources.git.program import Git, GitError
 from kh_core.sources.git.remote import Remote
 from kh_core.sources.git.tree import Tree
-from kh_core.sources.reader import Entry, Extraction, Inspection, Located
+from kh_core.sources.reader import Entry, Inspection, Located, Outcome
 from kh_core.sources.workspace_map import WorkspaceMap, lies_under
-
-if TYPE_CHECKING:
-    from kh_core.convert.converter import Converter
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
@@ -46,7 +43,6 @@ class GitReader(FileReader):
 
     def __init__(self, hub: Hub, ref: SourceRef, source: GitSource) -> None:
         super().__init__(hub, ref, source)
-        self._where = {"dataset": ref.dataset, "source": ref.name}
         self._remote = Remote(source.git, hub.home, hub.catalog.web)
         self._held, self._first_use = ExitStack(), threading.Lock()
         self._commit, self._listed_blobs = "", list[str]()
@@ -98,15 +94,15 @@ class GitReader(FileReader):
         return self.hub.marker(self.ref.dataset).input(repr((settings, self.code_version)).encode())
 
     def _keys_to_look_at(self, clone: Clone, tree: Tree) -> list[str] | None:
-        """Those that later commits have touched, and those that the last listing left open. None is all."""
+        """The keys that later commits have touched or the last listing left open, or None for all keys."""
         if self.dry_run or self.must_list_all:
             return None
-        since = sql.last_listed.first(self.hub.knowledge, settings=self._settings_mark(), **self._where)
+        since = sql.last_listed.first(self.hub.knowledge, settings=self._settings_mark(), **self.where)
         if since is None or not (since == self._commit or clone.descends(self._commit, since)):
             return None
         paths = set() if since == self._commit else clone.paths_touched(since, self._commit) | tree.links.keys()
         keys = tree.keys_affected_by(paths)
-        keys |= set(sql.unsettled.all(self.hub.knowledge, **self._where))
+        keys |= set(sql.unsettled.all(self.hub.knowledge, **self.where))
         return [hidden_folder(key) or key for key in keys]
 
     def _within_only(self, tree: Tree) -> Iterable[str]:
@@ -117,7 +113,7 @@ class GitReader(FileReader):
         return [key for key in tree.paths if key in keys or key.startswith(folders)]
 
     def _entries(self, tree: Tree, keys: Iterable[str], workspaces: WorkspaceMap) -> Iterator[Entry]:
-        """They have no size or date yet."""
+        """The entries for these keys, without their sizes and dates."""
 
         def as_file(key: str, path: str | None) -> Entry | None:
             if path is None or not tree.is_file(path):
@@ -139,7 +135,7 @@ class GitReader(FileReader):
         """Adds sizes and dates. Only content that is new to its document is fetched."""
         files = [entry for entry in entries if not entry.skipped]
         self._listed_blobs = list(map(_blob_id, files))
-        rows = sql.known_files.all(self.hub.knowledge, keys=[entry.key for entry in files], **self._where)
+        rows = sql.known_files.all(self.hub.knowledge, keys=[entry.key for entry in files], **self.where)
         known = {(row.key, row.stamp, row.converter): row.size for row in rows}
         self._contents.fetch([_blob_id(new) for new in files if (new.key, new.stamp, new.converter) not in known])
         paths = {entry.key: tree.resolve(tree.paths[entry.key]) or "" for entry in files}
@@ -153,8 +149,8 @@ class GitReader(FileReader):
             yield entry._replace(size=size, dated_at=date, modified_at=date)
 
     def note_listed(self) -> None:
-        sql.forget_listed.run(self.hub.knowledge, **self._where)
-        sql.note_listed.run(self.hub.knowledge, commit=self._commit, settings=self._settings_mark(), **self._where)
+        sql.forget_listed.run(self.hub.knowledge, **self.where)
+        sql.note_listed.run(self.hub.knowledge, commit=self._commit, settings=self._settings_mark(), **self.where)
 
     def _size(self, document: Located) -> int:
         """Fetches the file if need be, and with it the others of this listing."""
@@ -184,9 +180,7 @@ class GitReader(FileReader):
             raise DocumentError("it is kept in Git LFS, which is not fetched: read a checkout of it as a folder")
         return name, data
 
-    def extract(
-        self, documents: Sequence[Document], converter: "Converter"
-    ) -> Iterator[tuple[Document, Extraction | DocumentError]]:
+    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
         try:
             with self._first_use:
                 contents = self._contents

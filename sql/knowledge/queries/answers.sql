@@ -88,7 +88,7 @@ select state, count(*) as pairs
 from (select s.state, p.question_key from q_a_pairs p join pair_standings s using (id) where p.dataset = %(dataset)s) as p
 group by state
 
--- name: standings
+-- name: places
 select id, dataset, is_in_text from pair_standings where id = any(%(pairs)s::bigint[])
 
 -- name: undecided

@@ -54,7 +54,7 @@ select d.id, d.source, shown_key(d.key) as key, d.url, coalesce(d.title, c.title
 from source_documents d left join conversions c on c.id = d.conversion_id
 where d.record_id = %(record)s::bigint or d.id = %(document)s::bigint order by d.id
 
--- name: record_standing
+-- name: record_status
 select coalesce((select chunks from publications where generation = %(number)s and record_id = %(record)s::bigint), 0) as chunks,
        array(select workspace from content_item_workspaces where record_id = %(record)s::bigint order by 1) as workspaces,
        (select count(*) from record_conversions where record_id = %(record)s::bigint) as versions,

@@ -62,7 +62,8 @@ select (select count(*) from classifications where dataset = %(dataset)s) as cla
        coalesce((select tokens from token_usage where dataset = %(dataset)s and lane = %(lane)s), 0) as tokens
 
 -- name: of_record
-select (select to_jsonb(c) - 'record_id' - 'dataset' from classifications c where record_id = %(record)s)
+select %(record)s::bigint as id,
+       (select to_jsonb(c) - 'record_id' - 'dataset' from classifications c where record_id = %(record)s)
            as classification,
        array(select jsonb_build_object('question', question, 'answer', answer)
              from q_a_extractions where record_id = %(record)s order by question) as q_a_extractions,

@@ -143,6 +143,6 @@ where a.id = d.article and a.input_hash = d.input_hash
   and (forgotten_title is null or (a.title, a.author, a.categories) is distinct from (d.title, d.author, d.categories))
 
 -- name: kept_text
-select c.input_hash, c.converter, c.markdown, c.method, c.title, c.dated_at, c.metadata, c.pages, d.fidelity
+select d.key, c.input_hash, c.converter, c.markdown, c.method, c.title, c.dated_at, c.metadata, c.pages, d.fidelity
 from source_documents d join conversions c on c.id = d.kept_conversion_id
 where d.key_mark = %(mark)s and d.source = %(source)s

@@ -3,21 +3,14 @@
 set default_transaction_read_only = on
 
 -- name: documents
--- One page of a source's documents in one state, or held, or all.
-select record_id, dataset, source, shown_key(key) as key, state, hold, is_held, failed_stage, reason, attempts,
-       conversion_id is not null and state in ('failed', 'pending') as stale
-from source_documents
-where dataset = %(dataset)s and source = %(source)s
-  and (%(view)s::text in ('all', state) or %(view)s::text = 'held' and is_held)
-order by source_documents.key collate "C" limit %(limit)s offset %(offset)s
-
--- name: named
--- One page of the documents whose key holds every one of some words, whatever their state.
+-- One page of the documents in one state, or held, or all, whose key holds every one of some words.
 select record_id, dataset, source, shown_key(key) as key, state, hold, is_held, failed_stage, reason, attempts,
        conversion_id is not null and state in ('failed', 'pending') as stale
 from source_documents
 where dataset = %(dataset)s and source = coalesce(%(source)s::text, source)
-  and (select bool_and(strpos(lower(key), lower(word)) > 0) from unnest(%(words)s::text[]) as word)
+  and (%(view)s::text in ('all', state) or %(view)s::text = 'held' and is_held)
+  and (%(words)s::text[] is null
+       or (select bool_and(strpos(lower(key), lower(word)) > 0) from unnest(%(words)s::text[]) as word))
 order by source_documents.key collate "C", source limit %(limit)s offset %(offset)s
 
 -- name: feeds

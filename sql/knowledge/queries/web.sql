@@ -54,8 +54,9 @@ on conflict (key_mark) do update set closed_until = excluded.closed_until
 select key_mark, closed_until from closed_pages where key_mark = any(%(marks)s::bytea[]) and closed_until > now()
 
 -- name: read_elsewhere
--- Pages that another source has read, and that need not be fetched again.
-select distinct on (d.key) d.key, c.input_hash, c.converter, c.markdown, c.method, c.title, c.dated_at, c.metadata, c.pages
+-- Pages that another source has read, and that need not be fetched again. A page has the highest fidelity.
+select distinct on (d.key) d.key, c.input_hash, c.converter, c.markdown, c.method, c.title, c.dated_at, c.metadata, c.pages,
+       3::smallint as fidelity
 from source_documents d
 join conversions c on c.id = coalesce(d.next_conversion_id, d.conversion_id)
 where d.key_mark = any(%(marks)s::bytea[]) and d.source <> %(source)s and c.converter = %(converter)s
