@@ -11,7 +11,9 @@ from kh_core.hub.hub import Hub
 
 _PACKAGE = Path(__file__).parent
 _ENVIRONMENT_LOCK = threading.Lock()
-LOCATION = os.environ.get("KH_DAGSTER_LOCATION") or "knowledge_hub"
+OWN_LOCATION = "knowledge_hub"
+"""The name of the code location in workspace.yaml."""
+LOCATION = os.environ.get("KH_DAGSTER_LOCATION") or OWN_LOCATION
 
 
 def shipped(name: str) -> Path:

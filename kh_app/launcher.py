@@ -20,7 +20,6 @@ from kh_core.runs import capacity, leases, queue
 from kh_sensors import dispatch, reporting
 
 _REPOSITORY = f"__repository__@{dagster_home.LOCATION}"
-_ROOM_FOR_POOLS = 50  # connections; a pool stays open while its run waits for a seat
 
 
 @lru_cache(maxsize=16)
@@ -41,7 +40,7 @@ class Launcher:
             with claim(hub.platform, "dagster storage", wait=True):  # its first use creates its tables
                 self.instance = dg.DagsterInstance.get()
         # By default Dagster connects anew for each event, which takes longer than a small run's work.
-        if not as_guest and capacity.connections_allowed(hub) >= _ROOM_FOR_POOLS:
+        if not as_guest and capacity.has_room_for_pools(hub):  # a pool stays open while its run waits for a seat
             self.instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=4)
         self.names.sync_partitions(self.instance, hub)
         leases.end_dead(hub)

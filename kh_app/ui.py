@@ -1,4 +1,4 @@
-"""`kh ui`: Dagster's webserver and daemon as child processes, and the inspector, which all stop together."""
+"""`kh ui`: Dagster's webserver and daemon as child processes, the inspector and the watcher. All stop together."""
 
 import os
 import signal
@@ -15,14 +15,14 @@ from importlib.metadata import entry_points
 import click
 import psutil
 
-from kh_app import dagster_home
+from kh_app import dagster_home, live, reporter
 from kh_app.inspector import site
-from kh_app.launcher import Launcher
 from kh_app.loopback import listen
 from kh_app.output import tell
 from kh_core.base import links
 from kh_core.base.errors import HubError, UsageError
 from kh_core.hub.hub import Hub
+from kh_core.runs import capacity
 
 _HOST = "127.0.0.1"
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -46,13 +46,24 @@ def _is_listening(port: int) -> bool:
 def _program(name: str) -> list[str]:
     """One of Dagster's commands, in this environment, wherever the installer put its script."""
     entry = entry_points(group="console_scripts")[name]
-    return [sys.executable, "-c", f"from {entry.module} import {entry.attr} as main; main()"]
+    return _calling(entry.module, entry.attr)
+
+
+def _calling(module: str, function: str) -> list[str]:
+    return [sys.executable, "-c", f"from {module} import {function} as main; main()"]
 
 
 def serve(hub: Hub, port: int) -> int:
     if is_taken(port):
         raise UsageError(f"Port {port} is taken: stop what holds it, or choose another with --port.")
-    Launcher(hub)  # creates Dagster's tables and our partitions before two programs race to
+    os.environ.update(dagster_home.environment(hub))
+    environment = os.environ | {capacity.KEEP_CONNECTIONS: "1" if capacity.has_room_for_pools(hub) else ""}
+    hub.close()
+    # The instance folder is their working directory, so that no file of the hub's is taken for a module.
+    folder = os.environ["DAGSTER_HOME"]
+    # In a process of its own, so that this one need not hold Dagster in memory.
+    if subprocess.call(_calling("kh_app.daemon", "prepare"), cwd=folder, stdin=subprocess.DEVNULL):
+        raise HubError("Dagster's instance could not be opened: its error is above.")
     inspector_port = next(free for free in range(port + 1, 65536) if not is_taken(free))
     listener = listen(_HOST, inspector_port)
     links.remember(hub.home, f"http://{_HOST}:{port}", f"http://{_HOST}:{inspector_port}")
@@ -69,12 +80,10 @@ def serve(hub: Hub, port: int) -> int:
             "warning",
             *shared,
         ],
-        [*_program("dagster-daemon"), "run", *shared],
+        [*_calling("kh_app.daemon", "main"), "run", *shared],
     ]
     for ending in _ENDINGS:
         signal.signal(ending, signal.default_int_handler)
-    # The instance folder is their working directory, so that no file of the hub's is taken for a module.
-    folder = os.environ["DAGSTER_HOME"]
     children: list[subprocess.Popen[bytes]] = []
     # Every run prints its whole event log, which the UI shows better. The end is kept to explain a crash.
     printed: deque[bytes] = deque(maxlen=40)
@@ -82,18 +91,21 @@ def serve(hub: Hub, port: int) -> int:
     threading.Thread(target=printed.extend, args=(os.fdopen(reading, "rb"),), daemon=True).start()
     try:
         for command in commands:
-            child = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing)
+            child = subprocess.Popen(
+                command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing
+            )
             children.append(child)
-        hub.close()
         with site.serving(hub.home, listener):
             if _run_until(children, lambda: _is_listening(port)):
-                tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
-                _run_until(children, lambda: False)
+                with live.following(hub.home, _HOST, port):
+                    tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
+                    _run_until(children, lambda: False)
     except KeyboardInterrupt:
         return 0
     finally:
         last_words = b"".join(printed.copy()).decode(errors="replace")
         _stop(children)
+        reporter.stop(hub.home, patience=10)
         os.close(writing)
     tell(click.unstyle(last_words))
     raise HubError("One of the UI's programs stopped, so the others were stopped too: its error is above.")

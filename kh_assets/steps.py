@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import dagster as dg
 from pydantic import Field
@@ -44,7 +44,11 @@ def options_of(context: Context, config_of: str | None = None) -> Options:
     )
 
 
-def redacting_errors(resource: KnowledgeHub, work: Callable[[Hub], Result]) -> Result:
+class _Opener(Protocol):
+    def open(self) -> Hub: ...
+
+
+def redacting_errors(resource: _Opener, work: Callable[[Hub], Result]) -> Result:
     """Does the work, and turns an error into one sentence that names no document, since Dagster keeps it for good."""
     try:
         return work(resource.open())

@@ -1,5 +1,6 @@
 """The sensors, all on by default. The database holds all state, but for what Dagster has told or been told."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,9 @@ from kh_assets.steps import redacting_errors
 from kh_core.control import alerts, planner, polling, web_polling, work
 from kh_core.control.startup import prepare_for_writing
 from kh_core.hub.hub import Hub
+from kh_core.runs import capacity
 from kh_sensors import dispatch, reporting, upstream
+from kh_sensors.resident import Resident
 
 Context = dg.SensorEvaluationContext
 Tick = list[dg.RunRequest] | dg.SkipReason
@@ -20,6 +23,7 @@ Tick = list[dg.RunRequest] | dg.SkipReason
 
 def sensors(names: Naming, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
     """Makes the sensors. `jobs` are those that a queued run can stand for."""
+    resident = Resident() if os.environ.get(capacity.KEEP_CONNECTIONS) else None
 
     def requesting(look: Callable[[Hub], object]) -> Callable[[Context, Hub], Tick]:
         def tick(context: Context, hub: Hub) -> Tick:
@@ -56,10 +60,12 @@ def sensors(names: Naming, jobs: Sequence[Any]) -> list[dg.SensorDefinition]:
             minimum_interval_seconds=seconds,
             default_status=dg.DefaultSensorStatus.RUNNING,
             description=text,
-            required_resource_keys=names.resource_keys,
+            required_resource_keys=None if resident else names.resource_keys,
         )
         def evaluate(context: Context) -> Tick:
-            return redacting_errors(names.hub(context), partial(tick, context))
+            if resident is None:
+                return redacting_errors(names.hub(context), partial(tick, context))
+            return redacting_errors(resident, partial(resident.tick, tick, context))
 
         return evaluate
 

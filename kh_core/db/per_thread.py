@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable
 
-from kh_core.db.names import Server
+import psycopg
+
+from kh_core.db.names import SERVERS, Server
 from kh_core.db.queries import Connection
 
 
@@ -17,6 +19,16 @@ class PerThread:
         if server not in held or held[server].closed:
             held[server] = self._connect(server)
         return held[server]
+
+    def answer(self) -> bool:
+        """Whether the calling thread has a connection to each server, and each still works. None is opened."""
+        held: dict[str, Connection] = vars(self._local)
+        try:
+            for connection in held.values():
+                connection.execute("")
+        except psycopg.OperationalError:
+            return False
+        return len(held) == len(SERVERS)
 
     def close(self) -> None:
         """Closes the calling thread's connections."""

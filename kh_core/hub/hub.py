@@ -131,6 +131,9 @@ class Hub:
     def knowledge(self) -> Connection:
         return self._connections.get("knowledge")
 
+    def is_connected(self) -> bool:
+        return self._connections.answer()
+
     def close(self) -> None:
         self._connections.close()
 

@@ -44,15 +44,19 @@ def list_source(
     *,
     automatic: bool,
     retry_failed: bool = False,
+    prompted: bool = False,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Listing:
-    """Lists a source and records what differs. Nothing changes until all has been looked at, and nothing is deleted."""
+    """Lists a source and records what differs. Nothing changes until all has been looked at, and nothing is deleted.
+
+    One that a watcher `prompted` never counts as a second listing, and does not put off the next that does.
+    """
     knowledge, started = hub.knowledge, time.monotonic()
     where = {"dataset": ref.dataset, "source": ref.name}
     with open_reader(hub, ref) as reader, survey(hub, reader, checkpoint, automatic) as listing:
         _record(reader, listing)
         if not reader.is_window:
-            listing.has_news |= bool(sql.mark_missing.run(knowledge, automatic=automatic, **where))
+            listing.has_news |= bool(sql.mark_missing.run(knowledge, automatic=automatic, prompted=prompted, **where))
         if listing.counts["missing"] or reader.unseen:
             narrowing_sql.narrow_gone.run(knowledge)
             narrowing.follow_settings(reader, reader.unseen)
@@ -66,7 +70,9 @@ def list_source(
             deferral.defer_if_large(hub, ref)
         seconds = time.monotonic() - started
         complete, problems = not listing.problems, listing.problems[:100] + listing.notes[:100]
-        noted = sql.note_listing.run(knowledge, complete=complete, problems=problems, seconds=seconds, **where)
+        noted = sql.note_listing.run(
+            knowledge, complete=complete, problems=problems, seconds=seconds, prompted=prompted, **where
+        )
         if not noted:
             raise HubError(f"Source {ref.name} was deleted while it was being listed, so the listing was dropped.")
         reader.note_listed()

@@ -11,12 +11,20 @@ FOR_A_RUN = 4
 """One to each server, one for its heartbeat, and one of Dagster's."""
 KEPT_BACK = 12
 """For Dagster's daemon and webserver, the sensors, and operators' commands."""
+KEEP_CONNECTIONS = "KH_KEEP_CONNECTIONS"
+"""A variable that `kh ui` sets for Dagster's programs, where the servers have room for pools."""
+_ROOM_FOR_POOLS = 50
 _POLL_SECONDS = 1.0
 
 
 def connections_allowed(hub: Hub) -> int:
     """The lower of the two servers' limits. It must cover both, since they may be one cluster."""
     return min(sql.room.one(connection).allowed for connection in (hub.platform, hub.knowledge))
+
+
+def has_room_for_pools(hub: Hub) -> bool:
+    """Whether connections may stay open while nothing uses them."""
+    return connections_allowed(hub) >= _ROOM_FOR_POOLS
 
 
 def runs_at_once(connections: int) -> int:

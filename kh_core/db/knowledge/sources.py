@@ -24,6 +24,12 @@ class ChangedSource(NamedTuple):
     name: str
 
 
+class AskedFor(NamedTuple):
+    dataset: str
+    name: str
+    version: str
+
+
 class SourceState(NamedTuple):
     dataset: str
     name: str
@@ -48,6 +54,7 @@ private_settings = _file.rows("private_settings", PrivateSettings)
 blocked = _file.values("blocked", bytes)
 all_blocked = _file.values("all_blocked", bytes)
 states = _file.rows("states", SourceState)
+asked_for = _file.rows("asked_for", AskedFor)
 note_error = _file.statement("note_error")
 note_attempt = _file.statement("note_attempt")
 note_synced = _file.statement("note_synced")

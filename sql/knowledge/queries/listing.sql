@@ -214,7 +214,8 @@ set missing_listings = d.missing_listings + 1, missing_since = coalesce(d.missin
 from gone g
 where d.id = g.id and not g.skipped
   and (d.missing_listings = 0
-       or (d.missing_listings = 1 and (not %(automatic)s or d.approved or d.missing_since <= now() - interval '1 hour')))
+       or (d.missing_listings = 1 and not %(prompted)s
+           and (not %(automatic)s or d.approved or d.missing_since <= now() - interval '1 hour')))
 
 -- name: retry_failures
 update source_documents
@@ -224,7 +225,7 @@ where dataset = %(dataset)s and source = %(source)s and todo is null and missing
 
 -- name: note_listing
 update sources
-set listed_at = now(), listing_seconds = %(seconds)s, problems = %(problems)s,
+set listed_at = case when %(prompted)s then listed_at else now() end, listing_seconds = %(seconds)s, problems = %(problems)s,
     complete_at = case when %(complete)s then now() else complete_at end
 where dataset = %(dataset)s and name = %(source)s
 

@@ -32,6 +32,10 @@ select mark from blocked_marks where mark = any(%(marks)s)
 select dataset, name, listed_at, complete_at, created_at, synced_at, listing_seconds, problems, error_detail, now()
 from sources
 
+-- name: asked_for
+-- The sources whose listing has been asked for. Each time that it is, the row gets a new version.
+select dataset, name, xmin::text as version from sources where listed_at is null
+
 -- name: note_error
 update sources set error_detail = %(detail)s where dataset = %(dataset)s and name = %(source)s
 
