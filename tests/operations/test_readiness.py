@@ -159,6 +159,13 @@ def test_a_feed_is_reported_with_a_preview_of_what_each_entry_would_give(check, 
     assert "report on badgers" in check(url)
 
 
+def test_an_entry_with_no_page_of_its_own_is_not_counted_as_one_to_fetch(check, site):
+    teaser = web.item("Teaser", site.serve("/teaser", web.article("badgers")), summary="In brief.")
+    linkless = "<item><title>Notice</title><description>Closed on Monday.</description></item>"
+    report = check(site.serve("/feed", web.rss(teaser, linkless), "application/rss+xml"), "--json")
+    assert "2 entries: 1 with full text, and 1 whose page would be fetched" in report["summary"]
+
+
 def test_a_feed_is_previewed_with_what_an_entry_says_in_its_own_words(check, site):
     own = "Our editor doubts every figure quoted below."
     item = web.item("Teaser", site.serve("/teaser", web.article("badgers")), summary=own)

@@ -65,7 +65,7 @@ class WebCheck:
     def _feed(self, url: str, entries: list[Entry]) -> None:
         report = self._report
         keyed = assign_keys(entries, without_secrets(url), {})
-        whole = sum(entry.is_full_text for entry in keyed.values())
+        whole = sum(not page_to_fetch(key, e.link, e.content_url, e.is_full_text) for key, e in keyed.items())
         self._sample(keyed)
         report.kind, report.found = "feed", len(keyed)
         report.summary = (
