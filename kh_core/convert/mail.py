@@ -25,6 +25,12 @@ from kh_core.convert.markdown import normalise
 from kh_core.convert.metadata import parse_date
 from kh_core.convert.result import Draft, Enclosed
 
+_HEADERS = re.compile(  # from a header that most messages or parts have, to the blank line
+    rb"^(?:From[ :\xc2\xa0]|(?:Received|Return-Path|Subject|To|Date|Content-[\w-]+):).*+(?:\n(?!\r?$).*+)*+",
+    re.MULTILINE,
+)
+# In UTF-8 or Windows-1252. Beside other bytes outside ASCII, these may be letters of another encoding.
+_NO_BREAK_SPACE = re.compile(rb"(?<![\x80-\xff])(?:\xc2?\xa0)++(?=[!-~])")
 _SEPARATOR = re.compile(rb"^From (?:(?=.*\d\d:\d\d).*+|[- \r]*)\n(?=[!-9;-~]+:)", re.MULTILINE)
 _ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
 _LINK_OR_WORD = re.compile(r"(?:https?|mailto):\S+|([^\W_]+)")
@@ -70,12 +76,16 @@ def message_draft(message: Message, method: str, settings: Conversion) -> Draft:
 
 
 def _from_first_header(data: bytes) -> bytes:
-    """A byte-order mark, a blank line or an old Mac's line ends would hide the headers."""
+    """A byte-order mark, a blank line or an old Mac's line ends would hide the headers.
+
+    So would a no-break space where their syntax has a space, as in a message that was copied from a web page.
+    """
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = decode(data).encode()
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    return data.removeprefix(codecs.BOM_UTF8).lstrip()
+    data = data.removeprefix(codecs.BOM_UTF8).lstrip()
+    return _HEADERS.sub(lambda headers: _NO_BREAK_SPACE.sub(b" ", headers[0]), data) if b"\xa0" in data else data
 
 
 def _header(message: Message, name: str) -> str:

@@ -37,7 +37,10 @@ def _read(claimed_kind: str, data: bytes, settings: Conversion) -> Draft:
     kind, _, name = claimed_kind.partition("/")
     if kind == OWN:
         return own_format(name).read(data, settings)
-    return FORMATS[true_kind(claimed_kind, data, settings.max_unpacked_mb)].read(data, settings)
+    kind = true_kind(claimed_kind, data, settings.max_unpacked_mb)
+    if kind == "pdf":  # a web server may have put something before it, which viewers pass over
+        data = data[data.index(b"%PDF-") :]
+    return FORMATS[kind].read(data, settings)
 
 
 class _Allowance:

@@ -63,6 +63,11 @@ def test_a_file_with_the_wrong_extension_is_read_as_what_it_is(converter, name):
     assert (result.method, result.markdown) == ("liteparse", "The quarterly figures\n")
 
 
+@pytest.mark.parametrize("junk", [b"\xef\xbb\xbf", b"\r\n", b"<br /><b>Warning</b>: no such index<br />\n" * 10])
+def test_a_pdf_is_read_past_what_a_web_server_put_before_it(junk):
+    assert convert_file("pdf", junk + documents.pdf(["The figures"]), Conversion()).markdown == "The figures\n"
+
+
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [

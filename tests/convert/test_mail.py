@@ -82,6 +82,29 @@ def test_a_body_is_read_whatever_its_label(text, label, encoding):
     assert read(f"Content-Type: text/plain; charset={label}\n\n{text}".encode(encoding)).markdown == f"{text}\n"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_no_break_space_in_any_header_or_separator_is_a_space(encoding):
+    message = TENDER.decode().replace("Tender dates", "Tender\n dates")
+    attached = eml("Terms", "See these.", [("terms.txt", b"No refunds.")]).decode()
+    lines = "".join(f"From a@example.org Fri Mar  1 11:00:00 2024\n{each}\n" for each in (message, attached)).split(
+        "\n"
+    )
+    expected = read("\n".join(lines).encode(encoding), "mbox").markdown
+    assert "# 1 Tender dates.eml" in expected and "No refunds." in expected
+    for number, line in enumerate(lines):
+        if line.endswith("."):  # a body is read in the encoding that it declares
+            continue
+        changed = [*lines[:number], line.replace(" ", "\xa0"), *lines[number + 1 :]]
+        assert read("\n".join(changed).encode(encoding), "mbox").markdown == expected, line
+
+
+@pytest.mark.parametrize("encoding", ["cp866", "shift_jis"])
+def test_the_byte_of_a_no_break_space_stays_where_it_is_a_letter(encoding):
+    text = "To: all\nа да,а" if encoding == "cp866" else "To: all\nあい,あb"
+    message = f"Content-Type: text/plain; charset={encoding}\n\n{text}"
+    assert read(message.encode(encoding)).markdown == f"{text}\n"
+
+
 def test_a_plain_body_makes_no_headings():
     assert "<h" not in MarkdownIt().render(read(b"From: Ada\r\n\r\n# of boxes: 3\r\nThanks\r\n-- \r\nAda").markdown)
 
