@@ -13,6 +13,7 @@ from kh_core.convert.metadata import json_safe, parse_date
 LONGEST_LABEL = 2048
 _MOST_WORKSPACES, _LONGEST_WORKSPACE = 1000, 200
 _DEEPEST = 20
+_ENCODER = json.JSONEncoder(default=datetime.isoformat, sort_keys=True)
 
 
 class Labels(NamedTuple):
@@ -23,7 +24,7 @@ class Labels(NamedTuple):
     metadata: dict[str, Any] | None = None
 
     def to_json(self) -> str:
-        return json.dumps(self._replace(metadata=self.metadata or None), default=datetime.isoformat, sort_keys=True)
+        return _ENCODER.encode((*self[:-1], self.metadata or None))
 
     @classmethod
     def from_json(cls, text: str) -> "Labels":

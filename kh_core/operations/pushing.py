@@ -208,7 +208,7 @@ class _Writer:
         with self._writing(shared=True):
             former = self._former_names()
             marks = [self._reader.marker.path(name, each.given.key) for each in batch for name in former or ()]
-            slots = Slots(self._reader, self._caller, list(latest), marks)
+            slots = Slots(self._reader, self._caller, list(latest), None if former is None else marks)
             placed = [self._place(arrival, slots) for arrival in latest.values()]
             withdrawn = set() if former is None else self._withdrawn(placed, slots, former)
             outcomes = (self._admit(arrival, holder, arrival.key_mark in withdrawn) for arrival, holder in placed)

@@ -112,7 +112,10 @@ class PushReader(Reader):
         return pages
 
     def forget_originals(self, documents: Sequence[int] | None) -> None:
-        sql.forget_pushed.run(self.hub.knowledge, documents=documents, **self._where)
+        knowledge = self.hub.knowledge
+        if documents is None:
+            documents = sql.converted_originals.all(knowledge, transformed=bool(self.transforms), **self._where)
+        sql.forget_pushed.run(knowledge, documents=list(documents))
 
     def close(self) -> None:
         if "_pages" in vars(self):

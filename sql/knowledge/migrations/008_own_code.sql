@@ -2,7 +2,7 @@
 
 -- Each document or URL that was pushed and has not been deleted. This is what a push source lists.
 create table pushed_documents (
-    id         bigint generated always as identity primary key,
+    id         bigint generated always as identity,
     dataset    text not null,
     source     text not null,
     key        text not null,
@@ -21,10 +21,10 @@ create table pushed_documents (
     dated_at   timestamptz,
     metadata   jsonb,
     data       bytea,                       -- until it is converted
+    primary key (dataset, source, id),
     unique (key_mark, source),
     foreign key (dataset, source) references sources on delete cascade
-);
-create index on pushed_documents (dataset, source, id);
+) with (fillfactor = 60);                   -- room for each row without its original, so that no index is written again
 create index on pushed_documents (input_mark);
 
 -- Where the hub holds the only copy, the conversion that stands in for the listed input.

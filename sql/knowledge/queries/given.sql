@@ -110,20 +110,31 @@ from pushed_documents where key_mark = any(%(marks)s::bytea[]) and source = %(so
 -- name: data
 select data from pushed_documents where key_mark = %(mark)s and source = %(source)s and input_hash = %(input_hash)s
 
+-- name: converted_originals
+-- The documents whose original may still be here, or whose labels transforms may have changed.
+select d.id from pushed_documents p, lateral (
+    select id from source_documents d
+    where (d.key_mark, d.source) = (p.key_mark, p.source) and is_converted(d) offset 0) as d
+where p.dataset = %(dataset)s and p.source = %(source)s and not p.is_page and (p.data is not null or %(transformed)s)
+
 -- name: forget_pushed
 -- A converted document lets go of its original, and keeps the labels that its transforms left.
+-- Each row is looked up by its key, since a table that has just been filled has no statistics.
+with converted as materialized (
+    select p.place, d.stamp, case when is_transformed(d) then d.url else p.url end as url, d.title, d.author, d.dated_at,
+           d.metadata
+    from source_documents d, lateral (
+        select ctid as place, url from pushed_documents p
+        where (p.key_mark, p.source, p.stamp) = (d.key_mark, d.source, d.stamp) and not p.is_page
+          and (p.data is not null
+               or (is_transformed(d) and (p.url, p.title, p.author, p.dated_at, p.metadata)
+                                         is distinct from (d.url, d.title, d.author, d.dated_at, d.metadata)))
+        offset 0) as p
+    where d.id = any(%(documents)s::bigint[]) and is_converted(d)
+)
 update pushed_documents p
-set data = null, name = '', url = case when is_transformed(d) then d.url else p.url end,
-    (title, author, dated_at, metadata) = (d.title, d.author, d.dated_at, d.metadata)
-from source_documents d
-where d.dataset = %(dataset)s and d.source = %(source)s and is_converted(d)
-  and (%(documents)s::bigint[] is null or d.id = any(%(documents)s::bigint[]))
-  and (%(documents)s::bigint[] is null
-       or p.key_mark = any(array(select key_mark from source_documents where id = any(%(documents)s::bigint[]))))
-  and (p.key_mark, p.source, p.stamp) = (d.key_mark, d.source, d.stamp) and not p.is_page
-  and (p.data is not null
-       or (is_transformed(d) and (p.url, p.title, p.author, p.dated_at, p.metadata)
-                                 is distinct from (d.url, d.title, d.author, d.dated_at, d.metadata)))
+set data = null, name = '', (url, title, author, dated_at, metadata) = (c.url, c.title, c.author, c.dated_at, c.metadata)
+from converted c where p.ctid = c.place and p.stamp = c.stamp
 
 -- name: forget_entries
 -- The same for a feed's entries, and for those that are no document. Two digests go on telling an entry from the others.
