@@ -2,6 +2,7 @@
 
 import json
 import time
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -39,11 +40,12 @@ class Stopwatch:
 @click.argument("corpus", type=FOLDER)
 @click.option("--queries", "count", type=click.IntRange(20), default=300, show_default=True)
 def main(hub: Path, corpus: Path, count: int) -> None:
-    """Measure `hub.search` on HUB, with queries drawn from the Markdown in CORPUS."""
+    """Measure hybrid `hub.search` on HUB, with queries drawn from the Markdown in CORPUS."""
     queries, inside = sample_queries(corpus, count), Stopwatch()
     if len(queries) < 2:
         raise click.UsageError("The corpus gives too few queries.")
     whole, added = [], []
+    warnings.simplefilter("error", kh.HubWarning)  # or a search that could not embed would pass for a hybrid one
     with (
         kh.connect(hub) as connected,
         patch.object(Select, "all", inside.around(Select.all, lambda query: query.name == "search")),

@@ -21,14 +21,14 @@ def retrying(function: Callable[P, T]) -> Callable[P, T]:
     It must be idempotent, and open its own connections.
     """
     return retry(
-        retry=retry_if_exception(_is_passing),
+        retry=retry_if_exception(is_passing),
         wait=wait_chain(*map(wait_fixed, PAUSES)),
         stop=stop_after_attempt(len(PAUSES) + 1),
         reraise=True,
     )(function)
 
 
-def _is_passing(error: BaseException) -> bool:
+def is_passing(error: BaseException) -> bool:
     return isinstance(error, psycopg.OperationalError) and (
         not error.sqlstate or error.sqlstate.startswith(PASSING_STATES)
     )

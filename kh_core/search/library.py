@@ -23,7 +23,7 @@ from kh_core.db.per_thread import PerThread
 from kh_core.db.platform import metrics as runs_sql
 from kh_core.db.platform import reading as platform_sql
 from kh_core.db.queries import Connection, Select
-from kh_core.db.retries import retrying
+from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
 from kh_core.search.query import Filters, Mode, Query, Question, query_text
 from kh_core.search.services import Head, Services
@@ -57,6 +57,22 @@ class PromotedAnswers:
 
 def _is_not_ready(error: BaseException) -> bool:
     return isinstance(error, psycopg.Error) and error.sqlstate in ("KH001", "40P01")
+
+
+def _patiently(attempt: Callable[[], Result]) -> Result:
+    """The first attempt is made bare, since setting up the retries takes a fifth of a millisecond."""
+    try:
+        return attempt()
+    except psycopg.Error as error:
+        if not _is_not_ready(error) and not is_passing(error):
+            raise
+    until_ready = Retrying(
+        retry=retry_if_exception(_is_not_ready),
+        wait=wait_exponential(multiplier=0.01, max=0.25),
+        stop=stop_after_delay(_PATIENCE_SECONDS),
+        reraise=True,
+    )
+    return until_ready(retrying(attempt))
 
 
 def _access(head: Head, allowed: Sequence[str] | None) -> Access:
@@ -259,14 +275,8 @@ class Library:
             platform = self._connections.get("platform")
             return ask(head or platform_sql.head.one(platform, dataset=dataset))
 
-        patiently = Retrying(
-            retry=retry_if_exception(_is_not_ready),
-            wait=wait_exponential(multiplier=0.01, max=0.25),
-            stop=stop_after_delay(_PATIENCE_SECONDS),
-            reraise=True,
-        )
         try:
-            return patiently(retrying(attempt))
+            return _patiently(attempt)
         except psycopg.errors.NumericValueOutOfRange:
             raise UsageError("A number in the request is out of range.") from None
         except (psycopg.DataError, UnicodeError):
