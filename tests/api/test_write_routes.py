@@ -2,7 +2,10 @@
 
 import json
 import os
+import signal
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.support import documents
@@ -144,3 +147,37 @@ def test_texts_files_and_pages_go_in_and_a_sync_needs_no_daemon(hub, call, site)
         assert words in call("loader", "PUT", f"{path}/wrong.md", status, **options)["detail"]
     assert "push: true" in call("loader", "PUT", "/sources/docs/documents/a.md", 422, json=text(1))["detail"]
     assert len(call.log.read_text().splitlines()) == 1
+
+
+def put_and_kill(hub, *servers):
+    """Has a document acknowledged, then sends SIGKILL to `kh serve` and to every process of these Postgres servers."""
+    hub.sources["inbox"] = {"push": True}
+    hub.save()
+    hub.synchronise()
+    os.environ["KH_SERVE_TOKENS"] = json.dumps([{"token": "loader" * 4, "write": ["inbox"]}])
+    with running_server(hub) as server:
+        headers = {"Authorization": f"Bearer {'loader' * 4}"}
+        answer = server.http.put("/sources/inbox/documents/T-1", json=text(1), headers=headers)
+        victims = [psutil.Process(server.process.pid)]
+        for name in servers:
+            postmaster = psutil.Process(int((hub.home / ".kh" / name / "postmaster.pid").read_text().split()[0]))
+            victims += [postmaster, *postmaster.children()]
+        for victim in victims:
+            with suppress(psutil.NoSuchProcess):
+                victim.kill()
+        assert (answer.json(), server.process.wait()) == ({"stored": 1, "unchanged": 0}, -signal.SIGKILL)
+
+
+def test_an_acknowledged_put_survives_a_kill_of_the_http_server(hub):
+    put_and_kill(hub)
+    hub.synchronise()
+    assert hub.found("walrus") == ["T-1"]
+
+
+@pytest.mark.slow
+def test_an_acknowledged_put_survives_a_kill_of_the_database_servers(embedded_hub):
+    started = embedded_hub.sql("select pg_postmaster_start_time()")
+    put_and_kill(embedded_hub, "knowledge", "platform")
+    embedded_hub.ingest()
+    assert embedded_hub.found("walrus") == ["T-1"]
+    assert embedded_hub.sql("select pg_postmaster_start_time()") > started
