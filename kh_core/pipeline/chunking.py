@@ -92,5 +92,5 @@ def _rows(conversion: PagedText, chunks: Sequence[Chunk], language: str) -> Iter
         key = int.from_bytes(hashlib.sha256(identity).digest()[:8], signed=True)
         yield (
             conversion.id, key, ordinal, chunk.start, chunk.end, embedded, chunk.page, list(chunk.headings),
-            chunk.context, chunk.text, title, language,
+            chunk.context, chunk.text, title, language, None if chunk.embedded == chunk.text else chunk.embedded,
         )  # fmt: skip

@@ -9,6 +9,8 @@ def test_a_part_of_a_code_block_is_served_with_its_fences_and_cited_without_them
     (hit,) = library.search(Query("walrus", mode="keyword")).hits
     assert hit.text.startswith("```python\n    call(") and hit.text.endswith(")\n```\n")
 
+    assert [sent for sent in hub.embedder.embedded if "walrus" in sent and "```" not in sent]
+
     resolved = library.resolve(hit.citation)
     assert (resolved["status"], resolved["text"]) == ("found", hit.text[len("```python\n    ") : -len("\n```\n")])
     assert text[resolved["offset"] :].startswith(resolved["text"])

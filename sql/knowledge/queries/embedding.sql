@@ -6,13 +6,13 @@ where (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.t
 group by bucket order by bucket
 
 -- name: pending_texts
-select distinct on (text_hash) text_hash, context || text as text from staged_chunks s
+select distinct on (text_hash) text_hash, context || coalesce(embedded, text) as text from staged_chunks s
 where generation = %(generation)s and lane = %(lane)s and bucket = any(%(buckets)s::smallint[])
   and (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
 order by text_hash limit %(limit)s
 
 -- name: unapproved_texts
-select distinct on (text_hash) context || text as text from staged_chunks s
+select distinct on (text_hash) context || coalesce(embedded, text) as text from staged_chunks s
 where generation = %(generation)s and lane = %(lane)s and bucket = any(%(buckets)s::smallint[])
   and (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
   and conversion_id not in (select next_conversion_id from source_documents

@@ -20,7 +20,7 @@ select id, markdown, pages, title, keywords from conversions where id = any(%(co
 -- name: prepare
 create temporary table if not exists split (
     conversion_id bigint, chunk_key bigint, ordinal integer, start_offset integer, end_offset integer, text_hash bytea,
-    page jsonb, headings text[], context text, text text, title text, language text
+    page jsonb, headings text[], context text, text text, title text, language text, embedded text
 ) with (toast_tuple_target = 8160) on commit delete rows
 
 -- name: average_terms
@@ -62,9 +62,9 @@ with generation as (
         where conversion_vectors.text_hashes <> excluded.text_hashes
 )
 insert into staged_chunks (generation, lane, conversion_id, chunk_key, ordinal, start_offset, end_offset, bucket,
-                           text_hash, page, headings, context, text, lexemes, weights)
+                           text_hash, page, headings, context, text, embedded, lexemes, weights)
 select %(generation)s, %(lane)s, conversion_id, chunk_key, ordinal, start_offset, end_offset, get_byte(text_hash, 0),
-       text_hash, page, headings, context, text, lexemes, weights
+       text_hash, page, headings, context, text, embedded, lexemes, weights
 from (select *, chunk_lexemes(version, language::regconfig, body, headings) as parsed
       from (select *, title || ' ' || context || text as body, (select average_terms from generation),
                    (select index_version(fingerprint) from generation) as version
