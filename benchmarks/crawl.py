@@ -85,6 +85,7 @@ def hub_of(source: Mapping[str, object], embedding: Mapping[str, object]) -> Ite
         Path(folder, "kh.yaml").write_text(yaml.safe_dump(catalog), encoding="utf-8")
         hub.run("up")
         yield hub
+        hub.run("down")  # which waits for the run to be recorded, before its folder is deleted
 
 
 @click.command(help=__doc__)
