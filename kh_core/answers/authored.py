@@ -10,6 +10,7 @@ from kh_core.answers.questions import (
     ANSWER_LABEL,
     LONGEST_QUESTION,
     QUESTION_LABEL,
+    QUESTION_WORDS,
     Pair,
     is_question,
     names_an_faq,
@@ -29,6 +30,7 @@ _LABEL = re.compile(
 )
 _JOINED_LABEL = re.compile(r"\w(?P<inline> )(?P<label>(?P<question>Q):)(?P<stop>)")  # after an answer with no full stop
 _ANSWER_LABEL = re.compile(rf"[*_]{{0,2}}{ANSWER_LABEL} ?\d{{0,4}}[*_]{{0,2}} ?[:：][*_]{{0,2}}\s*")
+_LABELLED_HEADING = re.compile(rf"\W*{QUESTION_LABEL}\d*:")
 _IN_BOLD = re.compile(rf"\n{_LINE_START}(?P<question>(?:\*\*|<summary>)[^\n]{{3,500}}?(?:\*\*\??|</summary>))")
 _OPENING_LINE = re.compile(
     rf"\n{_LINE_START}(?P<question>[^\n]{{3,300}}[?？]$|[^\n.?]{{3,300}}[?？](?= ))", re.MULTILINE
@@ -36,6 +38,8 @@ _OPENING_LINE = re.compile(
 _STARTS_AFRESH = re.compile(r"(?:\n|[.!?:>。？*])\n")
 _RULE = re.compile(r"\n\n(?:[-*_] ?){3,}(?:\n|$)|</details>")
 _FOOT = re.compile(r"\n\n(?:(?:©|Copyright) (?:© |Copyright )?\d{4}|---\n\n\[\^?\d+\])")  # a page's notice or footnotes
+# A section's text asks nothing without one of these, which are far quicker to look for than the patterns.
+_SIGNS_OF_A_QUESTION = ("?", "？", "q:", *QUESTION_WORDS)
 _SHORTEST_STATEMENT = 4  # words; "See also" and "Other topics" are no questions even among questions
 
 
@@ -55,8 +59,9 @@ def authored_pairs(markdown: str, title: str | None = None) -> list[Pair]:
     pairs = list(_headed(outline, is_faq))
     asks_in_headings = len(pairs) > 2  # so its lines that ask are a table of contents, or parts of answers
     for section in sections:
-        in_faq = not asks_in_headings and (is_faq or any(map(names_an_faq, section.headings[-2:])))
-        pairs += _in_text(outline, section, in_faq)
+        if any(map(markdown[section.body : section.end].__contains__, _SIGNS_OF_A_QUESTION)):
+            in_faq = not asks_in_headings and (is_faq or any(map(names_an_faq, section.headings[-2:])))
+            pairs += _in_text(outline, section, in_faq)
     starts = [section.start for section in sections]
     for table in outline.tables:
         pairs += pairs_in_table(markdown, table, _name_of(sections[bisect_right(starts, table.start) - 1]))
@@ -75,7 +80,7 @@ def _headed(outline: Outline, is_faq: bool) -> Iterator[Pair]:
     last = foot.start() if foot and _is_prose(outline, foot.start()) else len(markdown)
     for parent, siblings, end in _families(outline.headings, None, last):
         written = [markdown[heading.start : heading.end].strip("#=- \n") for heading in siblings]
-        asked = [is_question(plain(title)) or bool(re.match(rf"\W*{QUESTION_LABEL}\d*:", title)) for title in written]
+        asked = list(map(_asks, written))
         # Among an FAQ's questions, "My program is too slow" is one too.
         takes_statements = 2 * sum(asked) > len(asked) and (is_faq or bool(parent and names_an_faq(parent.title)))
         stops = [*(heading.start for heading in siblings[1:]), end]
@@ -83,6 +88,10 @@ def _headed(outline: Outline, is_faq: bool) -> Iterator[Pair]:
             if is_asked or (takes_statements and _is_statement(plain(title), markdown[heading.end : stop])):
                 answer = _without_label(markdown[heading.end : stop]).removesuffix("\n---").rstrip()
                 yield Pair(plain(title), answer, parent and plain(parent.title), heading.start, stop)
+
+
+def _asks(heading: str) -> bool:
+    return is_question(plain(heading)) or bool(_LABELLED_HEADING.match(heading))
 
 
 def _families(

@@ -5,10 +5,12 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-QUESTION_LABEL = r"(?:Q|Question|QUESTION|Frage|Pregunta|Vraag|问|問|質問)"
+QUESTION_WORDS = ("Q", "Question", "QUESTION", "Frage", "Pregunta", "Vraag", "问", "問", "質問")
+QUESTION_LABEL = f"(?:{'|'.join(QUESTION_WORDS)})"
 ANSWER_LABEL = r"(?:A|R|Ans|Answer|ANSWER|Response|Antwort|Réponse|Respuesta|Antwoord|答|回答)"
 LONGEST_QUESTION = 1000
 
+_ONLY_WORDS = re.compile(r"[A-Za-z][A-Za-z]{0,40}(?: [A-Za-z]{1,40}){0,20}")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _DECORATION = re.compile(r"\*\*|`|\{[:#][^{}]*\}|</?(?:a|b|br|code|em|i|span|strong)\b[^<>]*>|\\(?=[^\w\s])")
 _EMPHASISED = re.compile(r"(?<!\S)(\*|_{1,2})(?=\w)([^*_]+)\1(?=[\s?,]|$)")
@@ -46,6 +48,8 @@ class Pair(NamedTuple):
 
 def plain(markdown: str) -> str:
     """A question as it would be asked: on one line, without its markup, label or number."""
+    if _ONLY_WORDS.fullmatch(markdown):
+        return markdown
     text = _DECORATION.sub("", _LINK.sub(r"\1", markdown[: 4 * LONGEST_QUESTION]))
     return _NUMBER.sub("", _EMPHASISED.sub(r"\2", " ".join(text.split())))
 

@@ -10,14 +10,26 @@ from kh_core.db.queries import Connection
 
 
 @contextmanager
-def corpus_lock(connection: Connection, dataset: str, shared: bool = False) -> Iterator[None]:
+def corpus_lock(
+    connection: Connection, dataset: str, shared: bool = False, keeps_vectors: bool = False
+) -> Iterator[None]:
     """Opens a transaction under the dataset's lock.
 
     Whatever changes records or erases takes it alone. Stages that only add to caches share it, which is what
-    keeps them from storing something that is being withdrawn.
+    keeps them from storing something that is being withdrawn. Publishing `keeps_vectors`, so embedding goes on.
     """
     with connection.transaction():
         (sql.share_corpus if shared else sql.take_corpus).run(connection, dataset=dataset)
+        if not shared and not keeps_vectors:
+            sql.take_vectors.run(connection, dataset=dataset)
+        yield
+
+
+@contextmanager
+def vector_lock(connection: Connection, dataset: str) -> Iterator[None]:
+    """Opens a transaction that adds to the vector cache, and that holds up every change but a publication."""
+    with connection.transaction():
+        sql.share_vectors.run(connection, dataset=dataset)
         yield
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from kh_core.base import progress
 from kh_core.base.machine import CORES
@@ -13,7 +14,19 @@ from kh_core.db.locks import corpus_lock, refresh_statistics
 from kh_core.generations.generations import Generation
 from kh_core.runs.run import Run, batches_of
 
+if TYPE_CHECKING:
+    from kh_core.generations.terms import Vocabulary
+
 _BATCH_CHARACTERS = 600_000
+
+
+class _Keyed(NamedTuple):
+    chunk: Chunk
+    ordinal: int
+    key: int
+    text_hash: bytes
+    keywords: str
+    language: str
 
 
 def text_hash(embed_text: str) -> bytes:
@@ -25,10 +38,18 @@ def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Count
     knowledge = run.hub.knowledge
     lane = {"generation": generation.number, "lane": run.lane}
     unstaged = sql.unstaged.all(knowledge, conversions=list(conversions), **lane)
+    if not unstaged or not (weighing := sql.weighing.first(knowledge, **lane)):  # a generation may have been dropped
+        return Counter(documents=0, chunks=0)
+    from kh_core.generations.terms import Vocabulary
+
+    vocabulary = Vocabulary(weighing.version)
     with progress.task("Chunking", len(unstaged)) as advance:
 
         def stage_batch(batch: list[ConversionSize]) -> int:
-            staged = _stage_batch(run, generation, [conversion.id for conversion in batch])
+            nonlocal vocabulary
+            if vocabulary.is_full:
+                vocabulary = Vocabulary(weighing.version)
+            staged = _stage_batch(run, generation, vocabulary, [conversion.id for conversion in batch])
             advance(len(batch))
             return staged
 
@@ -44,25 +65,46 @@ def keep_only(run: Run, generation: Generation, conversions: Sequence[int]) -> N
     sql.unstage.run(run.hub.knowledge, generation=generation.number, lane=run.lane, keep=list(conversions))
 
 
-def _stage_batch(run: Run, generation: Generation, ids: list[int]) -> int:
+def _stage_batch(run: Run, generation: Generation, vocabulary: "Vocabulary", ids: list[int]) -> int:
     knowledge, recipe = run.hub.knowledge, generation.recipe
     conversions = sql.conversions.all(knowledge, conversions=ids)
     documents = [(conversion.markdown, [tuple(page) for page in conversion.pages]) for conversion in conversions]
     split = split_many(documents, recipe.chunking.size, run.hub.model(recipe.embedding))
-    rows = [
-        row
+    keyed = {
+        conversion.id: list(_keyed(conversion, chunks, _language(conversion.markdown, recipe.language)))
         for conversion, chunks in zip(conversions, split, strict=True)
-        for row in _rows(conversion, chunks, _language(conversion.markdown, recipe.language))
+        if chunks
+    }
+    chunks = [(conversion, each) for conversion, found in keyed.items() for each in found]
+    if not chunks or (average := _average_terms(run, generation, [each.chunk.text for _, each in chunks])) is None:
+        return 0
+    texts = [
+        (f"{each.keywords} {each.chunk.context}{each.chunk.text}", each.chunk.headings, each.language)
+        for _, each in chunks
     ]
-    where = {"generation": generation.number, "lane": run.lane, "conversions": ids}
-    sql.prepare.run(knowledge)
-    if sql.average_terms.first(knowledge, **where) is None:
-        sample = [row[9] for row in rows[:: len(rows) // 100 + 1]]
-        sql.freeze_average.run(knowledge, texts=sample, size=recipe.chunking.size, **where)
+    terms = vocabulary.weigh(knowledge, texts, average)
+    number, lane = generation.number, run.lane
+    rows = [
+        (number, lane, conversion, key, ordinal, chunk.start, chunk.end, embedded[0], embedded, chunk.page,
+         list(chunk.headings), chunk.context, chunk.text, None if chunk.embedded == chunk.text else chunk.embedded,
+         *weighed)
+        for (conversion, (chunk, ordinal, key, embedded, *_)), weighed in zip(chunks, terms, strict=True)
+    ]  # fmt: skip
+    hashes = [b"".join(each.text_hash for each in found) for found in keyed.values()]
     with corpus_lock(knowledge, run.dataset, shared=True):
-        sql.copy_split.load(knowledge, rows)
-        sql.stage.run(knowledge, **where)
+        wanted = set(sql.stage.all(knowledge, generation=number, lane=lane, conversions=list(keyed), hashes=hashes))
+        sql.copy_chunks.load(knowledge, (row for row in rows if row[2] in wanted))
     return len(rows)
+
+
+def _average_terms(run: Run, generation: Generation, texts: Sequence[str]) -> float | None:
+    """A chunk's usual length, which the first batch settles for good. None if the generation has been dropped."""
+    knowledge, number = run.hub.knowledge, generation.number
+    if (weighing := sql.weighing.first(knowledge, generation=number)) and weighing.average_terms is None:
+        sample, size = texts[:: len(texts) // 100 + 1], generation.recipe.chunking.size
+        sql.freeze_average.run(knowledge, generation=number, texts=sample, size=size)
+        weighing = sql.weighing.first(knowledge, generation=number)
+    return weighing.average_terms if weighing else None
 
 
 def _language(markdown: str, languages: Sequence[str]) -> str:
@@ -79,7 +121,7 @@ def _keywords(conversion: PagedText, first: Chunk) -> str:
     return f"{title} {conversion.keywords}" if conversion.keywords else title
 
 
-def _rows(conversion: PagedText, chunks: Sequence[Chunk], language: str) -> Iterator[tuple[object, ...]]:
+def _keyed(conversion: PagedText, chunks: Sequence[Chunk], language: str) -> Iterator[_Keyed]:
     seen = Counter[bytes]()
     for ordinal, chunk in enumerate(chunks):
         embedded = text_hash(chunk.embed_text)
@@ -90,7 +132,4 @@ def _rows(conversion: PagedText, chunks: Sequence[Chunk], language: str) -> Iter
             identity += chunk.text.encode()
         seen[embedded] += 1
         key = int.from_bytes(hashlib.sha256(identity).digest()[:8], signed=True)
-        yield (
-            conversion.id, key, ordinal, chunk.start, chunk.end, embedded, chunk.page, list(chunk.headings),
-            chunk.context, chunk.text, title, language, None if chunk.embedded == chunk.text else chunk.embedded,
-        )  # fmt: skip
+        yield _Keyed(chunk, ordinal, key, embedded, title, language)

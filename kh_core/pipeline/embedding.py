@@ -1,17 +1,17 @@
 """The embedding stage: fills the vector cache for whatever a lane has staged."""
 
+import struct
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
-
-from pgvector import HalfVector
 
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.db.knowledge import embedding as sql
 from kh_core.db.knowledge.embedding import Bucket, PendingText
-from kh_core.db.locks import claim, corpus_lock
+from kh_core.db.locks import claim, corpus_lock, vector_lock
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import failures
 from kh_core.runs.run import Run, batches_of
@@ -19,48 +19,70 @@ from kh_core.runs.run import Run, batches_of
 if TYPE_CHECKING:
     from kh_core.embed.model import Model
 
+Range = tuple[int, int]
+"""The first and the last of some conversions."""
+EVERY_CONVERSION = (0, 2**63 - 1)
+
 _PROBE = "Orchards, invoices and tide tables: this fixed sentence shows whether the model is still the same."
 _SAME_MODEL = 0.97  # cosine; other hardware moves a quantised model's vectors a little, another model wholly
 
 
-def embed(run: Run, generation: Generation) -> Counter[str]:
+class Embedder:
     """Workers claim buckets of text hashes, so no two pay for the same text, even for different sources."""
-    knowledge, counts = run.hub.knowledge, Counter[str]()
-    where = _where(run, generation)
-    pending = sql.pending_buckets.all(knowledge, **where)
-    if pending:
-        model = run.hub.model(generation.recipe.embedding)
-        dimensions = _prove_model(run, generation, model)
-        with progress.task("Embedding", sum(bucket.texts for bucket in pending)) as advance:
 
-            def embed_buckets(group: list[Bucket]) -> Counter[str]:
-                done = Counter[str]()
-                scope = f"embed/{run.dataset}/{generation.space}"
-                with claim(run.hub.knowledge, scope, [bucket.bucket for bucket in group]) as claimed:
-                    more = bool(claimed)
-                    while more:
-                        withdrawals = sql.last_withdrawal.one(run.hub.knowledge)
-                        rows = sql.pending_texts.all(run.hub.knowledge, buckets=claimed, limit=4096, **where)
-                        for part in model.batches([row.text for row in rows]):
-                            run.checkpoint()
-                            done += _embed_batch(run, generation, model, rows[part], dimensions, withdrawals)
-                            advance(len(rows[part]))
-                        more = len(rows) == 4096
-                return done
+    def __init__(self, run: Run, generation: Generation) -> None:
+        self._run, self._generation = run, generation
 
-            while pending:
-                size = min(model.batch_size, max(32, sum(bucket.texts for bucket in pending) // model.concurrency + 1))
-                groups = batches_of(pending, lambda bucket: bucket.texts, size)
-                done = sum(run.in_threads(embed_buckets, groups, model.concurrency), Counter[str]())
-                counts += done
-                if pending := sql.pending_buckets.all(knowledge, **where):
-                    time.sleep(0 if done else 0.2)  # what is left is another worker's, unless that one dies
-    sql.mark_embedded.run(knowledge, **where)
-    return counts
+    @cached_property
+    def _model(self) -> "Model":
+        return self._run.hub.model(self._generation.recipe.embedding)
+
+    def pending(self, conversions: Range = EVERY_CONVERSION) -> list[Bucket]:
+        return sql.pending_buckets.all(self._run.hub.knowledge, **_where(self._run, self._generation, conversions))
+
+    def embed(self, advance: Callable[[int], None], conversions: Range = EVERY_CONVERSION) -> Counter[str]:
+        run, counts, where = self._run, Counter[str](), _where(self._run, self._generation, conversions)
+        while pending := self.pending(conversions):
+            model, work = self._model, partial(self._embed_buckets, where, self._dimensions, advance)
+            size = min(model.batch_size, max(32, sum(bucket.texts for bucket in pending) // model.concurrency + 1))
+            groups = batches_of(pending, lambda bucket: bucket.texts, size)
+            counts += (done := sum(run.in_threads(work, groups, model.concurrency), Counter[str]()))
+            time.sleep(0 if done else 0.2)  # what is left is another worker's, unless that one dies
+        sql.mark_embedded.run(run.hub.knowledge, **where)
+        return counts
+
+    @cached_property
+    def _dimensions(self) -> int:
+        return _prove_model(self._run, self._generation, self._model)
+
+    def _embed_buckets(
+        self, where: dict[str, object], dimensions: int, advance: Callable[[int], None], group: list[Bucket]
+    ) -> Counter[str]:
+        run, generation, model, done = self._run, self._generation, self._model, Counter[str]()
+        scope = f"embed/{run.dataset}/{generation.space}"
+        with claim(run.hub.knowledge, scope, [bucket.bucket for bucket in group]) as claimed:
+            more = bool(claimed)
+            while more:
+                withdrawals = sql.last_withdrawal.one(run.hub.knowledge)
+                rows = sql.pending_texts.all(run.hub.knowledge, buckets=claimed, limit=4096, **where)
+                for part in model.batches([row.text for row in rows]):
+                    run.checkpoint()
+                    done += _embed_batch(run, generation, model, rows[part], dimensions, withdrawals)
+                    advance(len(rows[part]))
+                more = len(rows) == 4096
+        return done
 
 
-def _where(run: Run, generation: Generation) -> dict[str, object]:
-    return {"generation": generation.number, "lane": run.lane, "dataset": run.dataset, "space": generation.space}
+def embed(run: Run, generation: Generation) -> Counter[str]:
+    """Embeds all that the lane has staged."""
+    embedder = Embedder(run, generation)
+    with progress.task("Embedding", sum(bucket.texts for bucket in embedder.pending())) as advance:
+        return embedder.embed(advance)
+
+
+def _where(run: Run, generation: Generation, conversions: Range = EVERY_CONVERSION) -> dict[str, object]:
+    place = {"generation": generation.number, "lane": run.lane, "dataset": run.dataset, "space": generation.space}
+    return place | {"first": conversions[0], "last": conversions[1]}
 
 
 def _prove_model(run: Run, generation: Generation, model: "Model") -> int:
@@ -98,11 +120,12 @@ def _embed_batch(
     if embedded.vectors.shape[1] != dimensions:
         raise HubError("The embedding model changed its dimensions during the run: bring the first model back.")
 
+    header = struct.pack(">2H", dimensions, 0)  # of a halfvec; the pgvector package would convert row by row
     vectors = [
-        (row.text_hash, generation.space, run.dataset, HalfVector(vector).to_binary())
-        for row, vector in zip(rows, embedded.vectors, strict=True)
+        (row.text_hash, generation.space, run.dataset, header + vector.tobytes())
+        for row, vector in zip(rows, embedded.vectors.astype(">f2"), strict=True)
     ]
-    with corpus_lock(knowledge, run.dataset, shared=True):
+    with vector_lock(knowledge, run.dataset):
         sql.copy_vectors.load(knowledge, vectors)
         if sql.last_withdrawal.one(knowledge) != withdrawals:
             sql.drop_unstaged.run(knowledge, hashes=[row.text_hash for row in rows], **where)

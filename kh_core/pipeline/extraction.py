@@ -16,7 +16,7 @@ from kh_core.db.locks import claim, corpus_lock
 from kh_core.pipeline import failures, transforming
 from kh_core.pipeline.listing import PAYLOAD_BYTES
 from kh_core.records import content
-from kh_core.runs.run import Run
+from kh_core.runs.run import Run, batches_of
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.reader import Extraction, Reader
 
@@ -47,16 +47,18 @@ def extract(run: Run) -> Counter[str]:
             progress.task(f"Converting {run.lane}", sum(found.documents for found in ranges)) as advance,
         ):
 
-            def convert_range(found: DocumentRange) -> Counter[str]:
-                done, first = Counter[str](), found.part * width
-                where = {"last": first + width - 1, "bytes": PAYLOAD_BYTES, **run.scope}
-                with claim(hub.knowledge, f"convert/{run.ref}", [found.part % 2**31]) as claimed:
+            def convert_ranges(group: list[DocumentRange]) -> Counter[str]:
+                done, first, last = Counter[str](), group[0].part * width, (group[-1].part + 1) * width - 1
+                with claim(hub.knowledge, f"convert/{run.ref}", [found.part % 2**31 for found in group]) as claimed:
+                    where = {"last": last, "width": width, "claimed": claimed, "bytes": PAYLOAD_BYTES, **run.scope}
                     while claimed and (documents := sql.to_convert.all(hub.knowledge, first=first, **where)):
                         done += _convert(run, reader, converter, documents, advance)
                         first = documents[-1].id + 1
                 return done
 
-            return sum(run.in_threads(convert_range, ranges, 2), counts)
+            # Scattered edits leave many ranges with a document or two, and each batch has its own cost.
+            groups = batches_of(ranges, lambda found: found.documents, width)
+            return sum(run.in_threads(convert_ranges, groups, 2), counts)
 
 
 def _reuse_cached(run: Run, reader: Reader) -> int:

@@ -1,17 +1,20 @@
 """The publishing stage: a source's changes become visible, a batch to a transaction."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import psycopg
 
 from kh_core.base import progress
 from kh_core.db.knowledge import publication as sql
+from kh_core.db.knowledge.publication import ReadyDocument
 from kh_core.db.locks import corpus_lock, refresh_statistics
 from kh_core.db.queries import Select
 from kh_core.generations import generations, partitions, writing
+from kh_core.generations.generations import Generation
 from kh_core.pipeline import catching_up, chunking
 from kh_core.records import brake, updating
+from kh_core.runs import queue
 from kh_core.runs.run import Paused, Run, batches_of
 
 _BATCH_CHARACTERS = 4_000_000
@@ -20,22 +23,41 @@ _BULK_CHUNKS = 2000
 _SCANNABLE_CHUNKS = 50_000
 
 
-def publish(run: Run) -> Counter[str]:
-    hub, counts = run.hub, Counter[str]()
-    with corpus_lock(hub.knowledge, run.dataset):
-        brake.apply(hub, run.ref)
-    ready = sql.ready_documents.all(hub.knowledge, **run.scope)
-    active = generations.active(hub, run.dataset)
-    sizes = sql.sizes.one(hub.knowledge, generation=active.number, **run.scope)
+def begin(run: Run, active: Generation) -> list[ReadyDocument]:
+    """Gives the documents that the brake lets through, and readies the generation for them."""
+    knowledge = run.hub.knowledge
+    with corpus_lock(knowledge, run.dataset):
+        brake.apply(run.hub, run.ref)
+    sizes = sql.sizes.one(knowledge, generation=active.number, **run.scope)
     # Building an index is far quicker than growing one, and a small generation is searched well without.
     if sizes.arriving > max(_BULK_CHUNKS, sizes.live / 2) and sizes.live < _SCANNABLE_CHUNKS:
-        partitions.drop_indexes(hub.knowledge, active.number)
+        partitions.drop_indexes(knowledge, active.number)
+    return sql.ready_documents.all(knowledge, **run.scope)
+
+
+def is_too_large_to_scan(run: Run, active: Generation) -> bool:
+    return sql.sizes.one(run.hub.knowledge, generation=active.number, **run.scope).live >= _SCANNABLE_CHUNKS
+
+
+def commit_all(
+    run: Run, ready: Sequence[ReadyDocument], advance: Callable[[int], None] = lambda _: None
+) -> Counter[str]:
+    counts = Counter[str]()
+    for batch in batches_of(ready, lambda document: document.characters + 1000, _BATCH_CHARACTERS):
+        counts += commit(run, changing=[document.id for document in batch]) + Counter(published=len(batch))
+        advance(len(batch))
+    return counts
+
+
+def publish(run: Run) -> Counter[str]:
+    hub, active = run.hub, generations.active(run.hub, run.dataset)
+    ready, earlier = begin(run, active), queue.running_counts(hub, run.dataset, run.lane)
+    counts = Counter(
+        {name: earlier[name] for name in ("published", "chunks_added", "chunks_removed") if name in earlier}
+    )
     try:
         with progress.task("Publishing", len(ready)) as advance:
-            for batch in batches_of(ready, lambda document: document.characters + 1000, _BATCH_CHARACTERS):
-                counts += commit(run, changing=[document.id for document in batch])
-                counts["published"] += len(batch)
-                advance(len(batch))
+            counts += commit_all(run, ready, advance)
         while (removed := commit(run, removals=sql.removable))["removed"]:
             counts += removed
     except Paused:
@@ -63,7 +85,7 @@ def commit(run: Run, changing: Sequence[int] = (), removals: Select[int] | None 
         knowledge, generation = run.hub.knowledge, generations.active(run.hub, run.dataset)
         with knowledge.transaction() as attempt:
             writing.wait_for_indexes(knowledge, generation.number)
-            with corpus_lock(knowledge, run.dataset):
+            with corpus_lock(knowledge, run.dataset, keeps_vectors=True):
                 removing = removals.all(knowledge, limit=_REMOVALS, **run.scope) if removals else []
                 if not changing and not removing:
                     return Counter()

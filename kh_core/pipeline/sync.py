@@ -7,7 +7,7 @@ from kh_core.db.knowledge import publication as publication_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.locks import corpus_lock
 from kh_core.generations import generations
-from kh_core.pipeline import caches, chunking, embedding, extraction, moves, publication, reingest
+from kh_core.pipeline import caches, chunking, embedding, extraction, moves, publication, reingest, waves
 from kh_core.pipeline.listing import list_source
 from kh_core.records import brake
 from kh_core.runs import deferral, queue
@@ -71,7 +71,8 @@ def _stage_only_wanted(run: Run, generation: generations.Generation) -> list[int
 
 def embed_chunks(run: Run) -> Counter[str]:
     run.await_night()
-    return embedding.embed(run, generations.active(run.hub, run.dataset))
+    embed = waves.embed_and_publish if run.options.publishes else embedding.embed
+    return embed(run, generations.active(run.hub, run.dataset))
 
 
 def publish(run: Run) -> Counter[str]:

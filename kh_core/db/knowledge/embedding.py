@@ -10,6 +10,11 @@ class Bucket(NamedTuple):
     texts: int
 
 
+class Staged(NamedTuple):
+    conversion_id: int
+    chunks: int
+
+
 class PendingText(NamedTuple):
     text_hash: bytes
     text: str
@@ -22,6 +27,7 @@ class RefusedDocument(NamedTuple):
 
 _file = QueryFile("knowledge/embedding")
 
+staged = _file.rows("staged", Staged)
 pending_buckets = _file.rows("pending_buckets", Bucket)
 pending_texts = _file.rows("pending_texts", PendingText)
 unapproved_texts = _file.values("unapproved_texts", str)

@@ -18,13 +18,30 @@ class PagedText(NamedTuple):
     keywords: str
 
 
+class Weighing(NamedTuple):
+    version: int
+    average_terms: float | None
+
+
+class Lexemes(NamedTuple):
+    """One entry in each list for every lexeme of every word."""
+
+    places: list[int]
+    lexemes: list[str]
+    repeats: list[int]
+    terms: list[int]
+    prominent: list[str]
+
+
 _file = QueryFile("knowledge/staging")
 
 unstaged = _file.rows("unstaged", ConversionSize)
 unstage = _file.statement("unstage")
 conversions = _file.rows("conversions", PagedText)
-prepare = _file.statement("prepare")
-average_terms = _file.values("average_terms", float)
+lexemes = _file.rows("lexemes", Lexemes)
+weighing = _file.rows("weighing", Weighing)
 freeze_average = _file.statement("freeze_average")
-copy_split = _file.copy("copy_split", "int8 int8 int4 int4 int4 bytea jsonb text[] text text text text text")
-stage = _file.statement("stage")
+stage = _file.values("stage", int)
+copy_chunks = _file.copy(
+    "copy_chunks", "int4 text int8 int8 int4 int4 int4 int2 bytea jsonb text[] text text text bytea bytea"
+)

@@ -87,12 +87,12 @@ language sql immutable parallel safe as $$
     select coalesce(nullif(split_part(fingerprint, '.', 2), '')::integer, 1)
 $$;
 
--- A chunk's terms. Its body holds its headings already, so they count twice.
-create or replace function chunk_lexemes(version integer, language regconfig, body text, headings text[]) returns tsvector
+-- The terms of a chunk's text, or of any word in it. An ordinary word has nothing for the other patterns to find.
+create or replace function chunk_lexemes(version integer, language regconfig, body text) returns tsvector
 language sql stable parallel safe as $$
-    select to_tsvector(language, case when version = 1 then kh.words(body) else concat_ws(
-        ' ', kh.words(body), kh.words(left(array_to_string(headings, ' '), 300)), kh.plain_spellings(body),
-        kh.whole_identifiers(body), kh.camel_case_parts(body), kh.acronyms(language, body)) end)
+    select to_tsvector(language, case when version = 1 or body ~ '^ [A-Z]?[a-z0-9]*$' then kh.words(body) else concat_ws(
+        ' ', kh.words(body), kh.plain_spellings(body), kh.whole_identifiers(body), kh.camel_case_parts(body),
+        kh.acronyms(language, body)) end)
 $$;
 
 -- The lexeme that marks the chunks in which another has great weight. A search for one common word reads only those.
@@ -105,18 +105,4 @@ $$;
 create or replace function term(lexeme text) returns integer
 language sql immutable parallel safe as $$
     select (hashtext(lexeme collate "C") & 536870911) + 1
-$$;
-
--- BM25's term weights (k1 = 1.2, b = 0.75) in thousandths, since whole numbers print and parse fastest, and the
--- lexemes for GIN. It gives a row, and not a value, so that Postgres inlines it.
-create or replace function weigh(version integer, parsed tsvector, average_terms real)
-returns table (lexemes tsvector, weights sparsevec)
-language sql stable parallel safe as $$
-    select strip(parsed) || array_to_tsvector(coalesce(
-               array_agg(kh.prominent(lexeme)) filter (where weight >= 1750 and version > 1), '{}')),
-           ('{' || coalesce(string_agg(concat(t, ':', weight), ','), '') || '}/536870912')::sparsevec
-    from (select t, lexeme, (2200::real * n / (n + 0.3::real + 0.9::real * total / average_terms))::integer as weight
-          from (select kh.term(lexeme) as t, min(lexeme collate "C") as lexeme, max(cardinality(positions)) as n,
-                       sum(max(cardinality(positions))) over () as total
-                from unnest(parsed) group by 1) as counted offset 0) as found
 $$;

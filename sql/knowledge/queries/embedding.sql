@@ -1,13 +1,14 @@
 -- name: pending_buckets
 select bucket, count(*) as texts
 from (select distinct bucket, text_hash from staged_chunks
-      where generation = %(generation)s and lane = %(lane)s offset 0) as s
+      where generation = %(generation)s and lane = %(lane)s and conversion_id between %(first)s and %(last)s offset 0) as s
 where (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
 group by bucket order by bucket
 
 -- name: pending_texts
 select distinct on (text_hash) text_hash, context || coalesce(embedded, text) as text from staged_chunks s
 where generation = %(generation)s and lane = %(lane)s and bucket = any(%(buckets)s::smallint[])
+  and conversion_id between %(first)s and %(last)s
   and (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
 order by text_hash limit %(limit)s
 
@@ -63,4 +64,8 @@ select id, input_hash from source_documents
 where dataset = %(dataset)s and source = %(lane)s and next_conversion_id = any((select ids from refused)::bigint[])
 
 -- name: mark_embedded
-update staged_conversions set embedded = true where generation = %(generation)s and lane = %(lane)s and not embedded
+update staged_conversions set embedded = true
+where generation = %(generation)s and lane = %(lane)s and conversion_id between %(first)s and %(last)s and not embedded
+
+-- name: staged
+select conversion_id, chunks from staged_conversions where generation = %(generation)s and lane = %(lane)s order by 1

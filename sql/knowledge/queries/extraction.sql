@@ -43,7 +43,8 @@ select d.id, d.key, d.location, d.converter, d.payload, d.input_hash, d.url, d.c
        d.workspaces <> '{}' as has_workspaces
 from (select *, coalesce(sum(length(payload)) over (order by id rows between unbounded preceding and 1 preceding), 0) as before
       from workable_documents(%(dataset)s, %(lane)s, %(takes)s)
-      where todo = 'convert' and id between %(first)s and %(last)s) as d
+      where todo = 'convert' and id between %(first)s and %(last)s
+        and mod(id / %(width)s, 2147483648) = any(%(claimed)s::integer[])) as d
 where before < %(bytes)s::bigint order by id
 
 -- name: prepare

@@ -10,6 +10,13 @@ select pg_advisory_xact_lock_shared(hashtextextended('corpus/' || %(dataset)s, 0
        array[set_config('enable_nestloop', 'off', true), set_config('jit', 'off', true),
              set_config('work_mem', '64MB', true), set_config('random_page_cost', '1.1', true)]
 
+-- name: take_vectors
+select pg_advisory_xact_lock(hashtextextended('vectors/' || %(dataset)s, 0))
+
+-- name: share_vectors
+select pg_advisory_xact_lock_shared(hashtextextended('vectors/' || %(dataset)s, 0)),
+       array[set_config('enable_nestloop', 'off', true), set_config('jit', 'off', true)]
+
 -- name: try_claim
 select part from unnest(%(parts)s::integer[]) as part where pg_try_advisory_lock(hashtext(%(scope)s), part)
 

@@ -17,14 +17,18 @@ where generation = %(generation)s and lane = %(lane)s and conversion_id = any(ar
 -- name: conversions
 select id, markdown, pages, title, keywords from conversions where id = any(%(conversions)s::bigint[]) order by id
 
--- name: prepare
-create temporary table if not exists split (
-    conversion_id bigint, chunk_key bigint, ordinal integer, start_offset integer, end_offset integer, text_hash bytea,
-    page jsonb, headings text[], context text, text text, title text, language text, embedded text
-) with (toast_tuple_target = 8160) on commit delete rows
+-- name: lexemes
+-- Each word is parsed after a space, as it would be within a text.
+select coalesce(array_agg(place), '{}') as places, coalesce(array_agg((found).lexeme), '{}') as lexemes,
+       coalesce(array_agg(cardinality((found).positions)), '{}') as repeats,
+       coalesce(array_agg(term((found).lexeme)), '{}') as terms,
+       coalesce(array_agg(prominent((found).lexeme)), '{}') as prominent
+from (select place, unnest(chunk_lexemes(%(version)s, %(language)s::regconfig, word)) as found
+      from (select place, ' ' || word as word
+            from string_to_table(%(words)s, ' ') with ordinality as w (word, place) offset 0) as spaced) as parsed
 
--- name: average_terms
-select average_terms from generations where number = %(generation)s
+-- name: weighing
+select index_version(fingerprint) as version, average_terms from generations where number = %(generation)s
 
 -- name: freeze_average
 -- Blended with a guess from the chunk size, so that a first batch of one short note does not skew every later score.
@@ -32,26 +36,20 @@ update generations g
 set average_terms = (
     select (coalesce(sum(cardinality(positions)), 0) + 20 * %(size)s / 14.0) / (cardinality(%(texts)s::text[]) + 20)
     from unnest(%(texts)s::text[]) as sample,
-         unnest(chunk_lexemes(index_version(g.fingerprint), g.languages[1]::regconfig, sample, '{}')))
+         unnest(chunk_lexemes(index_version(g.fingerprint), g.languages[1]::regconfig, sample)))
 where number = %(generation)s and average_terms is null
 
--- name: copy_split
-copy split from stdin (format binary)
-
 -- name: stage
--- The vectors are referenced before they exist, so that a withdrawal finds them and upkeep spares them.
+-- Gives the conversions that are still there, and that no one else has staged. Their vectors are referenced before
+-- they exist, so that a withdrawal finds them and upkeep spares them.
 with generation as (
     select * from generations where number = %(generation)s
 ), standing as (
-    select conversion_id, count(*) as chunks, array_agg(text_hash) as text_hashes from split
+    select conversion_id, length(hashes) / 16 as chunks,
+           array(select substr(hashes, at, 16) from generate_series(1, length(hashes), 16) as at) as text_hashes
+    from unnest(%(conversions)s::bigint[], %(hashes)b::bytea[]) as split (conversion_id, hashes)
     where conversion_id = any(array(select id from conversions where id = any(%(conversions)s::bigint[])))
       and exists (select from generation)
-    group by conversion_id
-), marked as (
-    insert into staged_conversions (generation, lane, conversion_id, chunks)
-    select %(generation)s, %(lane)s, conversion_id, chunks from standing
-    on conflict do nothing
-    returning conversion_id
 ), referenced as (
     insert into conversion_vectors (conversion_id, fingerprint, dataset, space, text_hashes)
     select conversion_id, (select fingerprint from generation), (select dataset from generation),
@@ -61,13 +59,11 @@ with generation as (
         set text_hashes = array(select unnest(conversion_vectors.text_hashes) union select unnest(excluded.text_hashes))
         where conversion_vectors.text_hashes <> excluded.text_hashes
 )
-insert into staged_chunks (generation, lane, conversion_id, chunk_key, ordinal, start_offset, end_offset, bucket,
-                           text_hash, page, headings, context, text, embedded, lexemes, weights)
-select %(generation)s, %(lane)s, conversion_id, chunk_key, ordinal, start_offset, end_offset, get_byte(text_hash, 0),
-       text_hash, page, headings, context, text, embedded, lexemes, weights
-from (select *, chunk_lexemes(version, language::regconfig, body, headings) as parsed
-      from (select *, title || ' ' || context || text as body, (select average_terms from generation),
-                   (select index_version(fingerprint) from generation) as version
-            from split where conversion_id in (select conversion_id from marked) offset 0) as joined
-      offset 0) as parsed,
-     weigh(version, parsed, average_terms)
+insert into staged_conversions (generation, lane, conversion_id, chunks)
+select %(generation)s, %(lane)s, conversion_id, chunks from standing
+on conflict do nothing
+returning conversion_id
+
+-- name: copy_chunks
+copy staged_chunks (generation, lane, conversion_id, chunk_key, ordinal, start_offset, end_offset, bucket, text_hash,
+                    page, headings, context, text, embedded, lexemes, weights) from stdin (format binary)

@@ -1,0 +1,53 @@
+"""A large change is published as it is embedded."""
+
+from collections import Counter
+
+import dagster as dg
+import pytest
+
+from kh_app.factory import build_definitions
+from kh_core.pipeline import waves
+from tests.support.hub import page, prose
+
+
+@pytest.fixture(autouse=True)
+def small_waves(monkeypatch):
+    monkeypatch.setattr(waves, "FIRST_WAVE", 4)
+    monkeypatch.setattr(waves, "_LARGEST_WAVE", 8)
+
+
+def test_what_was_embedded_before_the_model_failed_is_served_whole_and_not_paid_for_again(hub):
+    hub.write_pages(20, sections=2)
+    hub.embedder.quota = 25
+    assert hub.ingest(status=None)["state"] == "failed"
+    served = hub.documents("--state", "indexed")
+    assert 2 <= len(served) < 20
+    assert hub.sql("select count(*) from content_chunks") == [(2 * len(served),)]
+    assert hub.sql("select to_regclass('kh_generations.chunk_vectors_1_search') is not null") == [(True,)]
+
+    hub.embedder.quota = None
+    assert hub.ingest()["state"] == "succeeded"
+    assert len(hub.documents("--state", "indexed")) == 20
+    assert max(Counter(text for text in hub.embedder.embedded if "Orchards" not in text).values()) == 1
+
+
+def test_waves_give_the_same_corpus_and_figures_as_one_pass_and_a_refused_text_fails_alone(hub):
+    hub.write_pages(20, sections=2)
+    hub.write("copy.md", page("docs3", 2))
+    hub.embedder.refuse = prose("docs1").split()[0]
+    result = hub.ingest(status=None)
+    assert (result["failed"], list(hub.documents("--state", "failed"))) == (1, ["1.md"])
+    assert hub.ids()["copy.md"] == hub.ids()["3.md"]
+    event = hub.dagster().get_latest_materialization_event(dg.AssetKey("search_index"))
+    figures = {name: figure.value for name, figure in event.asset_materialization.metadata.items()}
+    assert (figures["published"], figures["chunks_added"], figures["total_chunks"]) == (20, 38, 38)
+
+
+def test_a_run_without_the_last_asset_publishes_nothing(hub):
+    hub.write_pages(20, sections=2)
+    job = build_definitions(hub.home).resolve_job_def("ingest")
+    selection = [dg.AssetKey(name) for name in ("source_documents", "extracted_markdown", "chunks", "embeddings")]
+    job.execute_in_process(instance=hub.dagster(), partition_key="default/docs", asset_selection=selection)
+    assert len(hub.embedder.embedded) > 40 and not hub.documents("--state", "indexed")
+    job.execute_in_process(instance=hub.dagster(), partition_key="default/docs")
+    assert len(hub.documents("--state", "indexed")) == 20
