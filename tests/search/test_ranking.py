@@ -101,3 +101,27 @@ def test_every_plan_of_a_search_keeps_to_its_scope_and_scores_alike(hub):
     for word in vocabulary[:6]:
         best = sorted(candidates("keyword", word, 120).values(), reverse=True)[:2]
         assert list(candidates("keyword", word, 2, scope_chunks=10**6).values()) == best
+
+
+def test_keyword_search_widens_by_steps_until_it_has_enough(hub):
+    texts = {"rare": ["quokka"], "pair": ["walrus tusk"] * 3, "strong": ["walrus " * 9 + "tusk"]}
+    texts |= {"walrus": ["walrus"] * 20, "tusk": ["tusk"] * 40}
+    for kind, starts in texts.items():
+        for number, start in enumerate(starts):
+            hub.write(f"{kind}-{number}.txt", f"{start} {prose((kind, number), 12)}")
+    hub.synchronise()
+    kinds = {record: key.split("-")[0] for key, record in hub.ids().items()}
+
+    def found(query, wanted):
+        """With a budget of one chunk, only quokka is rare."""
+        call = "keyword_candidates(g, keywords_of(g, %s, 1), %s, null, 65, '{}')"
+        rows = hub.sql(f"select record_id from generations g, unnest({call})", query, wanted)
+        assert len(set(rows)) == len(rows)
+        return Counter(kinds[record] for (record,) in rows)
+
+    assert found("walrus tusk", 1) == {"strong": 1}
+    assert found("walrus tusk", 10) == {"strong": 1, "pair": 3, "walrus": 6}
+    assert found("walrus tusk", 30) == {"strong": 1, "pair": 3, "walrus": 20, "tusk": 6}
+    assert found("quokka walrus", 2) == {"rare": 1, "strong": 1}
+    assert found("quokka walrus", 40) == {"rare": 1, "strong": 1, "pair": 3, "walrus": 20}
+    assert found("quokka", 5) == {"rare": 1}

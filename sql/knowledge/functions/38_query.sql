@@ -13,6 +13,12 @@ begin
                      where (c.generation, c.term) = (holding.generation, holding.term)), 0);
 end $$;
 
+-- A lexeme's term, and how many chunks hold it. It gives a row, and not a value, so that Postgres inlines it.
+create or replace function counted(generation integer, lexeme text) returns table (term integer, chunks integer)
+language sql stable as $$
+    select c.term, c.chunks from kh.term_counts c where c.generation = counted.generation and c.term = kh.term(lexeme) offset 0
+$$;
+
 create or replace function idf(chunks integer, total integer) returns double precision
 language sql immutable parallel safe as $$
     select ln(1 + (total - chunks + 0.5::double precision) / (chunks + 0.5::double precision))
@@ -21,7 +27,7 @@ $$;
 -- A query's acronyms. A sentence typed in capitals has none, and AND, OR or NOT between words is meant as an operator.
 create or replace function query_acronyms(language regconfig, query text) returns text
 language sql immutable parallel safe as $$
-    select case when query !~ '[a-z]' and query ~ '(\S+\s+){3}\S' then ''
+    select case when query !~ '[A-Z]{2}' or (query !~ '[a-z]' and query ~ '(\S+\s+){3}\S') then ''
                 else kh.acronyms(language, regexp_replace(query, '(\S)(\s+(AND|OR|NOT))+(?=\s+\S)', '\1', 'g')) end
 $$;
 
@@ -40,14 +46,33 @@ language sql stable as $$
                                case when token[1] ~ '[_0-9]' then 2 when token[1] ~ '[.]' then 1 else 0.5 end
                         from regexp_matches(query, '[0-9A-Za-z]+(?:[._-]+[0-9A-Za-z]+)+', 'g') as token
                         union all
-                        select kh.matches(query, '\w+_\w+'), -0.5) as parts (words, factor),
+                        select kh.matches(query, '\w+_\w+'), -0.5 where strpos(query, '_') > 0) as parts (words, factor),
                unnest(to_tsvector(language, words))
           group by 1, 2) as each_language
     where weight > 0
     group by lexeme
 $$;
 
--- `budget` is how many chunks to score for the rare terms, and again for pairs of the others.
+-- How many chunks a step of a search reads at most, where the query's words are too common to choose between them.
+create or replace function most_scored() returns integer
+language sql immutable parallel safe as $$
+    select 10000
+$$;
+
+-- Where even the two rarest lexemes meet too often, this finds the chunks in which one of them is prominent, or which
+-- hold the next two as well.
+create or replace function strong_pairs(lexemes text[]) returns tsquery[]
+language plpgsql immutable as $$
+declare
+    a constant text := kh.quoted(lexemes[1]);
+    b constant text := kh.quoted(lexemes[2]);
+begin
+    return array[kh.quoted(kh.prominent(lexemes[1])) || ' & ' || b, kh.quoted(kh.prominent(lexemes[2])) || ' & ' || a]
+           || array(select a || ' & ' || b || ' & ' || string_agg(kh.quoted(lexeme), ' & ')
+                    from unnest(lexemes[3:4]) as lexeme having count(*) > 0);
+end $$;
+
+-- `budget` is how many chunks to score for the rare terms. Pairs of the others get as many, and what the rare ones leave.
 create or replace function keywords_of(generation generations, query text, budget double precision) returns keywords
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
@@ -56,7 +81,7 @@ declare
 begin
     with known as (
         select distinct on (term) term, chunks, lexeme, quoted(lexeme), weight * idf(chunks, total) as weight
-        from query_lexemes(generation.languages, query), term(lexeme), holding(generation.number, term) as chunks
+        from query_lexemes(generation.languages, query), counted(generation.number, lexeme)
         where chunks > 0
     ), ranked as (
         select *, sum(chunks) over rarest <= budget as rare, row_number() over rarest as place
@@ -69,18 +94,28 @@ begin
         from ranked a join ranked b on a.place < b.place
         where not a.rare and b.place <= 40
         window rarest as (order by a.chunks::bigint * b.chunks, a.place, b.place)
+    ), summed as (
+        select '{' || string_agg(term || ':' || weight::real, ',') || '}/536870912' as weights, sum(chunks) as postings,
+               string_agg(quoted, ' | ') as any_term, string_agg(quoted, ' | ') filter (where rare) as rare_terms,
+               2 * budget - coalesce(sum(chunks) filter (where rare), 0) as room,
+               array_agg(lexeme order by place) filter (where not rare) as common,
+               min(chunks) filter (where not rare) as fewest
+        from ranked
     )
-    select '{' || string_agg(term || ':' || weight::real, ',') || '}/536870912',
-           sum(chunks), array[string_agg(quoted, ' | ')::tsquery],
+    select weights, postings, array[any_term::tsquery],
            -- GIN skips through a common term's list only in a scan that one rarer term leads.
-           array(select string_agg(quoted, ' | ')::tsquery from ranked where rare having count(*) > 0
+           array(select rare_terms::tsquery where rare_terms is not null
                  union all
                  select (rarer || ' & (' || string_agg(commoner, ' | ') || ')')::tsquery
-                 from pairs where reach <= budget or place = 1 group by rarer
+                 from pairs where reach <= room or (place = 1 and reach <= 2 * budget) group by rarer
                  union all
-                 select quoted(prominent(min(lexeme)))::tsquery from ranked having count(*) = 1 and not bool_or(rare))
+                 select unnest(strong_pairs(common)) from pairs where place = 1 and reach > 2 * budget),
+           array(select case when common[2] is null then quoted(prominent(common[1]))
+                             when fewest <= most_scored() then quoted(common[1])
+                             else quoted(common[1]) || ' & ' || quoted(common[2]) end::tsquery
+                 where common is not null)
     into found_terms
-    from ranked;
+    from summed;
     return found_terms;
 end $$;
 
@@ -124,11 +159,12 @@ create or replace function name_terms(generation generations, query text)
 returns table (spelling tsquery, idf double precision)
 language sql stable as $$
     select (kh.quoted(word) || case when length(stem) >= 4 then ' | ' || kh.quoted(stem) || ':*' else '' end)::tsquery,
-           kh.idf(kh.holding(generation.number, kh.term(stem)), kh.holding(generation.number, 0))
+           kh.idf(coalesce(chunks, 0), (select kh.holding(generation.number, 0)))
     from unnest(generation.languages[:1]::regconfig[]) as language, kh.query_acronyms(language, query) as acronyms,
          unnest(kh.name_lexemes(query, true)) as word,
          lateral (select min(lexeme)
                   from unnest(to_tsvector(language, case when kh.as_acronym(word) = any(string_to_array(acronyms, ' '))
                                                          then kh.as_acronym(word) else word end))) as stems (stem)
+         left join kh.counted(generation.number, stem) on true
     where stem is not null
 $$;

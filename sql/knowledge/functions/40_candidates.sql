@@ -9,33 +9,49 @@ language sql immutable as $$
     select case when dimensions <= 512 then 'vector' else 'halfvec' end
 $$;
 
--- The condition that keeps a query to the scope ($3) less the hidden ($4). Unless the scope is to lead the search,
--- coalesce hides it from the planner, which would weigh each of its records and then walk an index over them all.
-create or replace function in_scope(leads boolean) returns text
+-- The condition that keeps a query to the scope ($3) less the hidden ($4). The planner is not shown the scope, since it
+-- would weigh each of its records. One that leads the search is read by the primary key, and any other by hash.
+create or replace function in_scope(scope bigint[], leads boolean) returns text
 language sql immutable as $$
-    select case when leads then '($3 is null or record_id = any($3))' else 'coalesce(record_id = any($3), true)' end
-           || ' and record_id <> all($4)'
+    select case when scope is null then '' when leads then 'record_id = any((select $3)::bigint[]) and '
+                else 'coalesce(record_id = any($3), true) and ' end || 'record_id <> all($4)'
 $$;
 
--- `effort` scales the beam.
+-- The chunks of a scope that are nearest by a distance, found by reading them all. A bitmap scan reads each page once,
+-- where the primary key would return to it for each chunk.
+create or replace function scanned(
+    partition text, distance text, query anyelement, wanted integer, scope bigint[], hidden bigint[]
+) returns candidate[]
+language plpgsql stable set enable_indexscan = off set work_mem = '32MB' as $$
+declare
+    hits candidate[];
+begin
+    execute format($sql$
+        select array(select (record_id, chunk_key, -distance)::candidate
+                     from (select record_id, chunk_key, %s as distance from kh_generations.%I where %s
+                           order by distance, record_id, chunk_key limit $2) as nearest)
+    $sql$, distance, partition, in_scope(scope, true)) into hits using query, wanted, scope, hidden;
+    return hits;
+end $$;
+
+-- Vectors are of unit length, so the inner product is the cosine. `effort` scales the beam.
 create or replace function vector_candidates(
     generation generations, embedding halfvec, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[],
     effort real default 1
 ) returns candidate[]
 language plpgsql stable as $$
 declare
+    partition constant text := 'chunk_vectors_' || generation.number;
     dimensions integer := (
         select s.dimensions from vector_spaces s where s.dataset = generation.dataset and s.space = generation.space);
-    -- Vectors are of unit length, so the inner product is the cosine. Only the cast form can use HNSW.
-    nearest constant text := $sql$
-        select coalesce(array_agg((record_id, chunk_key, -distance)::candidate order by distance, record_id), '{}')
-        from (select record_id, chunk_key, %s as distance from kh_generations.%I where %s
-              order by distance limit $2) as nearest
-    $sql$;
-    approximate text := format(nearest, format('embedding::%1$s(%2$s) <#> $1::%1$s', graph_type(dimensions), dimensions),
-                               'chunk_vectors_' || generation.number, in_scope(false));
+    -- Only the cast form can use HNSW.
+    approximate constant text := format($sql$
+        select array(select (record_id, chunk_key, -distance)::candidate
+                     from (select record_id, chunk_key, embedding::%1$s(%2$s) <#> $1::%1$s as distance
+                           from kh_generations.%3$I where %4$s order by distance limit $2) as nearest)
+    $sql$, graph_type(dimensions), dimensions, partition, in_scope(scope, false));
     -- A larger graph, or a filter, needs a wider beam for the same recall.
-    beam integer := case when scope_chunks > 400000 then 20 when scope is null then 8 else 12 end;
+    beam integer := least(1000, wanted * effort * case when scope_chunks > 400000 then 25 when scope is null then 10 else 15 end);
     hits candidate[];
 begin
     if dimensions is null then
@@ -47,12 +63,15 @@ begin
     embedding := l2_normalize(embedding);
 
     if scope_chunks > (case when scope is null then 2000 else 30000 end) then
-        perform set_config('hnsw.iterative_scan', 'off', true),
-                set_config('hnsw.ef_search', least(1000, (wanted * beam * effort)::integer)::text, true);
-        execute approximate into hits using embedding, wanted, scope, hidden;
-        if cardinality(hits) = wanted then
-            return hits;
-        end if;
+        -- A beam that held too few of the scope says how wide one must be to hold enough.
+        while beam <= 1000 loop
+            perform set_config('hnsw.iterative_scan', 'off', true), set_config('hnsw.ef_search', beam::text, true);
+            execute approximate into hits using embedding, wanted, scope, hidden;
+            if cardinality(hits) = wanted then
+                return hits;
+            end if;
+            beam := 1.5 * (beam + 1) * wanted / (cardinality(hits) + 0.1);
+        end loop;
         -- The scope lies away from the query, where the graph finds poorly. Only a huge one is not worth a scan.
         if scope_chunks > 500000 then
             perform set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', '1000', true),
@@ -63,41 +82,46 @@ begin
             end if;
         end if;
     end if;
-    execute format(nearest, 'embedding <#> $1', 'chunk_vectors_' || generation.number, in_scope(true))
-        into hits using embedding, wanted, scope, hidden;
-    return hits;
+    return scanned(partition, 'embedding <#> $1', embedding, wanted, scope, hidden);
 end $$;
 
+-- A narrow scope is searched exactly. A wide one takes up to three steps, each to more chunks, until there are enough.
 create or replace function keyword_candidates(
     generation generations, keywords keywords, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[]
 ) returns candidate[]
 language plpgsql stable set enable_seqscan = off as $$
 declare
-    narrow boolean := scope is not null and scope_chunks <= 30000;
-    best constant text := $sql$
-        select coalesce(array_agg((record_id, chunk_key, -distance / 1000)::candidate
-                                  order by distance, record_id, chunk_key), '{}')
-        from (select record_id, chunk_key, weights <#> $1 as distance from kh_generations.%I where %s
-              order by distance, record_id, chunk_key limit $2) as best
-        where distance < 0
-    $sql$;
     partition constant text := 'chunk_terms_' || generation.number;
-    matching constant text := 'lexemes @@ any($5) and ' || in_scope(narrow);
-    hits candidate[];
+    narrow constant boolean := scope is not null and scope_chunks <= 30000;
+    best constant text := format($sql$
+        select array(select (record_id, chunk_key, -distance / 1000)::candidate
+                     from (select record_id, chunk_key, weights <#> $1 as distance from kh_generations.%I
+                           where lexemes @@ any($5) and %s limit $6) as matching
+                     order by distance, record_id, chunk_key limit $2)
+    $sql$, partition, in_scope(scope, false));
+    terms tsquery[];
+    more candidate[];
+    hits candidate[] := '{}';
 begin
     if keywords.weights is null then
-        return '{}';
+        return hits;
+    elsif narrow and 2 * keywords.postings > scope_chunks then  -- quicker than reading long lists of terms
+        hits := scanned(partition, 'weights <#> $1', keywords.weights, wanted, scope, hidden);
+        return array(select (record_id, chunk_key, score / 1000)::candidate from unnest(hits) where score > 0);
+    elsif narrow then
+        execute best into hits using keywords.weights, wanted, scope, hidden, keywords.any_term, null::integer;
+        return hits;
     end if;
-    if keywords.likely <> keywords.any_term and not narrow then
-        execute format(best, partition, matching) into hits using keywords.weights, wanted, scope, hidden, keywords.likely;
-        if cardinality(hits) = wanted then
-            return hits;
-        end if;
-    end if;
-    -- Scoring all of a narrow scope is quicker than reading long lists of terms.
-    execute format(best, partition,
-                   case when narrow and keywords.postings > 3 * scope_chunks then in_scope(true) else matching end)
-        into hits using keywords.weights, wanted, scope, hidden, keywords.any_term;
+    for step in 1..3 loop
+        terms := case step when 1 then keywords.likely when 2 then keywords.possible else keywords.any_term end;
+        continue when cardinality(terms) = 0;
+        execute best into more using keywords.weights, wanted, scope, hidden, terms, case when step > 1 then most_scored() end;
+        hits := case when hits = '{}' then more else
+                     array(select (record_id, chunk_key, score)::candidate from unnest(hits || more)
+                           group by record_id, chunk_key, score order by score desc, record_id, chunk_key limit wanted) end;
+        -- Where every term is rare, the first step has scored all that there are.
+        exit when cardinality(hits) = wanted or cardinality(keywords.possible) = 0;
+    end loop;
     return hits;
 end $$;
 
@@ -114,11 +138,12 @@ begin
         select array(
             select (record_id, chunk_key, 1)::candidate
             from (select record_id, chunk_key from kh_generations.%I where ($5 is null or lexemes @@ $5) and %s
-                  order by case when $5 is not null then weights <#> $1 end, record_id, chunk_key limit 10000) as t
+                  order by case when $5 is not null then weights <#> $1 end, record_id, chunk_key
+                  limit most_scored()) as t
             where (select replace(unaccented(text), '\', '') ~* all($6) from kh_generations.%I c
                    where (c.record_id, c.chunk_key) = (t.record_id, t.chunk_key))
             limit $2)
-    $sql$, 'chunk_terms_' || generation.number, in_scope(false), 'content_chunks_' || generation.number)
+    $sql$, 'chunk_terms_' || generation.number, in_scope(scope, false), 'content_chunks_' || generation.number)
     into hits using keywords.weights, wanted, scope, hidden, all_words, array(select phrase_pattern(unnest(phrases)));
     return hits;
 end $$;
@@ -130,7 +155,8 @@ create or replace function named_candidates(
     generation generations, query text, keywords keywords, wanted integer, scope bigint[], hidden bigint[],
     workspaces text[]
 ) returns named_chunk[]
-language plpgsql stable set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off as $$
+language plpgsql stable set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
 declare
     spellings tsquery[];
     idfs double precision[];
@@ -142,31 +168,43 @@ begin
                || string_agg('(' || w.spelling::text || ')', ' & ')::tsquery
     into spellings, idfs, probes
     from (select *, sum(idf) over () as total from name_terms(generation, query)) as w;
-    if not exists (select from copy_names where lexemes @@ any(probes)) then
-        return '{}';
+
+    -- Only a plan that is made for this call looks a record up in a long list by hash, or lets a narrow scope lead.
+    if scope is not null or cardinality(hidden) > 1000 then
+        perform set_config('plan_cache_mode', 'force_custom_plan', true);
+    end if;
+    with matched as (
+        select record_id, max(score) as score
+        from (select distinct unnest(probes)) as each_probe (probe),
+             lateral (select d.record_id, n.lexemes
+                      from copy_names n join open_copies(generation.dataset, workspaces) as d on d.id = n.document_id
+                      where n.lexemes @@ probe and d.record_id <> all(hidden)
+                        and case when cardinality(scope) <= 200 then d.record_id = any(scope)
+                                 else coalesce(d.record_id = any(scope), true) end
+                      limit wanted * 2 / 5) as names,
+             lateral (select sum(idf) filter (where lexemes @@ spelling) ^ 2 / sum(idf) as score
+                      from unnest(spellings, idfs) as words (spelling, idf)) as scored
+        group by record_id
+    )
+    select array(select (record_id, null, score, is_whole)::named_chunk
+                 from (select record_id, 2.2 * score / (1 + log(count(*) over (partition by score))) as score,
+                              score > 0.999 * (select sum(idf) from unnest(idfs) as idf) as is_whole
+                       from matched order by 2 desc, 1 limit wanted / 10) as best)
+    into named;
+    if named = '{}' then
+        return named;
     end if;
 
     execute format($sql$
-        with found as (
-            select record_id, max(score) as score
-            from (select distinct unnest($5)) as probes (probe),
-                 lateral (select d.record_id, n.lexemes
-                          from copy_names n join open_copies($8, $9) as d on d.id = n.document_id
-                          where n.lexemes @@ probe and %s limit $2 * 2 / 5) as names,
-                 lateral (select sum(idf) filter (where lexemes @@ spelling) ^ 2 / sum(idf) as score
-                          from unnest($6, $7) as words (spelling, idf)) as scored
-            group by record_id
-        ), best as (
-            select record_id, 2.2 * score / (1 + log(count(*) over (partition by score))) as score,
-                   score > 0.999 * (select sum(idf) from unnest($7) as idf) as is_whole
-            from found order by 2 desc, 1 limit $2 / 10
-        )
         select array(
-            select (record_id, chunk_key, score, is_whole)::named_chunk
-            from best, lateral (select chunk_key from kh_generations.%I t join kh_generations.%I using (record_id, chunk_key)
-                                where t.record_id = best.record_id order by weights <#> $1, ordinal limit 1) as chunk)
-    $sql$, in_scope(cardinality(scope) <= 200), 'chunk_terms_' || generation.number,
-           'content_chunks_' || generation.number)
-    into named using keywords.weights, wanted, scope, hidden, probes, spellings, idfs, generation.dataset, workspaces;
+            select (record_id, best, score, is_whole)::named_chunk
+            from unnest($2) as n,
+                 lateral (select chunk_key as best
+                          from (select chunk_key from kh_generations.%I where record_id = n.record_id
+                                order by weights <#> $1 fetch first row with ties) as t
+                          order by (select ordinal from kh_generations.%I
+                                    where (record_id, chunk_key) = (n.record_id, t.chunk_key)) limit 1) as chunk)
+    $sql$, 'chunk_terms_' || generation.number, 'content_chunks_' || generation.number)
+    into named using keywords.weights, named;
     return named;
 end $$;

@@ -106,6 +106,9 @@ language plpgsql stable strict as $$
 declare
     dated constant text := 'coalesce(d.dated_at, (select c.dated_at from conversions c where c.id = d.conversion_id))';
 begin
+    if filters = '{}' then
+        return null;
+    end if;
     return (
         select string_agg(test, ' and ')
         from (select case key when 'sources' then format('%L::jsonb ? d.source', value)

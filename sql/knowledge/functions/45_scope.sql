@@ -45,12 +45,9 @@ end $$;
 create or replace function scope_size(generation generations, scope bigint[]) returns bigint
 language plpgsql stable as $$
 declare
-    step integer := cardinality(scope) / 500 + 1;
+    step integer := cardinality(scope) / 100 + 1;
     sample bigint[] := array(select scope[place] from generate_series(1, cardinality(scope), step) as place);
 begin
-    if scope is null then
-        return holding(generation.number, 0);
-    end if;
     return step * (select coalesce(sum(p.chunks), 0) from publications p
                    where p.generation = (scope_size.generation).number and p.record_id = any(sample));
 end $$;

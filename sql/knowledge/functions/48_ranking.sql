@@ -6,6 +6,20 @@ language sql immutable parallel safe as $$
     select coalesce((score - mean) / nullif(deviation, 0), 0)
 $$;
 
+-- Some chunks, each with the score that an expression gives its row of a partition. The expression calls `query` $1.
+create or replace function looked_up(chunks candidate[], partition text, expression text, query anyelement)
+returns candidate[]
+language plpgsql stable strict as $$
+begin
+    if chunks <> '{}' then
+        execute format('select array(select (record_id, chunk_key, (select %s from kh_generations.%I
+                                     where record_id = c.record_id and chunk_key = c.chunk_key))::candidate from unnest($2) as c)',
+                       expression, partition)
+            into chunks using query, chunks;
+    end if;
+    return chunks;
+end $$;
+
 -- Scores every candidate on both sides, and gives those that pass min_similarity, best first. An exact match goes
 -- ahead of the rest, and where `only_exact`, the rest are left out.
 create or replace function scored(
@@ -13,61 +27,51 @@ create or replace function scored(
     exact candidate[], only_exact boolean, embedding halfvec, keywords keywords, all_words tsquery,
     min_similarity double precision
 ) returns ranked_chunk[]
-language plpgsql stable as $$
+language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
-    chunks ranked_chunk[];
+    terms constant text := 'chunk_terms_' || generation.number;
+    others constant candidate[] := exact || array(select (record_id, chunk_key, null)::candidate from unnest(named));
+    similarities constant candidate[] := by_vector || looked_up(
+        by_keyword || others, 'chunk_vectors_' || generation.number, '-(embedding <#> $1)', l2_normalize(embedding));
+    bm25s constant candidate[] := by_keyword || looked_up(
+        by_vector || others, terms, '-(weights <#> $1) / 1000', keywords.weights);
+    worded constant candidate[] := looked_up(
+        by_vector || by_keyword || others, terms, '(lexemes @@ $1)::integer', all_words);
 begin
-    execute format($sql$
-        with asked (mode, only_exact, vector, weights, all_words, min_similarity) as not materialized (
-            select $5, $6, $7, $8, $9, $10
-        ), pool as (
-            select record_id, chunk_key, max(similarity) as similarity, max(bm25) as bm25, bool_or(is_exact) as is_exact
-            from (select record_id, chunk_key, score, null::double precision, false from unnest($1)
-                  union all select record_id, chunk_key, null, score, false from unnest($2)
-                  union all select record_id, chunk_key, null, null, false from unnest($3)
-                  union all select record_id, chunk_key, null, null, true from unnest($4)
-            ) as given (record_id, chunk_key, similarity, bm25, is_exact)
+    return array(
+        with pool as (
+            select record_id, chunk_key, max(similarity) as similarity, max(bm25) as bm25,
+                   bool_or(has_words) as has_words, bool_or(is_exact) as is_exact
+            from (select record_id, chunk_key, score, null::double precision, false, false from unnest(similarities)
+                  union all select record_id, chunk_key, null, score, false, false from unnest(bm25s)
+                  union all select record_id, chunk_key, null, null, score = 1, false from unnest(worded)
+                  union all select record_id, chunk_key, null, null, false, score is not null from unnest(others)
+            ) as given (record_id, chunk_key, similarity, bm25, has_words, is_exact)
             group by 1, 2
-        ), sides as materialized (
-            select record_id, p.chunk_key, is_exact, is_whole as is_named,
-                   coalesce(similarity, (
-                       select -(embedding <#> vector) from kh_generations.%1$I v
-                       where vector is not null and (v.record_id, v.chunk_key) = (p.record_id, p.chunk_key))
-                   ) as similarity,
-                   coalesce(named.score, 0) + coalesce(bm25, (
-                       select -(t.weights <#> asked.weights) / 1000 from kh_generations.%2$I t
-                       where asked.weights is not null and (t.record_id, t.chunk_key) = (p.record_id, p.chunk_key)
-                   ), 0) as keyword,
-                   min_similarity is not null and (is_exact or is_whole or (
-                       select lexemes @@ all_words from kh_generations.%2$I t
-                       where (t.record_id, t.chunk_key) = (p.record_id, p.chunk_key))) as has_words
-            from asked, pool p left join unnest($3) as named using (record_id)
+        ), sides as (
+            select pool.*, is_whole as is_named, coalesce(n.score, 0) + coalesce(bm25, 0) as keyword
+            from pool left join unnest(named) as n using (record_id)
         ), fused as (
             -- A name is not embedded, so a record that the query names is not marked down for being far from it.
             select sides.*, case mode when 'vector' then similarity when 'keyword' then keyword else
                    (greatest(standardised(similarity, avg(similarity) over (), stddev_pop(similarity) over ()),
                              case when is_named then 0 end)
                     + standardised(keyword, avg(keyword) over (), stddev_pop(keyword) over ())) / 2 end as own
-            from asked, sides
+            from sides
         ), supported as (
             -- In hybrid search, a chunk gains from its record's second best.
             select fused.*,
                    own + case mode when 'hybrid' then greatest(nth_value(own, 2) over of_record, 0) / 4 else 0 end as score
-            from asked, fused
+            from fused
             window of_record as (partition by record_id order by own desc
                                  rows between unbounded preceding and unbounded following)
         )
-        select array(
-            select (record_id, chunk_key, raised, similarity)::ranked_chunk
-            from asked, (select *, score + is_exact::integer * (1 + max(score) over () - min(score) over ()) as raised
-                         from supported) as ranked
-            where (is_exact or not only_exact) and (min_similarity is null or similarity >= min_similarity or has_words)
-            order by raised desc, record_id, chunk_key)
-    $sql$, 'chunk_vectors_' || generation.number, 'chunk_terms_' || generation.number)
-    into chunks
-    using by_vector, by_keyword, named, exact,
-          mode, only_exact, l2_normalize(embedding), keywords.weights, all_words, min_similarity;
-    return chunks;
+        select (record_id, chunk_key, raised, similarity)::ranked_chunk
+        from (select *, score + is_exact::integer * (1 + max(score) over () - min(score) over ()) as raised
+              from supported) as ranked
+        where (is_exact or not only_exact)
+          and (min_similarity is null or similarity >= min_similarity or has_words or is_exact or is_named)
+        order by raised desc, record_id, chunk_key);
 end $$;
 
 -- The ranking so far, followed by those of the scored chunks that are new to it and within their record's share.
@@ -95,13 +99,14 @@ create or replace function ranking(
 ) returns ranked_chunk[]
 language plpgsql stable as $$
 declare
-    scope_chunks bigint := scope_size(generation, scope);
+    total constant double precision := holding(generation.number, 0);
+    scope_chunks constant bigint := case when scope is null then total else scope_size(generation, scope) end;
     keywords keywords;
     phrases text[] := '{}';
     all_words tsquery := case when min_similarity is not null then every_word(generation.languages, query) end;
     -- In hybrid search each side also scores what the other finds, and so need not look as hard.
-    effort real := case mode when 'hybrid' then 0.5 else 1 end;
-    depth integer := 50;
+    effort real := case mode when 'hybrid' then 0.33 else 1 end;
+    depth integer := 40;
     by_vector candidate[] := '{}';
     by_keyword candidate[] := '{}';
     named named_chunk[] := '{}';
@@ -109,12 +114,9 @@ declare
     hits ranked_chunk[] := '{}';
     known integer;
 begin
-    if scope = '{}' or holding(generation.number, 0) = 0 then
+    if scope = '{}' or total = 0 then
         return hits;
     elsif mode <> 'vector' then
-        -- A narrow scope needs more chunks to fill it.
-        keywords := keywords_of(generation, query,
-                                3000 * effort * holding(generation.number, 0) / greatest(scope_chunks, 1));
         phrases := phrases_of(query);
     end if;
     loop
@@ -122,6 +124,9 @@ begin
             by_vector := vector_candidates(generation, embedding, depth, scope, scope_chunks, hidden, effort);
         end if;
         if mode <> 'vector' then
+            -- A narrow scope needs more chunks to fill it.
+            keywords := keywords_of(generation, query, greatest(6 * depth, case mode when 'keyword' then 2000 end)
+                                                       * total / greatest(scope_chunks, 1));
             by_keyword := keyword_candidates(generation, keywords, depth, scope, scope_chunks, hidden);
             named := named_candidates(generation, query, keywords, depth, scope, hidden, workspaces);
         end if;

@@ -10,6 +10,55 @@ returns text language sql immutable as $$
             then 'This mode needs the query''s embedding: pass one, or use mode keyword.' end
 $$;
 
+-- What a reader is told of some ranked chunks. Of a record's copies, a hit shows one that passes the filters, and by
+-- preference one whose name was asked for.
+create or replace function hits_of(
+    generation generations, ranked ranked_chunk[], query text, filters jsonb, within text[], allowed text[],
+    neighbours integer
+) returns setof hit
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
+declare
+    partition constant text := 'content_chunks_' || generation.number;
+    test constant text := copy_test(filters);
+    chunks content_chunks[];
+    contexts text[];
+    passing bigint[];
+begin
+    execute format('select array(select (select row(c.*)::content_chunks from kh_generations.%I c
+                                 where record_id = r.record_id and chunk_key = r.chunk_key) from unnest($1) as r)', partition)
+        into chunks using ranked;
+    if neighbours > 0 then
+        execute format($sql$
+            select array(select (select string_agg(text, E'\n\n' order by ordinal) from kh_generations.%I
+                                 where record_id = c.record_id and abs(ordinal - c.ordinal) <= $2) from unnest($1) as c)
+        $sql$, partition) into contexts using chunks, neighbours;
+    end if;
+    if test is not null then
+        execute format('select array(select id from source_documents d where record_id = any($1) and (select %s))', test)
+            into passing using array(select record_id from unnest(ranked));
+    end if;
+
+    return query
+        select citation(c.record_id, c.start_offset, c.end_offset, c.text),
+               c.record_id, shown.source, shown.key, shown.url, coalesce(shown.title, c.headings[1]), shown.date,
+               c.headings, c.page, c.text, ranked[c.ordinality].score, coalesce(shown.stale, false),
+               shown.extraction_method, coalesce(shown.metadata, '{}'), record_workspaces(c.record_id, allowed),
+               ranked[c.ordinality].similarity, contexts[c.ordinality], classification_of(c.record_id),
+               case when exists (select from entity_mentions m where m.record_id = c.record_id offset 0)
+                    then entities_of(c.record_id, 20) else '[]' end
+        from unnest(chunks) with ordinality as c
+        left join lateral (
+            select * from visible_copies(c.record_id, within) as v
+            where passing is null or v.id = any(passing)
+            order by v.missing, case when count(*) over () > 1 then (
+                select length(ts_delete(lexemes, (select name_lexemes(query, true)))) - length(lexemes)
+                from copy_names where document_id = v.id) end, v.id
+            limit 1
+        ) as shown on true
+        where c.record_id is not null
+        order by c.ordinality;
+end $$;
+
 -- Stable, so that the ranking and the rows that it names come from one snapshot.
 create or replace function search(
     head jsonb,
@@ -45,31 +94,7 @@ begin
     filters := checked_filters(filters, "where", path);
     ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
                       search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
-
-    -- Of a record's copies, a hit shows one that passes the filters, and by preference one whose name was asked for.
-    return query execute format($sql$
-        select citation(c.record_id, c.start_offset, c.end_offset, c.text),
-               c.record_id, shown.source, shown.key, shown.url, coalesce(shown.title, c.headings[1]), shown.date,
-               c.headings, c.page, c.text, hit.score, coalesce(shown.stale, false), shown.extraction_method,
-               coalesce(shown.metadata, '{}'), record_workspaces(c.record_id, $3), hit.similarity,
-               case when $4 > 0 then (
-                   select string_agg(near.text, E'\n\n' order by near.ordinal) from kh_generations.%1$I near
-                   where near.record_id = c.record_id and abs(near.ordinal - c.ordinal) <= $4) end,
-               classification_of(c.record_id), entities_of(c.record_id, 20)
-        from unnest($1) with ordinality as hit
-        join lateral (select * from kh_generations.%1$I c where (c.record_id, c.chunk_key) = (hit.record_id, hit.chunk_key)
-                      offset 0) as c on true
-        left join lateral (
-            select * from visible_copies(c.record_id, $2) as v
-            where %2$s
-            order by v.missing, (select length(ts_delete(lexemes, $5)) - length(lexemes) from copy_names
-                                 where document_id = v.id), v.id
-            limit 1
-        ) as shown on true
-        order by hit.ordinality
-    $sql$, 'content_chunks_' || generation.number,
-           coalesce('(select ' || copy_test(filters) || ' from source_documents d where d.id = v.id)', 'true'))
-    using ranked["offset" + 1 : "offset" + k], within, allowed, context, name_lexemes(query, true);
+    return query select * from hits_of(generation, ranked["offset" + 1 : "offset" + k], query, filters, within, allowed, context);
 exception when undefined_table then
     raise 'The knowledge server is not ready: that generation is not attached, so call head again.'
         using errcode = 'KH001';

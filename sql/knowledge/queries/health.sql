@@ -15,7 +15,7 @@ with exact as (
 ), found as (
     select score
     from generations g,
-         unnest(vector_candidates(g, %(query)s::halfvec, 50, null,
+         unnest(vector_candidates(g, %(query)s::halfvec, 40, null,
                                   (select chunks from term_counts where generation = g.number and term = 0), '{}'))
     where g.number = %(generation)s order by score desc limit 10
 )
