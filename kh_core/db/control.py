@@ -14,6 +14,7 @@ import psutil
 from filelock import FileLock
 
 from kh_core.base.errors import HubError
+from kh_core.db.buffers import grown_mb
 from kh_core.db.cluster import HOST, Cluster
 from kh_core.db.creation import create, set_passwords
 from kh_core.db.private_files import write_private
@@ -68,6 +69,8 @@ def _launch(cluster: Cluster) -> None:
         "unix_socket_directories": "",
         "cluster_name": _title(cluster),
     }
+    if megabytes := grown_mb(cluster.data):
+        settings["shared_buffers"] = f"{megabytes}MB"
     options = shlex.join(f"--{name}={value}" for name, value in settings.items())
     cluster.file("log").touch(0o600)
     lock = os.open(cluster.data, os.O_RDONLY)

@@ -1,7 +1,6 @@
 """Making an embedded server's data folder, with its databases and logins."""
 
 import json
-import os
 import secrets
 import shutil
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from kh_core.db.buffers import MEMORY_MB, USUAL_MB
 from kh_core.db.cluster import Cluster
 from kh_core.db.installation import installation
 from kh_core.db.names import GROUP_ROLES, name_after
@@ -52,14 +52,13 @@ SETTINGS = {
 }
 # Set only where the build has them. The one for macOS has no lz4.
 PREFERRED_SETTINGS = {"default_toast_compression": "lz4"}
-_MEMORY_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 SIZES = {
     "platform": {"shared_buffers": "64MB"},
     "knowledge": {
-        "shared_buffers": f"{min(max(_MEMORY_MB // 16, 256), 4096)}MB",
+        "shared_buffers": f"{USUAL_MB}MB",
         "work_mem": "32MB",
         "temp_buffers": "64MB",
-        "maintenance_work_mem": f"{_MEMORY_MB // 4}MB",  # a ceiling: an index build asks for what its graph needs
+        "maintenance_work_mem": f"{MEMORY_MB // 4}MB",  # a ceiling: an index build asks for what its graph needs
         "autovacuum_work_mem": "128MB",
         "max_parallel_maintenance_workers": "4",
         "max_wal_size": "4GB",
