@@ -24,14 +24,17 @@ from kh_core.hub.hub import Hub
 
 
 @contextmanager
-def serving(environment: dict[str, str]) -> Iterator[int]:
-    command = [str(PROGRAMS / "kh"), "serve", "--port", "0"]
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+def serving(environment: dict[str, str], command: str = "serve") -> Iterator[int]:
+    arguments = [str(PROGRAMS / "kh"), command, "--port", "0"]
+    with subprocess.Popen(arguments, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr
-            line = server.stderr.readline()
-            if not (address := re.match(r"Serving http://127\.0\.0\.1:(\d+)", line)):
-                raise click.ClickException(f"kh serve is not ready: {line}")
+            for line in server.stderr:
+                if address := re.match(r"Serving http://127\.0\.0\.1:(\d+)", line):
+                    break
+                click.echo(line, err=True, nl=False)
+            else:
+                raise click.ClickException(f"kh {command} did not start.")
             yield int(address[1])
         finally:
             server.terminate()
