@@ -134,7 +134,7 @@ with converted as materialized (
 )
 update pushed_documents p
 set data = null, name = '', (url, title, author, dated_at, metadata) = (c.url, c.title, c.author, c.dated_at, c.metadata)
-from converted c where p.ctid = c.place and p.stamp = c.stamp
+from converted c where p.ctid = c.place and (p.stamp = c.stamp) is true
 
 -- name: forget_entries
 -- The same for a feed's entries, and for those that are no document. Two digests go on telling an entry from the others.
