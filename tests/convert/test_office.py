@@ -82,8 +82,10 @@ def test_opendocument_text_sheets_and_slides_are_read(converter):
     assert deck.markdown.index("Our aims") < deck.pages[1][0] <= deck.markdown.index("Our costs")
 
 
-def test_an_epub_is_read(converter):
-    result = converter.convert("a.epub", documents.epub("Field guide", "<h1>Ducks</h1><p>They dabble.</p>"))
+@pytest.mark.parametrize("order", [list, reversed], ids=["as published", "zipped again"])
+def test_an_epub_is_read(converter, order):
+    parts = office.parts_of(documents.epub("Field guide", "<h1>Ducks</h1><p>They dabble.</p>"))
+    result = converter.convert("a.epub", documents.zipped(dict(order(parts.items()))))
     assert "They dabble." in result.markdown
     assert result.title == "Field guide"
 

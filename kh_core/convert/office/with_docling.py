@@ -24,6 +24,7 @@ from kh_core.convert.quality import refuse_long
 from kh_core.convert.result import Draft
 
 _CONTENT_TYPES = "[Content_Types].xml"
+_EPUB_TYPE = b"application/epub+zip"
 _MAIN_TYPE = re.compile(rb"application/vnd\.[\w.-]+\.main\+xml")
 _PLAIN_TYPES = {
     "docx": b"application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml",
@@ -60,6 +61,8 @@ def _left_out(kind: str, document: DoclingDocument, data: bytes) -> Tally:
 
 def _as_plain_document(kind: str, data: bytes) -> io.BytesIO:
     """Templates, slide shows and files with macros differ only in a label, for which Docling refuses them."""
+    if kind == "epub" and not data.startswith(b"mimetype" + _EPUB_TYPE, 30):
+        return _with_type_first(data)
     if kind not in _PLAIN_TYPES:
         return io.BytesIO(data)
     with zipfile.ZipFile(io.BytesIO(data)) as original:
@@ -73,6 +76,18 @@ def _as_plain_document(kind: str, data: bytes) -> io.BytesIO:
                 copy.writestr(name, _MAIN_TYPE.sub(_PLAIN_TYPES[kind], types) if is_label else original.read(name))
     relabelled.seek(0)
     return relabelled
+
+
+def _with_type_first(book: bytes) -> io.BytesIO:
+    """Docling knows an EPUB by its first bytes, which an ordinary zip program does not keep."""
+    repacked = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as original, zipfile.ZipFile(repacked, "w") as copy:
+        copy.writestr("mimetype", _EPUB_TYPE)
+        for name in original.namelist():
+            if name != "mimetype":
+                copy.writestr(name, original.read(name))
+    repacked.seek(0)
+    return repacked
 
 
 @cache
