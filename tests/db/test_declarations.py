@@ -48,9 +48,9 @@ def declared(file):
 def describe(connection, query):
     """Gives the name and type of each column, without running the query."""
     text = query.format(**PARTS.get(query.name, {})).text(connection, generation=1)
-    for number, name in enumerate(dict.fromkeys(re.findall(r"%\((\w+)\)s", text)), 1):
+    for number, name in enumerate(dict.fromkeys(re.findall(r"%\((\w+)\)[sb]", text)), 1):
         cast = f"::{PARAMETER_TYPES[name]}" if name in PARAMETER_TYPES else ""
-        text = text.replace(f"%({name})s", f"${number}{cast}")
+        text = re.sub(rf"%\({name}\)[sb]", f"${number}{cast}", text)
     prepared = connection.pgconn.prepare(b"", text.replace("%%", "%").encode())
     assert prepared.status == ExecStatus.COMMAND_OK, f"{query.file.path} {query.name}: {prepared.error_message}"
     result = connection.pgconn.describe_prepared(b"")

@@ -11,7 +11,7 @@ select exists (select from blocked_marks)
 -- name: holders
 -- A document that was never pushed is left from when the source was of another kind, or is where a link leads.
 select m.mark as given_mark, h.key_mark, h.key, h.stamp, h.workspaces, h.writer, h.is_page, h.is_lost
-from (select distinct unnest(%(marks)s::bytea[]) as mark) as m, lateral (
+from (select distinct unnest(%(marks)b::bytea[]) as mark) as m, lateral (
     select id, key_mark, key, stamp, workspaces, writer, is_page,
            data is null and not is_page and exists (
                select from source_documents d
@@ -105,7 +105,7 @@ group by key order by min(id)
 -- name: originals
 select key_mark, input_hash, converter, name, title, data is not null as is_kept,
        case when size <= %(small)s::bigint then data end as data
-from pushed_documents where key_mark = any(%(marks)s::bytea[]) and source = %(source)s order by id
+from pushed_documents where key_mark = any(%(marks)b::bytea[]) and source = %(source)s order by id
 
 -- name: data
 select data from pushed_documents where key_mark = %(mark)s and source = %(source)s and input_hash = %(input_hash)s
