@@ -25,7 +25,7 @@ def has_hnsw_index(url: str) -> bool:
     return bool(value(url, "select count(*) from pg_class c join pg_am a on a.oid = c.relam where a.amname = 'hnsw'"))
 
 
-def update_records(url: str) -> None:
+def settle(url: str) -> None:
     """Lets the server finish its background work, which would otherwise be charged to the next command."""
     while value(url, "select count(*) from pg_stat_activity where backend_type = 'autovacuum worker'"):
         time.sleep(0.2)

@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from benchmarks import database
 from benchmarks.environments import PROGRAMS
 from benchmarks.process import Finished, run
 from benchmarks.tool import folder_bytes
+from kh_app import reporter
 from kh_core.db.names import SERVERS
 from kh_core.db.servers import Servers
 
@@ -34,7 +37,11 @@ class Hub:
         (folder / "kh.yaml").write_text(yaml.safe_dump({"datasets": {"default": dataset}}), encoding="utf-8")
 
     def run(self, *arguments: str | Path) -> Finished:
-        return run([PROGRAMS / "kh", *arguments], {"KH_HOME": str(self._folder)})
+        """Waits until Dagster has recorded any sync, so that the reporter takes no time from the next command."""
+        finished = run([PROGRAMS / "kh", *arguments], {"KH_HOME": str(self._folder)})
+        ended = time.perf_counter()
+        reporter.wait(self._folder)
+        return replace(finished, background_seconds=time.perf_counter() - ended)
 
     def report(self, *arguments: str | Path) -> Any:
         return json.loads(self.run(*arguments, "--json").output)
@@ -51,14 +58,16 @@ class Hub:
         self.run("up")
 
     def stop(self) -> None:
+        reporter.stop(self._folder)
         self._servers.down()
 
     def ingest(self) -> Finished:
         return self.run("ingest")
 
-    def update_records(self) -> None:
+    def settle(self) -> None:
+        reporter.stop(self._folder)
         for server in SERVERS:
-            database.update_records(self._servers.url(server, "owner"))
+            database.settle(self._servers.url(server, "owner"))
 
     def database_bytes(self) -> int:
         """Every database on both servers, Dagster's included."""

@@ -63,10 +63,10 @@ class Peer:
             json.loads(run([self._python, PEERS / f"{self.name}_search.py"], self._environment, request).output)
         )
 
-    def update_records(self) -> None:
+    def settle(self) -> None:
         # Autovacuum would gather these statistics within a minute, and the next run should not have to go without.
         database.execute(self.database_url(), "analyze")
-        database.update_records(self.database_url())
+        database.settle(self.database_url())
 
     def database_bytes(self) -> int:
         return database.size_in_bytes(self.database_url())

@@ -56,7 +56,7 @@ class Race:
             with self._retiring_on_failure(tool, scenario):
                 if scenario == "first":
                     tool.reset()
-                    tool.update_records()
+                    tool.settle()
                 self._report.add(self._time(tool, scenario, edit))
 
     def search(self, queries: Sequence[str]) -> None:
@@ -84,13 +84,14 @@ class Race:
             scenario=scenario,
             tool=tool.name,
             seconds=finished.seconds,
+            background_seconds=finished.background_seconds,
             embedded=self._endpoint.texts - texts_before if self._endpoint else None,
             chunks=verify(tool, self._corpus, edit),
             peak_mb=finished.peak_mb,
             database_mb=tool.database_bytes() / 1e6,
             files_mb=tool.file_bytes() / 1e6,
         )
-        tool.update_records()
+        tool.settle()
         return timing
 
 

@@ -31,7 +31,7 @@ def catch_up(run: Run) -> Counter[str]:
 def publish_with_pairs(run: Run) -> Counter[str]:
     """Publishes a source's changes and finds their pairs in one step, since a run for that alone would cost more."""
     counts = sync.publish(run)
-    counts["pairs"] = find_pairs(run)["pairs"]
+    counts["pairs"] += find_pairs(run)["pairs"]
     return counts
 
 

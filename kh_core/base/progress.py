@@ -1,6 +1,7 @@
 """Progress on standard error, for whoever is waiting at a terminal. Silent until a command turns it on."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from datetime import timedelta
 
 _LINE_EVERY = 10.0
 _shown = False
+_showing = threading.Lock()
 
 
 def show() -> None:
@@ -22,7 +24,19 @@ def say(message: str) -> None:
 
 @contextmanager
 def task(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Yields a function to call with each amount of work done."""
+    """Yields a function to call with each amount of work done. A task that is part of another shows nothing."""
+    if not _showing.acquire(blocking=False):
+        yield lambda _: None
+        return
+    try:
+        with _display(label, total) as advance:
+            yield advance
+    finally:
+        _showing.release()
+
+
+@contextmanager
+def _display(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     if _shown and total != 0 and sys.stderr.isatty():
         from rich import progress
         from rich.console import Console
@@ -47,14 +61,3 @@ def task(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
             say(f"{label}: {done:,} of {total:,}, {left} left")
 
     yield advance
-
-
-@contextmanager
-def silence() -> Iterator[None]:
-    """For work that is part of a task with a bar of its own."""
-    global _shown
-    was, _shown = _shown, False
-    try:
-        yield
-    finally:
-        _shown = was

@@ -23,6 +23,20 @@ class Window(Protocol):
         """Exact for a local model, and an upper bound for an endpoint."""
 
 
+class ByteWindow(NamedTuple):
+    """A window that needs no model, and so can be sent to another process."""
+
+    max_tokens: int
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [len(text.encode(errors="replace")) + _SPECIAL_TOKENS for text in texts]
+
+
+def always_fits(size: int, window: Window) -> bool:
+    """Whether no chunk of this size can overflow the window, so that no tokens are counted."""
+    return 4 * (size + _LONGEST_PATH + len("\n\n")) + _SPECIAL_TOKENS <= window.max_tokens
+
+
 class Chunk(NamedTuple):
     start: int
     end: int

@@ -1,12 +1,13 @@
 """The steps of a run that syncs one source, each with the figures that Dagster shows for it."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import psycopg
 
-from kh_core.answers.stage import publish_with_pairs
+from kh_core.answers.stage import find_pairs, publish_with_pairs
 from kh_core.base.errors import HubError
 from kh_core.control import reports
 from kh_core.control.planner import Outcome
@@ -44,6 +45,7 @@ def _convert(run: Run) -> Figures:
 
 
 def _embed(run: Run) -> Figures:
+    run.after_wave = lambda: run.count(Counter(pairs=find_pairs(run)["pairs"]))
     return with_cost({"tokens": 0, **sync.embed_chunks(run)}, generations.active(run.hub, run.dataset))
 
 

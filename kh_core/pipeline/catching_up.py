@@ -35,8 +35,7 @@ def catch_up(run: Run, generation: Generation) -> Counter[str]:
                     raise Paused(f"Generation {number} is no longer wanted.")
                 conversions = {record.conversion_id for record in batch if record.conversion_id is not None}
                 chunking.keep_only(run, generation, list(conversions))
-                with progress.silence():
-                    counts += prepare(run, generation, conversions)
+                counts += prepare(run, generation, conversions)
                 with knowledge.transaction():
                     writing.wait_for_indexes(knowledge, number)
                     with corpus_lock(knowledge, run.dataset):

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from kh_core.base import progress
+from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
-from kh_core.chunk.splitter import Chunk, split_many
+from kh_core.chunk.outline import Page
+from kh_core.chunk.splitter import ByteWindow, Chunk, always_fits, split_many
 from kh_core.db.knowledge import staging as sql
 from kh_core.db.knowledge.staging import ConversionSize, PagedText
 from kh_core.db.locks import corpus_lock, refresh_statistics
@@ -18,6 +21,10 @@ if TYPE_CHECKING:
     from kh_core.generations.terms import Vocabulary
 
 _BATCH_CHARACTERS = 600_000
+_WORTH_CHILDREN = 20_000_000  # characters
+
+Documents = Sequence[tuple[str, Sequence[tuple[int, Page]]]]
+Split = Callable[[Documents], list[list[Chunk]]]
 
 
 class _Keyed(NamedTuple):
@@ -43,13 +50,14 @@ def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Count
     from kh_core.generations.terms import Vocabulary
 
     vocabulary = Vocabulary(weighing.version)
-    with progress.task("Chunking", len(unstaged)) as advance:
+    characters = sum(conversion.characters for conversion in unstaged)
+    with _splitter(run, generation, characters) as split, progress.task("Chunking", len(unstaged)) as advance:
 
         def stage_batch(batch: list[ConversionSize]) -> int:
             nonlocal vocabulary
             if vocabulary.is_full:
                 vocabulary = Vocabulary(weighing.version)
-            staged = _stage_batch(run, generation, vocabulary, [conversion.id for conversion in batch])
+            staged = _stage_batch(run, generation, split, vocabulary, [conversion.id for conversion in batch])
             advance(len(batch))
             return staged
 
@@ -65,14 +73,31 @@ def keep_only(run: Run, generation: Generation, conversions: Sequence[int]) -> N
     sql.unstage.run(run.hub.knowledge, generation=generation.number, lane=run.lane, keep=list(conversions))
 
 
-def _stage_batch(run: Run, generation: Generation, vocabulary: "Vocabulary", ids: list[int]) -> int:
+@contextmanager
+def _splitter(run: Run, generation: Generation, characters: int) -> Iterator[Split]:
+    """Much text is split in child processes, unless that takes the model's tokenizer."""
+    size, model = generation.recipe.chunking.size, run.hub.model(generation.recipe.embedding)
+    if characters < _WORTH_CHILDREN or not always_fits(size, model):
+        yield lambda documents: split_many(documents, size, model)
+        return
+    with run.hub.services.converter(run.hub.datasets[run.dataset].conversion) as converter:
+
+        def split(documents: Documents) -> list[list[Chunk]]:
+            try:
+                return converter.in_child(split_many, documents, size, ByteWindow(model.max_tokens))
+            except DocumentError:  # a conversion's limits are no reason to fail here
+                return split_many(documents, size, model)
+
+        yield split
+
+
+def _stage_batch(run: Run, generation: Generation, split: Split, vocabulary: "Vocabulary", ids: list[int]) -> int:
     knowledge, recipe = run.hub.knowledge, generation.recipe
     conversions = sql.conversions.all(knowledge, conversions=ids)
     documents = [(conversion.markdown, [tuple(page) for page in conversion.pages]) for conversion in conversions]
-    split = split_many(documents, recipe.chunking.size, run.hub.model(recipe.embedding))
     keyed = {
         conversion.id: list(_keyed(conversion, chunks, _language(conversion.markdown, recipe.language)))
-        for conversion, chunks in zip(conversions, split, strict=True)
+        for conversion, chunks in zip(conversions, split(documents), strict=True)
         if chunks
     }
     chunks = [(conversion, each) for conversion, found in keyed.items() for each in found]

@@ -18,6 +18,7 @@ from kh_core.runs import queue
 from kh_core.runs.run import Paused, Run, batches_of
 
 _BATCH_CHARACTERS = 4_000_000
+_FIGURES_OF_WAVES = ("published", "chunks_added", "chunks_removed", "pairs")
 _REMOVALS = 1000
 _BULK_CHUNKS = 2000
 _SCANNABLE_CHUNKS = 50_000
@@ -52,9 +53,7 @@ def commit_all(
 def publish(run: Run) -> Counter[str]:
     hub, active = run.hub, generations.active(run.hub, run.dataset)
     ready, earlier = begin(run, active), queue.running_counts(hub, run.dataset, run.lane)
-    counts = Counter(
-        {name: earlier[name] for name in ("published", "chunks_added", "chunks_removed") if name in earlier}
-    )
+    counts = Counter({name: earlier[name] for name in _FIGURES_OF_WAVES if name in earlier})
     try:
         with progress.task("Publishing", len(ready)) as advance:
             counts += commit_all(run, ready, advance)

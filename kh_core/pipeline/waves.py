@@ -57,6 +57,7 @@ def _in_waves(
 
     def publish(wave: list[ReadyDocument], is_slow: bool) -> Counter[str]:
         run.count(publication.commit_all(run, wave))
+        run.after_wave()
         if is_slow and publication.is_too_large_to_scan(run, generation):
             catching_up.index(run, generation)
         return Counter()

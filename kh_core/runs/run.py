@@ -61,6 +61,8 @@ class Run:
     """Set from any thread, and raised at the next checkpoint."""
     before_commit: Callable[[], None] = lambda: None
     """Called before each publication, so that whoever drives the run can bring the two servers level."""
+    after_wave: Callable[[], None] = lambda: None
+    """Called when part of a large change has been published early, for the work that follows publication."""
     on_sleep: Callable[[datetime | None], None] = lambda _: None
     """Told when a patient run will wake, whenever that changes, and None once it has."""
 

@@ -1,12 +1,13 @@
 """A large change is published as it is embedded."""
 
+import copy
 from collections import Counter
 
 import dagster as dg
 import pytest
 
 from kh_app.factory import build_definitions
-from kh_core.pipeline import waves
+from kh_core.pipeline import chunking, waves
 from tests.support.hub import page, prose
 
 
@@ -51,3 +52,17 @@ def test_a_run_without_the_last_asset_publishes_nothing(hub):
     assert len(hub.embedder.embedded) > 40 and not hub.documents("--state", "indexed")
     job.execute_in_process(instance=hub.dagster(), partition_key="default/docs")
     assert len(hub.documents("--state", "indexed")) == 20
+
+
+def test_text_is_split_in_child_processes_as_it_is_here(hub, monkeypatch):
+    hub.write_pages(3, sections=3)
+    hub.write("table.md", "# Café\n\n| a | b |\n| - | - |\n" + "".join(f"| {prose(n, 5)} | é |\n" for n in range(90)))
+    hub.catalog["datasets"]["other"] = copy.deepcopy(hub.dataset)
+    hub.save()
+    hub.kh("ingest", "--dataset", "default")
+    monkeypatch.setattr(chunking, "_WORTH_CHILDREN", 0)
+    monkeypatch.setattr("kh_core.chunk.splitter.Outline", None)  # so that only a child can split
+    hub.kh("ingest", "--dataset", "other")
+    chunks = "select array_agg(chunk_key order by chunk_key) from content_chunks group by generation"
+    here, there = hub.sql(chunks)
+    assert here == there and len(here[0]) > 12

@@ -1,7 +1,13 @@
 -- name: pending_buckets
+-- By way of the conversions, since a large run leaves the table of chunks full of dead rows.
 select bucket, count(*) as texts
-from (select distinct bucket, text_hash from staged_chunks
-      where generation = %(generation)s and lane = %(lane)s and conversion_id between %(first)s and %(last)s offset 0) as s
+from (select distinct bucket, text_hash
+      from (select conversion_id from staged_conversions
+            where generation = %(generation)s and lane = %(lane)s and conversion_id between %(first)s and %(last)s) as c,
+           lateral (select bucket, text_hash from staged_chunks s
+                    where s.conversion_id = c.conversion_id and (s.generation + 0, s.lane) = (%(generation)s, %(lane)s)
+                    offset 0) as chunks
+      offset 0) as s
 where (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
 group by bucket order by bucket
 
