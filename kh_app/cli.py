@@ -13,6 +13,8 @@ from kh_app.output import tell
 from kh_core.base import progress
 from kh_core.base.errors import HubError
 
+_INTERRUPTED = 130
+
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="knowledge-hub")
@@ -41,7 +43,7 @@ def run(arguments: list[str]) -> int:
         return error.exit_code
     except click.Abort:
         tell("Stopped. Nothing is lost, and the next run carries on from here.")
-        return 130
+        return _INTERRUPTED
 
 
 def main() -> None:
@@ -53,5 +55,7 @@ def main() -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if status == _INTERRUPTED:  # a thread may still be inside the model, which would abort an orderly exit
+        os._exit(status)
     gc.freeze()  # spares the collection at exit
     sys.exit(status)
