@@ -80,7 +80,7 @@ def _delete(hub: "Hub", ref: "SourceRef", reason: str, as_json: bool) -> None:
     from kh_core.operations import removal
 
     done = removal.delete(hub, ref, reason or "no reason given")
-    report(done, as_json, lambda: say(f"Deleted {str(ref).rstrip('/')} and its {done.removed:,} documents."))
+    report(done, as_json, lambda: say(f"Deleted {str(ref).rstrip('/')}. Documents removed: {done.removed:,}."))
 
 
 @click.command()

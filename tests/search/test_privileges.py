@@ -40,6 +40,7 @@ CALLABLE = {
 def test_the_reader_is_denied_every_table_sequence_and_function_but_its_own(hub):
     hub.write_pages(2)
     hub.ingest()
+    hub.dagster()
     for server, allowed in CALLABLE.items():
         url = hub.kh("db-url", server, "--role", "reader").out.strip()
         with psycopg.connect(url, autocommit=True) as reader:
