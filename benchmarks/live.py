@@ -10,6 +10,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean, median
 
@@ -110,8 +111,8 @@ def measure(home: Path, ui: psutil.Process, changes: int, idle_seconds: int) -> 
             await_word(word)
             return time.perf_counter() - started
 
-        def runs() -> int:
-            return hub.platform.execute("select count(*) from runs where lane in ('corpus', 'inbox')").fetchone()[0]
+        def runs(lanes: str = "corpus|inbox") -> int:
+            return hub.platform.execute("select count(*) from runs where lane ~ %s", [lanes]).fetchone()[0]
 
         def settle() -> None:
             """The daemon loads its code, and checks the corpus if that has changed."""
@@ -120,7 +121,10 @@ def measure(home: Path, ui: psutil.Process, changes: int, idle_seconds: int) -> 
             time.sleep(3)
 
         settle()
+        before = runs(".")
         yield from idle(home, ui, idle_seconds)
+        if others := runs(".") - before:
+            yield "Runs that fell in the idle time, such as the hourly checks", str(others)
         for name, change in {"saved file": save, "pushed document": put}.items():
             taken = [seconds_to_serve(change) for _ in range(changes)]
             yield f"A {name} is searchable after", f"{median(taken):.1f} s, from {min(taken):.1f} to {max(taken):.1f}"
@@ -144,6 +148,8 @@ def main(home: Path, changes: int, idle_seconds: int) -> None:
     with running_endpoint() as endpoint, driven.open_hub(home, home / "corpus", endpoint.embedding) as hub:
         catalog = yaml.safe_load((home / "kh.yaml").read_text())
         catalog["datasets"]["default"]["sources"]["inbox"] = {"push": True}
+        opens = datetime.now(UTC) + timedelta(hours=6)  # at any hour, the night's work stays out of the figures
+        catalog["night_window"] = {"start": f"{opens:%H}:00", "end": f"{opens:%H}:30", "timezone": "UTC"}
         (home / "kh.yaml").write_text(yaml.safe_dump(catalog))
         hub.run("up")
         hub.ingest()

@@ -4,7 +4,9 @@ Dagster has no setting for any of this, so it reaches into the release that pypr
 """
 
 import os
+import time
 from functools import cache
+from typing import Any
 
 import dagster as dg
 from dagster._daemon import cli, controller
@@ -15,13 +17,32 @@ from kh_core.runs import capacity
 from kh_sensors import resident
 
 _RELOAD_SECONDS = 3600
-"""Dagster starts its code server anew each minute. Ours reads kh.yaml and users' code afresh whenever they change."""
 
 
-def _keep_connections(instance: dg.DagsterInstance) -> None:
-    if os.environ.get(capacity.KEEP_CONNECTIONS):
-        resident.keep_connections(instance)
-    # Before most of its queries it asks again which tables there are, and they change only with an upgrade.
+class _Controller(controller.DagsterDaemonController):
+    def __init__(self, workspace: Any, *arguments: Any, **options: Any) -> None:
+        self._workspace = workspace
+        if os.environ.get(capacity.KEEP_CONNECTIONS):
+            resident.keep_connections(workspace.instance)
+        _remember_schema(workspace.instance)
+        super().__init__(workspace, *arguments, **options)
+
+    def check_workspace_freshness(self, last_workspace_update_time: float) -> float:
+        """Dagster would restart the code server each minute. Ours reads kh.yaml and users' code afresh by itself."""
+        if time.time() - last_workspace_update_time < _RELOAD_SECONDS and self._code_server_answers():
+            return last_workspace_update_time
+        return super().check_workspace_freshness(last_workspace_update_time)
+
+    def _code_server_answers(self) -> bool:
+        entries = self._workspace.create_request_context().get_code_location_entries().values()
+        try:
+            return all(entry.code_location and entry.code_location.client.ping("ping") for entry in entries)
+        except dg.DagsterError:
+            return False
+
+
+def _remember_schema(instance: dg.DagsterInstance) -> None:
+    """Before most queries about a tick, Dagster asks again which tables there are. Only an upgrade changes them."""
     storage = instance.schedule_storage
     for question in ("has_instigators_table", "has_built_index"):
         if hasattr(storage, question):
@@ -38,13 +59,5 @@ def prepare() -> None:
 
 
 def main() -> None:
-    create_registry = controller.create_daemon_grpc_server_registry
-
-    def with_kept_connections(instance: dg.DagsterInstance, level: str = "INFO") -> object:
-        _keep_connections(instance)
-        return create_registry(instance, level)
-
-    # This is the first function to be given the daemon's instance.
-    controller.create_daemon_grpc_server_registry = with_kept_connections  # type: ignore[assignment]
-    controller.RELOAD_WORKSPACE_INTERVAL = _RELOAD_SECONDS
+    controller.DagsterDaemonController = _Controller  # type: ignore[misc]
     cli.main()

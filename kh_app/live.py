@@ -16,7 +16,7 @@ from kh_app.output import tell
 from kh_core.control.live import LiveSources
 from kh_core.hub.hub import Hub, Services, SourceRef
 
-_STEP_SECONDS = 0.15
+_STEP_SECONDS = 0.2
 _RETRY_SECONDS = 5.0
 _GRACE_SECONDS = 10.0
 _SENSORS = """query ($repository: RepositorySelector!) {

@@ -14,8 +14,8 @@ _LAUNCH_TIME = timedelta(minutes=2)
 
 
 def requests(names: Naming, instance: dg.DagsterInstance, hub: Hub) -> list[dg.RunRequest] | dg.SkipReason:
-    names.sync_partitions(instance, hub)
-    found = [names.request(hub, task, record) for record, task in planner.take_queued(hub)]
+    if found := [names.request(hub, task, record) for record, task in planner.take_queued(hub)]:
+        names.sync_partitions(instance, hub)
     return found or dg.SkipReason("Nothing is behind.")
 
 

@@ -21,7 +21,7 @@ from kh_core.sources.folder_watch import FolderWatch
 
 _AT_ONCE = 4
 _CATALOG_SECONDS = 1.0
-_PAUSE_SECONDS = 5.0
+_PAUSE_SECONDS = 10.0
 
 
 @dataclass

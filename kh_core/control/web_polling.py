@@ -13,8 +13,12 @@ from kh_core.sources import source_status
 LEAST_QUALITY = 0.6
 
 
+def has_feeds(hub: Hub) -> bool:
+    return any(hub.sources(lambda source: source.enabled and source.sensor == "feed"))
+
+
 def watch_feeds(hub: Hub) -> None:
-    if any(hub.sources(lambda source: source.enabled and source.sensor == "feed")):
+    if has_feeds(hub):
         from kh_core.sources.feed_polls import poll_due
 
         poll_due(hub)

@@ -47,3 +47,23 @@ def test_the_ui_shows_no_password_prints_one_line_and_leaves_no_process(hub, sto
         assert ui.process.wait(60) == 0
         assert command_lines(ui.process.pid) == []
         assert len(ui.log.read_text().splitlines()) == 1, ui.log.read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_the_sensors_carry_on_after_losing_their_connections_and_their_code_server(hub):
+    def is_listed():
+        hub.sql("update sources set listed_at = null")
+        return eventually(lambda: hub.sql("select name from sources where listed_at is not null"), 240)
+
+    with running_ui(hub) as ui:
+        assert is_listed()
+        for server in ("platform", "knowledge"):
+            others = "datname = current_database() and usename = session_user and pid <> pg_backend_pid()"
+            query = f"select pg_terminate_backend(pid) from pg_stat_activity where {others}"
+            assert hub.sql(query, server=server, role="worker")
+        assert is_listed()
+        (daemon,) = (each for each in psutil.Process(ui.process.pid).children() if "run" in each.cmdline())
+        for code_server in daemon.children():
+            code_server.kill()
+        assert is_listed()
