@@ -2,7 +2,9 @@
 
 import threading
 
-_QUIET_SECONDS = 0.2
+_ONE_SAVE_SECONDS = 0.25
+"""An editor saves in several steps."""
+_QUIET_SECONDS = 0.3
 _QUIET_AFTER_SEVERAL = 1.0
 _LONGEST_WAIT = 5.0
 
@@ -18,8 +20,9 @@ class Burst:
     def note(self, now: float, during_sync: bool = False) -> None:
         """A lone change is soon ready. After several more are likely, but an endless stream does not wait for ever."""
         with self._lock:
-            quiet = _QUIET_SECONDS if self._first is None and not during_sync else _QUIET_AFTER_SEVERAL
             self._first = now if self._first is None else self._first
+            is_lone = now - self._first < _ONE_SAVE_SECONDS and not during_sync
+            quiet = _QUIET_SECONDS if is_lone else _QUIET_AFTER_SEVERAL
             self._ready_at = min(now + quiet, self._first + _LONGEST_WAIT)
 
     def take(self, now: float) -> bool:

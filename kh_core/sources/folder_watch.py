@@ -22,7 +22,8 @@ _LOCAL = {
 }  # fmt: skip
 _WATCH_EACH_FOLDER = sys.platform == "linux"
 """There each watch costs memory, so hidden and excluded folders get none. Elsewhere one watch covers the tree."""
-_STEP_MS, _LONGEST_BATCH_MS, _LOOK_AT_ROOT_MS = 100, 500, 1000
+_STEP_MS, _LONGEST_BATCH_MS, _LOOK_AT_ROOT_MS = 50, 100, 1000
+"""Batches are short, so that a file which is still being written is heard of again before its sync starts."""
 _RETRY_SECONDS = 60.0
 
 logging.getLogger("watchfiles.main").disabled = True  # it names the files

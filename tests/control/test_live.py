@@ -73,7 +73,7 @@ def following(hub):
 def test_a_burst_makes_one_sync_and_endless_saving_does_not_starve_it(saves, syncs):
     burst, taken = Burst(), []
     for tenth in range(3 * saves + 20):
-        if tenth < 3 * saves and tenth % 3 in ((0, 1) if saves > 1 else (0,)):
+        if tenth < 3 * saves and tenth % 3 < 2:
             burst.note(tenth / 10, during_sync=bool(taken))
         if burst.take(tenth / 10):
             taken.append(tenth)
