@@ -1,5 +1,5 @@
 -- The chunks that each part of a search puts forward. The functions name the generation's own tables, so a dropped
--- one raises.
+-- one raises, and no other dataset's are locked. Such statements are planned on every call, so they are kept plain.
 -- `scope` is the records that may match (null for all), `scope_chunks` their size, and `hidden` those that may not.
 
 -- The type that HNSW holds. Full floats build in 60% of the time on Arm, which is worth their size while they are short.
@@ -51,7 +51,8 @@ declare
                            from kh_generations.%3$I where %4$s order by distance limit $2) as nearest)
     $sql$, graph_type(dimensions), dimensions, partition, in_scope(scope, false));
     -- A larger graph, or a filter, needs a wider beam for the same recall.
-    beam integer := least(1000, wanted * effort * case when scope_chunks > 400000 then 25 when scope is null then 10 else 15 end);
+    beam integer := least(1000, wanted * effort * case when scope_chunks > 400000 then 50
+                                                       when scope is null then 10 else 15 end);
     hits candidate[];
 begin
     if dimensions is null then
@@ -115,7 +116,8 @@ begin
     for step in 1..3 loop
         terms := case step when 1 then keywords.likely when 2 then keywords.possible else keywords.any_term end;
         continue when cardinality(terms) = 0;
-        execute best into more using keywords.weights, wanted, scope, hidden, terms, case when step > 1 then most_scored() end;
+        execute best into more
+            using keywords.weights, wanted, scope, hidden, terms, case when step > 1 then most_scored() end;
         hits := case when hits = '{}' then more else
                      array(select (record_id, chunk_key, score)::candidate from unnest(hits || more)
                            group by record_id, chunk_key, score order by score desc, record_id, chunk_key limit wanted) end;
@@ -155,12 +157,12 @@ create or replace function named_candidates(
     generation generations, query text, keywords keywords, wanted integer, scope bigint[], hidden bigint[],
     workspaces text[]
 ) returns named_chunk[]
-language plpgsql stable set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off
-set plan_cache_mode = force_generic_plan as $$
+language plpgsql stable set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     spellings tsquery[];
     idfs double precision[];
     probes tsquery[];
+    few bigint[];
     named named_chunk[];
 begin
     select array_agg(w.spelling), array_agg(w.idf),
@@ -169,6 +171,9 @@ begin
     into spellings, idfs, probes
     from (select *, sum(idf) over () as total from name_terms(generation, query)) as w;
 
+    if cardinality(scope) <= 200 then
+        few := array(select id from source_documents where record_id = any(scope));
+    end if;
     -- Only a plan that is made for this call looks a record up in a long list by hash, or lets a narrow scope lead.
     if scope is not null or cardinality(hidden) > 1000 then
         perform set_config('plan_cache_mode', 'force_custom_plan', true);
@@ -176,11 +181,14 @@ begin
     with matched as (
         select record_id, max(score) as score
         from (select distinct unnest(probes)) as each_probe (probe),
+             -- The names lead. Under a limit, the planner would hope to meet enough of them among all the copies.
              lateral (select d.record_id, n.lexemes
-                      from copy_names n join open_copies(generation.dataset, workspaces) as d on d.id = n.document_id
-                      where n.lexemes @@ probe and d.record_id <> all(hidden)
-                        and case when cardinality(scope) <= 200 then d.record_id = any(scope)
-                                 else coalesce(d.record_id = any(scope), true) end
+                      from (select * from copy_names
+                            where lexemes @@ probe and case when few is null then true else document_id = any(few) end
+                            offset 0) as n,
+                           lateral (select record_id from open_copies(generation.dataset, workspaces)
+                                    where id = n.document_id offset 0) as d
+                      where coalesce(d.record_id = any(scope), true) and d.record_id <> all(hidden)
                       limit wanted * 2 / 5) as names,
              lateral (select sum(idf) filter (where lexemes @@ spelling) ^ 2 / sum(idf) as score
                       from unnest(spellings, idfs) as words (spelling, idf)) as scored

@@ -29,7 +29,10 @@ declare
     test text := copy_test(filters);
     scope bigint[];
 begin
-    if workspaces is not null then
+    if cardinality(workspaces) = 1 then  -- no record can come twice
+        scope := array(select w.record_id from content_item_workspaces w
+                       where w.dataset = dataset and w.workspace = any(workspaces));
+    elsif workspaces is not null then
         scope := array(select distinct w.record_id from content_item_workspaces w
                        where w.dataset = dataset and w.workspace = any(workspaces));
     end if;

@@ -106,7 +106,7 @@ declare
     all_words tsquery := case when min_similarity is not null then every_word(generation.languages, query) end;
     -- In hybrid search each side also scores what the other finds, and so need not look as hard.
     effort real := case mode when 'hybrid' then 0.33 else 1 end;
-    depth integer := 40;
+    depth integer := case mode when 'keyword' then 50 else 40 end;
     by_vector candidate[] := '{}';
     by_keyword candidate[] := '{}';
     named named_chunk[] := '{}';

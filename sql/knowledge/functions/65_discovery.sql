@@ -39,24 +39,28 @@ end $$;
 create or replace function list_fields(head jsonb, allowed text[] default null)
 returns table (name text, type text, documents bigint, "values" text[], lowest jsonb, highest jsonb)
 language plpgsql stable security definer set search_path from current set jit = off set timezone = 'UTC'
-set plan_cache_mode = force_custom_plan as $$
+set plan_cache_mode = force_custom_plan set work_mem = '64MB' as $$
 declare
     generation generations := readable_generation(head);
 begin
     return query
-        with visible as materialized (
-            select d.record_id, f.* from readable_copies(generation, allowed) as d join field_values f on f.document_id = d.id
+        -- One pass gathers the records of each field and of each value. Counting distinct ones as it went would sort
+        -- every row by its text.
+        with counted as materialized (
+            select field, value, kind, bounds,
+                   case when cardinality(ids) = 1 then 1 else (select count(distinct id) from unnest(ids) as id) end as records
+            from (select field, value, array_agg(d.record_id) as ids,
+                         case count(*) when count(number) then 'number' when count(moment) then 'date' else 'text' end as kind,
+                         case when value is not null then null
+                              when count(*) = count(number) then jsonb_build_array(min(number), max(number))
+                              when count(*) = count(moment) then jsonb_build_array(min(moment), max(moment)) end as bounds
+                  from readable_copies(generation, allowed) as d join field_values f on f.document_id = d.id
+                  group by grouping sets (field, (field, value))) as gathered
         ), fields as (
-            select field, count(distinct record_id) as records,
-                   case count(*) when count(number) then 'number' when count(moment) then 'date' else 'text' end as kind,
-                   case count(*) when count(number) then jsonb_build_array(min(number), max(number))
-                                 when count(moment) then jsonb_build_array(min(moment), max(moment)) end as bounds
-            from visible group by field order by 2 desc, 1 limit 200
+            select field, records, kind, bounds from counted where value is null order by 2 desc, 1 limit 200
         ), common as (
             select field, (array_agg(value order by records desc, value))[:10] as commonest
-            from (select field, value, count(distinct record_id) as records from visible
-                  where length(value) <= 200 group by 1, 2) as counted
-            group by field
+            from counted where length(value) <= 200 group by field
         )
         select field collate "default", kind, records, coalesce(commonest, '{}') collate "default", bounds -> 0, bounds -> 1
         from fields left join common using (field) order by records desc, field;
