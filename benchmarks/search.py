@@ -1,7 +1,9 @@
 """Times search in SQL, and measures its recall under filters: `python -m benchmarks.search HUB CORPUS`."""
 
 import random
+import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -21,7 +23,7 @@ from kh_core.embed.model import open_model
 from kh_core.generations.recipes import from_store
 from kh_core.hub.hub import Hub
 
-SHARES = (0.001, 0.05, 0.5)
+COMMON_WORDS = 20
 LABEL = "benchmark label"
 
 # Postgres's usual recipe. It ranks our stripped vectors, which is quicker than ranking whole ones.
@@ -107,13 +109,20 @@ class Bench:
     def as_owner(self, query: str, question: Question) -> list[Any]:
         return [row[0] for row in self.owner.execute(query.format(**self._names).encode(), question, prepare=False)]
 
-    def speeds(self) -> str:
-        self.owner.execute("set hnsw.ef_search = 50")
+    def speeds(self, with_usual: bool) -> str:
         rows = [
             [f"kh.search, {mode}", *timed(self.questions, partial(self.ours, mode=mode))]
             for mode in ("hybrid", "vector", "keyword")
         ]
-        rows.append(["vector plus OR query with ts_rank", *timed(self.questions, lambda q: self.as_owner(USUAL, q))])
+        words = Counter(re.findall(r"[a-z]{5,}", " ".join(question["text"] for question in self.questions).lower()))
+        common = [
+            question | {"text": word}
+            for question, (word, _) in zip(self.questions, words.most_common(COMMON_WORDS), strict=False)
+        ]
+        rows.append(["kh.search, hybrid, one common word", *timed(common, self.ours)])
+        if with_usual:
+            self.owner.execute("set hnsw.ef_search = 50")
+            rows.append(["vector plus OR query with ts_rank", *timed(self.questions, partial(self.as_owner, USUAL))])
         return table(["Search", "p50 ms", "p95 ms"], rows)
 
     def filtered(self, records: Sequence[int] | None, count: int, **options: object) -> list[object]:
@@ -125,11 +134,11 @@ class Bench:
             recalls.append(sum(score >= exact[-1] - 1e-4 for score in found) / len(exact))
         return [f"{fmean(recalls):.3f}", *timed(questions, partial(self.ours, **options))]
 
-    def recalls(self, count: int) -> str:
+    def recalls(self, count: int, shares: Sequence[float]) -> str:
         on_topic = self.as_owner(BY_TOPIC, self.questions[-1])
         at_random = random.Random(0).sample(on_topic, len(on_topic))
         rows = [["none", "all", *self.filtered(None, count)]]
-        for share in SHARES:
+        for share in shares:
             for kind, ordered in (("at random", at_random), ("on one topic", on_topic)):
                 records = ordered[: max(1, round(len(ordered) * share))]
                 with labelled(self.owner, self.head["dataset"], records):
@@ -138,12 +147,18 @@ class Bench:
         return table(["Filter", "Records", "Vector recall@10", "Hybrid p50 ms", "Hybrid p95 ms"], rows)
 
 
+def percentages(text: str) -> list[float]:
+    return [float(part) / 100 for part in text.split(",") if part]
+
+
 @click.command(context_settings={"show_default": True})
 @click.argument("home", metavar="HUB", type=FOLDER)
 @click.argument("corpus", type=FOLDER)
 @click.option("--queries", default=200, help="For timing.")
 @click.option("--recall-queries", default=60, help="For each filter, against an exact scan. 0 leaves recall out.")
-def main(home: Path, corpus: Path, queries: int, recall_queries: int) -> None:
+@click.option("--shares", type=percentages, default="0.1,5,50", help="Of the records, to filter by. May be empty.")
+@click.option("--usual/--no-usual", default=True, help="Also time Postgres's usual recipe, which is slow.")
+def main(home: Path, corpus: Path, queries: int, recall_queries: int, shares: list[float], usual: bool) -> None:
     """Searches a HUB that the race kept, or one with a local model, with headings and sentences from CORPUS."""
     with (
         Hub(home) as hub,
@@ -151,9 +166,9 @@ def main(home: Path, corpus: Path, queries: int, recall_queries: int) -> None:
         closing(hub.servers.connect("knowledge", "reader")) as reader,
     ):
         bench = Bench(hub, owner, reader, sample_queries(corpus, queries))
-        print(bench.speeds(), flush=True)
+        print(bench.speeds(usual), flush=True)
         if recall_queries:
-            print(f"\n{bench.recalls(recall_queries)}")
+            print(f"\n{bench.recalls(recall_queries, shares)}")
 
 
 if __name__ == "__main__":
