@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from tests.support.hub import eventually
+from tests.support.hub import eventually, page
 from tests.support.ui import answers, running_ui
 
 DAEMONS = "{ instance { daemonHealth { allDaemonStatuses { daemonType healthy } } } }"
@@ -51,18 +51,20 @@ def test_the_ui_shows_no_password_prints_one_line_and_leaves_no_process(hub, sto
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_the_sensors_carry_on_after_losing_their_connections_and_their_code_server(hub):
+def test_the_sensors_carry_on_after_losing_their_connections_and_their_code_server(embedded_hub):
+    hub = embedded_hub
+
     def is_listed():
         hub.sql("update sources set listed_at = null")
         return eventually(lambda: hub.sql("select name from sources where listed_at is not null"), 240)
 
     with running_ui(hub) as ui:
         assert is_listed()
-        for server in ("platform", "knowledge"):
-            others = "datname = current_database() and usename = session_user and pid <> pg_backend_pid()"
-            query = f"select pg_terminate_backend(pid) from pg_stat_activity where {others}"
-            assert hub.sql(query, server=server, role="worker")
+        hub.kh("down")
+        hub.kh("up")
         assert is_listed()
+        hub.write("a.md", page("quince"))
+        eventually(lambda: hub.found("quince"), 240)
         (daemon,) = (each for each in psutil.Process(ui.process.pid).children() if "run" in each.cmdline())
         for code_server in daemon.children():
             code_server.kill()
