@@ -59,5 +59,5 @@ def prepare() -> None:
 
 
 def main() -> None:
-    controller.DagsterDaemonController = _Controller  # type: ignore[misc]
+    controller.DagsterDaemonController = _Controller  # type: ignore[assignment, misc]
     cli.main()

@@ -68,10 +68,11 @@ class LiveSources:
     def step(self) -> None:
         """Call it several times a second, from one thread. After an error, call `disconnect` and carry on."""
         now = time.monotonic()
-        if now - self._read_at >= _CATALOG_SECONDS:
+        if is_reading := now - self._read_at >= _CATALOG_SECONDS:
             self._read_at = now
             self._follow_catalog()
-        if any(followed.watch is None for followed in self._followed.values()):
+        # With no push source, the query still shows whether the connection that holds the claims is alive.
+        if is_reading or any(followed.watch is None for followed in self._followed.values()):
             self._note_pushes()
         for ref, followed in self._followed.items():
             self._tend(ref, followed, now)

@@ -65,7 +65,8 @@ def test_the_sensors_carry_on_after_losing_their_connections_and_their_code_serv
         assert is_listed()
         hub.write("a.md", page("quince"))
         eventually(lambda: hub.found("quince"), 240)
-        (daemon,) = (each for each in psutil.Process(ui.process.pid).children() if "run" in each.cmdline())
+        children = [each.as_dict(["pid", "cmdline"]) for each in psutil.Process(ui.process.pid).children()]
+        (daemon,) = (psutil.Process(each["pid"]) for each in children if "run" in (each["cmdline"] or ()))
         for code_server in daemon.children():
             code_server.kill()
         assert is_listed()
