@@ -87,12 +87,13 @@ language sql immutable parallel safe as $$
     select coalesce(nullif(split_part(fingerprint, '.', 2), '')::integer, 1)
 $$;
 
--- The terms of a chunk's text, or of any word in it. An ordinary word has nothing for the other patterns to find.
+-- The terms of a chunk's text, or of any word in it. The conditions only spare most words the dearer patterns.
 create or replace function chunk_lexemes(version integer, language regconfig, body text) returns tsvector
 language sql stable parallel safe as $$
-    select to_tsvector(language, case when version = 1 or body ~ '^ [A-Z]?[a-z0-9]*$' then kh.words(body) else concat_ws(
-        ' ', kh.words(body), kh.plain_spellings(body), kh.whole_identifiers(body), kh.camel_case_parts(body),
-        kh.acronyms(language, body)) end)
+    select to_tsvector(language, case when version = 1 then kh.words(body) else concat_ws(
+        ' ', kh.words(body), kh.plain_spellings(body),
+        case when body ~ '[._-][0-9A-Za-z]' then kh.whole_identifiers(body) end,
+        case when body ~ '[A-Za-z][A-Z]' then kh.camel_case_parts(body) || ' ' || kh.acronyms(language, body) end) end)
 $$;
 
 -- The lexeme that marks the chunks in which another has great weight. A search for one common word reads only those.
