@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 import psycopg
 
@@ -13,11 +14,15 @@ class PerThread:
     def __init__(self, connect: Callable[[Server], Connection]) -> None:
         self._connect = connect
         self._local = threading.local()
+        self._spare: dict[Server, list[Connection]] = {server: [] for server in SERVERS}
 
     def get(self, server: Server) -> Connection:
         held: dict[str, Connection] = vars(self._local)
         if server not in held or held[server].closed:
-            held[server] = self._connect(server)
+            try:
+                held[server] = self._spare[server].pop()
+            except IndexError:
+                held[server] = self._connect(server)
         return held[server]
 
     def answer(self) -> bool:
@@ -30,7 +35,17 @@ class PerThread:
             return False
         return len(held) == len(SERVERS)
 
+    def pass_on(self) -> None:
+        """Leaves the calling thread's connections to the next thread. A new one would have to fill its caches again."""
+        for server in SERVERS:
+            if (connection := vars(self._local).pop(server, None)) and not connection.closed:
+                self._spare[server].append(connection)
+
     def close(self) -> None:
-        """Closes the calling thread's connections."""
+        """Closes the calling thread's connections, and those that were passed on."""
+        for spare in self._spare.values():
+            with suppress(IndexError):
+                while True:
+                    spare.pop().close()
         for connection in vars(self._local).values():
             connection.close()

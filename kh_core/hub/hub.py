@@ -134,6 +134,9 @@ class Hub:
     def is_connected(self) -> bool:
         return self._connections.answer()
 
+    def pass_connections_on(self) -> None:
+        self._connections.pass_on()
+
     def close(self) -> None:
         self._connections.close()
 

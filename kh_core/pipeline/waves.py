@@ -19,7 +19,7 @@ from kh_core.pipeline import catching_up, embedding, publication
 from kh_core.runs.run import Paused, Run
 
 FIRST_WAVE = 256  # chunks
-_LARGEST_WAVE = 16_000
+_LARGEST_WAVE = 6000
 _LONGEST_SECONDS = 60.0
 # Chunks a second. An index grows faster than this, so below it there is no gain in building one only at the end.
 _SLOW_MODEL = 300

@@ -115,8 +115,9 @@ class Run:
             except BaseException as error:
                 errors.append(error)
                 self.stop = self.stop or _Abandoned()
-            finally:
                 self.hub.close()
+            else:
+                self.hub.pass_connections_on()
 
         threads = min(threads, len(waiting))
         if threads <= 1 or (threads := min(threads, capacity.spare_threads(self.hub))) <= 1:
