@@ -98,6 +98,7 @@ class Run:
         waiting = list(items)[::-1]
         results: list[Result] = []
         errors: list[BaseException] = []
+        abandoned = _Abandoned()
 
         def drain() -> None:
             while waiting:
@@ -114,7 +115,7 @@ class Run:
                 drain()
             except BaseException as error:
                 errors.append(error)
-                self.stop = self.stop or _Abandoned()
+                self.stop = self.stop or abandoned
                 self.hub.close()
             else:
                 self.hub.pass_connections_on()
@@ -130,14 +131,14 @@ class Run:
             for worker in workers:
                 worker.join()
         except BaseException:
-            self.stop = _Abandoned()
+            self.stop = abandoned
             for worker in workers:
                 worker.join(_GRACE_SECONDS / len(workers))
             raise
-        if isinstance(self.stop, _Abandoned):
+        if self.stop is abandoned:
             self.stop = None
-        if errors:
-            raise errors[0]
+        if errors:  # where calls are nested, a thread may stop for an error before that error arrives here
+            raise next((error for error in errors if not isinstance(error, _Abandoned)), errors[0])
         return results
 
 

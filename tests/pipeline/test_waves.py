@@ -1,14 +1,17 @@
 """A large change is published as it is embedded."""
 
 import copy
+import threading
 from collections import Counter
 
 import dagster as dg
 import pytest
 
 from kh_app.factory import build_definitions
+from kh_core.base.errors import HubError
 from kh_core.pipeline import chunking, waves
-from tests.support.hub import page, prose
+from kh_core.runs.run import Run
+from tests.support.hub import eventually, page, prose
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +45,32 @@ def test_waves_give_the_same_corpus_and_figures_as_one_pass_and_a_refused_text_f
     event = hub.dagster().get_latest_materialization_event(dg.AssetKey("search_index"))
     figures = {name: figure.value for name, figure in event.asset_materialization.metadata.items()}
     assert (figures["published"], figures["chunks_added"], figures["total_chunks"]) == (20, 38, 38)
+
+
+def test_the_models_error_is_the_one_raised_when_publishing_stops_for_it_first(hub):
+    publishing, stopped = threading.Event(), threading.Event()
+    in_hand = threading.Barrier(2)
+
+    def embed_batch(fails):
+        in_hand.wait(30)
+        if fails:
+            assert publishing.wait(30)
+            raise HubError("The quota is spent.")
+        assert stopped.wait(30)
+        publisher[0].join(30)
+
+    def publish():
+        publisher.append(threading.current_thread())
+        publishing.set()
+        eventually(lambda: run.stop)
+        stopped.set()
+        run.checkpoint()
+
+    with hub.core() as core:
+        run, publisher = Run(core, "default", "docs"), []
+        with pytest.raises(HubError, match="quota"):
+            run.in_threads(lambda job: job(), [lambda: run.in_threads(embed_batch, [True, False], 2), publish], 2)
+        assert run.stop is None
 
 
 def test_a_run_without_the_last_asset_publishes_nothing(hub):
