@@ -125,3 +125,14 @@ def test_keyword_search_widens_by_steps_until_it_has_enough(hub):
     assert found("quokka walrus", 2) == {"rare": 1, "strong": 1}
     assert found("quokka walrus", 40) == {"rare": 1, "strong": 1, "pair": 3, "walrus": 20}
     assert found("quokka", 5) == {"rare": 1}
+
+
+def test_an_index_that_marks_no_prominent_words_still_gives_the_best_for_a_common_word(hub):
+    for number in range(12):
+        hub.write(f"{number:02}.txt", f"walrus {prose(number, 40 - 3 * number)}")
+    hub.synchronise()
+    hub.sql("update generations set fingerprint = split_part(fingerprint, '.', 1)")
+    hub.sql("update chunk_terms set lexemes = ts_delete(lexemes, prominent('walrus'))")
+    hub.sql("create or replace function kh.most_scored() returns integer language sql immutable as 'select 3'")
+    call = "keyword_candidates(g, keywords_of(g, 'walrus', 1), 1, null, 12, '{}')"
+    assert hub.sql(f"select record_id from generations g, unnest({call})") == [(hub.ids()["11.txt"],)]

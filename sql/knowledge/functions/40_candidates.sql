@@ -100,6 +100,8 @@ declare
                            where lexemes @@ any($5) and %s limit $6) as matching
                      order by distance, record_id, chunk_key limit $2)
     $sql$, partition, in_scope(scope, false));
+    -- The first index version marks no lexeme as prominent, so there only reading every chunk finds the best.
+    at_most constant integer := case when index_version(generation.fingerprint) > 1 then most_scored() end;
     terms tsquery[];
     more candidate[];
     hits candidate[] := '{}';
@@ -117,7 +119,7 @@ begin
         terms := case step when 1 then keywords.likely when 2 then keywords.possible else keywords.any_term end;
         continue when cardinality(terms) = 0;
         execute best into more
-            using keywords.weights, wanted, scope, hidden, terms, case when step > 1 then most_scored() end;
+            using keywords.weights, wanted, scope, hidden, terms, case when step > 1 then at_most end;
         hits := case when hits = '{}' then more else
                      array(select (record_id, chunk_key, score)::candidate from unnest(hits || more)
                            group by record_id, chunk_key, score order by score desc, record_id, chunk_key limit wanted) end;
