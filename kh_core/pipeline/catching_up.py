@@ -20,7 +20,7 @@ _BATCH_CHARACTERS = 8_000_000
 
 def prepare(run: Run, generation: Generation, conversions: Collection[int]) -> Counter[str]:
     chunking.stage(run, generation, list(conversions))
-    return embedding.embed(run, generation)
+    return embedding.embed(run, generation, (min(conversions), max(conversions))) if conversions else Counter()
 
 
 def catch_up(run: Run, generation: Generation) -> Counter[str]:

@@ -73,11 +73,11 @@ class Embedder:
         return done
 
 
-def embed(run: Run, generation: Generation) -> Counter[str]:
-    """Embeds all that the lane has staged."""
+def embed(run: Run, generation: Generation, conversions: Range = EVERY_CONVERSION) -> Counter[str]:
+    """Embeds what the lane has staged of these conversions."""
     embedder = Embedder(run, generation)
-    with progress.task("Embedding", sum(bucket.texts for bucket in embedder.pending())) as advance:
-        return embedder.embed(advance)
+    with progress.task("Embedding", sum(bucket.texts for bucket in embedder.pending(conversions))) as advance:
+        return embedder.embed(advance, conversions)
 
 
 def _where(run: Run, generation: Generation, conversions: Range = EVERY_CONVERSION) -> dict[str, object]:
