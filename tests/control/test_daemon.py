@@ -21,7 +21,7 @@ def runs(ui):
 
 
 def status_of(ui, run_id):
-    return next(run["status"] for run in runs(ui) if run["id"] == run_id)
+    return next((run["status"] for run in runs(ui) if run["id"] == run_id), None)
 
 
 def working_run(hub):

@@ -41,6 +41,7 @@ def test_the_night_job_prunes_backups_after_seven_days_and_managed_servers_have_
 def test_a_restore_shows_no_reader_what_was_withdrawn_and_reuses_no_number(stocked, monkeypatch):
     hub = stocked
     ids, reader = hub.ids(), hub.json("db-url", "platform", "--role", "reader")
+    hub.dagster()
     folder = Path(hub.json("backup")["path"])
     assert not any(path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))
     hub.kh("withdraw", "marchbanks.md", "--yes")

@@ -59,8 +59,12 @@ def test_the_incremental_result_equals_a_fresh_ingest(hub, postgres, monkeypatch
     incremental, paid = hub.state(), [text for text in hub.embedder.embedded if text.startswith(("Page", "# Page"))]
     assert len(paid) == len(set(paid))
 
+    # Weights depend on the average length, which a generation takes from the first texts that it meets.
+    ((average,),) = hub.sql("select average_terms from generations")
     with postgres.fresh_databases() as environment:
         for name, value in environment.items():
             monkeypatch.setenv(name, value)
+        hub.synchronise(STAGES[:1])
+        hub.sql("update generations set average_terms = %s", average)
         hub.synchronise()
         assert incremental == hub.state()

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -46,8 +45,7 @@ def packed(request, tmp_path):
 def released(packed, embedded_hub, monkeypatch):
     """A hub as release 1.0.0 left it, which today's code has not yet touched."""
     hub = embedded_hub
-    with tarfile.open(packed) as files:
-        files.extractall(hub.home, filter="data")
+    subprocess.run(["tar", "-xf", packed, "--no-same-owner"], cwd=hub.home, check=True)
     hub.catalog = yaml.safe_load((hub.home / "kh.yaml").read_text())
     hub.sources = hub.catalog["datasets"]["default"]["sources"]
     monkeypatch.setenv("EMBEDDER", hub.embedder.url)
