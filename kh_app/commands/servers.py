@@ -1,6 +1,6 @@
 """Commands for the servers."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,7 +9,7 @@ from kh_app.output import report, say, table, tell
 
 if TYPE_CHECKING:
     from kh_core.db.names import Role, Server
-    from kh_core.db.servers import Servers
+    from kh_core.db.servers import Servers, ServerState
 
 
 def _servers() -> "Servers":
@@ -25,7 +25,7 @@ def up(as_json: bool) -> None:
     report(bring_up(), as_json, lambda: say("Both servers are up."))
 
 
-def bring_up() -> list[dict[str, Any]]:
+def bring_up() -> list["ServerState"]:
     from kh_app.launcher import Launcher
     from kh_core.pipeline import catching_up, deletion
     from kh_core.runs.run import Run
@@ -55,12 +55,14 @@ def down() -> None:
 @json_option
 def doctor(as_json: bool) -> int:
     """Check the servers, the catalog, the sources and the services."""
-    from kh_app.doctor import examine
+    from kh_core.hub.hub import Hub
+    from kh_core.operations.doctor import examine
 
-    findings = examine()
-    rows = [{**finding, "result": "ok" if finding["ok"] else "FAILED"} for finding in findings]
+    with Hub() as hub:
+        findings = examine(hub)
+    rows = [finding._asdict() | {"result": "ok" if finding.ok else "FAILED"} for finding in findings]
     report(findings, as_json, lambda: table(rows, ["result", "check", "detail"]))
-    return int(not all(finding["ok"] for finding in findings))
+    return int(not all(finding.ok for finding in findings))
 
 
 @click.command("db-url")

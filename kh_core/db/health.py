@@ -1,7 +1,6 @@
 """Whether a server's versions will do."""
 
 import re
-from typing import Any
 
 from kh_core.base.errors import HubError
 from kh_core.db.platform import setup as sql
@@ -9,11 +8,6 @@ from kh_core.db.queries import Connection
 
 OLDEST_PGVECTOR = (0, 8, 0)  # the first with iterative index scans, which search needs
 SAFE_PGVECTOR = (0, 8, 4)
-
-
-def versions(connection: Connection) -> dict[str, Any]:
-    row = sql.versions.one(connection)
-    return {"postgres": row.postgres, "pgvector": row.pgvector, "advice": pgvector_advice(row.pgvector)}
 
 
 def require_pgvector(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import psycopg
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_incrementing
@@ -10,7 +10,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_increm
 from kh_core.base.errors import HubError
 from kh_core.db.crowding import ConnectionQueue
 from kh_core.db.embedded import Embedded
-from kh_core.db.health import versions
+from kh_core.db.health import pgvector_advice
 from kh_core.db.login import Login
 from kh_core.db.managed import Managed, url_variable
 from kh_core.db.migrations import Scripts, migrate
@@ -32,6 +32,15 @@ REFUSALS = (
     "certificate",
 )
 ROLES_BY_RIGHTS: tuple[Role, ...] = ("owner", "worker", "reader")
+
+
+class ServerState(NamedTuple):
+    server: Server
+    mode: str
+    up: bool = False
+    postgres: str | None = None
+    pgvector: str | None = None
+    advice: str | None = None
 
 
 class Servers:
@@ -102,19 +111,19 @@ class Servers:
     def down(self) -> None:
         self._hosting.stop()
 
-    def describe(self) -> list[dict[str, Any]]:
+    def describe(self) -> list[ServerState]:
         """Report on each server without starting, changing or waiting for it."""
         return [self._describe(server) for server in SERVERS]
 
-    def _describe(self, server: Server) -> dict[str, Any]:
-        report = {"server": server, "mode": self.mode, "up": False, "postgres": None, "pgvector": None}
+    def _describe(self, server: Server) -> ServerState:
         if self._hosting.is_stopped(server):
-            return report | {"advice": "It starts with the next command, or with `kh up`."}
+            return ServerState(server, self.mode, advice="It starts with the next command, or with `kh up`.")
         try:
             with self._hosting.login(server, self._strongest_role(server)).connect() as connection:
-                return report | {"up": True} | versions(connection)
+                found = sql.versions.one(connection)
         except psycopg.OperationalError as error:
-            return report | {"advice": str(self._unreachable(server, error))}
+            return ServerState(server, self.mode, advice=str(self._unreachable(server, error)))
+        return ServerState(server, self.mode, True, found.postgres, found.pgvector, pgvector_advice(found.pgvector))
 
     def _open(self, server: Server, role: Role, provide_role: bool) -> Connection:
         login = self._hosting.login(server, role)

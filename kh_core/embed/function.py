@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kh_core.base.user_code import USER_ERRORS, load_function
 from kh_core.catalog.recipe import Embedding
-from kh_core.embed.model import Embedded, EmbeddingError
+from kh_core.embed.model import Embedded, EmbeddingError, EvenBatches
 
 if TYPE_CHECKING:
     from kh_core.embed.model import Vectors
@@ -20,7 +20,7 @@ _BYTES_PER_TOKEN = 4
 _UNLIMITED = 2**31
 
 
-class FunctionModel:
+class FunctionModel(EvenBatches):
     """Its tokenizer is unknown, so a text is measured in bytes, of which no token has fewer than one."""
 
     def __init__(self, settings: Embedding, root: Path) -> None:
@@ -36,10 +36,6 @@ class FunctionModel:
 
     def estimate_tokens(self, texts: Sequence[str]) -> int:
         return sum(-(-size // _BYTES_PER_TOKEN) for size in self.count_tokens(texts))
-
-    def batches(self, texts: Sequence[str]) -> Iterator[slice]:
-        for start in range(0, len(texts), self.batch_size):
-            yield slice(start, min(start + self.batch_size, len(texts)))
 
     def embed(self, texts: Sequence[str]) -> Embedded:
         prefixed = [self._settings.document_prefix + text for text in texts]

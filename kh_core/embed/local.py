@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kh_core.base.machine import CORES
 from kh_core.catalog.recipe import Embedding
-from kh_core.embed.model import Embedded, EmbeddingError, InputRefused
+from kh_core.embed.model import Embedded, EmbeddingError, EvenBatches, InputRefused
 from kh_core.embed.model_files import ModelFiles, find_files
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kh_core.embed.model import Vectors
 
 
-class LocalModel:
+class LocalModel(EvenBatches):
     """Runs one text at a time on one thread, which is as fast as any batch and keeps int8 vectors repeatable."""
 
     def __init__(self, settings: Embedding, root: Path) -> None:
@@ -42,10 +42,6 @@ class LocalModel:
 
     def estimate_tokens(self, texts: Sequence[str]) -> int:
         return sum(self.count_tokens([self._settings.document_prefix + text for text in texts]))
-
-    def batches(self, texts: Sequence[str]) -> Iterator[slice]:
-        for start in range(0, len(texts), self.batch_size):
-            yield slice(start, min(start + self.batch_size, len(texts)))
 
     def embed(self, texts: Sequence[str]) -> Embedded:
         encoded = [self._tokenizer.encode(self._settings.document_prefix + text).ids for text in texts]

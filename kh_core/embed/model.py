@@ -56,6 +56,16 @@ class Model(Window, Protocol):
         """Embed as much of a query as fits the window, or fail soon."""
 
 
+class EvenBatches:
+    """For a model that limits a batch only by its number of texts."""
+
+    batch_size: int
+
+    def batches(self, texts: Sequence[str]) -> Iterator[slice]:
+        for start in range(0, len(texts), self.batch_size):
+            yield slice(start, min(start + self.batch_size, len(texts)))
+
+
 def open_model(settings: Embedding, root: Path) -> Model:
     """Nothing is loaded or contacted until it is needed. Relative paths start at `root`."""
     if settings.provider == "local":

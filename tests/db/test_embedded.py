@@ -86,7 +86,7 @@ def test_commands_that_start_together_share_servers_that_outlive_them(servers, s
         assert process.stdout.readline() == b"done\n"
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
-    assert [server["up"] for server in servers.describe()] == [True, True]
+    assert [server.up for server in servers.describe()] == [True, True]
     assert add_note(servers) == 4
 
 
@@ -103,7 +103,7 @@ def test_a_server_keeps_its_port_unless_it_is_taken(servers, state):
     url = servers.url("knowledge", "reader")
     port = Cluster(state, "knowledge").postmaster().port
     servers.down()
-    assert [server["up"] for server in servers.describe()] == [False, False]
+    assert [server.up for server in servers.describe()] == [False, False]
     assert servers.url("knowledge", "reader") == url
     servers.down()
     with socket.create_server(("127.0.0.1", port)):

@@ -3,46 +3,56 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from kh_core.base.errors import HubError
 from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources.files import FolderSource
 from kh_core.control import notify
 from kh_core.control.startup import prepare_for_writing
+from kh_core.db.servers import ServerState
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.runs import capacity
 
-Finding = dict[str, Any]
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    detail: str
 
 
-def examine() -> list[Finding]:
-    with Hub() as hub:
-        findings = [_try("servers, id key and catalog", partial(_hub, hub))]
-        is_prepared = findings[0]["ok"]
-        for server in hub.servers.describe():
-            versions = [f"{name} {server[name]}" for name in ("postgres", "pgvector") if server[name]]
-            detail = " ".join(filter(None, [", ".join([server["mode"], *versions]) + ".", server["advice"]]))
-            findings.append({"check": f"{server['server']} server", "ok": server["up"], "detail": detail})
-        if is_prepared:
-            findings.append(_try("connections", partial(_connections, hub)))
-        for dataset in hub.datasets if is_prepared else ():
-            findings.append(_try(f"embedding for {dataset}", partial(_embedding, hub, dataset)))
-        for ref in hub.sources(lambda source: source.enabled and isinstance(source, FolderSource)):
-            findings.append(_try(f"source {ref}", partial(_folder, hub, ref)))
-        if hub.catalog.web.pullmd:
-            findings.append(_try("PullMD", partial(_pullmd, hub)))
-        if hub.catalog.alerts:
-            findings.append(_try("alerts", partial(_alerts, hub)))
+def examine(hub: Hub) -> list[Finding]:
+    prepared = _try("servers, id key and catalog", partial(_hub, hub))
+    findings = [prepared, *map(_server, hub.servers.describe())]
+    if prepared.ok:
+        findings.append(_try("connections", partial(_connections, hub)))
+        findings += [_try(f"embedding for {dataset}", partial(_embedding, hub, dataset)) for dataset in hub.datasets]
+    for ref in hub.sources(lambda source: source.enabled and isinstance(source, FolderSource)):
+        findings.append(_try(f"source {ref}", partial(_folder, hub, ref)))
+    if hub.catalog.web.pullmd:
+        findings.append(_try("PullMD", partial(_pullmd, hub)))
+    if hub.catalog.alerts:
+        findings.append(_try("alerts", partial(_alerts, hub)))
     return findings
 
 
 def _try(name: str, check: Callable[[], str]) -> Finding:
     try:
-        return {"check": name, "ok": True, "detail": check()}
+        return Finding(name, True, check())
     except HubError as error:
-        return {"check": name, "ok": False, "detail": str(error)}
+        return Finding(name, False, str(error))
+
+
+def _server(state: ServerState) -> Finding:
+    parts = [
+        state.mode,
+        state.postgres and f"postgres {state.postgres}",
+        state.pgvector and f"pgvector {state.pgvector}",
+    ]
+    return Finding(
+        f"{state.server} server", state.up, f"{', '.join(filter(None, parts))}. {state.advice or ''}".strip()
+    )
 
 
 def _hub(hub: Hub) -> str:
