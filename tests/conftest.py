@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -21,6 +22,11 @@ from tests.support.hub import HubUnderTest, prose
 from tests.support.postgres import managed_cluster
 from tests.support.pullmd import PullMDServer
 from tests.support.site import Site
+
+
+def pytest_sessionstart():
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests start and then interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
