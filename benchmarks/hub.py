@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import click
 import yaml
 from psycopg.conninfo import make_conninfo
 
 from benchmarks import database
+from benchmarks.endpoint import running_endpoint
 from benchmarks.environments import PROGRAMS
 from benchmarks.process import Finished, run
 from benchmarks.tool import folder_bytes
@@ -86,3 +88,13 @@ def open_hub(folder: Path, corpus: Path, embedding: Mapping[str, object]) -> Ite
         yield hub
     finally:
         hub.stop()
+
+
+@contextmanager
+def open_kept_hub(home: Path) -> Iterator[Hub]:
+    """A hub that the race kept, with a new endpoint in place of the one that ended with the race."""
+    if not (home / "corpus").is_dir():
+        raise click.UsageError("Give a hub that the race left with --keep, since this rewrites its kh.yaml.")
+    with running_endpoint() as endpoint, open_hub(home, home / "corpus", endpoint.embedding) as hub:
+        hub.run("up")  # stores the new address, which searches use
+        yield hub

@@ -21,7 +21,6 @@ import yaml
 import knowledge_hub as kh
 from benchmarks import hub as driven
 from benchmarks.corpus import markdown_files
-from benchmarks.endpoint import running_endpoint
 from benchmarks.environments import PROGRAMS
 from benchmarks.options import FOLDER
 from benchmarks.process import BenchmarkError
@@ -143,9 +142,7 @@ def measure(home: Path, ui: psutil.Process, changes: int, idle_seconds: int) -> 
 @click.option("--changes", type=click.IntRange(1), default=7, help="How many saves to time, and how many puts.")
 @click.option("--idle", "idle_seconds", type=click.IntRange(2), default=60, help="Seconds of idling to measure.")
 def main(home: Path, changes: int, idle_seconds: int) -> None:
-    if not (home / "corpus").is_dir():
-        raise click.UsageError("Give a hub that the race left with --keep, since this rewrites its kh.yaml.")
-    with running_endpoint() as endpoint, driven.open_hub(home, home / "corpus", endpoint.embedding) as hub:
+    with driven.open_kept_hub(home) as hub:
         catalog = yaml.safe_load((home / "kh.yaml").read_text())
         catalog["datasets"]["default"]["sources"]["inbox"] = {"push": True}
         opens = datetime.now(UTC) + timedelta(hours=6)  # at any hour, the night's work stays out of the figures

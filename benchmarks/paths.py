@@ -16,7 +16,6 @@ import httpx
 import yaml
 
 from benchmarks import hub as driven
-from benchmarks.endpoint import running_endpoint
 from benchmarks.environments import PROGRAMS
 from benchmarks.options import FOLDER
 from benchmarks.report import table
@@ -75,7 +74,6 @@ def run_from_the_ui(home: Path) -> Iterator[tuple[str, float]]:
 
 
 def measure(hub: driven.Hub, home: Path) -> Iterator[tuple[str, float]]:
-    hub.run("up")
     hub.ingest()
     for command in (
         "--help",
@@ -101,9 +99,7 @@ def measure(hub: driven.Hub, home: Path) -> Iterator[tuple[str, float]]:
 @click.command()
 @click.argument("home", metavar="HUB", type=FOLDER)
 def main(home: Path) -> None:
-    if not (home / "corpus").is_dir():
-        raise click.UsageError("Give a hub that the race left with --keep, since this rewrites its kh.yaml.")
-    with running_endpoint() as endpoint, driven.open_hub(home, home / "corpus", endpoint.embedding) as hub:
+    with driven.open_kept_hub(home) as hub:
         print(table(["Path", "Seconds"], [(path, f"{taken:.2f}") for path, taken in measure(hub, home)]))
 
 

@@ -12,6 +12,7 @@ from unittest.mock import patch
 import click
 
 import knowledge_hub as kh
+from benchmarks.hub import open_kept_hub
 from benchmarks.options import FOLDER
 from benchmarks.queries import latency, sample_queries
 from kh_core.db.queries import Select
@@ -40,13 +41,14 @@ class Stopwatch:
 @click.argument("corpus", type=FOLDER)
 @click.option("--queries", "count", type=click.IntRange(20), default=300, show_default=True)
 def main(hub: Path, corpus: Path, count: int) -> None:
-    """Measure hybrid `hub.search` on HUB, with queries drawn from the Markdown in CORPUS."""
+    """Measure hybrid `hub.search` on a HUB that the race kept, with queries drawn from the Markdown in CORPUS."""
     queries, inside = sample_queries(corpus, count), Stopwatch()
     if len(queries) < 2:
         raise click.UsageError("The corpus gives too few queries.")
     whole, added = [], []
     warnings.simplefilter("error", kh.HubWarning)  # or a search that could not embed would pass for a hybrid one
     with (
+        open_kept_hub(hub),
         kh.connect(hub) as connected,
         patch.object(Select, "all", inside.around(Select.all, lambda query: query.name == "search")),
         patch.object(Services, "embed", inside.around(Services.embed, lambda _: True)),
