@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -92,6 +93,8 @@ def test_copies_are_one_record_until_one_is_edited(hub):
 
 def test_two_files_that_are_each_given_the_others_text_keep_their_numbers(hub):
     hub.write_pages(2)
+    for path in hub.docs.iterdir():  # times are compared to the second, and this test may take less
+        os.utime(path, (1_700_000_000,) * 2)
     hub.ingest()
     ids = hub.ids()
     hub.write("0.md", page("docs1"))
