@@ -148,7 +148,6 @@ def main(home: Path, changes: int, idle_seconds: int) -> None:
         opens = datetime.now(UTC) + timedelta(hours=6)  # at any hour, the night's work stays out of the figures
         catalog["night_window"] = {"start": f"{opens:%H}:00", "end": f"{opens:%H}:30", "timezone": "UTC"}
         (home / "kh.yaml").write_text(yaml.safe_dump(catalog))
-        hub.run("up")
         hub.ingest()
         with running_ui(home) as ui:
             print(table(["With `kh ui` running", "Result"], list(measure(home, ui, changes, idle_seconds))))
