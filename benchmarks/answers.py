@@ -12,7 +12,7 @@ import click
 import lxml.html
 
 from kh_core.answers.authored import authored_pairs
-from kh_core.answers.questions import Pair
+from kh_core.answers.questions import QuestionAndAnswer
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
@@ -88,7 +88,7 @@ def sample(folders: tuple[Path, ...], size: int) -> None:
     """Prints a seeded sample of the candidates as JSON lines, to be labelled as true pairs or not."""
     documents = sorted(converted(files(folders, "*.md", "*.html")), key=lambda document: document[0])
     started = time.process_time()
-    found: list[tuple[Path, Pair]] = [
+    found: list[tuple[Path, QuestionAndAnswer]] = [
         (path, pair) for path, result in documents for pair in authored_pairs(result.markdown, result.title)
     ]
     seconds = time.process_time() - started

@@ -20,7 +20,7 @@ from lxml import etree
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.office import read_office
+from kh_core.convert.formats.office import read_office
 from kh_core.convert.quality import accept
 
 KINDS = ("docx", "pptx", "xlsx")

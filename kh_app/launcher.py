@@ -12,7 +12,7 @@ import dagster as dg
 from kh_app import dagster_home
 from kh_assets.naming import HUB_TAG, Naming
 from kh_core.control import reports
-from kh_core.control.planner import Outcome
+from kh_core.control.planner import RunEnd
 from kh_core.control.work import Task
 from kh_core.db.locks import claim
 from kh_core.hub.hub import Hub
@@ -51,15 +51,15 @@ class Launcher:
         """Records the syncs that commands have made."""
         reporting.record(self.names, self.instance, self.hub, _REPOSITORY, run_ids)
 
-    def launch(self, task: Task) -> Outcome:
+    def launch(self, task: Task) -> RunEnd:
         return self._execute(self.names.request(self.hub, task))
 
-    def run(self, job: str, **configs: Mapping[str, object]) -> Outcome:
+    def run(self, job: str, **configs: Mapping[str, object]) -> RunEnd:
         """Runs a job by its name. `configs` holds each op's config under the op's name."""
         config, tags = self.names.run_config(configs), {HUB_TAG: queue.hub_id(self.hub)}
         return self._execute(dg.RunRequest(job_name=self.names.name(job), run_config=config, tags=tags))
 
-    def _execute(self, request: dg.RunRequest) -> Outcome:
+    def _execute(self, request: dg.RunRequest) -> RunEnd:
         if request.partition_key:
             self.names.sync_partitions(self.instance, self.hub)
         self.hub.close()  # the run opens connections of its own
@@ -69,13 +69,13 @@ class Launcher:
         if any(record.state == "cancelled" for record in queue.of_dagster_run(self.hub, result.run_id)):
             raise KeyboardInterrupt
         if result.success:
-            return Outcome(result.run_id, None)
-        outcome = Outcome(result.run_id, f"Dagster run {result.run_id} failed: its page in `kh ui` says why.", 1)
+            return RunEnd(result.run_id, None)
+        outcome = RunEnd(result.run_id, f"Dagster run {result.run_id} failed: its page in `kh ui` says why.", 1)
         for event in result.get_step_failure_events():
             if (failure := event.step_failure_data.user_failure_data) and failure.description:
                 if exit_status := int(str(failure.metadata["exit_status"].value)):
-                    return Outcome(result.run_id, failure.description, exit_status)
-                outcome = Outcome(result.run_id, None)  # the step's work was put off
+                    return RunEnd(result.run_id, failure.description, exit_status)
+                outcome = RunEnd(result.run_id, None)  # the step's work was put off
             if (error := event.step_failure_data.error) and "Interrupted" in str(error.cls_name):
                 raise KeyboardInterrupt
         return outcome

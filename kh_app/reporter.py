@@ -105,7 +105,7 @@ def main() -> None:
     os.nice(_NICENESS)
     gc.set_threshold(200_000, 20, 100)
     from kh_core.control.steps import without_details
-    from kh_core.db.embedded import Embedded
+    from kh_core.db.embedded.servers import Embedded
 
     Embedded.may_start = False  # whoever stopped the servers, or deleted the hub, meant it
     try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from kh_app.output import report, say, table, tell
-from kh_core.control.planner import Launch, Outcome
+from kh_core.control.planner import Launch, RunEnd
 from kh_core.control.work import INGEST, Task
 from kh_core.hub.hub import Hub
 from kh_core.operations.syncing import COUNTS, Synced
@@ -29,7 +29,7 @@ def in_this_process(hub: Hub, as_guest: bool = False) -> Launch:
 
         return Launcher(hub, as_guest)
 
-    def launch(task: Task) -> Outcome:
+    def launch(task: Task) -> RunEnd:
         if task.kind is not INGEST:
             return launcher().launch(task)
         from kh_app.reporter import reporting

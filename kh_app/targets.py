@@ -36,7 +36,7 @@ def kind_of(target: str, crawl: bool = False) -> str:
 
 def _kind_on_the_web(url: str) -> str:
     from kh_core.web.detect import detect
-    from kh_core.web.git_refs import is_repository
+    from kh_core.web.fetch.git_refs import is_repository
 
     web = file.parse({"datasets": {}, "web": written(home()).get("web")}).web
     try:

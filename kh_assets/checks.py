@@ -16,7 +16,8 @@ from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
 from kh_core.runs import queue
 from kh_core.runs.run import Run
-from kh_core.sources import feed_status, source_status
+from kh_core.sources import source_status
+from kh_core.sources.web import feed_status
 
 _RUN_SECONDS = 60
 

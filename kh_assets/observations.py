@@ -14,7 +14,7 @@ from kh_core.control.results import Figures
 from kh_core.hub.hub import Hub
 from kh_core.operations import rebuilding, status
 from kh_core.operations.ingest_run import totals_of
-from kh_core.sources import feed_status
+from kh_core.sources.web import feed_status
 
 Event = dg.AssetObservation | dg.AssetMaterialization
 _NOTHING_WAITS = "Nothing waits."

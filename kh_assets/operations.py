@@ -53,7 +53,7 @@ class Withdrawal(dg.Config):
     allow_replacement: bool = Field(default=False, description="Other content may later take its key.")
 
 
-class Pair(dg.Config):
+class TwoRecords(dg.Config):
     one: int = Field(description="A record's number, from `kh duplicates`.")
     other: int = Field(description="The other record's number.")
 
@@ -124,12 +124,12 @@ def confirm_duplicate(hub: Hub, config: Confirmation) -> Figures:
     return asdict(curation.confirm(hub, (config.older, config.newer), None, config.newer, config.share_workspaces))
 
 
-def dismiss_duplicate(hub: Hub, config: Pair) -> Figures:
+def dismiss_duplicate(hub: Hub, config: TwoRecords) -> Figures:
     """Says that two records are not versions of one another. They are never proposed again."""
     return asdict(curation.dismiss(hub, (config.one, config.other)))
 
 
-def undo_duplicate(hub: Hub, config: Pair) -> Figures:
+def undo_duplicate(hub: Hub, config: TwoRecords) -> Figures:
     """Takes back a confirmation or a dismissal."""
     return asdict(curation.undo(hub, (config.one, config.other)))
 

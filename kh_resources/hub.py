@@ -19,7 +19,7 @@ from kh_resources.services import Docling, Embedder, PullMD
 if TYPE_CHECKING:
     from kh_core.convert.converter import Converter
     from kh_core.embed.model import Model
-    from kh_core.web.pullmd import PullMDClient
+    from kh_core.web.pages.pullmd import PullMDClient
 
 
 class KnowledgeHub(dg.ConfigurableResource[None]):

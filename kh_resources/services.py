@@ -16,7 +16,7 @@ from kh_resources.connected import Connected
 if TYPE_CHECKING:
     from kh_core.convert.converter import Converter
     from kh_core.embed.model import Model
-    from kh_core.web.pullmd import PullMDClient
+    from kh_core.web.pages.pullmd import PullMDClient
 
 _DEFAULTS = Services()
 _Settings = TypeVar("_Settings", bound=Settings)

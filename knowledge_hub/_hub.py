@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kh_core.operations.status import Status
     from kh_core.operations.syncing import Synced
 
-Record = messages.Document
+Record = messages.Record
 
 
 class HubWarning(UserWarning):

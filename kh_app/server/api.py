@@ -18,7 +18,6 @@ from kh_app.server.messages import (
     Catchup,
     ChangeList,
     Dataset,
-    Document,
     DocumentList,
     EntityCount,
     EntityList,
@@ -27,6 +26,7 @@ from kh_app.server.messages import (
     Listing,
     NamePrefix,
     Problem,
+    Record,
     Resolution,
     Search,
     SourceList,
@@ -109,7 +109,7 @@ def _add_routes(router: APIRouter, reader: Reader) -> None:
         return await reader.answers(request.scope[GRANT], asked)
 
     @router.get("/documents/{id}", responses=_PROBLEMS)
-    async def get_document(request: Request, id: int, dataset: Dataset = None) -> Document:
+    async def get_document(request: Request, id: int, dataset: Dataset = None) -> Record:
         """Read a record's Markdown, with those of its copies that the caller may see."""
         return await reader.document(request.scope[GRANT], id, dataset)
 

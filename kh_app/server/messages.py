@@ -236,7 +236,7 @@ class Copy(BaseModel):
     stale: bool
 
 
-class Document(BaseModel):
+class Record(BaseModel):
     id: int = Field(description="Differs from the number asked for if that record was merged into this one.")
     title: str | None
     markdown: str
@@ -247,7 +247,7 @@ class Document(BaseModel):
     superseded_by: int | None
 
 
-class DocumentPart(Document):
+class DocumentPart(Record):
     next_offset: int | None = Field(description="Where the rest of the Markdown starts, if there is more.")
 
 

@@ -8,12 +8,12 @@ from kh_app.server.messages import (
     AnswerSearch,
     Catchup,
     ChangeList,
-    Document,
     DocumentList,
     EntityList,
     FieldList,
     Hits,
     Listing,
+    Record,
     Resolution,
     Search,
     SourceList,
@@ -61,11 +61,11 @@ class Reader:
         found = await self._threads.call(lambda: self._library.answers(question, dataset, grant.workspaces))
         return Answers.model_validate(found)
 
-    async def document(self, grant: Grant, id_: int, dataset: str | None) -> Document:
+    async def document(self, grant: Grant, id_: int, dataset: str | None) -> Record:
         found = await self._threads.call(lambda: self._library.document(id_, grant.dataset(dataset), grant.workspaces))
         if found is None:
             raise NoDocument("There is no such document: pass the `id` of a search hit.")
-        return Document.model_validate(found)
+        return Record.model_validate(found)
 
     async def resolve(self, grant: Grant, citation: str, dataset: str | None) -> Resolution:
         found = await self._threads.call(

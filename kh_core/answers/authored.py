@@ -11,7 +11,7 @@ from kh_core.answers.questions import (
     LONGEST_QUESTION,
     QUESTION_LABEL,
     QUESTION_WORDS,
-    Pair,
+    QuestionAndAnswer,
     is_question,
     names_an_faq,
     plain,
@@ -51,7 +51,7 @@ class _Opening(NamedTuple):
     answer_start: int
 
 
-def authored_pairs(markdown: str, title: str | None = None) -> list[Pair]:
+def authored_pairs(markdown: str, title: str | None = None) -> list[QuestionAndAnswer]:
     """Gives a document's pairs in the order of its text."""
     outline = Outline(markdown)
     is_faq = names_an_faq(f"{title or ''}\n{markdown[:100].partition(chr(10))[0]}")
@@ -73,7 +73,7 @@ def _name_of(section: Section) -> str | None:
     return plain(section.headings[-1]) if section.headings else None
 
 
-def _headed(outline: Outline, is_faq: bool) -> Iterator[Pair]:
+def _headed(outline: Outline, is_faq: bool) -> Iterator[QuestionAndAnswer]:
     """Headings that are questions, each with all of its section."""
     markdown = outline.markdown
     foot = _FOOT.search(markdown, outline.headings[-1].end + 2) if outline.headings else None
@@ -87,7 +87,7 @@ def _headed(outline: Outline, is_faq: bool) -> Iterator[Pair]:
         for heading, title, is_asked, stop in zip(siblings, written, asked, stops, strict=True):
             if is_asked or (takes_statements and _is_statement(plain(title), markdown[heading.end : stop])):
                 answer = _without_label(markdown[heading.end : stop]).removesuffix("\n---").rstrip()
-                yield Pair(plain(title), answer, parent and plain(parent.title), heading.start, stop)
+                yield QuestionAndAnswer(plain(title), answer, parent and plain(parent.title), heading.start, stop)
 
 
 def _asks(heading: str) -> bool:
@@ -118,7 +118,7 @@ def _without_label(answer: str) -> str:
     return answer[label.end() :] if (label := _ANSWER_LABEL.match(answer)) else answer
 
 
-def _in_text(outline: Outline, section: Section, is_faq: bool) -> Iterator[Pair]:
+def _in_text(outline: Outline, section: Section, is_faq: bool) -> Iterator[QuestionAndAnswer]:
     """Questions that are labelled, or in bold, or that open a paragraph of an FAQ. The surest of these is taken."""
     text, origin = "\n\n" + outline.markdown[section.body : section.end], section.body - 2
 
@@ -138,7 +138,7 @@ def _in_text(outline: Outline, section: Section, is_faq: bool) -> Iterator[Pair]
         rule = _RULE.search(text, opening.answer_start, following.start)
         end = rule.start() if rule and _is_prose(outline, origin + rule.start()) else following.start
         answer = _without_label(text[opening.answer_start : end]).removesuffix("<details>").rstrip("\n> ")
-        yield Pair(opening.question, answer, _name_of(section), origin + opening.start, origin + end)
+        yield QuestionAndAnswer(opening.question, answer, _name_of(section), origin + opening.start, origin + end)
 
 
 def _is_prose(outline: Outline, offset: int) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kh_core.answers.authored import authored_pairs
-from kh_core.answers.questions import LONGEST_QUESTION, Pair, digest_of, key_of
+from kh_core.answers.questions import LONGEST_QUESTION, QuestionAndAnswer, digest_of, key_of
 from kh_core.db.knowledge.answers import RecordText, StoredPair
 
 
 @dataclass
 class Candidate:
-    pair: Pair
+    pair: QuestionAndAnswer
     origin: str
     key: bytes
     digest: bytes
@@ -56,7 +56,7 @@ def _found(record: RecordText, stored: Sequence[StoredPair]) -> Iterator[Candida
         if key not in asked and len(question) <= LONGEST_QUESTION and (span := _passage_of(answer, record.markdown)):
             asked.add(key)
             digest = digest_of(f"{answer} {record.markdown[span[0] : span[1]]}")
-            yield Candidate(Pair(question, answer, None, *span), "model", key, digest, unconfirmed)
+            yield Candidate(QuestionAndAnswer(question, answer, None, *span), "model", key, digest, unconfirmed)
 
 
 def _passage_of(quotation: str, markdown: str) -> tuple[int, int] | None:

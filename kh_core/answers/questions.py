@@ -36,7 +36,7 @@ _FAQ = re.compile(
 )
 
 
-class Pair(NamedTuple):
+class QuestionAndAnswer(NamedTuple):
     question: str
     answer: str
     section: str | None

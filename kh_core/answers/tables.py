@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kh_core.answers.questions import ANSWER_LABEL, QUESTION_LABEL, Pair, is_question, plain
+from kh_core.answers.questions import ANSWER_LABEL, QUESTION_LABEL, QuestionAndAnswer, is_question, plain
 from kh_core.chunk.outline import Table
 
 _OF_QUESTIONS = re.compile(rf"(?:\w+ )?{QUESTION_LABEL}s?(?: text| asked| ?/ ?\w+)?\W*|FAQ", re.IGNORECASE)
@@ -22,7 +22,7 @@ class _Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def pairs_in_table(markdown: str, table: Table, section: str | None) -> Iterator[Pair]:
+def pairs_in_table(markdown: str, table: Table, section: str | None) -> Iterator[QuestionAndAnswer]:
     if _columns(list(_rows(markdown, table, _TITLE_ROWS))) is None:
         return
     rows = list(_rows(markdown, table))
@@ -31,7 +31,7 @@ def pairs_in_table(markdown: str, table: Table, section: str | None) -> Iterator
         for row in rows[first:]:
             question, answer = plain(row.cell(questions)), row.cell(answers)
             if not _OF_QUESTIONS.fullmatch(question):  # the header again, on a new page
-                yield Pair(question, answer, section, row.start, row.end)
+                yield QuestionAndAnswer(question, answer, section, row.start, row.end)
 
 
 def _rows(markdown: str, table: Table, limit: int = -1) -> Iterator[_Row]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
+from kh_core.chunk.blank import is_blank
 from kh_core.chunk.boundaries import cuts
 from kh_core.chunk.frames import closing, counted_opening, opening
-from kh_core.chunk.hollow import is_hollow
 from kh_core.chunk.outline import Outline, Page, Section
 
 _LONGEST_PATH = 300
@@ -98,8 +98,8 @@ def split_many(
 
 
 def _worth_finding(outline: Outline, chunks: list[Chunk]) -> list[Chunk]:
-    """A document that is hollow throughout keeps its chunks, since it cannot be published without any."""
-    return [chunk for chunk in chunks if not is_hollow(outline, chunk.start, chunk.end)] or chunks
+    """A document that is blank throughout keeps its chunks, since it cannot be published without any."""
+    return [chunk for chunk in chunks if not is_blank(outline, chunk.start, chunk.end)] or chunks
 
 
 def _may_overflow(text: str, limit: int) -> bool:

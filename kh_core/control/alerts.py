@@ -13,7 +13,8 @@ from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
 from kh_core.records import brake
 from kh_core.runs import faults, leases, queue
-from kh_core.sources import feed_status, source_status
+from kh_core.sources import source_status
+from kh_core.sources.web import feed_status
 
 _OBSERVED = ("catalog", *faults.OF_SOURCES)
 _FEED_FAILURES = 3  # in a row, since one poll often fails for no lasting reason

@@ -16,8 +16,8 @@ from kh_core.control.bursts import Burst
 from kh_core.db.knowledge import feeds as feeds_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.sources.folder import FolderReader
-from kh_core.sources.folder_watch import FolderWatch
+from kh_core.sources.files.folder import FolderReader
+from kh_core.sources.files.folder_watch import FolderWatch
 
 _AT_ONCE = 4
 _CATALOG_SECONDS = 1.0

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from types import ModuleType
 
-from kh_core.web.quiet import silence
+from kh_core.web.fetch.quiet import silence
 
 
 def send(urls: Sequence[str], title: str, body: str, recovered: bool) -> bool:

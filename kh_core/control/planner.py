@@ -14,7 +14,7 @@ from kh_core.sources import source_status
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunEnd:
     """How a launched run ended."""
 
     run_id: str
@@ -28,7 +28,7 @@ class Outcome:
             raise failure
 
 
-Launch = Callable[[Task], Outcome]
+Launch = Callable[[Task], RunEnd]
 """Starts a run, and waits for it to end."""
 
 

@@ -19,7 +19,7 @@ def has_feeds(hub: Hub) -> bool:
 
 def watch_feeds(hub: Hub) -> None:
     if has_feeds(hub):
-        from kh_core.sources.feed_polls import poll_due
+        from kh_core.sources.web.feed_polls import poll_due
 
         poll_due(hub)
         polling.list_due(hub, "feed")
@@ -33,7 +33,7 @@ def watch_pages(hub: Hub) -> None:
 
 def _resume_after_outage(hub: Hub) -> None:
     """Pages that waited for PullMD go on when it is back, not at their source's next listing, a day away."""
-    from kh_core.sources.remote import PULLMD_FAULT
+    from kh_core.sources.web.remote import PULLMD_FAULT
 
     if not any(fault.key == PULLMD_FAULT and not fault.cleared for fault in faults_sql.faults.all(hub.platform)):
         return

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
-from kh_core.convert.formats import format_for, too_large_reason, unsupported_reason
 from kh_core.convert.readers import convert_file
+from kh_core.convert.registry import format_for, too_large_reason, unsupported_reason
 from kh_core.convert.result import Converted, IsWithdrawn
 from kh_core.convert.signatures import is_plain_text
 

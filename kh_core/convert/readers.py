@@ -7,8 +7,8 @@ from hashlib import sha256
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.containers import Container
-from kh_core.convert.formats import FORMATS, OWN, format_for, kind_of, own_format, too_large_reason, unsupported_reason
 from kh_core.convert.quality import EMPTY, accept, assemble
+from kh_core.convert.registry import FORMATS, OWN, format_for, kind_of, own_format, too_large_reason, unsupported_reason
 from kh_core.convert.result import Converted, Draft, Enclosed, IsWithdrawn, Member
 from kh_core.convert.signatures import true_kind, unpacked_size_reason
 

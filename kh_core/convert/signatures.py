@@ -5,7 +5,7 @@ import re
 import zipfile
 
 from kh_core.base.errors import DocumentError
-from kh_core.convert.formats import FORMATS, MEGABYTE, extension_for, kind_of, unsupported_reason
+from kh_core.convert.registry import FORMATS, MEGABYTE, extension_for, kind_of, unsupported_reason
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # the second is an empty archive
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"

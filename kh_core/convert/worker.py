@@ -15,8 +15,8 @@ import psutil
 
 from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
-from kh_core.convert.formats import MEGABYTE
 from kh_core.convert.readers import as_document_error
+from kh_core.convert.registry import MEGABYTE
 
 T = TypeVar("T")
 

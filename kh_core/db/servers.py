@@ -8,8 +8,8 @@ import psycopg
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_incrementing
 
 from kh_core.base.errors import HubError
-from kh_core.db.crowding import ConnectionQueue
-from kh_core.db.embedded import Embedded
+from kh_core.db.connection_queue import ConnectionQueue
+from kh_core.db.embedded.servers import Embedded
 from kh_core.db.health import pgvector_advice
 from kh_core.db.login import Login
 from kh_core.db.managed import Managed, url_variable

@@ -22,7 +22,7 @@ class Differences(TypedDict):
     added_count: int
 
 
-class Pair(TypedDict):
+class ReportedPair(TypedDict):
     older: str
     newer: str
     similarity: float
@@ -35,7 +35,7 @@ class Pair(TypedDict):
     differences: Differences
 
 
-def pairs(knowledge: Connection, dataset: str, states: Sequence[str]) -> Iterator[Pair]:
+def pairs(knowledge: Connection, dataset: str, states: Sequence[str]) -> Iterator[ReportedPair]:
     rows = sql.listed.all(knowledge, dataset=dataset, states=list(states))
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]

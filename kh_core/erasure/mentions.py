@@ -15,7 +15,7 @@ from kh_core.catalog.file import as_list, expand
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import withdrawal as sql
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.sources.secrets import Secrets
+from kh_core.sources.web.secrets import Secrets
 
 _PATTERNS = ("include", "exclude", "forms")
 _NO_FILE = "/.withdrawn"
@@ -52,7 +52,7 @@ def _document_urls(hub: Hub, ref: SourceRef, addresses: list[str]) -> dict[str, 
     """Every sensor tick comes this way, and only a query, a login or a variable can hold a secret."""
     if not any("?" in address or "@" in address for address in addresses) and not Secrets(hub, ref.dataset):
         return {}
-    from kh_core.sources.page_lists import public_urls
+    from kh_core.sources.web.page_lists import public_urls
 
     return public_urls(hub, ref.dataset, addresses)
 

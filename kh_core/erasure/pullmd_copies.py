@@ -9,7 +9,7 @@ from kh_core.hub.hub import Hub
 from kh_core.runs import faults
 
 if TYPE_CHECKING:
-    from kh_core.web.pullmd import PullMDClient
+    from kh_core.web.pages.pullmd import PullMDClient
 
 State = Literal["deleted", "waiting", "refused"]
 
@@ -29,7 +29,7 @@ def delete_due(hub: Hub, automatic: bool = False) -> State | None:
     if (settings := hub.catalog.web.pullmd) is None:
         faults.clear(hub, FAULT)
         return "waiting"
-    from kh_core.web.pullmd import PullMDUnavailable
+    from kh_core.web.pages.pullmd import PullMDUnavailable
 
     state: State
     try:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from kh_core.catalog.web import PullMDService
     from kh_core.convert.converter import Converter
     from kh_core.embed.model import Model
-    from kh_core.web.pullmd import PullMDClient
+    from kh_core.web.pages.pullmd import PullMDClient
 
 
 class Services:
@@ -43,7 +43,7 @@ class Services:
         return open_model(settings, home)
 
     def pullmd(self, settings: "PullMDService") -> "PullMDClient":
-        from kh_core.web.pullmd import PullMDClient
+        from kh_core.web.pages.pullmd import PullMDClient
 
         return PullMDClient(settings)
 

@@ -30,7 +30,7 @@ class Decided:
 
 @dataclass(frozen=True)
 class Duplicates:
-    pairs: list[report.Pair]
+    pairs: list[report.ReportedPair]
     scanned: bool
     """False while the dataset has no vector index to scan with."""
 

@@ -10,7 +10,7 @@ import psycopg
 from kh_core.answers.stage import find_pairs, publish_with_pairs
 from kh_core.base.errors import HubError
 from kh_core.control import reports
-from kh_core.control.planner import Outcome
+from kh_core.control.planner import RunEnd
 from kh_core.control.results import Figures, StepResult, Work, carry_out
 from kh_core.control.work import Task
 from kh_core.generations import generations
@@ -66,7 +66,7 @@ STEPS: dict[str, Work] = {
 """In order, under the names of their assets."""
 
 
-def run_and_report(hub: Hub, task: Task, dagster_run_id: str) -> Outcome:
+def run_and_report(hub: Hub, task: Task, dagster_run_id: str) -> RunEnd:
     """Does every step in this process, and stores each result for Dagster to record."""
     start = partial(Run, hub, task.lane.dataset, task.lane.name, replace(task.options, publishes=True))
     reports.begin(start(), dagster_run_id)
@@ -79,4 +79,4 @@ def run_and_report(hub: Hub, task: Task, dagster_run_id: str) -> Outcome:
                 reports.add_step(hub, dagster_run_id, step, result, last=number == len(STEPS) or result.ends_the_run)
         if result.ends_the_run:
             break
-    return Outcome(dagster_run_id, result.error, result.exit_status)
+    return RunEnd(dagster_run_id, result.error, result.exit_status)

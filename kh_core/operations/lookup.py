@@ -14,7 +14,7 @@ from kh_core.db.knowledge import crawl as crawl_sql
 from kh_core.db.knowledge.corpus import KeyMatch
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources import source_status
-from kh_core.sources.secrets import Secrets
+from kh_core.sources.web.secrets import Secrets
 
 
 class NotFound(HubError):
@@ -82,7 +82,7 @@ def keys_meant(hub: Hub, text: str) -> list[tuple[SourceRef | None, str]]:
     """The key as typed, in any source; and a path from the working directory, in the folder that holds it."""
     text = unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
     if text.lower().startswith(("http://", "https://")):
-        from kh_core.sources.page_lists import forms_of
+        from kh_core.sources.web.page_lists import forms_of
 
         keys = [text, normalise(text)]
         for dataset in hub.datasets:

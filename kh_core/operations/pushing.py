@@ -15,24 +15,24 @@ from kh_core.base.errors import DocumentError, HubError, TooLarge, UsageError
 from kh_core.base.urls import is_web_url, normalise, split_secrets
 from kh_core.catalog.sources.rows import PushSource
 from kh_core.control.startup import join_servers
-from kh_core.convert import formats
+from kh_core.convert import registry
 from kh_core.convert.labels import Labels, workspaces_of
 from kh_core.convert.quality import has_words
 from kh_core.db.knowledge import feeds as feeds_sql
-from kh_core.db.knowledge import given as sql
 from kh_core.db.knowledge import sources as sources_sql
-from kh_core.db.knowledge.given import Holder
+from kh_core.db.knowledge import supplied as sql
+from kh_core.db.knowledge.supplied import Holder
 from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.records import content
 from kh_core.runs.run import batches_of
-from kh_core.sources import given
-from kh_core.sources.push import PushReader, is_url
-from kh_core.sources.push_slots import NO_WORKSPACE, Caller, Slots
+from kh_core.sources.pushed import supplied
+from kh_core.sources.pushed.push import PushReader, is_url
+from kh_core.sources.pushed.push_slots import NO_WORKSPACE, Caller, Slots
 
 Cause = Literal["invalid", "too_large", "forbidden", "withdrawn"]
-_BATCH_BYTES = 8 * formats.MEGABYTE
+_BATCH_BYTES = 8 * registry.MEGABYTE
 _LEAST_BYTES = 4096
 """What a document counts for in a batch, however small it is."""
 _MOST_REFUSALS = 1000
@@ -69,7 +69,7 @@ class Refused(HubError):
 class _Arrival(NamedTuple):
     """A document or a URL on its way into `pushed_documents`."""
 
-    given: given.Given
+    description: supplied.Description
     key_mark: bytes
     """Of the key as it was given."""
     input_hash: bytes
@@ -92,7 +92,7 @@ def push_source(hub: Hub, name: str, dataset: str | None = None) -> SourceRef:
 def size_limit(hub: Hub, ref: SourceRef) -> int:
     """The most bytes that one document may have."""
     megabytes = min(_settings(hub, ref).max_document_mb, hub.datasets[ref.dataset].conversion.max_file_mb)
-    return int(megabytes * formats.MEGABYTE)
+    return int(megabytes * registry.MEGABYTE)
 
 
 def put(hub: Hub, ref: SourceRef, documents: Iterable[Document], allowed: Collection[str] | None = None) -> Put:
@@ -160,32 +160,32 @@ class _Writer:
             raise UsageError(f"Only a Document can be put, and this is of type {type(document).__name__}.")
         reader = self._reader
         try:
-            found, data = given.check(document), given.bytes_of(document)
+            found, data = supplied.check(document), supplied.bytes_of(document)
             if len(data) > self._limit:
-                raise TooLarge(f"it is over the limit of {self._limit / formats.MEGABYTE:g} MB: split it")
-            if found.name and not formats.format_for(found.name, reader.conversion):
-                raise DocumentError(formats.unsupported_reason(found.name))
+                raise TooLarge(f"it is over the limit of {self._limit / registry.MEGABYTE:g} MB: split it")
+            if found.name and not registry.format_for(found.name, reader.conversion):
+                raise DocumentError(registry.unsupported_reason(found.name))
             if not (data if found.name else has_words(document.text or "")):
                 raise DocumentError("it has no `text` or `data`: to take a document out, delete it")
         except DocumentError as error:
             return Refusal(str(document.key), "too_large" if isinstance(error, TooLarge) else "invalid", error.reason)
         # Under other transforms an equal document is no repeat, since they may keep what the earlier ones removed.
-        converter = given.converter_of(reader, found.name, found.labels.title)
+        converter = supplied.converter_of(reader, found.name, found.labels.title)
         converter += f" put={reader.transforms.fingerprint}" if reader.transforms else ""
-        input_hash = given.hash_of(data)
+        input_hash = supplied.hash_of(data)
         stamp = f"{input_hash.hex()} {reader.marker.label(converter + found.labels.to_json())}"
         return _Arrival(found, reader.key_mark(found.key), input_hash, converter, stamp, data)
 
     def page(self, url: str, workspaces: Sequence[str]) -> _Arrival | Refusal:
-        from kh_core.sources.remote import PAGE_CONVERTER
+        from kh_core.sources.web.remote import PAGE_CONVERTER
 
         try:
-            url = given.key_of(url)
-            if not is_web_url(url) or not is_url(key := given.key_of(normalise(url))):
+            url = supplied.key_of(url)
+            if not is_web_url(url) or not is_url(key := supplied.key_of(normalise(url))):
                 raise DocumentError("it is not a whole URL that starts with http:// or https://")
             if split_secrets(url)[1]:
                 raise DocumentError("its URL holds a credential: set that under `web.credentials` instead")
-            found = given.Given(key, "", workspaces_of(workspaces), Labels(url=url.partition("#")[0]))
+            found = supplied.Description(key, "", workspaces_of(workspaces), Labels(url=url.partition("#")[0]))
         except DocumentError as error:
             return Refusal(str(url), "invalid", error.reason)
         version = secrets.token_bytes(32)
@@ -207,7 +207,7 @@ class _Writer:
         sql.prepare.run(knowledge)
         with self._writing(shared=True):
             former = self._former_names()
-            marks = [self._reader.marker.path(name, each.given.key) for each in batch for name in former or ()]
+            marks = [self._reader.marker.path(name, each.description.key) for each in batch for name in former or ()]
             slots = Slots(self._reader, self._caller, list(latest), None if former is None else marks)
             placed = [self._place(arrival, slots) for arrival in latest.values()]
             withdrawn = set() if former is None else self._withdrawn(placed, slots, former)
@@ -219,18 +219,18 @@ class _Writer:
 
     def _place(self, arrival: _Arrival, slots: Slots) -> tuple[_Arrival, Holder | None]:
         """Gives it its workspaces and its slot, with whatever that holds."""
-        found, caller = arrival.given, self._caller
+        found, caller = arrival.description, self._caller
         if not found.workspaces and not caller.owns([]):
             found = found._replace(workspaces=sorted(caller.allowed or ()))
         if arrival.data is None:
-            return arrival._replace(given=found, slot=found.key), slots.page(arrival.key_mark)
+            return arrival._replace(description=found, slot=found.key), slots.page(arrival.key_mark)
         holder = slots.replaced(found.key, arrival.key_mark, found.workspaces)
         slot = holder.key if holder else slots.free(found.key, arrival.key_mark)
-        return arrival._replace(given=found, slot=slot), holder
+        return arrival._replace(description=found, slot=slot), holder
 
     def _admit(self, arrival: _Arrival, holder: Holder | None, is_withdrawn: bool) -> _Arrival | Refusal | None:
         """What to store, if anything."""
-        key, workspaces, is_page = arrival.given.key, arrival.given.workspaces, arrival.data is None
+        key, workspaces, is_page = arrival.description.key, arrival.description.workspaces, arrival.data is None
         if not self._caller.owns(workspaces):
             return Refusal(key, "forbidden", _FORBIDDEN)
         if is_withdrawn:
@@ -248,13 +248,13 @@ class _Writer:
         self._counts["unchanged" if is_repeat else "stored"] += 1
         if is_repeat:
             return None
-        return arrival._replace(given=arrival.given._replace(workspaces=workspaces)) if is_page else arrival
+        return arrival._replace(description=arrival.description._replace(workspaces=workspaces)) if is_page else arrival
 
     def _slot_mark(self, arrival: _Arrival) -> bytes:
-        return arrival.key_mark if arrival.slot == arrival.given.key else self._reader.key_mark(arrival.slot)
+        return arrival.key_mark if arrival.slot == arrival.description.key else self._reader.key_mark(arrival.slot)
 
     def _row(self, arrival: _Arrival) -> tuple[object, ...]:
-        key, name, workspaces, labels = arrival.given
+        key, name, workspaces, labels = arrival.description
         return (
             arrival.slot, self._slot_mark(arrival), arrival.data is None, name, arrival.input_hash,
             self._reader.marker.input(arrival.input_hash), arrival.converter, arrival.stamp, len(arrival.data or b""),
@@ -282,7 +282,7 @@ class _Writer:
 
     def _key_marks(self, arrival: _Arrival, slots: Slots, former: set[str]) -> Iterator[bytes]:
         """A URL is one document for everyone. Any other key is barred only for those who could see its document."""
-        marker, key = self._reader.marker, arrival.given.key
+        marker, key = self._reader.marker, arrival.description.key
         yield self._slot_mark(arrival)
         for mark in (arrival.key_mark, *(marker.path(name, key) for name in former)):
             yield from slots.past(mark)
@@ -292,16 +292,16 @@ class _Writer:
     def _content_marks(self, arrival: _Arrival) -> Iterator[bytes]:
         marker = self._reader.marker
         yield marker.input(arrival.input_hash)
-        if arrival.data and not arrival.given.name:
+        if arrival.data and not arrival.description.name:
             with suppress(DocumentError):
-                text = given.convert_text(arrival.data, self._reader.conversion)
+                text = supplied.convert_text(arrival.data, self._reader.conversion)
                 yield marker.content(content.text_hash(content.body_hash(text.markdown), text.front_matter))
 
     def delete(self, keys: list[str]) -> int:
         marks = []
         for key in keys:
             with suppress(DocumentError):  # no document can have such a key
-                marks.append(self._reader.key_mark(given.key_of(key)))
+                marks.append(self._reader.key_mark(supplied.key_of(key)))
         knowledge, caller = self._hub.knowledge, self._caller
         with self._writing(shared=False):
             found = sql.holders.all(knowledge, marks=marks + sql.links_to.all(knowledge, marks=marks), **self._where)

@@ -13,7 +13,7 @@ from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import deletion
 from kh_core.sources import source_status
-from kh_core.sources.git import storage as git_storage
+from kh_core.sources.files.git import storage as git_storage
 
 
 @dataclass(frozen=True)

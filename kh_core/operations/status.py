@@ -15,7 +15,8 @@ from kh_core.pipeline import deletion
 from kh_core.records import brake
 from kh_core.runs import faults, leases, queue
 from kh_core.runs.run import Options
-from kh_core.sources import feed_status, source_status
+from kh_core.sources import source_status
+from kh_core.sources.web import feed_status
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ def _sync(hub: Hub, launch: Launch, ref: SourceRef, options: Options) -> Synced:
         listing, listed = retrying(list_source)(hub, ref, automatic=False, retry_failed=options.retry_failed), True
     except HubError:
         listing, listed = Listing(), False  # the run meets the same error, and puts it on record
-    counts, news, outcome = Counter(listing.counts), listing.counts if listed else None, planner.Outcome("", None)
+    counts, news, outcome = Counter(listing.counts), listing.counts if listed else None, planner.RunEnd("", None)
     due = not listed or planner.needs_run(hub, ref, listing, options)
     while due:
         queue.enqueue(hub, ref.dataset, ref.name, news, launched=True)

@@ -13,7 +13,7 @@ from kh_core.operations.backup import backups
 from kh_core.pipeline import caches, catching_up, deletion
 from kh_core.runs import faults, queue
 from kh_core.runs.run import Run
-from kh_core.sources.git import storage as git_storage
+from kh_core.sources.files.git import storage as git_storage
 
 KEEP_RUNS = timedelta(days=30)
 # The planner keeps samples of these tables, which may hold a withdrawn name or text until they are taken again.

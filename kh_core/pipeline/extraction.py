@@ -11,19 +11,17 @@ from kh_core.convert.converter import Converter
 from kh_core.convert.labels import Labels
 from kh_core.db.knowledge import extraction as sql
 from kh_core.db.knowledge import sources as sources_sql
-from kh_core.db.knowledge.extraction import Document, DocumentRange
+from kh_core.db.knowledge.extraction import DocumentRange, PendingDocument
 from kh_core.db.locks import claim, corpus_lock
 from kh_core.pipeline import failures, transforming
 from kh_core.pipeline.listing import PAYLOAD_BYTES
 from kh_core.records import content
 from kh_core.runs.run import Run, batches_of
 from kh_core.sources.kinds import open_reader
-from kh_core.sources.reader import Extraction, Reader
+from kh_core.sources.reader import Extraction, Outcome, Reader
 
 _COMMIT_CHARACTERS = 8_000_000
 _COMMIT_SECONDS = 2.0
-
-Outcome = tuple[Document, Extraction | DocumentError]
 
 
 def extract(run: Run) -> Counter[str]:
@@ -84,9 +82,9 @@ def _texts(run: Run, conversions: Sequence[int]) -> dict[int, str]:
 
 
 def _convert(
-    run: Run, reader: Reader, converter: Converter, documents: Sequence[Document], advance: Callable[[int], None]
+    run: Run, reader: Reader, converter: Converter, documents: Sequence[PendingDocument], advance: Callable[[int], None]
 ) -> Counter[str]:
-    copies: dict[object, list[Document]] = {}
+    copies: dict[object, list[PendingDocument]] = {}
     for document in documents:
         identity = document.id if reader.keys_are_urls else (document.input_hash, document.converter)
         copies.setdefault(identity, []).append(document)
@@ -143,7 +141,7 @@ def _store(run: Run, reader: Reader, outcomes: Sequence[Outcome]) -> Counter[str
     }
     served = _texts(run, list(compared.values()))
 
-    def row(document: Document, result: Extraction) -> tuple[object, ...]:
+    def row(document: PendingDocument, result: Extraction) -> tuple[object, ...]:
         converted = result.converted
         body = result.body_hash(document.key)
         text = content.text_hash(body, converted.front_matter)

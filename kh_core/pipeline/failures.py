@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from kh_core.base.errors import DocumentError
 from kh_core.db.knowledge import failures as sql
 from kh_core.db.knowledge.embedding import RefusedDocument
-from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.failures import FailureReason
 from kh_core.db.queries import Connection
 
 
 def record(
-    knowledge: Connection, stage: str, failed: Sequence[tuple[Document | RefusedDocument, DocumentError]]
+    knowledge: Connection, stage: str, failed: Sequence[tuple[PendingDocument | RefusedDocument, DocumentError]]
 ) -> None:
     if failed:
         sql.record.run(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kh_core.db.knowledge import extraction as extraction_sql
 from kh_core.db.knowledge import preview as sql
-from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import transforming
@@ -14,7 +14,7 @@ from kh_core.pipeline.extraction import is_left_out, is_rewritten
 from kh_core.pipeline.listing import PAYLOAD_BYTES, survey
 from kh_core.records import brake
 from kh_core.records.likeness import DepartedTexts
-from kh_core.sources.files import is_template
+from kh_core.sources.files.reader import is_template
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.reader import Extraction, Reader
 
@@ -107,7 +107,7 @@ def _cost(hub: Hub, reader: Reader, moves: _Moves) -> Counter[str]:
     return counts
 
 
-def _rewrites(hub: Hub, document: Document, markdown: str) -> bool:
+def _rewrites(hub: Hub, document: PendingDocument, markdown: str) -> bool:
     return document.conversion_id is not None and is_rewritten(_markdown(hub, document.conversion_id), markdown)
 
 

@@ -16,7 +16,7 @@ from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.base.keys import shown_key
 from kh_core.convert.labels import Labels
 from kh_core.convert.transforms import MARKER, Transforms
-from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.records import content
 from kh_core.sources.reader import Extraction, Reader
 
@@ -46,14 +46,14 @@ def _unseal(reader: Reader, sealed: bytes) -> tuple[list[str], Labels, bytes | N
 
 
 def extract(
-    reader: Reader, documents: Sequence[Document], converter: "Converter"
-) -> Iterator[tuple[Document, Extraction | DocumentError]]:
+    reader: Reader, documents: Sequence[PendingDocument], converter: "Converter"
+) -> Iterator[tuple[PendingDocument, Extraction | DocumentError]]:
     """Converts and transforms. A document that was listed under other transforms waits for the next listing."""
     if (transforms := reader.transforms) is None:
         yield from reader.extract([document for document in documents if MARKER not in document.converter], converter)
         return
-    opened: dict[int, tuple[Document, list[str], Labels]] = {}
-    plain: list[Document] = []
+    opened: dict[int, tuple[PendingDocument, list[str], Labels]] = {}
+    plain: list[PendingDocument] = []
     for document in documents:
         if document.payload and transforms.tag in document.converter:
             workspaces, labels, payload = _unseal(reader, document.payload)
@@ -71,7 +71,12 @@ def extract(
 
 
 def _transformed(
-    reader: Reader, transforms: Transforms, document: Document, workspaces: list[str], labels: Labels, read: Extraction
+    reader: Reader,
+    transforms: Transforms,
+    document: PendingDocument,
+    workspaces: list[str],
+    labels: Labels,
+    read: Extraction,
 ) -> Extraction:
     suffix = document.converter[document.converter.index(MARKER) :]
     if read.converter.endswith(suffix):  # it is a stored text, and these very transforms made it

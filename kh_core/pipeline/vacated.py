@@ -10,8 +10,8 @@ from posixpath import dirname
 from psycopg.types.json import Jsonb
 
 from kh_core.db.knowledge import vacated as sql
+from kh_core.sources.files.workspace_map import WorkspaceMap, enclosing, lies_under
 from kh_core.sources.reader import Reader
-from kh_core.sources.workspace_map import WorkspaceMap, enclosing, lies_under
 
 
 def _by_enclosing_path(prefixes: Iterable[str]) -> dict[str, str]:

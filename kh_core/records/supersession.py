@@ -8,7 +8,7 @@ from kh_core.base.words import overlap, words_of
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.knowledge import extraction as extraction_sql
 from kh_core.db.knowledge import workspaces as workspaces_sql
-from kh_core.db.knowledge.duplicates import OutdatedPair, Pair
+from kh_core.db.knowledge.duplicates import DuplicatePair, OutdatedPair
 from kh_core.db.queries import Connection
 
 Decision = dict[str, Any]
@@ -33,7 +33,7 @@ def hand_down(knowledge: Connection, lines: Collection[tuple[int, int]]) -> None
             _copy(knowledge, pair, survivors.get(pair.older, pair.older), survivors.get(pair.newer, pair.newer))
 
 
-def _copy(knowledge: Connection, pair: Pair, older: int, newer: int) -> None:
+def _copy(knowledge: Connection, pair: DuplicatePair, older: int, newer: int) -> None:
     heir = pair._asdict() | {"older": older, "newer": newer}
     known = sql.pair.first(knowledge, **heir)
     if older == newer or (known and known.state != "proposed"):
@@ -59,14 +59,14 @@ def recheck(knowledge: Connection, records: Collection[int]) -> None:
             reopen(knowledge, pair)
 
 
-def reopen(knowledge: Connection, pair: Pair | OutdatedPair) -> Decision:
+def reopen(knowledge: Connection, pair: DuplicatePair | OutdatedPair) -> Decision:
     """Makes it a proposal that only a person may confirm, which the next scan drops unless the texts are alike."""
     revoke(knowledge, pair)
     sql.rescan.run(knowledge, records=[pair.older])
     return store(knowledge, pair._asdict() | {"granted": []}, "proposed")
 
 
-def revoke(knowledge: Connection, pair: Pair | OutdatedPair | None) -> None:
+def revoke(knowledge: Connection, pair: DuplicatePair | OutdatedPair | None) -> None:
     if pair and pair.granted:
         workspaces_sql.drop_links.run(knowledge, records=[pair.newer], workspaces=pair.granted)
 

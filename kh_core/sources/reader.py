@@ -13,16 +13,16 @@ from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.base.marks import Marker
 from kh_core.catalog.file import Raw
 from kh_core.convert.converter import Converter
-from kh_core.convert.formats import too_large_reason
 from kh_core.convert.labels import Labels
+from kh_core.convert.registry import too_large_reason
 from kh_core.convert.result import Converted, IsWithdrawn
 from kh_core.convert.transforms import Transforms
-from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.records import content
-from kh_core.sources.secrets import public_link
-from kh_core.sources.workspace_map import WorkspaceMap
+from kh_core.sources.files.workspace_map import WorkspaceMap
+from kh_core.sources.web.secrets import public_link
 
 Token = TypeVar("Token")
 WHOLE, FEED_TEXT, SUMMARY = 3, 2, 1
@@ -53,7 +53,7 @@ class Entry(NamedTuple):
         return Labels(self.url, self.title, self.author, self.dated_at, self.metadata)
 
 
-Located = Entry | ListedEntry | Document
+Located = Entry | ListedEntry | PendingDocument
 """Whatever says by its `key` and `location` where a file is."""
 
 
@@ -83,7 +83,7 @@ class Extraction:
         return content.body_hash((key if self.fidelity == SUMMARY else "") + self.converted.markdown)
 
 
-Outcome = tuple[Document, Extraction | DocumentError]
+Outcome = tuple[PendingDocument, Extraction | DocumentError]
 
 
 class Reader(ABC):
@@ -205,11 +205,11 @@ class Reader(ABC):
         """A file name that tells the format, and the bytes. Raises DocumentError."""
         raise NotImplementedError
 
-    def extract(self, documents: Sequence[Document], converter: Converter) -> Iterator[Outcome]:
+    def extract(self, documents: Sequence[PendingDocument], converter: Converter) -> Iterator[Outcome]:
         """Converts documents. One that has changed since it was listed may be left out, and so stays pending."""
-        unread: list[tuple[Document, DocumentError]] = []
+        unread: list[tuple[PendingDocument, DocumentError]] = []
 
-        def jobs() -> Iterator[tuple[tuple[Document, bytes], str, bytes]]:
+        def jobs() -> Iterator[tuple[tuple[PendingDocument, bytes], str, bytes]]:
             for document in documents:
                 try:
                     name, data = self.read(document)

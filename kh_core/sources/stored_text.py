@@ -1,15 +1,15 @@
 """The stored text, which stands in for an original of which the hub held the only copy and has let go."""
 
 from kh_core.base.errors import DocumentError, Skipped
-from kh_core.convert.formats import OWN
+from kh_core.convert.registry import OWN
 from kh_core.convert.result import Converted
-from kh_core.db.knowledge import given as sql
-from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge import supplied as sql
+from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.web import StoredText
 from kh_core.sources.reader import Extraction, Reader
 
 
-def stored_text(reader: Reader, document: Document) -> Extraction | DocumentError:
+def stored_text(reader: Reader, document: PendingDocument) -> Extraction | DocumentError:
     row = sql.kept_text.first(reader.hub.knowledge, mark=reader.key_mark(document.key), source=reader.ref.name)
     if row is None:
         lost = DocumentError if document.conversion_id else Skipped

@@ -6,9 +6,9 @@ from typing import Literal
 from kh_core.base.errors import HubError
 from kh_core.base.urls import is_web_url, without_secrets
 from kh_core.catalog.web import Web
-from kh_core.web.bodies import as_text, unpacked
-from kh_core.web.errors import FetchError
-from kh_core.web.fetcher import Fetcher
+from kh_core.web.fetch.bodies import as_text, unpacked
+from kh_core.web.fetch.errors import FetchError
+from kh_core.web.fetch.fetcher import Fetcher
 
 Kind = Literal["feeds", "opml", "sitemap", "urls"]
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kh_core.chunk.hollow import is_hollow
+from kh_core.chunk.blank import is_blank
 from kh_core.chunk.outline import Outline
 from kh_core.chunk.splitter import split_many
 
@@ -38,7 +38,7 @@ def split(markdown, size=1000, pages=(), max_tokens=8192):
     assert all(earlier.end <= later.start for earlier, later in pairwise(chunks))
     outline, edges = Outline(markdown), [0, *(edge for c in chunks for edge in (c.start, c.end)), len(markdown)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        assert not re.search(r"\w", markdown[start:end]) or is_hollow(outline, start, end)
+        assert not re.search(r"\w", markdown[start:end]) or is_blank(outline, start, end)
     return chunks
 
 

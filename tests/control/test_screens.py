@@ -13,7 +13,7 @@ from kh_core.control import alerts, planner, work
 from kh_core.control.work import Occasion
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
-from kh_core.sources import feed_polls
+from kh_core.sources.web import feed_polls
 from tests.support.hub import eventually, page, window
 from tests.support.site import Site, item, prose, rss
 from tests.support.traces import dumps_of, holding

@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
 from kh_core.chunk.outline import Outline
-from kh_core.convert.formats import kind_of
 from kh_core.convert.readers import convert_file
+from kh_core.convert.registry import kind_of
 from kh_core.convert.signatures import LOCKED
 from tests.support import documents, unruly_converter
 from tests.support.documents import zipped
@@ -90,7 +90,7 @@ def test_a_member_whose_service_is_down_puts_off_the_whole_archive(monkeypatch):
     def unavailable(*_):
         raise DocumentError("no answer", transient=True)
 
-    monkeypatch.setattr("kh_core.convert.pdf.read_pdf", unavailable)
+    monkeypatch.setattr("kh_core.convert.formats.pdf.read_pdf", unavailable)
     with pytest.raises(DocumentError) as caught:
         read("a.zip", zipped({"a.md": "Text", "b.pdf": documents.pdf(["Text"])}))
     assert caught.value.transient

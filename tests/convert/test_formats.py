@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
-from kh_core.convert.formats import FORMATS, converter_for, extension_for, is_slow, unsupported_reason
 from kh_core.convert.readers import convert_file
+from kh_core.convert.registry import FORMATS, converter_for, extension_for, is_slow, unsupported_reason
 from tests.support import documents
 
 
@@ -40,7 +40,7 @@ def test_a_container_is_converted_again_when_a_member_would_be():
 def test_every_format_names_a_reader_that_exists():
     for entry in FORMATS.values():
         module, _, function = entry.reader.partition(":")
-        assert f"def {function}(" in Path(find_spec(module, "kh_core.convert").origin).read_text()
+        assert f"def {function}(" in Path(find_spec(module, "kh_core.convert.formats").origin).read_text()
 
 
 def test_pictures_are_slow_and_text_is_not():

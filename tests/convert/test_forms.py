@@ -2,7 +2,7 @@ import pytest
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.forms import read_form
+from kh_core.convert.formats.forms import read_form
 from tests.support import forms, pdfs
 
 MARKDOWN = """# Supplier questionnaire

@@ -108,7 +108,7 @@ def test_the_layout_pipeline_names_the_extra_that_it_needs():
 
 
 def test_docling_accepts_the_layout_pipelines_options():
-    from kh_core.convert.pdf.layout import layout_converter
+    from kh_core.convert.formats.pdf.layout import layout_converter
 
     options = layout_converter(False).format_to_options["pdf"].pipeline_options
     assert (options.do_ocr, options.do_table_structure, options.enable_remote_services) == (False, True, False)

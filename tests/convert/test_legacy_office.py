@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kh_core.base.errors import DocumentError
-from kh_core.convert.office.compound import CompoundFile
+from kh_core.convert.formats.office.compound import CompoundFile
 from tests.support.office import HIDDEN, read
 
 SAMPLES = Path(__file__).parents[1] / "samples/office"

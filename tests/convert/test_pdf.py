@@ -9,9 +9,9 @@ from liteparse import ParsedPage, TextItem
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.pdf.lines import Piece
-from kh_core.convert.pdf.overlooked import overlooked
-from kh_core.convert.pdf.page_numbers import without_page_numbers
+from kh_core.convert.formats.pdf.lines import Piece
+from kh_core.convert.formats.pdf.overlooked import overlooked
+from kh_core.convert.formats.pdf.page_numbers import without_page_numbers
 from kh_core.convert.readers import convert_file
 from tests.support import documents
 
@@ -95,7 +95,7 @@ def test_arabic_is_in_logical_order_with_its_ligatures(converter):
 
 
 def test_scanned_columns_are_read_one_after_the_other():
-    from kh_core.convert.pdf.ocr import reading_order
+    from kh_core.convert.formats.pdf.ocr import reading_order
 
     left = [Piece(f"left {n}", 50, 100 + 20 * n, 480, 115 + 20 * n) for n in range(6)]
     right = [Piece(f"right {n}", 520, 100 + 20 * n, 950, 115 + 20 * n) for n in range(6)]

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.pdf import read_pdf
+from kh_core.convert.formats.pdf import read_pdf
 from kh_core.convert.quality import accept
 from tests.support.pdfs import SIDE, annotation, drawn, prose, rule, square, table, text, tick_box
 

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from kh_core.catalog.conversion import Conversion
+from kh_core.convert.formats.pdf import read_pdf
 from kh_core.convert.markdown import pipe_table
-from kh_core.convert.pdf import read_pdf
 from kh_core.convert.quality import accept
 from tests.support.pdfs import annotation, drawn, prose, rule, table, text
 

@@ -6,7 +6,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageFilter, ImageFont
 
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.picture import read_picture
+from kh_core.convert.formats.picture import read_picture
 
 TEXT = "Deliveries arrive\nbefore the market"
 

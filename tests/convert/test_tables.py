@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.delimited import read_csv
+from kh_core.convert.formats.delimited import read_csv
 from tests.support import documents
 
 HEADER, FIRST, SECOND = ROWS = [["Item", "Price", "Note"], ["Café", "2,50", "hot; strong"], ["Tea", "2", "a|b"]]

@@ -5,8 +5,8 @@ import pytest
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
-from kh_core.convert.formats import format_for
 from kh_core.convert.readers import convert_file
+from kh_core.convert.registry import format_for
 from tests.support import documents
 
 VTT = """WEBVTT - Site meeting

@@ -1,4 +1,4 @@
-from kh_core.db import buffers
+from kh_core.db.embedded import buffers
 from kh_core.db.servers import Servers
 
 

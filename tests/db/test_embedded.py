@@ -11,8 +11,8 @@ import psycopg
 import pytest
 
 from kh_core.base.errors import HubError
-from kh_core.db.cluster import Cluster
-from kh_core.db.installation import installation
+from kh_core.db.embedded.cluster import Cluster
+from kh_core.db.embedded.installation import installation
 from kh_core.db.servers import Servers
 
 COMMAND = """

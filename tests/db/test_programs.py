@@ -1,7 +1,7 @@
 import pytest
 
 from kh_core.base.errors import HubError
-from kh_core.db import creation, programs
+from kh_core.db.embedded import creation, programs
 from tests.support.postgres import managed_cluster
 
 LOADERS = {

@@ -11,7 +11,7 @@ import pytest
 
 from kh_core.base.errors import HubError
 from kh_core.control import steps
-from kh_core.db import crowding
+from kh_core.db import connection_queue
 from kh_core.hub.hub import Hub
 from kh_core.runs import capacity
 from kh_core.runs.run import Run
@@ -57,7 +57,7 @@ def test_a_worker_waits_for_a_full_server_longer_than_for_an_absent_one(hub, mon
 
 
 def test_a_server_that_stays_full_is_named_as_the_cause(hub, monkeypatch):
-    monkeypatch.setitem(crowding.PATIENCE_SECONDS, "worker", 0)
+    monkeypatch.setitem(connection_queue.PATIENCE_SECONDS, "worker", 0)
     with crowded(leaving=0), pytest.raises(HubError, match=r"no connection to spare.*max_connections"):
         use_both_servers(hub)
 

@@ -11,7 +11,7 @@ import httpx
 import pytest
 import yaml
 
-from kh_core.db.installation import installation
+from kh_core.db.embedded.installation import installation
 from tests.support.fleet import Processes
 from tests.support.hub import eventually, page, prose
 from tests.support.postgres import managed_cluster

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from psycopg.errors import InsufficientPrivilege
 
-from kh_core.db.installation import installation
+from kh_core.db.embedded.installation import installation
 
 OURS = "n.nspname not in ('pg_catalog', 'information_schema', 'pg_toast')"
 RELATIONS = f"""

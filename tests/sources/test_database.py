@@ -8,8 +8,8 @@ import pytest
 
 from kh_core.base.errors import HubError
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.sources import cells
 from kh_core.sources.kinds import open_reader
+from kh_core.sources.rows import cells
 from tests.support.hub import prose
 
 QUERY = "select id, question as title, answer as text from faq"

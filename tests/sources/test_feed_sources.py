@@ -14,8 +14,8 @@ from kh_core.pipeline import sync
 from kh_core.pipeline.listing import list_source
 from kh_core.runs import queue
 from kh_core.runs.run import Options, Run
-from kh_core.sources import feed_polls
-from kh_core.web import polling
+from kh_core.sources.web import feed_polls
+from kh_core.web.feeds import polling
 from tests.support.site import article, item, opml, prose, rss
 from tests.support.traces import dumps_of, holding, traces
 

@@ -8,7 +8,7 @@ import pytest
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.sources.folder import FolderReader
+from kh_core.sources.files.folder import FolderReader
 
 MAP = ".kh-workspace-map.json"
 

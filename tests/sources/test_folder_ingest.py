@@ -4,7 +4,7 @@ import json
 import os
 import time
 
-from kh_core.sources.folder import FolderReader
+from kh_core.sources.files.folder import FolderReader
 from tests.support import documents as made
 from tests.support.docling_serve import DoclingServer
 from tests.support.hub import page

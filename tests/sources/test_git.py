@@ -14,9 +14,9 @@ from kh_core.base.git_addresses import looks_like_repository
 from kh_core.catalog.web import Web
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
-from kh_core.sources.git import clone, program, remote, storage
+from kh_core.sources.files.git import clone, program, remote, storage
 from kh_core.sources.kinds import open_reader
-from kh_core.web.git_refs import is_repository
+from kh_core.web.fetch.git_refs import is_repository
 from tests.support.file_servers import ssh_server
 from tests.support.git import Repository
 from tests.support.hub import page

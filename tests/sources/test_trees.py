@@ -216,7 +216,7 @@ def test_an_answer_that_is_no_listing_is_not_taken_for_an_empty_folder(root, ser
 
 def test_a_wrong_url_or_a_missing_extra_is_explained_without_the_password(reading, monkeypatch):
     monkeypatch.setitem(sys.modules, "smbclient", None)
-    monkeypatch.delitem(sys.modules, "kh_core.sources.file_servers.smb", raising=False)
+    monkeypatch.delitem(sys.modules, "kh_core.sources.files.file_servers.smb", raising=False)
     for url, advice in {"ftp://me:hushed@x/": "sftp://", "smb://me:hushed/x@y/z": "%2F", "smb://y/z": "[smb]"}.items():
         with reading(url) as reader, pytest.raises(UsageError) as refused:
             list(reader.entries())

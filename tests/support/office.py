@@ -7,7 +7,7 @@ import docx
 from docx.oxml import parse_xml
 
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.office import read_office
+from kh_core.convert.formats.office import read_office
 from kh_core.convert.quality import accept
 from tests.support import documents
 

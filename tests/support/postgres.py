@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import trustme
 from dagster_postgres import DagsterPostgresStorage
 
-from kh_core.db import control
-from kh_core.db.cluster import HOST, Cluster
+from kh_core.db.embedded import control
+from kh_core.db.embedded.cluster import HOST, Cluster
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import gzip
 import os
 import subprocess
 
-from kh_core.db.installation import installation
+from kh_core.db.embedded.installation import installation
 from kh_core.db.servers import Servers
 
 

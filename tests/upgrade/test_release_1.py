@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kh_core.db.embedded import Embedded
+from kh_core.db.embedded.servers import Embedded
 from kh_core.operations.backup import dumps
 from kh_core.search.library import Filters, Library
 from tests.support.site import Site

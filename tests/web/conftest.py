@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from kh_core.catalog.web import Web
-from kh_core.web.fetcher import Fetcher
+from kh_core.web.fetch.fetcher import Fetcher
 
 
 @pytest.fixture

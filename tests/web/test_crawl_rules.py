@@ -7,9 +7,9 @@ from itertools import pairwise
 import pytest
 
 from kh_core.catalog.sources.web import CrawlSource
-from kh_core.web.links import signs_of
-from kh_core.web.scope import Scope
-from kh_core.web.traps import Traps
+from kh_core.web.pages.links import signs_of
+from kh_core.web.pages.scope import Scope
+from kh_core.web.pages.traps import Traps
 
 SITE = "http://a.test"
 

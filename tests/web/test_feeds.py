@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kh_core.base.errors import DocumentError
-from kh_core.web import polling
-from kh_core.web.feeds import read_feed
-from kh_core.web.fetcher import Validators
-from kh_core.web.identity import assign_keys, traits_of
+from kh_core.web.feeds import polling
+from kh_core.web.feeds.identity import assign_keys, traits_of
+from kh_core.web.feeds.parsing import read_feed
+from kh_core.web.fetch.fetcher import Validators
 from tests.support.site import article, item, prose, rss
 
 FEED = "http://site.test/news/feed.xml"

@@ -10,10 +10,10 @@ import pytest
 import trustme
 
 from kh_core.catalog.web import Web
-from kh_core.web import connections
-from kh_core.web.addresses import AddressPolicy
-from kh_core.web.errors import FetchError, NotAsked
-from kh_core.web.fetcher import Fetcher
+from kh_core.web.fetch import connections
+from kh_core.web.fetch.addresses import AddressPolicy
+from kh_core.web.fetch.errors import FetchError, NotAsked
+from kh_core.web.fetch.fetcher import Fetcher
 from tests.support.site import Reply, Site
 
 

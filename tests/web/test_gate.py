@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from kh_core.catalog.sources.web import Keep
-from kh_core.web.gate import Gate
+from kh_core.web.feeds.gate import Gate
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.web.detect import detect
-from kh_core.web.opml import parse_opml
-from kh_core.web.sitemaps import parse_sitemap, walk_sitemap
+from kh_core.web.feeds.opml import parse_opml
+from kh_core.web.pages.sitemaps import parse_sitemap, walk_sitemap
 from tests.support.site import article, item, opml, rss, sitemap
 
 

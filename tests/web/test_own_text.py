@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from kh_core.web.articles import convert_entry, main_text
-from kh_core.web.feeds import read_feed
-from kh_core.web.wording import says_less
+from kh_core.web.feeds.parsing import read_feed
+from kh_core.web.pages.articles import convert_entry, main_text
+from kh_core.web.pages.wording import says_less
 from tests.support.site import article, prose
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "awkward"

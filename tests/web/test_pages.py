@@ -16,8 +16,8 @@ from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.catalog.web import PullMDService
 from kh_core.convert.converter import Converter
-from kh_core.web.pages import PageConverter
-from kh_core.web.pullmd import AT_ONCE, PullMDClient, PullMDUnavailable
+from kh_core.web.pages.pullmd import AT_ONCE, PullMDClient, PullMDUnavailable
+from kh_core.web.pages.routing import PageConverter
 from tests.support.site import Reply, article, prose
 
 WALLS = {

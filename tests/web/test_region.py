@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from kh_core.convert.html import fragment_text, read_html
-from kh_core.web.articles import main_text
+from kh_core.convert.formats.html.reader import fragment_text, read_html
+from kh_core.web.pages.articles import main_text
 from tests.support.site import prose
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "awkward"

@@ -28,14 +28,14 @@ class FileSettings(Settings):
 
 class FolderSource(FileSettings, BaseSource):
     kind = "folder"
-    reader = "folder:open_folder"
+    reader = "files.folder:open_folder"
     folder: NotBlank = Field(repr=False)
     every: Duration = timedelta(seconds=15)
 
 
 class GitSource(FileSettings, BaseSource):
     kind = "git"
-    reader = "git.reader:GitReader"
+    reader = "files.git.reader:GitReader"
     git: NotBlank = Field(repr=False)
     ref: NotBlank = "HEAD"
     every: Duration = timedelta(minutes=1)

@@ -10,7 +10,7 @@ from kh_core.catalog.sources.base import BaseSource, Strings
 
 class DatabaseSource(BaseSource):
     kind = "database"
-    reader = "database:DatabaseReader"
+    reader = "rows.database:DatabaseReader"
     database: NotBlank = Field(repr=False)
     query: NotBlank
     metadata: Strings = Field(default_factory=list)
@@ -20,7 +20,7 @@ class DatabaseSource(BaseSource):
 
 class PythonSource(BaseSource):
     kind = "python"
-    reader = "python:PythonReader"
+    reader = "pushed.python:PythonReader"
     python: FunctionName
     options: dict[str, Any] = Field(default_factory=dict, repr=False)
     """The function's keyword arguments."""
@@ -29,7 +29,7 @@ class PythonSource(BaseSource):
 
 class PushSource(BaseSource):
     kind = "push"
-    reader = "push:PushReader"
+    reader = "pushed.push:PushReader"
     push: Literal[True]
     max_document_mb: float = Field(default=50, gt=0, le=500)
     link: str | None = None

@@ -34,7 +34,7 @@ class WebSettings(Settings):
 
 class FeedsSource(WebSettings, BaseSource):
     kind = "feeds"
-    reader = "feeds:FeedsReader"
+    reader = "web.feeds:FeedsReader"
     sensor = "feed"
     feeds: Annotated[list[WebUrl], OneOrMore]
     retention: Duration | None = None
@@ -43,7 +43,7 @@ class FeedsSource(WebSettings, BaseSource):
 
 class OpmlSource(WebSettings, BaseSource):
     kind = "opml"
-    reader = "feeds:FeedsReader"
+    reader = "web.feeds:FeedsReader"
     sensor = "feed"
     opml: NotBlank
     retention: Duration | None = None
@@ -52,7 +52,7 @@ class OpmlSource(WebSettings, BaseSource):
 
 class UrlsSource(WebSettings, BaseSource):
     kind = "urls"
-    reader = "pages:PagesReader"
+    reader = "web.pages:PagesReader"
     sensor = "page"
     urls: list[WebUrl] | NotBlank
     """Pages to watch, or the path of a file that lists pages to fetch once."""
@@ -66,7 +66,7 @@ class UrlsSource(WebSettings, BaseSource):
 
 class SitemapSource(WebSettings, BaseSource):
     kind = "sitemap"
-    reader = "pages:PagesReader"
+    reader = "web.pages:PagesReader"
     sensor = "page"
     sitemap: WebUrl
     every: Duration = timedelta(days=1)
@@ -74,7 +74,7 @@ class SitemapSource(WebSettings, BaseSource):
 
 class CrawlSource(WebSettings, BaseSource):
     kind = "crawl"
-    reader = "crawl.reader:CrawlReader"
+    reader = "web.crawl.reader:CrawlReader"
     sensor = "page"
     crawl: WebUrl
     every: Duration = timedelta(days=1)

@@ -28,7 +28,7 @@ class CurrentConversion(NamedTuple):
     conversion_id: int | None
 
 
-class Pair(NamedTuple):
+class DuplicatePair(NamedTuple):
     older: int
     newer: int
     dataset: str
@@ -74,8 +74,8 @@ prefer_index = _file.statement("prefer_index")
 neighbours = _file.rows("neighbours", Neighbour)
 versions = _file.rows("versions", RecordVersion)
 present = _file.rows("present", CurrentConversion)
-pairs_of = _file.rows("pairs_of", Pair)
-pair = _file.rows("pair", Pair)
+pairs_of = _file.rows("pairs_of", DuplicatePair)
+pair = _file.rows("pair", DuplicatePair)
 propose = _file.statement("propose")
 retract = _file.statement("retract")
 note_scanned = _file.statement("note_scanned")
@@ -87,4 +87,4 @@ lacking_workspaces = _file.values("lacking_workspaces", str)
 outdated = _file.rows("outdated", OutdatedPair)
 note_checked = _file.statement("note_checked")
 survivors = _file.rows("survivors", Merge)
-listed = _file.rows("listed", Pair)
+listed = _file.rows("listed", DuplicatePair)

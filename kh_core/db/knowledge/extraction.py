@@ -23,7 +23,7 @@ class DocumentRange(NamedTuple):
     documents: int
 
 
-class Document(NamedTuple):
+class PendingDocument(NamedTuple):
     """A document to convert, as its source's reader is given it."""
 
     id: int
@@ -52,7 +52,7 @@ cached_conversions = _file.rows("cached_conversions", CacheHit)
 texts = _file.rows("texts", ConversionText)
 attach_cached = _file.statement("attach_cached")
 ranges_to_convert = _file.rows("ranges_to_convert", DocumentRange)
-to_convert = _file.rows("to_convert", Document)
+to_convert = _file.rows("to_convert", PendingDocument)
 prepare = _file.statement("prepare")
 copy_extracted = _file.copy(
     "copy_extracted",

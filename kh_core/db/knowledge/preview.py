@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kh_core.db.knowledge.extraction import Document
+from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.queries import QueryFile
 
 
@@ -20,7 +20,7 @@ class Departed(NamedTuple):
 _file = QueryFile("knowledge/preview")
 
 gather = _file.statement("gather")
-next_documents = _file.rows("next_documents", Document)
+next_documents = _file.rows("next_documents", PendingDocument)
 plan = _file.rows("plan", PlannedChange)
 skipped = _file.values("skipped", int)
 present = _file.values("present", int)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kh_core.base.errors import HubError, UsageError
 from kh_core.catalog.file import typed_path
-from kh_core.db.embedded import Embedded
+from kh_core.db.embedded.servers import Embedded
 from kh_core.db.private_files import flush
 from kh_core.hub.hub import Hub
 from kh_core.operations.backup import dumps

@@ -4,8 +4,8 @@ import os
 import subprocess
 
 from kh_core.base.errors import HubError, UsageError
-from kh_core.db.embedded import Embedded
-from kh_core.db.installation import installation
+from kh_core.db.embedded.installation import installation
+from kh_core.db.embedded.servers import Embedded
 from kh_core.db.login import Login
 from kh_core.hub.hub import Hub
 

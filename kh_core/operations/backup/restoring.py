@@ -16,8 +16,8 @@ from kh_core.base.errors import HubError, UsageError
 from kh_core.base.marks import check_value
 from kh_core.catalog import versions
 from kh_core.control.startup import join_servers, register_sources
-from kh_core.db.cluster import Cluster
-from kh_core.db.embedded import Embedded
+from kh_core.db.embedded.cluster import Cluster
+from kh_core.db.embedded.servers import Embedded
 from kh_core.db.knowledge import archive as archive_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.migrations import Scripts, migrate

@@ -76,8 +76,8 @@ def _within(hub: Hub, ref: SourceRef, target: str) -> str:
 
 def _check_web(hub: Hub, target: str, converter: Converter, tally: Tally) -> None:
     from kh_core.operations.readiness.web import WebCheck
-    from kh_core.web.fetcher import Fetcher
-    from kh_core.web.pages import PageConverter
+    from kh_core.web.fetch.fetcher import Fetcher
+    from kh_core.web.pages.routing import PageConverter
 
     web = hub.catalog.web
     with Fetcher(web) as fetcher, hub.services.pullmd(web.pullmd) if web.pullmd else nullcontext() as pullmd:

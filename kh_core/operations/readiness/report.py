@@ -85,7 +85,7 @@ class Finding:
 
 
 @dataclass
-class Document:
+class CheckedDocument:
     key: str
     title: str | None
     extraction_method: str
@@ -115,7 +115,7 @@ class Report:
     tokens: int = 0
     summary: str = ""
     findings: list[Finding] = field(default_factory=list)
-    documents: list[Document] = field(default_factory=list)
+    documents: list[CheckedDocument] = field(default_factory=list)
 
     def add(self, kind: str, key: str, detail: str = "") -> None:
         finding = next((finding for finding in self.findings if finding.kind == kind), None)

@@ -3,7 +3,7 @@
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.convert.result import Converted
 from kh_core.convert.signatures import LOCKED
-from kh_core.operations.readiness.report import Document, Report, counted
+from kh_core.operations.readiness.report import CheckedDocument, Report, counted
 from kh_core.pipeline.chunking import text_hash
 from kh_core.pipeline.costing import Estimator
 
@@ -15,7 +15,7 @@ class Tally:
     def __init__(self, report: Report, estimator: Estimator) -> None:
         self.report, self._estimator = report, estimator
         self._copies: dict[bytes, list[str]] = {}
-        self._unsplit: list[tuple[Document, Converted]] = []
+        self._unsplit: list[tuple[CheckedDocument, Converted]] = []
         self._characters = 0
 
     def add(self, key: str, outcome: Converted | DocumentError, workspaces: list[str]) -> None:
@@ -27,7 +27,7 @@ class Tally:
         pages = (
             outcome.metadata["page_count"] if outcome.pages and "page_count" in outcome.metadata else len(outcome.pages)
         )
-        document = Document(key, outcome.title, outcome.method, pages, workspaces, preview.strip())
+        document = CheckedDocument(key, outcome.title, outcome.method, pages, workspaces, preview.strip())
         report.documents.append(document)
         if outcome.pages and (scanned := outcome.metadata.get("ocr_pages")):
             report.add("scans", key, f"{len(scanned):,} of {counted(pages, 'page')} read by OCR")

@@ -6,17 +6,17 @@ from kh_core.catalog.file import typed_path
 from kh_core.convert.result import Converted
 from kh_core.operations.readiness.report import counted
 from kh_core.operations.readiness.tally import Tally
-from kh_core.web.articles import convert_entry, entry_with_page, page_to_fetch
-from kh_core.web.bodies import unpacked
 from kh_core.web.detect import kind_of
-from kh_core.web.entries import Entry
-from kh_core.web.feeds import read_feed
-from kh_core.web.fetcher import Fetcher, Validators
-from kh_core.web.identity import assign_keys
-from kh_core.web.opml import parse_opml
-from kh_core.web.pages import PageConverter, refuse_front_page
-from kh_core.web.polling import poll
-from kh_core.web.sitemaps import walk_sitemap
+from kh_core.web.feeds.entries import Entry
+from kh_core.web.feeds.identity import assign_keys
+from kh_core.web.feeds.opml import parse_opml
+from kh_core.web.feeds.parsing import read_feed
+from kh_core.web.feeds.polling import poll
+from kh_core.web.fetch.bodies import unpacked
+from kh_core.web.fetch.fetcher import Fetcher, Validators
+from kh_core.web.pages.articles import convert_entry, entry_with_page, page_to_fetch
+from kh_core.web.pages.routing import PageConverter, refuse_front_page
+from kh_core.web.pages.sitemaps import walk_sitemap
 
 SAMPLE = 5
 

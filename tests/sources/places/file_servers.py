@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from kh_core.sources.file_servers.reader import FileServerReader
+from kh_core.sources.files.file_servers.reader import FileServerReader
 from tests.sources.places.files import Folder
 from tests.support.file_servers import smb_server, ssh_server, webdav_server
 

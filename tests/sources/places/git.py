@@ -1,6 +1,6 @@
 from contextlib import contextmanager
 
-from kh_core.sources.git.contents import Contents
+from kh_core.sources.files.git.contents import Contents
 from tests.sources.places import Place
 from tests.support.git import Repository
 

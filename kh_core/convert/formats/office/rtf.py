@@ -1,0 +1,137 @@
+"""Rich Text files. One pass over the control words brings the file to what a word processor shows."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import anydoc
+
+from kh_core.base.errors import DocumentError
+from kh_core.catalog.conversion import Conversion
+from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
+from kh_core.convert.formats.office.writer import Writer
+from kh_core.convert.metadata import chosen_title
+from kh_core.convert.result import Draft
+
+_TOKEN = re.compile(rb"(?:\\\*\s*)?\\([a-zA-Z]+)(-?\d{1,10})? ?|\\'\w\w|\\.|[{}]|[^\\{}]+", re.DOTALL)
+_MARGIN = re.compile(rb"(?:header|footer)[lrf]?|annotation")
+_CHARACTER = re.compile(rb"u|tab|bullet|e[mn]dash|[lr](?:dbl)?quote")
+_LIST_LABEL = re.compile(rb"\{\\listtext([^{}]*)\}")
+_FORMATTING = re.compile(rb"\\(?!u-?\d)[a-z]+-?\d* ?|[\r\n]")
+_BULLET = re.compile(rb"(?:\\u-?\d+ ?)?(?:\\'\w\w|\D)?")
+_NUMBERED_LEVEL = re.compile(rb"(\\levelnfcn?)(?!255)\d+")
+_HEADING_STYLE = re.compile(rb"\s*[Hh]eading ([1-9]);")
+_MOMENT = re.compile(rb"\\(revtim|creatim)\s*\\yr(\d+)\s*\\mo(\d+)\s*\\dy(\d+)\s*(?:\\hr(\d+)\s*)?(?:\\min(\d+))?")
+_CODE_PAGE = re.compile(rb"\\ansicpg\d+")
+# anydoc reports no raised text, so that is made the only italic text.
+_REWRITTEN = {b"i": rb"\i0 ", b"super": rb"\i ", b"sub": rb"\i0 ", b"nosupersub": rb"\i0 "}
+
+
+@dataclass
+class _Group:
+    output: bytearray
+    is_hidden: bool = False
+    is_deleted: bool = False
+
+
+def read(data: bytes, settings: Conversion) -> Draft:
+    tally = Tally()
+    rewritten = _Rewriter(_with_stored_numbers(data), tally)
+    markdown = Writer(tally, heading_shift=1, italic_is_raised=True).document(
+        anydoc.to_document(rewritten.document(), "rtf")
+    )
+    return Draft(
+        [(None, markdown)], "anydoc_rtf", _title(data, bytes(rewritten.title)), _date(data), left_out=reasons(tally)
+    )
+
+
+def _with_stored_numbers(data: bytes) -> bytes:
+    """Write each clause's stored number into its text, and leave anydoc, which miscounts restarts, only bullets."""
+
+    def as_text(stored: re.Match[bytes]) -> bytes:
+        label = _FORMATTING.sub(b"", stored[1]).strip()
+        return stored[0] if _BULLET.fullmatch(label) else b"{%b }" % label
+
+    return _NUMBERED_LEVEL.sub(rb"\g<1>23", _LIST_LABEL.sub(as_text, data)) if _LIST_LABEL.search(data) else data
+
+
+class _Rewriter:
+    """Sorts the text into the body, the margins and the title, and drops what is hidden or deleted."""
+
+    def __init__(self, data: bytes, tally: Tally) -> None:
+        self._tally = tally
+        self.title = bytearray()
+        self._margins: list[bytearray] = []
+        self._groups = [_Group(bytearray())]
+        position = data.index(b"{") + 1
+        is_closed = data.rstrip().endswith(b"}")
+        while token := _TOKEN.match(data, position):
+            position = token.end()
+            if token[1] == b"bin":
+                position += max(0, int(token[2] or 0))
+            elif token[0] == b"}" and len(self._groups) == 1:
+                is_closed = True  # Some programs close the document too early, so the rest is still read.
+            else:
+                self._take(token[0], token[1], token[2] != b"0")
+        if not is_closed:
+            raise DocumentError("the file is cut short: copy it again from its original")
+
+    def document(self) -> bytes:
+        """The headers, footers and comments follow the body, because anydoc would pass over them in their places."""
+        margins = (rb"\par{\pard\plain %b}" % margin for margin in dict.fromkeys(map(bytes, self._margins)))
+        return b"".join([b"{", self._groups[0].output, *margins, b"}"])
+
+    def _take(self, text: bytes, word: bytes | None, is_on: bool) -> None:
+        group = self._groups[-1]
+        if text == b"{":
+            self._groups.append(replace(group))
+        elif text == b"}":
+            self._groups.pop()
+            group = self._groups[-1]
+        elif word and not _CHARACTER.fullmatch(word):
+            text = self._control(text, word, is_on)
+        elif (group.is_hidden or group.is_deleted) and text != rb"\*":
+            self._tally[LeftOut.HIDDEN] += group.is_hidden and bool(text.strip())
+            return
+        elif heading := _HEADING_STYLE.fullmatch(text):
+            text = rb"\outlinelevel%d %b" % (int(heading[1]) - 1, text)  # anydoc knows a heading only by its level.
+        group.output += text
+
+    def _control(self, text: bytes, word: bytes, is_on: bool) -> bytes:
+        """Follow a control word's effect, and give what is to be written in its place."""
+        group = self._groups[-1]
+        match word:
+            case b"v":
+                group.is_hidden = is_on
+            case b"deleted":
+                group.is_deleted = is_on
+            case b"plain":
+                group.is_hidden = group.is_deleted = False
+            case b"objdata":
+                self._tally[LeftOut.EMBEDDED] += 1
+            case b"title" if len(self._groups) > 1:
+                group.output = self.title = bytearray()
+                return b""
+            case _ if _MARGIN.fullmatch(word) and len(self._groups) > 1:
+                group.output, group.is_hidden = bytearray(), False
+                self._margins.append(group.output)
+                return b"Comment: " if word == b"annotation" else b""
+        return _REWRITTEN.get(word, text)
+
+
+def _title(data: bytes, title: bytes) -> str | None:
+    if not title.strip():
+        return None
+    code_page = found[0] if (found := _CODE_PAGE.search(data)) else b""
+    return chosen_title(
+        Writer(Tally()).one_line(anydoc.to_document(rb"{\rtf1%b %b}" % (code_page, title), "rtf").blocks)
+    )
+
+
+def _date(data: bytes) -> datetime | None:
+    for _, *fields in sorted(_MOMENT.findall(data), reverse=True):  # The last revision sorts before the creation.
+        year, month, day, hour, minute = (int(field or 0) for field in fields)
+        with suppress(ValueError, OverflowError):
+            return datetime(year, month, day, hour, minute, tzinfo=UTC)
+    return None

@@ -1,0 +1,37 @@
+"""A workbook's sheets as Markdown, whichever of Excel's formats it has."""
+
+import re
+
+import anydoc
+
+from kh_core.convert.formats.office.left_out import Tally
+from kh_core.convert.formats.office.writer import Writer, joined
+from kh_core.convert.grid import grid_markdown
+from kh_core.convert.result import Place
+
+# A header's codes choose a font, a colour, a size or a side of the page, or stand for the date or a page's number.
+_HEADER_FONT = re.compile(r'&(?:"[^"]*"|K[-+\w]{6}|\d+)')
+_HEADER_SIDE = re.compile(r"&[LCR]")
+_HEADER_FIELD = re.compile(r"(?:\w+\W*)?&P(?:\W*\w*\W*&N)?|&[A-Z]")
+
+
+def sheet_parts(
+    blocks: list[anydoc.Block], extras: dict[str, list[str]], tally: Tally
+) -> list[tuple[Place | None, str]]:
+    """One part for each sheet that holds anything. `extras` has what stands outside the cells of each visible sheet."""
+    writer = Writer(tally)
+    cells = dict.fromkeys(extras, "")
+    name = next(iter(extras), "")  # anydoc names the sheets only where there are several.
+    for block in blocks:
+        if block.table:
+            cells[name] = grid_markdown(writer.cells(block.table))
+        else:
+            name = "".join(inline.text or "" for inline in block.content or [])
+    bodies = {name: joined([markdown, *extras.get(name, [])]) for name, markdown in cells.items()}
+    return [(name, f"## {name}\n\n{body}") for name, body in bodies.items() if body]
+
+
+def header_text(codes: str) -> str:
+    """The words of a sheet's printed header or footer, without "Page 1 of 2"."""
+    sides = _HEADER_SIDE.split(_HEADER_FONT.sub("", codes.replace("&&", "\0")))
+    return " ".join(word for side in sides for word in _HEADER_FIELD.sub("", side).split()).replace("\0", "&")

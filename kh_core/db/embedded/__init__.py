@@ -1,0 +1,1 @@
+"""Running our own Postgres."""

@@ -1,0 +1,1 @@
+"""Trees of files: folders, object stores, file servers and git repositories."""

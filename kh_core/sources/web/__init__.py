@@ -1,0 +1,1 @@
+"""Sources on the web: feeds, lists of pages, sitemaps and crawls."""

@@ -1,0 +1,1 @@
+"""Feeds: polling them, parsing them, and telling their entries apart."""

@@ -1,0 +1,1 @@
+"""The guarded fetcher, and the rules that it keeps."""

@@ -1,0 +1,1 @@
+"""Pages: finding them, finding their main text, and converting it."""
