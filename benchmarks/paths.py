@@ -19,9 +19,9 @@ from benchmarks import hub as driven
 from benchmarks.environments import PROGRAMS
 from benchmarks.options import FOLDER
 from benchmarks.report import table
-from kh_core.control import polling
 from kh_core.control.startup import prepare_for_writing
 from kh_core.hub.hub import Hub
+from kh_core.sync import polling
 
 LAUNCH = """mutation { launchRun(executionParams: {
     selector: {repositoryLocationName: "knowledge_hub", repositoryName: "__repository__", jobName: "ingest"},

@@ -20,11 +20,11 @@ import yaml
 from benchmarks.endpoint import running_endpoint
 from benchmarks.environments import PROGRAMS
 from benchmarks.process import run
-from kh_core.control import web_polling
 from kh_core.control.startup import prepare_for_writing
 from kh_core.hub.hub import Hub
 from kh_core.operations import documents, lookup
 from kh_core.runs import queue
+from kh_core.sync import web_polling
 
 HOSTS, FEEDS_A_HOST, LATENCY = 100, 10, 0.2
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from kh_app import dagster_home
+from kh_app.dagster_setup import instance
 from kh_core.hub.hub import Hub
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.fleet import Fleet
@@ -37,7 +37,7 @@ def whole_run(cluster: ManagedCluster, folder: Path, corpus: Path, workers: int,
         os.environ.update(servers, KH_HOME=str(folder))
         subprocess.run([sys.executable, "-m", "kh_app", "up"], check=True, stdout=subprocess.DEVNULL)
         with Hub(folder) as hub:
-            environment = os.environ | dagster_home.environment(hub)
+            environment = os.environ | instance.environment(hub)
         with Fleet(folder / "fleet", environment, shards=workers) as fleet:
             fleet.start_redis()
             fleet.start_workers(*(f"worker{number}" for number in range(workers)))

@@ -7,7 +7,7 @@ from celery.signals import worker_ready
 from celery.worker.state import reserved_requests
 from dagster_celery.app import app
 
-from kh_app.executors import broker_url
+from kh_app.dagster_setup.executors import broker_url
 
 _SILENCE_SECONDS = 30
 _RENEWAL_SECONDS = 5

@@ -9,7 +9,7 @@ from pkgutil import iter_modules
 import click
 
 from kh_app import commands
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_core.base import progress
 from kh_core.base.errors import HubError
 

@@ -2,8 +2,8 @@
 
 import os
 
-from kh_app.executors import executor_from_environment, shards_from_environment
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.executors import executor_from_environment, shards_from_environment
+from kh_app.dagster_setup.factory import build_definitions
 
 defs = build_definitions(
     key_prefix=os.environ.get("KH_KEY_PREFIX") or None,

@@ -6,11 +6,11 @@ import sys
 
 def main() -> None:
     gc.set_threshold(200_000, 20, 100)  # imports make most of its objects
-    from kh_app.syncing import in_this_process
-    from kh_core.control import polling
+    from kh_app.launch import in_this_process
     from kh_core.control.startup import prepare_for_writing
     from kh_core.hub.hub import Hub, Services, SourceRef
     from kh_core.runs import leases
+    from kh_core.sync import polling
 
     with Hub.unattended(None, Services()) as hub:
         prepare_for_writing(hub)

@@ -84,9 +84,9 @@ def stop(home: Path, patience: float = 30.0) -> None:
 
 
 def _report(home: Path, followed: list[str]) -> None:
-    from kh_app.launcher import Launcher
-    from kh_core.control import reports
+    from kh_app.dagster_setup.launcher import Launcher
     from kh_core.hub.hub import Hub, Services
+    from kh_core.sync import reports
 
     with Hub.unattended(home, Services()) as hub:
         launcher, tried = Launcher(hub), set[str]()

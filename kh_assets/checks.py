@@ -9,7 +9,7 @@ import dagster as dg
 from kh_assets.naming import Naming
 from kh_assets.steps import options_of, step
 from kh_core.base import links
-from kh_core.control import alerts, waiting, web_polling
+from kh_core.control import alerts, waiting
 from kh_core.generations import generations, health
 from kh_core.generations.generations import Generation
 from kh_core.generations.health import Check
@@ -18,6 +18,7 @@ from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.sources import source_status
 from kh_core.sources.web import feed_status
+from kh_core.sync import web_polling
 
 _RUN_SECONDS = 60
 

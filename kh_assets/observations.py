@@ -13,8 +13,8 @@ from kh_core.control import waiting, work
 from kh_core.control.results import Figures
 from kh_core.hub.hub import Hub
 from kh_core.operations import rebuilding, status
-from kh_core.operations.ingest_run import totals_of
 from kh_core.sources.web import feed_status
+from kh_core.sync.steps import totals
 
 Event = dg.AssetObservation | dg.AssetMaterialization
 _NOTHING_WAITS = "Nothing waits."
@@ -33,7 +33,7 @@ def _of_sources(names: Naming, hub: Hub) -> Iterator[dg.AssetObservation]:
         details = {"details": dg.MetadataValue.url(links.inspector(hub.home, f"sources/{ref}"))}
         for asset in ("source_documents", "search_index"):
             yield dg.AssetObservation(
-                names.key(asset), f"{ref}: {source.state}.", metadata | totals_of(source) | details, str(ref)
+                names.key(asset), f"{ref}: {source.state}.", metadata | totals(hub, source.ref) | details, str(ref)
             )
 
 

@@ -12,11 +12,11 @@ from kh_assets.naming import Naming
 from kh_assets.sharding import added_up, sharded
 from kh_assets.steps import SyncConfig, options_of, redacting_errors, show, step, with_rates
 from kh_core.base import links
-from kh_core.control import reports
 from kh_core.control.results import Figures
 from kh_core.hub.hub import SourceRef
-from kh_core.operations.ingest_run import STEPS
 from kh_core.pipeline import sync
+from kh_core.sync import reports
+from kh_core.sync.steps import STEPS
 
 STAGES = tuple(STEPS)
 Context = dg.AssetExecutionContext

@@ -10,10 +10,10 @@ from kh_assets import jobs
 from kh_assets.naming import COMMAND_TAG, Naming
 from kh_assets.pipeline import pipeline_assets
 from kh_core.base.times import written
-from kh_core.control import reports
 from kh_core.control.work import INGEST, Lane, Task
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.runs.run import Options
+from kh_core.sync import reports
 from kh_resources.wiring import resources_for
 
 _REPORTER_TIME = timedelta(seconds=30)

@@ -11,12 +11,13 @@ import dagster as dg
 from kh_assets import checks, observations
 from kh_assets.naming import Naming
 from kh_assets.steps import redacting_errors
-from kh_core.control import alerts, planner, polling, web_polling, work
+from kh_core.control import alerts, planner, work
 from kh_core.control.startup import prepare_for_writing
 from kh_core.hub.hub import Hub
 from kh_core.runs import capacity
+from kh_core.sync import polling, web_polling
 from kh_sensors import dispatch, reporting, upstream
-from kh_sensors.resident import Resident
+from kh_sensors.connections import Resident
 
 Context = dg.SensorEvaluationContext
 Tick = list[dg.RunRequest] | dg.SkipReason

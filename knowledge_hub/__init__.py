@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kh_app.component import KnowledgeHubComponent as KnowledgeHubComponent
-    from kh_app.factory import build_definitions as build_definitions
+    from kh_app.dagster_setup.component import KnowledgeHubComponent as KnowledgeHubComponent
+    from kh_app.dagster_setup.factory import build_definitions as build_definitions
     from kh_app.server.messages import Resolution as Resolution
     from kh_core.base.document import Document as Document
     from kh_core.base.errors import HubError as HubError
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from knowledge_hub._hub import connect as connect
 else:  # hidden from type checkers, so that they still report a misspelt name
     _NAMES = {
-        "kh_app.component": ["KnowledgeHubComponent"],
-        "kh_app.factory": ["build_definitions"],
+        "kh_app.dagster_setup.component": ["KnowledgeHubComponent"],
+        "kh_app.dagster_setup.factory": ["build_definitions"],
         "kh_app.server.messages": ["Resolution"],
         "kh_core.base.document": ["Document"],
         "kh_core.base.errors": ["HubError", "UsageError"],

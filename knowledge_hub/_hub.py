@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 from kh_app.commands.common import open_hub
 from kh_app.server import messages
-from kh_app.session import Session, explaining_outages
 from kh_core.base.document import Document
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.operations.export import exporting
+from kh_core.operations.session import Session, explaining_outages
 from kh_core.search.library import Hit, Library
 from kh_core.search.query import Mode
 
@@ -119,8 +119,9 @@ class Hub:
 
         A source that fails or is held stops no other, and is reported with a HubWarning.
         """
-        from kh_app.syncing import attention, in_this_process
-        from kh_app.targets import chosen
+        from kh_app.commands.ingest.results import attention
+        from kh_app.commands.ingest.targets import chosen
+        from kh_app.launch import in_this_process
         from kh_core.operations import syncing
 
         with open_hub(writing=True, home=self.home) as hub:

@@ -10,8 +10,8 @@ import dagster as dg
 import pytest
 
 from kh_app import reporter
-from kh_app.factory import build_definitions
-from kh_app.launcher import Launcher
+from kh_app.dagster_setup.factory import build_definitions
+from kh_app.dagster_setup.launcher import Launcher
 from kh_core.operations import upkeep
 from kh_core.runs.run import Run
 from kh_core.search.library import Library

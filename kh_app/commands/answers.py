@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kh_app.commands.common import dataset_option, json_option, mode_option, open_hub, passes_to_subcommand
-from kh_app.output import report, say, tell
+from kh_app.commands.output import report, say, tell
 
 if TYPE_CHECKING:
     from kh_core.answers.groups import Group

@@ -3,8 +3,8 @@
 import click
 
 from kh_app.commands.common import confirm, json_option, open_hub, yes_option
+from kh_app.commands.output import report, say
 from kh_app.commands.servers import bring_up
-from kh_app.output import report, say
 
 
 @click.command()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kh_app import output
+from kh_app.commands import output
 from kh_app.commands.common import dataset_option, json_option
 from kh_core.base.errors import UsageError
 
@@ -23,7 +23,7 @@ _ITEMS_SHOWN = 10
 @json_option
 def check(target: str, page: Path | None, dataset: str | None, as_json: bool) -> int:
     """Report whether a folder, feed or page is ready for ingest. It needs no hub, and stores nothing."""
-    from kh_app import targets
+    from kh_app.commands.ingest import targets
     from kh_core.operations.readiness import check as readiness
 
     if page and not page.parent.is_dir():  # said now, and not after minutes of converting

@@ -24,9 +24,9 @@ mode_option = click.option(
 
 @contextmanager
 def open_hub(writing: bool = False, home: Path | None = None) -> Iterator["Hub"]:
-    from kh_app.session import explaining_outages
     from kh_core.control.startup import join_servers, prepare_for_writing
     from kh_core.hub.hub import Hub
+    from kh_core.operations.session import explaining_outages
 
     with explaining_outages(), Hub(home) as hub:
         (prepare_for_writing if writing else join_servers)(hub)

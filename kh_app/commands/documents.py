@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
-from kh_app.output import printable, report, say, table
+from kh_app.commands.output import printable, report, say, table
 from kh_core.base.errors import HubError
 
 if TYPE_CHECKING:

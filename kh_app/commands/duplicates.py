@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand
-from kh_app.output import report, say, tell
+from kh_app.commands.output import report, say, tell
 
 _STATES = ("proposed", "confirmed", "dismissed")
 _LINES = 3
@@ -21,7 +21,7 @@ def duplicates(context: click.Context, state: str | None, dataset: str | None, a
     """List records that are versions of one another, with what differs."""
     if passes_to_subcommand(context):
         return
-    from kh_app.syncing import in_this_process
+    from kh_app.launch import in_this_process
     from kh_core.operations import curation
 
     states = _STATES if state == "all" else [state] if state else _STATES[:2]

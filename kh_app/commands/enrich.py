@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
-from kh_app.output import report, table
+from kh_app.commands.output import report, table
 
 if TYPE_CHECKING:
     from kh_core.db.knowledge.enrichment import RecordEnrichment
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @json_option
 def enrich(retry_failed: bool, show: str | None, dataset: str | None, as_json: bool) -> None:
     """Classify records, and extract questions and entities, with the chat model that kh.yaml names."""
-    from kh_app.syncing import in_this_process
+    from kh_app.launch import in_this_process
     from kh_core.operations import curation
 
     with open_hub(writing=not show) as hub:

@@ -3,7 +3,7 @@
 import click
 
 from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
-from kh_app.output import report, say, table, tell
+from kh_app.commands.output import report, say, table, tell
 from kh_core.base.errors import UsageError
 
 _ERASED = "record {id} is erased (copies: {copies}, versions: {versions}, chunks: {chunks})"

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kh_app.commands.common import dataset_option, json_option
-from kh_app.output import report, say
+from kh_app.commands.output import report, say
 
 
 @click.command()
@@ -26,8 +26,8 @@ def export(
     as_json: bool,
 ) -> None:
     """Write the served chunks and their metadata to FILE, as .jsonl or .parquet."""
-    from kh_app.session import explaining_outages
     from kh_core.operations.export import exporting
+    from kh_core.operations.session import explaining_outages
     from kh_core.search.library import Library
 
     selection = exporting.Selection(

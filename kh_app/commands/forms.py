@@ -7,7 +7,7 @@ import click
 
 from kh_app.commands.answers import excerpt, source_of
 from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand
-from kh_app.output import report, say, table
+from kh_app.commands.output import report, say, table
 
 if TYPE_CHECKING:
     from kh_core.operations.forms import Suggested

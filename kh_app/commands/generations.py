@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import dataset_option, json_option, now_option, open_hub, passes_to_subcommand
-from kh_app.output import report, table, tell
+from kh_app.commands.output import report, table, tell
 from kh_core.base.errors import HubError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def generations(context: click.Context, dataset: str | None, as_json: bool) -> N
 @json_option
 def build(now: bool, dataset: str | None, as_json: bool) -> None:
     """Build the generation that kh.yaml's recipe asks for."""
-    from kh_app.syncing import in_this_process
+    from kh_app.launch import in_this_process
     from kh_core.operations import rebuilding
 
     with open_hub(writing=True) as hub:

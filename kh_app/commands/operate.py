@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
-from kh_app.output import report, say, table, tell
+from kh_app.commands.output import report, say, table, tell
 
 if TYPE_CHECKING:
     from kh_core.hub.hub import Hub, SourceRef
@@ -87,7 +87,8 @@ def _delete(hub: "Hub", ref: "SourceRef", reason: str, as_json: bool) -> None:
 @json_option
 def maintain(as_json: bool) -> int:
     """Do the night's work now: waiting runs and builds, upkeep and the checks."""
-    from kh_app.syncing import as_row, conclude, in_this_process
+    from kh_app.commands.ingest.results import as_row, conclude
+    from kh_app.launch import in_this_process
     from kh_core.operations import syncing
 
     with open_hub(writing=True) as hub:

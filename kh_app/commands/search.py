@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kh_app import conditions
 from kh_app.commands.common import dataset_option, json_option, mode_option, open_hub
-from kh_app.output import report, say, table, tell
+from kh_app.commands.output import report, say, table, tell
+from kh_core.search import conditions
 
 if TYPE_CHECKING:
     from kh_core.search.library import Hit

@@ -84,7 +84,7 @@ def serve(
 def inspector(host: str, port: int) -> None:
     """Serve the inspector alone, where Dagster is not run by `kh ui`."""
     from kh_app.inspector import site
-    from kh_app.loopback import is_loopback, listen
+    from kh_app.server.loopback import is_loopback, listen
     from kh_app.server.running import run_until_stopped
 
     password = os.environ.get(_PASSWORD, "").strip()

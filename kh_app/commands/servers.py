@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import json_option, open_hub
-from kh_app.output import report, say, table, tell
+from kh_app.commands.output import report, say, table, tell
 
 if TYPE_CHECKING:
     from kh_core.db.names import Role, Server
@@ -26,7 +26,7 @@ def up(as_json: bool) -> None:
 
 
 def bring_up() -> list["ServerState"]:
-    from kh_app.launcher import Launcher
+    from kh_app.dagster_setup.launcher import Launcher
     from kh_core.pipeline import catching_up, deletion
     from kh_core.runs.run import Run
 

@@ -12,7 +12,7 @@ from kh_app.commands.common import open_hub
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def ui(port: int) -> int:
     """Start Dagster's webserver and daemon, and the inspector, on loopback."""
-    from kh_app.ui import serve
+    from kh_app.ui.supervisor import serve
 
     with open_hub(writing=True) as hub:
         return serve(hub, port)
@@ -22,11 +22,12 @@ def ui(port: int) -> int:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def dagster(arguments: tuple[str, ...]) -> None:
     """Run Dagster's own command on this hub's instance."""
-    from kh_app import dagster_home, reporter
+    from kh_app import reporter
+    from kh_app.dagster_setup import instance
 
     with open_hub(writing=True) as hub:
         reporter.wait(hub.home)
-        environment = os.environ | dagster_home.environment(hub)
+        environment = os.environ | instance.environment(hub)
     os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments], environment)
 
 

@@ -4,11 +4,11 @@ import unicodedata
 from functools import partial
 from typing import Any, cast, get_args
 
-from kh_app import conditions
 from kh_app.inspector.paging import Asked, paged
 from kh_core.base.errors import HubError, UsageError
 from kh_core.db.knowledge import inspection as sql
 from kh_core.hub.hub import Hub
+from kh_core.search import conditions
 from kh_core.search.library import Hit, Library
 from kh_core.search.query import MAX_RANK, Mode, Query
 

@@ -28,7 +28,7 @@ from kh_app.inspector import finding, pages, review
 from kh_app.inspector.answers import answers
 from kh_app.inspector.markdown import sanitised, without_heading
 from kh_app.inspector.paging import Asked
-from kh_app.loopback import is_local_request
+from kh_app.server.loopback import is_local_request
 from kh_core.base import links
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.times import written

@@ -6,7 +6,7 @@ import sys
 import threading
 from pathlib import Path
 
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_app.server.tokens import VARIABLE
 from kh_core.hub.hub import SourceRef
 

@@ -8,10 +8,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kh_app.loopback import is_local_request
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_app.server import docs
 from kh_app.server.identity import IdentityProvider
+from kh_app.server.loopback import is_local_request
 from kh_app.server.tokens import Grant, Tokens
 from kh_core.base.errors import HubError
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import jwt
 
-from kh_app.loopback import is_loopback
+from kh_app.server.loopback import is_loopback
 from kh_app.server.tokens import Grant
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.urls import is_web_url

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from kh_app.output import tell
+from kh_app.commands.output import tell
 
 
 def run_until_stopped(server: uvicorn.Server, listener: socket.socket, offer: str) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import uvicorn
 
-from kh_app.loopback import is_loopback, listen
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_app.server.api import MAX_BODY_BYTES, build_api
 from kh_app.server.gate import AccessLog, Bearers
+from kh_app.server.loopback import is_loopback, listen
 from kh_app.server.reader import Reader
 from kh_app.server.running import run_until_stopped
 from kh_app.server.tokens import VARIABLE, Grant

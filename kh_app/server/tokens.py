@@ -9,7 +9,7 @@ from typing import Annotated
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_core.base.errors import HubError, UsageError
 
 VARIABLE = "KH_SERVE_TOKENS"

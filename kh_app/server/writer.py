@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_app.server.background import BackgroundSyncs
 from kh_app.server.messages import Copy
 from kh_app.server.reader import Reader
 from kh_app.server.threads import Result, Threads
 from kh_app.server.tokens import Forbidden, Grant
-from kh_app.session import Session
 from kh_core.base.document import Document
 from kh_core.base.errors import HubError, UsageError
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations import linking, pushing
 from kh_core.operations.lookup import Found, find_copy
+from kh_core.operations.session import Session
 
 
 class Writer:

@@ -8,8 +8,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from starlette.testclient import TestClient
 
+from kh_app.dagster_setup.launcher import Launcher
 from kh_app.inspector.site import Site
-from kh_app.launcher import Launcher
 from kh_core.enrichment import stage as enrichment
 from kh_core.pipeline import sync
 from kh_core.runs import queue

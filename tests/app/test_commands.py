@@ -4,7 +4,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.factory import build_definitions
 from tests.support.hub import page
 
 

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from kh_app.inspector import finding, pages, paging
 from kh_app.inspector.markdown import sanitised
 from kh_app.inspector.site import serving
-from kh_app.loopback import listen
+from kh_app.server.loopback import listen
 from kh_core.base.errors import HubError
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source

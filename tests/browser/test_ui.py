@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from kh_app.launcher import Launcher
+from kh_app.dagster_setup.launcher import Launcher
 from kh_core.control import work
 from kh_core.runs.run import Options
 from tests.support.documents import pdf

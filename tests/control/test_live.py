@@ -11,11 +11,11 @@ import pytest
 import watchfiles
 
 import knowledge_hub as kh
-from kh_app.syncing import in_this_process
-from kh_core.control import polling
-from kh_core.control.bursts import Burst
-from kh_core.control.live import LiveSources
+from kh_app.launch import in_this_process
 from kh_core.hub.hub import SourceRef
+from kh_core.sync import polling
+from kh_core.sync.bursts import Burst
+from kh_core.sync.watcher import LiveSources
 from tests.support.hub import eventually, page
 from tests.support.ui import running_ui
 

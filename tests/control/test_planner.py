@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.factory import build_definitions
 from kh_core.base.errors import HubError
 from kh_core.control import steps
 from kh_core.runs import queue

@@ -11,8 +11,8 @@ import pytest
 
 from kh_app import reporter
 from kh_assets.naming import COMMAND_TAG
-from kh_core.control import reports
 from kh_core.runs import leases
+from kh_core.sync import reports
 from tests.support.hub import eventually, page
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import dagster as dg
 
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.factory import build_definitions
 from kh_resources.postgres import KnowledgePostgres, PlatformPostgres
 from kh_resources.services import Docling, Embedder, PullMD
 from tests.support.site import article

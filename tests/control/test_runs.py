@@ -5,10 +5,11 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from kh_core.control import alerts, planner, polling, steps
+from kh_core.control import alerts, planner, steps
 from kh_core.pipeline import sync
 from kh_core.runs import leases, queue
 from kh_core.runs.run import Options, Paused, Run
+from kh_core.sync import polling
 from tests.support.hub import STAGES, eventually, page, window
 from tests.support.webhook import Webhook
 
@@ -192,7 +193,7 @@ def test_a_fault_alerts_once_with_its_remedy_and_again_on_recovery(hub):
 
 
 def test_a_failed_check_alerts_and_upkeep_mends_the_damage(hub):
-    from kh_app.launcher import Launcher
+    from kh_app.dagster_setup.launcher import Launcher
 
     with Webhook() as hook:
         hub.catalog["alerts"] = [hook.url]

@@ -5,8 +5,8 @@ import threading
 import dagster as dg
 import pytest
 
-from kh_app.factory import build_definitions
-from kh_app.launcher import Launcher
+from kh_app.dagster_setup.factory import build_definitions
+from kh_app.dagster_setup.launcher import Launcher
 from kh_assets import observations
 from kh_assets.checks import refresh_checks
 from kh_core.control import alerts, planner, work

@@ -6,7 +6,7 @@ from datetime import timedelta
 import dagster as dg
 import pytest
 
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.factory import build_definitions
 from kh_core.operations import upkeep
 
 

@@ -5,8 +5,8 @@ import dagster as dg
 import psutil
 import pytest
 
-from kh_app import executors
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup import executors
+from kh_app.dagster_setup.factory import build_definitions
 from kh_core.base.errors import HubError, UsageError
 from kh_core.pipeline import sync
 from tests.support.fleet import Fleet

@@ -1,6 +1,6 @@
 import pytest
 
-from kh_app.launcher import Launcher
+from kh_app.dagster_setup.launcher import Launcher
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.duplicates import decisions, scan
 from kh_core.generations import partitions

@@ -7,7 +7,7 @@ from collections import Counter
 import dagster as dg
 import pytest
 
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.factory import build_definitions
 from kh_core.base.errors import HubError
 from kh_core.pipeline import chunking, waves
 from kh_core.runs.run import Run

@@ -8,13 +8,14 @@ from itertools import pairwise
 
 import pytest
 
-from kh_core.control import steps, web_polling
+from kh_core.control import steps
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline import sync
 from kh_core.pipeline.listing import list_source
 from kh_core.runs import queue
 from kh_core.runs.run import Options, Run
 from kh_core.sources.web import feed_polls
+from kh_core.sync import web_polling
 from kh_core.web.feeds import polling
 from tests.support.site import article, item, opml, prose, rss
 from tests.support.traces import dumps_of, holding, traces

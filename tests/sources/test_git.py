@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from kh_app import targets
+from kh_app.commands.ingest import targets
 from kh_core.base.errors import HubError
 from kh_core.base.git_addresses import looks_like_repository
 from kh_core.catalog.web import Web

@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from kh_core.control import web_polling
 from kh_core.runs import queue
+from kh_core.sync import web_polling
 from tests.support.hub import eventually
 from tests.support.site import Site, article, item, prose, rss, sitemap
 from tests.support.ui import running_ui

@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import httpx
 
-from kh_core.control import web_polling
+from kh_core.sync import web_polling
 from tests.support.site import Reply, article
 
 SHELL = Reply('<title>App</title><div id="root"></div>', headers={"etag": '"1"'})

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
-from kh_app.dagster_home import shipped
+from kh_app.dagster_setup.instance import shipped
 from tests.support.hub import eventually
 from tests.support.ui import free_port
 

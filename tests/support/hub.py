@@ -14,7 +14,7 @@ from typing import NamedTuple
 import yaml
 
 from kh_app import cli, reporter
-from kh_app.launcher import Launcher
+from kh_app.dagster_setup.launcher import Launcher
 from kh_core.answers.stage import publish_with_pairs
 from kh_core.control import steps
 from kh_core.control.startup import prepare_for_writing

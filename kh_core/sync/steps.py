@@ -9,30 +9,32 @@ import psycopg
 
 from kh_core.answers.stage import find_pairs, publish_with_pairs
 from kh_core.base.errors import HubError
-from kh_core.control import reports
 from kh_core.control.planner import RunEnd
 from kh_core.control.results import Figures, StepResult, Work, carry_out
 from kh_core.control.work import Task
 from kh_core.generations import generations
-from kh_core.generations.spending import with_cost
-from kh_core.hub.hub import Hub
-from kh_core.operations import status
+from kh_core.generations.spending import Spending, with_cost
+from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import failures, sync
 from kh_core.runs.run import Run
+from kh_core.sources import source_status
+from kh_core.sync import reports
 
 _INTERRUPTED = StepResult(put_off="The command was interrupted.")
 
 
-def totals_of(source: status.SourceStatus) -> Figures:
-    totals = {
-        "total_documents": source.total,
-        "total_searchable": source.searchable,
-        "total_failed": source.documents["failed"],
-        "total_held": source.documents["held"],
-        "total_chunks": source.chunks,
-        "total_tokens": source.tokens,
+def totals(hub: Hub, ref: SourceRef) -> Figures:
+    documents, served, spending = source_status.of_source(hub, ref), source_status.served(hub, ref), Spending(hub)
+    figures = {
+        "total_documents": sum(documents[state] for state in source_status.STATES),
+        "total_searchable": served[ref].documents if ref in served else 0,
+        "total_failed": documents["failed"],
+        "total_held": documents["held"],
+        "total_chunks": served[ref].chunks if ref in served else 0,
+        "total_tokens": spending.tokens[ref.dataset, ref.name],
     }
-    return totals if source.cost is None else {**totals, "total_cost": round(source.cost, 6)}
+    cost = spending.cost(ref.dataset, ref.name)
+    return figures if cost is None else {**figures, "total_cost": round(cost, 6)}
 
 
 def _failures(run: Run) -> Figures:
@@ -51,8 +53,7 @@ def _embed(run: Run) -> Figures:
 
 def _publish(run: Run) -> Figures:
     figures: Figures = dict(publish_with_pairs(run))
-    for source in status.sources(run.hub, run.ref):  # none, if it was removed a moment ago
-        figures = totals_of(source) | figures
+    figures = totals(run.hub, run.ref) | figures
     return figures | _failures(run) | {"generation": generations.active(run.hub, run.dataset).number}
 
 

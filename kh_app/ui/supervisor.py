@@ -15,10 +15,12 @@ from importlib.metadata import entry_points
 import click
 import psutil
 
-from kh_app import dagster_home, live, reporter
+from kh_app import reporter
+from kh_app.commands.output import tell
+from kh_app.dagster_setup import instance
 from kh_app.inspector import site
-from kh_app.loopback import listen
-from kh_app.output import tell
+from kh_app.server.loopback import listen
+from kh_app.ui import watcher
 from kh_core.base import links
 from kh_core.base.errors import HubError, UsageError
 from kh_core.hub.hub import Hub
@@ -56,18 +58,18 @@ def _calling(module: str, function: str) -> list[str]:
 def serve(hub: Hub, port: int) -> int:
     if is_taken(port):
         raise UsageError(f"Port {port} is taken: stop what holds it, or choose another with --port.")
-    os.environ.update(dagster_home.environment(hub))
+    os.environ.update(instance.environment(hub))
     environment = os.environ | {capacity.KEEP_CONNECTIONS: "1" if capacity.has_room_for_pools(hub) else ""}
     hub.close()
     # The instance folder is their working directory, so that no file of the hub's is taken for a module.
     folder = os.environ["DAGSTER_HOME"]
     # In a process of its own, so that this one need not hold Dagster in memory.
-    if subprocess.call(_calling("kh_app.daemon", "prepare"), cwd=folder, stdin=subprocess.DEVNULL):
+    if subprocess.call(_calling("kh_app.ui.daemon", "prepare"), cwd=folder, stdin=subprocess.DEVNULL):
         raise HubError("Dagster's instance could not be opened: its error is above.")
     inspector_port = next(free for free in range(port + 1, 65536) if not is_taken(free))
     listener = listen(_HOST, inspector_port)
     links.remember(hub.home, f"http://{_HOST}:{port}", f"http://{_HOST}:{inspector_port}")
-    shared = ["--workspace", str(dagster_home.shipped("workspace.yaml")), "--log-level", "warning"]
+    shared = ["--workspace", str(instance.shipped("workspace.yaml")), "--log-level", "warning"]
     shared += ["--code-server-log-level", "error"]  # each routine reload is a warning
     commands = [
         [
@@ -80,7 +82,7 @@ def serve(hub: Hub, port: int) -> int:
             "warning",
             *shared,
         ],
-        [*_calling("kh_app.daemon", "main"), "run", *shared],
+        [*_calling("kh_app.ui.daemon", "main"), "run", *shared],
     ]
     for ending in _ENDINGS:
         signal.signal(ending, signal.default_int_handler)
@@ -97,7 +99,7 @@ def serve(hub: Hub, port: int) -> int:
             children.append(child)
         with site.serving(hub.home, listener):
             if _run_until(children, lambda: _is_listening(port)):
-                with live.following(hub.home, _HOST, port):
+                with watcher.following(hub.home, _HOST, port):
                     tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
                     _run_until(children, lambda: False)
     except KeyboardInterrupt:

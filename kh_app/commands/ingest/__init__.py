@@ -3,7 +3,7 @@
 import click
 
 from kh_app.commands.common import dataset_option, json_option, now_option, open_hub
-from kh_app.output import report, say, tell
+from kh_app.commands.output import report, say, tell
 from kh_core.base.errors import UsageError
 
 
@@ -29,8 +29,9 @@ def ingest(
     as_json: bool,
 ) -> int:
     """Add folders, files, feeds or pages to kh.yaml and sync them. With none, sync every source."""
-    from kh_app import targets as adding
-    from kh_app.syncing import in_this_process, show
+    from kh_app.commands.ingest import targets as adding
+    from kh_app.commands.ingest.results import show
+    from kh_app.launch import in_this_process
     from kh_core.control.startup import prepare_for_writing
     from kh_core.operations import removal, syncing
     from kh_core.pipeline import deletion
@@ -40,7 +41,7 @@ def ingest(
     if crawl and not targets:
         raise UsageError("--crawl needs the URL to start from.")
     if dry_run:
-        from kh_app.previewing import dry_run as preview
+        from kh_app.commands.ingest.preview import dry_run as preview
 
         return preview(targets, dataset, source, workspaces, crawl, as_json)
     added = adding.add(targets, dataset, source, workspaces, crawl)
@@ -64,7 +65,8 @@ def ingest(
 @json_option
 def approve(source: str, plan: str | None, dataset: str | None, as_json: bool) -> int:
     """Release the plan that is held at the brake, and carry it out."""
-    from kh_app.syncing import in_this_process, show
+    from kh_app.commands.ingest.results import show
+    from kh_app.launch import in_this_process
     from kh_core.operations import syncing
     from kh_core.operations.lookup import find_source
 
@@ -81,8 +83,9 @@ def approve(source: str, plan: str | None, dataset: str | None, as_json: bool) -
 @json_option
 def reingest(source: str | None, now: bool, dataset: str | None, as_json: bool) -> int:
     """Fetch and convert everything again. Only text that has changed is embedded."""
-    from kh_app.syncing import in_this_process, show
-    from kh_app.targets import chosen
+    from kh_app.commands.ingest.results import show
+    from kh_app.commands.ingest.targets import chosen
+    from kh_app.launch import in_this_process
     from kh_core.operations import syncing
     from kh_core.runs.run import Options
     from kh_core.runs.window import is_night

@@ -1,6 +1,5 @@
 """The ticks of the feed and page sensors, and the check on what PullMD makes of pages."""
 
-from kh_core.control import polling
 from kh_core.db.knowledge import web as sql
 from kh_core.db.platform import faults as faults_sql
 from kh_core.erasure import pullmd_copies
@@ -9,6 +8,7 @@ from kh_core.hub.hub import Hub
 from kh_core.runs import faults, queue
 from kh_core.runs.run import Options
 from kh_core.sources import source_status
+from kh_core.sync import polling
 
 LEAST_QUALITY = 0.6
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import BaseModel, Field
 
-from kh_app.factory import build_definitions
+from kh_app.dagster_setup.factory import build_definitions
 from kh_core.catalog import file
 
 _NEW_CATALOG = """\

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kh_app.output import tell
+from kh_app.commands.output import tell
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.git_addresses import looks_like_repository
 from kh_core.catalog import file

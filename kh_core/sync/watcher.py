@@ -11,13 +11,13 @@ from subprocess import Popen
 from kh_core.catalog.sources import Source
 from kh_core.catalog.sources.files import FolderSource
 from kh_core.catalog.sources.rows import PushSource
-from kh_core.control import polling
-from kh_core.control.bursts import Burst
 from kh_core.db.knowledge import feeds as feeds_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.files.folder import FolderReader
 from kh_core.sources.files.folder_watch import FolderWatch
+from kh_core.sync import polling
+from kh_core.sync.bursts import Burst
 
 _AT_ONCE = 4
 _CATALOG_SECONDS = 1.0

@@ -14,7 +14,7 @@ from dagster._daemon import cli, controller
 from kh_core.control.startup import join_servers
 from kh_core.hub.hub import Hub
 from kh_core.runs import capacity
-from kh_sensors import resident
+from kh_sensors import connections
 
 _RELOAD_SECONDS = 3600
 
@@ -23,7 +23,7 @@ class _Controller(controller.DagsterDaemonController):
     def __init__(self, workspace: Any, *arguments: Any, **options: Any) -> None:
         self._workspace = workspace
         if os.environ.get(capacity.KEEP_CONNECTIONS):
-            resident.keep_connections(workspace.instance)
+            connections.keep_connections(workspace.instance)
         _remember_schema(workspace.instance)
         super().__init__(workspace, *arguments, **options)
 
@@ -51,7 +51,7 @@ def _remember_schema(instance: dg.DagsterInstance) -> None:
 
 def prepare() -> None:
     """Creates Dagster's tables and our partitions, before two programs race to."""
-    from kh_app.launcher import Launcher
+    from kh_app.dagster_setup.launcher import Launcher
 
     with Hub() as hub:
         join_servers(hub)

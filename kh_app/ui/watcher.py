@@ -11,10 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from kh_app import dagster_home
-from kh_app.output import tell
-from kh_core.control.live import LiveSources
+from kh_app.commands.output import tell
+from kh_app.dagster_setup import instance
 from kh_core.hub.hub import Hub, Services, SourceRef
+from kh_core.sync.watcher import LiveSources
 
 _STEP_SECONDS = 0.2
 _RETRY_SECONDS = 5.0
@@ -25,7 +25,7 @@ _SENSORS = """query ($repository: RepositorySelector!) {
 
 def _sensor_is_on(host: str, port: int) -> bool:
     """Whether Dagster says that the sensor which lists folders and push sources is running."""
-    repository = {"repositoryLocationName": dagster_home.OWN_LOCATION, "repositoryName": "__repository__"}
+    repository = {"repositoryLocationName": instance.OWN_LOCATION, "repositoryName": "__repository__"}
     body = json.dumps({"query": _SENSORS, "variables": {"repository": repository}})
     try:
         with closing(HTTPConnection(host, port, timeout=10)) as webserver:

@@ -9,7 +9,7 @@ from pathlib import Path
 from kh_core.db.private_files import write_private
 from kh_core.hub.hub import Hub
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _ENVIRONMENT_LOCK = threading.Lock()
 OWN_LOCATION = "knowledge_hub"
 """The name of the code location in workspace.yaml."""

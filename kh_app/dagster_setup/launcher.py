@@ -9,22 +9,22 @@ from pathlib import Path
 
 import dagster as dg
 
-from kh_app import dagster_home
+from kh_app.dagster_setup import instance
 from kh_assets.naming import HUB_TAG, Naming
-from kh_core.control import reports
 from kh_core.control.planner import RunEnd
 from kh_core.control.work import Task
 from kh_core.db.locks import claim
 from kh_core.hub.hub import Hub
 from kh_core.runs import capacity, leases, queue
+from kh_core.sync import reports
 from kh_sensors import dispatch, reporting
 
-_REPOSITORY = f"__repository__@{dagster_home.LOCATION}"
+_REPOSITORY = f"__repository__@{instance.LOCATION}"
 
 
 @lru_cache(maxsize=16)
 def _job(home: Path, names: Naming, name: str) -> dg.JobDefinition:
-    from kh_app.factory import build_definitions
+    from kh_app.dagster_setup.factory import build_definitions
 
     return build_definitions(home, key_prefix=names.prefix).resolve_job_def(name)
 
@@ -34,8 +34,8 @@ class Launcher:
         """A guest in someone's program, which may run a Dagster too, leaves no variable or connection behind."""
         self.hub, self.names = hub, Naming(os.environ.get("KH_KEY_PREFIX") or None)
         warnings.simplefilter("ignore", dg.BetaWarning)  # Dagster warns of its own calls
-        with dagster_home.leaving_the_environment() if as_guest else nullcontext():
-            os.environ.update(dagster_home.environment(hub))
+        with instance.leaving_the_environment() if as_guest else nullcontext():
+            os.environ.update(instance.environment(hub))
             hub.close()  # so that commands which wait here do not fill a small server
             with claim(hub.platform, "dagster storage", wait=True):  # its first use creates its tables
                 self.instance = dg.DagsterInstance.get()

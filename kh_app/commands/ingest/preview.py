@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kh_app import targets as adding
-from kh_app.output import report, say, table, tell
+from kh_app.commands.ingest import targets as adding
+from kh_app.commands.output import report, say, table, tell
 from kh_core.catalog import edit
 from kh_core.catalog.file import Raw
 from kh_core.control.startup import join_servers

@@ -1,44 +1,15 @@
-"""How commands launch runs, and show what a sync did."""
+"""How commands show what a sync did."""
 
 from dataclasses import asdict
-from functools import cache
-from typing import TYPE_CHECKING
-from uuid import uuid4
 
-from kh_app.output import report, say, table, tell
-from kh_core.control.planner import Launch, RunEnd
-from kh_core.control.work import INGEST, Task
+from kh_app.commands.output import report, say, table, tell
 from kh_core.hub.hub import Hub
 from kh_core.operations.syncing import COUNTS, Synced
 from kh_core.pipeline import failures
 from kh_core.records import brake
 from kh_core.runs import faults
 
-if TYPE_CHECKING:
-    from kh_app.launcher import Launcher
-
 HELD = 3
-
-
-def in_this_process(hub: Hub, as_guest: bool = False) -> Launch:
-    """Launches runs here. Dagster takes longer to load than a small sync to run, so a sync is reported to it."""
-
-    @cache
-    def launcher() -> "Launcher":
-        from kh_app.launcher import Launcher
-
-        return Launcher(hub, as_guest)
-
-    def launch(task: Task) -> RunEnd:
-        if task.kind is not INGEST:
-            return launcher().launch(task)
-        from kh_app.reporter import reporting
-        from kh_core.operations.ingest_run import run_and_report
-
-        with reporting(hub.home, run_id := str(uuid4())):
-            return run_and_report(hub, task, run_id)
-
-    return launch
 
 
 def attention(result: Synced) -> str | None:

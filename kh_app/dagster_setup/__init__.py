@@ -1,0 +1,1 @@
+"""How a hub becomes Dagster definitions, and where its Dagster instance lives."""
