@@ -1,23 +1,16 @@
 """What release 1.0.0 stored opens whole. release-1.tar.xz is the output of make_release_1.py."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-import yaml
 
 from kh_core.db.embedded.servers import Embedded
-from kh_core.operations.backup import dumps
 from kh_core.search.library import Filters, Library
 from tests.support.site import Site
 from tests.upgrade import make_release_1
 
-HERE = Path(__file__).parent
-RELEASE = "0efc1d6"
+RELEASE = 1, "0efc1d6"
 ENRICHED = r"""
     with record as (select i.id, substring(markdown from '\w+ \w+') as quotation
                     from kh.content_items i join kh.conversions c on c.id = i.conversion_id
@@ -29,32 +22,11 @@ ENRICHED = r"""
 """What enrichment would have stored, in the release's own tables."""
 
 
-@pytest.fixture(params=["stored", pytest.param("built afresh", marks=pytest.mark.slow)])
-def packed(request, tmp_path):
-    if request.param == "stored":
-        return HERE / "release-1.tar.xz"
-    (code := tmp_path / "release").mkdir()
-    files = subprocess.check_output(["git", "archive", RELEASE], cwd=HERE.parents[1])
-    subprocess.run(["tar", "x"], input=files, cwd=code, check=True)
-    command = [sys.executable, make_release_1.__file__, tmp_path / "fresh.tar.xz"]
-    subprocess.run(command, cwd=code, env=os.environ | {"PYTHONPATH": str(code)}, check=True)
-    return tmp_path / "fresh.tar.xz"
-
-
 @pytest.fixture
-def released(packed, embedded_hub, monkeypatch):
-    """A hub as release 1.0.0 left it, which today's code has not yet touched."""
-    hub = embedded_hub
-    subprocess.run(["tar", "-xf", packed, "--no-same-owner"], cwd=hub.home, check=True)
-    hub.catalog = yaml.safe_load((hub.home / "kh.yaml").read_text())
-    hub.sources = hub.catalog["datasets"]["default"]["sources"]
-    monkeypatch.setenv("EMBEDDER", hub.embedder.url)
+def released(unpacked, monkeypatch):
+    hub = unpacked
     monkeypatch.setenv("SHARE", "hush0ne")
-    servers = Embedded(hub.home / ".kh")
-    servers.start()
-    for name, login in dumps.logins(servers).items():
-        dumps.run("pg_restore", login, "--exit-on-error", str(hub.home / "servers" / name))
-    with servers.login("knowledge", "owner").connect() as knowledge:
+    with Embedded(hub.home / ".kh").login("knowledge", "owner").connect() as knowledge:
         knowledge.execute(ENRICHED)
     with Site(*make_release_1.SITE) as site:
         make_release_1.serve(site)

@@ -1,0 +1,80 @@
+"""What release 2.0.0 stored opens whole. release-2.tar.xz is the output of make_release_2.py."""
+
+import json
+import shutil
+
+import pytest
+
+from kh_core.search.library import Library, Query
+from tests.support.site import Site
+from tests.upgrade import make_release_2
+
+RELEASE = 2, "a544bfc"
+WORDS = "ticket quotation narrowed deleted draft final withdrawn later unsynced agenda covering badgers salaries"
+
+
+@pytest.fixture
+def released(unpacked):
+    with Site(*make_release_2.SITE) as site:
+        make_release_2.serve(site)
+        yield unpacked
+
+
+def places(documents):
+    return sorted((each["source"], each["key"], each["id"], each["state"], each["workspaces"]) for each in documents)
+
+
+def words_for(library, workspace):
+    hits = library.search(Query(WORDS, mode="keyword", k=100, per_document=20), allowed=[workspace]).hits
+    return {word for word in WORDS.split() for hit in hits if word in hit.text}
+
+
+def check_search_citations_and_answers(hub, expected):
+    with Library(hub.home) as library:
+        for word, hit in expected["hits"].items():
+            assert hub.search(word, "--mode", "keyword")[0]["id"] == hit["id"]
+            found = library.resolve(hit["citation"])
+            assert (found["status"], found["id"], found["text"]) == ("found", hit["id"], hit["text"])
+    assert expected["hits"]["kept"]["id"] in [hit["id"] for hit in hub.search("kept")]
+    pairs = [(pair["pair"], pair["question"], pair["state"]) for pair in hub.json("answers")]
+    assert pairs == [(pair["pair"], pair["question"], "promoted") for pair in expected["answers"]]
+    assert hub.json("answers", "search", "encrypt backups")[0]["answer"] == "Yes, at rest."
+
+
+def check_access(hub, *synced_since):
+    with Library(hub.home) as library:
+        assert {name: words_for(library, name) for name in ("staff", "hr", "sales")} == {
+            "staff": {"ticket", "final", "later", "agenda", "covering", "badgers", *synced_since},
+            "hr": {"ticket", "narrowed", "salaries"},
+            "sales": {"quotation"},
+        }
+
+
+def test_a_released_hub_is_searched_at_once_and_its_archive_rebuilds_and_its_backup_restores(released):
+    hub, expected = released, json.loads((released.home / "expected.json").read_text())
+    shutil.copytree(hub.home / ".kh/archive", hub.home / "archive as released")
+    hub.kh("up")
+    assert places(hub.json("documents")) == places(expected["documents"])
+    check_search_citations_and_answers(hub, expected)
+    check_access(hub)
+
+    hub.synchronise()
+    assert set(hub.ids().values()) >= {each["id"] for each in expected["documents"] if each["key"] != "ticket"}
+    assert {each["state"] for each in hub.json("documents")} == {"indexed"}
+    assert not [text for text in hub.embedder.embedded if "Page kept" in text or "ticket" in text.split()[1:]]
+    check_access(hub, "unsynced")
+
+    hub.kh("down")
+    shutil.rmtree(hub.home / ".kh/knowledge")
+    shutil.rmtree(hub.home / ".kh/archive")
+    (hub.home / "archive as released").rename(hub.home / ".kh/archive")
+    hub.kh("up")
+    assert places(hub.json("documents")) == places(expected["documents"])
+    check_search_citations_and_answers(hub, expected)
+    check_access(hub)
+
+    hub.kh("restore", hub.home / "backup", "--yes")
+    check_search_citations_and_answers(hub, expected)
+    assert hub.found("withdrawn") == []
+    hub.synchronise()
+    check_search_citations_and_answers(hub, expected)
