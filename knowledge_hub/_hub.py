@@ -1,11 +1,10 @@
 """The hub that `connect` gives. Each method is one of the operations that the commands and the server call too."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 from kh_app.commands.common import open_hub
 from kh_app.server import messages
@@ -15,7 +14,7 @@ from kh_core.db.knowledge.export import Changes
 from kh_core.operations.export import exporting
 from kh_core.operations.session import Session, explaining_outages
 from kh_core.search.library import Hit, Library
-from kh_core.search.query import Mode
+from kh_core.search.options import QueryOptions, QuestionOptions
 
 if TYPE_CHECKING:
     from kh_core.operations.pushing import Deleted, Put
@@ -34,26 +33,10 @@ def _warn(notice: str | None) -> None:
         warnings.warn(notice, HubWarning, stacklevel=3)
 
 
-class SearchOptions(TypedDict, total=False):
+class SearchOptions(QueryOptions, total=False):
     """What a search takes beside its query, as over HTTP."""
 
-    k: int
-    mode: Mode
     dataset: str | None
-    workspaces: Sequence[str] | None
-    sources: Sequence[str] | None
-    since: date | str | None
-    until: date | str | None
-    where: Mapping[str, object] | None
-    path: str | None
-    content_type: str | None
-    primary_domain: str | None
-    primary_subtopic: str | None
-    include_superseded: bool
-    offset: int
-    per_document: int
-    context: int
-    min_similarity: float | None
 
 
 def connect(home: str | PathLike[str] | None = None) -> "Hub":
@@ -151,15 +134,11 @@ class Hub:
         self,
         question: str,
         *,
-        k: int = 5,
-        mode: Mode = "hybrid",
-        workspaces: Sequence[str] | None = None,
-        min_similarity: float | None = None,
         dataset: str | None = None,
         allowed: Sequence[str] | None = None,
+        **options: Unpack[QuestionOptions],
     ) -> list[AnswerHit]:
         """Finds promoted answers by their questions, best first."""
-        options = {"k": k, "mode": mode, "workspaces": workspaces, "min_similarity": min_similarity}
         with messages.checking(), explaining_outages():
             asked = messages.AnswerSearch.model_validate({"query": question, **options})
             found = self._library.answers(asked.as_question(), dataset, allowed)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kh_app.commands.common import dataset_option, json_option, mode_option, open_hub, passes_to_subcommand
+from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand
 from kh_app.commands.output import report, say, tell
+from kh_app.commands.search_options import options_of
+from kh_core.search.options import QuestionOptions
 
 if TYPE_CHECKING:
     from kh_core.answers.groups import Group
@@ -108,21 +110,16 @@ def _report_decision(decided: "Decided", as_json: bool) -> None:
 
 @answers.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUESTION")
-@click.option("--workspace", "workspaces", multiple=True, help="Only this workspace. May be repeated.")
-@click.option("-k", type=int, default=5, show_default=True, help="How many answers.")
-@mode_option
-@click.option("--min-similarity", type=float, help="Drop questions that are neither this near nor hold every word.")
+@options_of(QuestionOptions)
 @dataset_option
 @json_option
-def search(
-    words: tuple[str, ...], workspaces: tuple[str, ...], dataset: str | None, as_json: bool, **options: Any
-) -> None:
+def search(words: tuple[str, ...], dataset: str | None, as_json: bool, **options: Any) -> None:
     """Find the promoted answers whose questions best match a question."""
     from kh_core.search.library import Library
     from kh_core.search.query import Question
 
     with Library() as library:
-        found = library.answers(Question(" ".join(words), workspaces=workspaces or None, **options), dataset)
+        found = library.answers(Question(" ".join(words), **options), dataset)
     if found.notice:
         tell(found.notice)
     report(found.answers, as_json, lambda: _print_hits(found.answers))

@@ -17,9 +17,6 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 dataset_option = click.option("--dataset", help="Needed only when there are several.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 now_option = click.option("--now", is_flag=True, help="Do not wait for the night window.")
-mode_option = click.option(
-    "--mode", type=click.Choice(["hybrid", "vector", "keyword"]), default="hybrid", show_default=True
-)
 
 
 @contextmanager

@@ -10,7 +10,8 @@ from kh_core.db.knowledge import inspection as sql
 from kh_core.hub.hub import Hub
 from kh_core.search import conditions
 from kh_core.search.library import Hit, Library
-from kh_core.search.query import MAX_RANK, Mode, Query
+from kh_core.search.options import MAX_RANK, Mode
+from kh_core.search.query import Query
 
 HITS_TO_A_PAGE = 20
 _FILES_AT_FIRST = 5
@@ -53,7 +54,7 @@ def _passages(library: Library, dataset: str, asked: Asked) -> dict[str, Any]:
         if offset >= MAX_RANK:
             return []
         answer = library.search(
-            query(asked["q"], min(limit, MAX_RANK - offset), cast(Mode, mode), offset=offset), dataset
+            query(asked["q"], k=min(limit, MAX_RANK - offset), mode=cast(Mode, mode), offset=offset), dataset
         )
         notices.append(answer.notice)
         return answer.hits

@@ -19,12 +19,11 @@ from kh_app.server.messages import (
     ChangeList,
     Dataset,
     DocumentList,
-    EntityCount,
     EntityList,
+    EntityListing,
     FieldList,
     Hits,
     Listing,
-    NamePrefix,
     Problem,
     Record,
     Resolution,
@@ -134,11 +133,9 @@ def _add_routes(router: APIRouter, reader: Reader) -> None:
         return await reader.fields(request.scope[GRANT], dataset)
 
     @router.get("/entities", responses=_PROBLEMS)
-    async def list_entities(
-        request: Request, dataset: Dataset = None, prefix: NamePrefix = None, limit: EntityCount = 100
-    ) -> EntityList:
+    async def list_entities(request: Request, asked: Annotated[EntityListing, Query()]) -> EntityList:
         """List the people, organisations and other entities that the caller's documents name."""
-        return await reader.entities(request.scope[GRANT], dataset, prefix, limit)
+        return await reader.entities(request.scope[GRANT], asked)
 
     @router.get("/documents", responses=_PROBLEMS)
     async def list_documents(request: Request, asked: Annotated[Listing, Query()]) -> DocumentList:

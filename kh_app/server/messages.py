@@ -2,71 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, date, datetime, time
-from typing import Annotated, Any, Literal
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from kh_core.base.errors import UsageError
-from kh_core.search.query import (
-    MAX_CONTEXT,
-    MAX_DOCUMENTS,
-    MAX_K,
-    MAX_QUERY_CHARACTERS,
-    MAX_RANK,
-    Filters,
-    Mode,
-    Query,
-    Question,
-)
+from kh_core.search.options import Conditions, Day, Filters, Names, QueryOptions, QuestionOptions, declared
+from kh_core.search.query import MAX_QUERY_CHARACTERS, Query, Question
 
-Text = Annotated[
-    str,
-    Field(
-        min_length=1,
-        max_length=MAX_QUERY_CHARACTERS,
-        description='A question or keywords. A "quoted phrase" ranks exact matches first.',
-    ),
-]
-Count = Annotated[int, Field(ge=1, le=MAX_K, description="How many passages.")]
-Asked = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS, description="The question to answer.")]
-AnswerCount = Annotated[int, Field(ge=1, le=MAX_K, description="How many answers.")]
-Ranking = Annotated[Mode, Field(description="By meaning (vector), by words (keyword), or both (hybrid).")]
+MAX_LISTED = 1000
+Text = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)]
 Dataset = Annotated[str | None, Field(description="Needed only when there are several.")]
-Workspaces = Annotated[
-    list[str] | None, Field(description="Only records in any of these. An empty list matches nothing.")
-]
-Sources = Annotated[
-    list[str] | None, Field(description="Only records from any of these. An empty list matches nothing.")
-]
-Since = Annotated[date | None, Field(description="Only documents dated on or after this day (UTC).")]
-Until = Annotated[date | None, Field(description="Only documents dated on or before this day (UTC).")]
-Label = Annotated[str | None, Field(description="Only records that enrichment classified so.")]
-Superseded = Annotated[bool, Field(description="Also older versions that a newer record replaces.")]
-Where = Annotated[
-    dict[str, Any] | None,
-    BeforeValidator(lambda given: orjson.loads(given) if isinstance(given, str) else given),  # as a URL gives it
-    Field(
-        description='Conditions on metadata, which must all hold: {"product": "router", "version": {"gte": 3}, '
-        '"tags": {"in": ["a", "b"]}}. A plain value also matches a list that holds it. The operators are in, not, '
-        "exists, gt, gte, lt and lte."
-    ),
-]
-KeyPrefix = Annotated[str | None, Field(description="Only documents whose key starts so.")]
-Offset = Annotated[int, Field(ge=0, lt=MAX_RANK, description="How many passages to skip, for the next page.")]
-PerDocument = Annotated[int, Field(ge=1, le=MAX_RANK, description="The most passages from one document.")]
-Surroundings = Annotated[
-    int, Field(ge=0, le=MAX_CONTEXT, description="Gives each hit a `context`, with this many passages on each side.")
-]
-MinSimilarity = Annotated[
-    float | None,
-    Field(ge=-1, le=1, description="Drops passages that are neither this near to the query nor hold all its words."),
-]
-NamePrefix = Annotated[str | None, Field(max_length=200, description="Only entities whose name starts so.")]
-EntityCount = Annotated[int, Field(ge=1, le=MAX_DOCUMENTS, description="How many entities.")]
-After = Annotated[int, Field(ge=0, lt=2**63, description="The `next` of the page before.")]
-Limit = Annotated[int, Field(ge=1, le=MAX_DOCUMENTS, description="How many documents.")]
+_CHECKED_AS: dict[object, Any] = {
+    Names: list[str] | None,
+    Day: date | None,
+    Conditions: Annotated[
+        dict[str, Any] | None,
+        BeforeValidator(lambda given: orjson.loads(given) if isinstance(given, str) else given),  # as a URL gives it
+    ],
+}
 
 
 def sentences(problems: Iterable[tuple[Sequence[object], str]]) -> str:
@@ -84,73 +40,64 @@ def checking() -> Iterator[None]:
         raise UsageError(sentences((each["loc"], each["msg"]) for each in error.errors())) from None
 
 
-class _Filtered(BaseModel):
+class Asked(BaseModel):
+    """What every read takes."""
+
     # A misspelt filter must not widen a search in silence.
     model_config = ConfigDict(extra="forbid")
 
     dataset: Dataset = None
-    workspaces: Workspaces = None
-    sources: Sources = None
-    since: Since = None
-    until: Until = None
-    where: Where = None
-    path: KeyPrefix = None
-    content_type: Label = None
-    primary_domain: Label = None
-    primary_subtopic: Label = None
-    include_superseded: Superseded = False
 
-    def _options(self, *left_out: str) -> dict[str, Any]:
-        return {name: value for name, value in self if name not in ("dataset", *left_out)} | {
-            "since": datetime.combine(self.since, time.min, UTC) if self.since else None,
-            "until": datetime.combine(self.until, time.max, UTC) if self.until else None,
-        }
+    def options(self, kind: type) -> dict[str, Any]:
+        return {name: getattr(self, name) for name, _, _ in declared(kind)}
 
 
-class Search(_Filtered):
+def _asking(options: type) -> type[Asked]:
+    fields: dict[str, Any] = {
+        name: (_CHECKED_AS.get(kind, kind), Field(it.default, description=it.description, ge=it.least, le=it.most))
+        for name, kind, it in declared(options)
+    }
+    return create_model(options.__name__, __base__=Asked, **fields)
+
+
+if TYPE_CHECKING:  # a type checker cannot follow a class that is made at run time
+    _Filters = Asked
+    _QueryOptions = Asked
+    _QuestionOptions = Asked
+else:
+    _Filters, _QueryOptions, _QuestionOptions = map(_asking, (Filters, QueryOptions, QuestionOptions))
+
+
+class Search(_QueryOptions):
     # Without an example, /docs offers a search with every filter filled in, which finds nothing.
     model_config = ConfigDict(json_schema_extra={"examples": [{"query": "How many days of holiday do I get?", "k": 5}]})
 
-    query: Text
-    k: Count = 10
-    mode: Ranking = "hybrid"
-    offset: Offset = 0
-    per_document: PerDocument = 3
-    context: Surroundings = 0
-    min_similarity: MinSimilarity = None
+    query: Text = Field(description='A question or keywords. A "quoted phrase" ranks exact matches first.')
 
     def as_query(self) -> Query:
-        return Query(self.query, **self._options("query"))
+        return Query(self.query, **self.options(QueryOptions))
 
 
-class Listing(_Filtered):
-    after: After = 0
-    limit: Limit = 100
-
-    def as_filters(self) -> Filters:
-        return Filters(**self._options("after", "limit"))
-
-
-class Catchup(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    dataset: Dataset = None
-    since: str | None = Field(None, description="The last answer's `cursor`. Without it, every record is listed.")
-    limit: int = Field(10_000, ge=1, le=100_000, description="How many records.")
-
-
-class AnswerSearch(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    query: Asked
-    k: AnswerCount = 5
-    mode: Ranking = "hybrid"
-    dataset: Dataset = None
-    workspaces: Workspaces = None
-    min_similarity: MinSimilarity = None
+class AnswerSearch(_QuestionOptions):
+    query: Text = Field(description="The question to answer.")
 
     def as_question(self) -> Question:
-        return Question(self.query, self.k, self.mode, workspaces=self.workspaces, min_similarity=self.min_similarity)
+        return Question(self.query, **self.options(QuestionOptions))
+
+
+class Listing(_Filters):
+    after: int = Field(0, ge=0, lt=2**63, description="The `next` of the page before.")
+    limit: int = Field(100, ge=1, le=MAX_LISTED, description="How many documents.")
+
+
+class EntityListing(Asked):
+    prefix: str | None = Field(None, max_length=200, description="Only entities whose name starts so.")
+    limit: int = Field(100, ge=1, le=MAX_LISTED, description="How many entities.")
+
+
+class Catchup(Asked):
+    since: str | None = Field(None, description="The last answer's `cursor`. Without it, every record is listed.")
+    limit: int = Field(10_000, ge=1, le=100_000, description="How many records.")
 
 
 class _FromRow(BaseModel):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import cast
 
 from kh_app.server.messages import (
     Answers,
@@ -10,6 +11,7 @@ from kh_app.server.messages import (
     ChangeList,
     DocumentList,
     EntityList,
+    EntityListing,
     FieldList,
     Hits,
     Listing,
@@ -22,7 +24,7 @@ from kh_app.server.messages import (
 from kh_app.server.threads import Threads
 from kh_app.server.tokens import Grant
 from kh_core.base.errors import HubError, UsageError
-from kh_core.search.library import Library, Metrics, Query
+from kh_core.search.library import Filters, Library, Metrics, Query
 
 HEALTH_SECONDS = 8
 
@@ -85,13 +87,13 @@ class Reader:
         found = await self._threads.call(lambda: self._library.fields(grant.dataset(dataset), grant.workspaces))
         return FieldList.model_validate({"fields": found})
 
-    async def entities(self, grant: Grant, dataset: str | None, prefix: str | None, limit: int) -> EntityList:
-        dataset = grant.dataset(dataset)
+    async def entities(self, grant: Grant, asked: EntityListing) -> EntityList:
+        dataset, prefix, limit = grant.dataset(asked.dataset), asked.prefix, asked.limit
         found = await self._threads.call(lambda: self._library.entities(dataset, grant.workspaces, prefix, limit))
         return EntityList.model_validate({"entities": found})
 
     async def documents(self, grant: Grant, asked: Listing) -> DocumentList:
-        filters, dataset = asked.as_filters(), grant.dataset(asked.dataset)
+        filters, dataset = cast(Filters, asked.options(Filters)), grant.dataset(asked.dataset)
         found = await self._threads.call(
             lambda: self._library.documents(filters, dataset, grant.workspaces, asked.after, asked.limit)
         )

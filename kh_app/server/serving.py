@@ -1,9 +1,11 @@
 """Starting the server, over HTTP or stdio."""
 
+import asyncio
 import gc
 from collections.abc import Iterable
 
 import uvicorn
+from mcp.server.stdio import stdio_server
 
 from kh_app.commands.output import tell
 from kh_app.server.api import MAX_BODY_BYTES, build_api
@@ -44,7 +46,13 @@ def over_http(access: Bearers | Grant, host: str, port: int, threads: int, acces
 
 
 def over_stdio(grant: Grant, threads: int) -> None:
-    build_tools(_warm_reader(threads, grant.datasets), lambda _: grant).run("stdio")
+    server = build_tools(_warm_reader(threads, grant.datasets), lambda _: grant)
+
+    async def serve() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    asyncio.run(serve())
 
 
 def _warm_reader(threads: int, datasets: Iterable[str] | None) -> Reader:

@@ -35,7 +35,7 @@ def suggest(hub: Hub, doc: str | int, dataset: str | None, k: int, min_similarit
         raise UsageError(f"{doc} is no form template that can be used: `kh explain {doc}` says what it is.")
     with Library(hub.home) as library:
         for field in template.fields:
-            question = Question(field["question"][:MAX_QUERY_CHARACTERS], k, min_similarity=min_similarity)
+            question = Question(field["question"][:MAX_QUERY_CHARACTERS], k=k, min_similarity=min_similarity)
             found = library.answers(question, dataset, allowed=[template.workspace])
             if found.notice:  # keywords alone would say that most fields have no answer
                 raise HubError(f"No suggestions were made. {found.notice.partition('. ')[2]}")

@@ -12,7 +12,8 @@ from kh_core.generations import generations
 from kh_core.hub.hub import Hub
 from kh_core.search.judgements import judged_queries, scores
 from kh_core.search.library import Library
-from kh_core.search.query import MAX_QUERY_CHARACTERS, Mode, Query
+from kh_core.search.options import Mode
+from kh_core.search.query import MAX_QUERY_CHARACTERS, Query
 from kh_core.search.services import Head
 
 
@@ -37,7 +38,7 @@ def evaluate(hub: Hub, dataset: str, folder: Path, mode: Mode, number: int | Non
 
 
 def _found(library: Library, text: str, mode: Mode, head: Head) -> list[object]:
-    answer = library.search(Query(text[:MAX_QUERY_CHARACTERS], 10, mode, per_document=1), head=head)
+    answer = library.search(Query(text[:MAX_QUERY_CHARACTERS], k=10, mode=mode, per_document=1), head=head)
     if answer.notice:
         raise HubError(f"Nothing was scored. {answer.notice}")
     return [hit.id for hit in answer.hits]

@@ -25,7 +25,8 @@ from kh_core.db.platform import reading as platform_sql
 from kh_core.db.queries import Connection, Select
 from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
-from kh_core.search.query import Filters, Mode, Query, Question, query_text
+from kh_core.search.options import Filters, Mode
+from kh_core.search.query import Query, Question, as_parameters, query_text
 from kh_core.search.services import Head, Services
 
 __all__ = ["Answer", "Filters", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
@@ -129,15 +130,12 @@ class Library:
         head: Head | None = None,
     ) -> PromotedAnswers:
         """Finds the promoted pairs whose questions best match this one."""
-        text, workspaces = query_text(question.text), question.workspaces
+        text = query_text(question.text)
 
         def ask(head: Head) -> PromotedAnswers:
-            mode, embedding, notices = self._embedded(text, question.mode, head)
-            found = answers_sql.search.all(
-                self._knowledge, query=text, embedding=embedding, mode=mode, k=question.k,
-                workspaces=None if workspaces is None else list(workspaces), min_similarity=question.min_similarity,
-                **_access(head, allowed),
-            )  # fmt: skip
+            mode, embedding, notices = self._embedded(text, question.options["mode"], head)
+            asked = as_parameters(question.options) | {"query": text, "embedding": embedding, "mode": mode}
+            found = answers_sql.search.all(self._knowledge, **asked, **_access(head, allowed))
             return PromotedAnswers(found, " ".join(notices) or None)
 
         return self._read(dataset, ask, head)
@@ -188,7 +186,7 @@ class Library:
         limit: int = 100,
     ) -> list[ListedDocument]:
         """Lists copies in the order of their arrival. The last one's `cursor` is the next page's `after`."""
-        return self._list(sql.list_documents, dataset, allowed, after=after, limit=limit, **filters.as_parameters())
+        return self._list(sql.list_documents, dataset, allowed, after=after, limit=limit, **as_parameters(filters))
 
     def changes(
         self,
@@ -236,33 +234,33 @@ class Library:
             return "keyword", None, [f"The query could not be embedded, so this answer is from keywords alone. {error}"]
 
     def _answer(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
-        mode, embedding, notices = self._embedded(text, query.mode, head)
+        mode, embedding, notices = self._embedded(text, query.options["mode"], head)
+        asked = as_parameters(query.options) | {"query": text, "embedding": embedding, "mode": mode}
 
         def page(offset: int, k: int) -> list[Hit]:
-            return sql.search.all(
-                self._knowledge, query=text, embedding=embedding, mode=mode, offset=offset, k=k,
-                per_document=query.per_document, context=query.context, min_similarity=query.min_similarity,
-                **query.as_parameters(), **_access(head, allowed),
-            )  # fmt: skip
+            return sql.search.all(self._knowledge, **asked | {"offset": offset, "k": k}, **_access(head, allowed))
 
         hits = None
         try:
             hits = self._reranked(query, text, head, page)
         except HubError as error:
             notices.append(f"These hits were not reranked. {error}")
-        return Answer(page(query.offset, query.k) if hits is None else hits, " ".join(notices) or None)
+        return Answer(
+            page(query.options["offset"], query.options["k"]) if hits is None else hits, " ".join(notices) or None
+        )
 
     def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""
-        reranker, end = self._services.reranker(head), query.offset + query.k
-        if reranker is None or query.offset >= reranker.candidates:
+        reranker, start = self._services.reranker(head), query.options["offset"]
+        end = start + query.options["k"]
+        if reranker is None or start >= reranker.candidates:
             return None
         hits = page(0, reranker.candidates)
         with self._services.calling(reranker):
             hits = reranker.reorder(text, hits)
         if end > len(hits) == reranker.candidates:
             hits += page(len(hits), end - len(hits))
-        return hits[query.offset : end]
+        return hits[start:end]
 
     @property
     def _knowledge(self) -> Connection:

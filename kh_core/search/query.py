@@ -1,85 +1,36 @@
-"""What a reader asks for: a search, and the filters that a list of documents shares with it."""
+"""What a reader asks for, as the SQL functions take it."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
-from datetime import date, datetime
-from typing import Literal
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, Unpack
 
 from kh_core.base.errors import UsageError
+from kh_core.search.options import MAX_K, MAX_RANK, Filters, QueryOptions, QuestionOptions, defaults
 
-Mode = Literal["hybrid", "vector", "keyword"]
 MAX_QUERY_CHARACTERS = 4000
-MAX_K = 200
-MAX_RANK = 1000
-"""How far `offset` and `k` may reach together."""
-MAX_CONTEXT = 10
-MAX_DOCUMENTS = 1000
-"""In one page of a list of documents."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Filters:
-    """All must hold. None is no filter, and an empty list matches nothing. `until` is exclusive."""
-
-    workspaces: Sequence[str] | None = None
-    sources: Sequence[str] | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    where: Mapping[str, object] | None = None
-    path: str | None = None
-    content_type: str | None = None
-    primary_domain: str | None = None
-    primary_subtopic: str | None = None
-    include_superseded: bool = False
-
-    def as_parameters(self) -> dict[str, object]:
-        """Gives the `workspaces` and `filters` that the SQL functions take."""
-        given = {field.name: getattr(self, field.name) for field in fields(Filters) if field.name != "workspaces"}
-        workspaces = None if self.workspaces is None else list(self.workspaces)
-        try:
-            return {"workspaces": workspaces, "filters": json.dumps(given, default=_date_text, allow_nan=False)}
-        except (TypeError, ValueError, RecursionError):
-            raise UsageError("`where` may hold only text, finite numbers, true, false, dates and lists.") from None
-
-
-def _date_text(value: object) -> str:
-    if not isinstance(value, date):
-        raise TypeError
-    return value.isoformat()
-
-
-@dataclass(frozen=True)
-class Query(Filters):
-    text: str
-    k: int = 10
-    mode: Mode = "hybrid"
-    _: KW_ONLY
-    offset: int = 0
-    per_document: int = 3
-    context: int = 0
-    min_similarity: float | None = None
+class Query:
+    def __init__(self, text: str, **options: Unpack[QueryOptions]) -> None:
+        self.text = text
+        self.options = {**defaults(QueryOptions), **options}
 
     def checked_text(self) -> str:
         """Gives the text as Postgres can take it. The page is checked here too, since reranking asks for another."""
-        text = query_text(self.text)
-        if not 1 <= self.k <= MAX_K:
+        if not 1 <= self.options["k"] <= MAX_K:
             raise UsageError(f"k must be from 1 to {MAX_K}.")
-        if not 0 <= self.offset <= MAX_RANK - self.k:
+        if not 0 <= self.options["offset"] <= MAX_RANK - self.options["k"]:
             raise UsageError(f"offset must not be negative, and with k may reach {MAX_RANK:,} hits at most.")
-        return text
+        return query_text(self.text)
 
 
-@dataclass(frozen=True)
 class Question:
     """A search of the promoted answers, by their questions."""
 
-    text: str
-    k: int = 5
-    mode: Mode = "hybrid"
-    _: KW_ONLY
-    workspaces: Sequence[str] | None = None
-    min_similarity: float | None = None
+    def __init__(self, text: str, **options: Unpack[QuestionOptions]) -> None:
+        self.text = text
+        self.options = {**defaults(QuestionOptions), **options}
 
 
 def query_text(written: str) -> str:
@@ -87,3 +38,22 @@ def query_text(written: str) -> str:
     if not text or len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query needs from 1 to {MAX_QUERY_CHARACTERS:,} characters.")
     return text
+
+
+def as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Gathers the filters into the one JSON value `filters`, where days are times. The other options stay apart."""
+    filters = {name: options.get(name) for name in defaults(Filters)}
+    for name, time in (("since", "00:00:00"), ("until", "24:00:00")):
+        filters[name] = filters[name] and f"{str(filters[name])[:10]} {time}Z"
+    workspaces = filters.pop("workspaces")
+    try:
+        written = json.dumps(filters, default=_date_text, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        raise UsageError("`where` may hold only text, finite numbers, true, false, dates and lists.") from None
+    return {**options, "workspaces": None if workspaces is None else list(workspaces), "filters": written}
+
+
+def _date_text(value: object) -> str:
+    if not isinstance(value, date):
+        raise TypeError
+    return value.isoformat()

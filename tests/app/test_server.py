@@ -65,6 +65,9 @@ async def reads_as_sales(client, hidden):
     assert (filtered["metadata"], filtered["workspaces"], filtered["context"]) == (where, ["sales"], hit["text"])
     assert "unknown operator" in await call("search", query="walrus", where={"date": {"after": "2024-01-01"}})
     assert [each["key"] for each in (await call("list_documents", where=where))["documents"]] == ["prices.md"]
+    assert (await call("list_documents", content_type="nothing", include_superseded=True))["documents"] == []
+    assert keys(await call("search", query="walrus", workspaces='["sales"]')) == ["plan.md", "prices.md"]
+    assert "workspace: Extra" in await call("search", query="walrus", workspace="board")
     assert await call("list_entities", prefix="a") == {"entities": []}
     assert await call("list_sources") == {"sources": [{"name": "docs", "documents": 2}]}
     assert await call("list_workspaces") == {"workspaces": [{"name": "sales", "documents": 2}]}

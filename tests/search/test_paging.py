@@ -26,13 +26,13 @@ def test_pages_of_any_size_are_cut_from_one_ranking_that_no_document_fills(hub, 
 
     for mode in ("hybrid", "vector", "keyword"):
         for text, share in ((f"walrus {vocabulary[0]}", 3), ('"walrus tusk"', 2), ("walrus", 1)):
-            whole = library.search(Query(text, 200, mode, per_document=share)).hits
+            whole = library.search(Query(text, k=200, mode=mode, per_document=share)).hits
             assert set(Counter(hit.id for hit in whole).values()) == {share}
             assert len({hit.citation for hit in whole}) == len(whole) == 61 * share
             assert all(one.score >= other.score - 1e-9 for one, other in pairwise(whole))
             paged = []
             while len(paged) < len(whole):
-                query = Query(text, generator.randrange(1, 70), mode, offset=len(paged), per_document=share)
+                query = Query(text, k=generator.randrange(1, 70), mode=mode, offset=len(paged), per_document=share)
                 paged += library.search(query).hits
             assert paged == whole, (mode, text)
             if mode != "vector" and '"' in text:
@@ -48,7 +48,7 @@ def test_a_hit_has_its_similarity_and_the_chunks_around_it_and_far_ones_can_be_d
     parts = [part.strip() for part in page("long", sections=6).replace("\n## ", "\0## ").split("\0")]
 
     def first(text, **options):
-        return library.search(Query(text, 1, **options)).hits[0]
+        return library.search(Query(text, k=1, **options)).hits[0]
 
     text = prose(("long", 1))
     assert first(text).context is None
