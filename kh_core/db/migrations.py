@@ -10,12 +10,15 @@ import psycopg
 from psycopg.sql import Identifier, Literal
 
 from kh_core.base.errors import HubError, UsageError
+from kh_core.db import exclusive
 from kh_core.db.health import require_pgvector
 from kh_core.db.login import Login
 from kh_core.db.names import GROUP_ROLES, Role, Server, name_after
 from kh_core.db.platform import setup as sql
 from kh_core.db.queries import Connection
 from kh_core.db.roles import provide_roles
+
+PATIENCE_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,7 @@ def _apply(connection: Connection, scripts: Scripts, vector_schema: str | None) 
         text = re.sub(r':"(worker|reader)"', lambda m: Identifier(roles[m[1]]).as_string(connection), script)
         connection.execute(text.encode())
 
+    _take_tables(connection, scripts.server)
     sql.create_ledger.format(**roles).run(connection)
     if scripts.server == "knowledge":
         sql.let_worker_own_tables.format(**roles).run(connection)
@@ -101,6 +105,18 @@ def _apply(connection: Connection, scripts: Scripts, vector_schema: str | None) 
     for script in scripts.functions.values():
         run(script)
     sql.stamp_schema.format(stamp=Literal(scripts.stamp), **roles).run(connection)
+
+
+def _take_tables(connection: Connection, server: Server) -> None:
+    """Takes every lock before the first change, so that an upgrade never holds some while it waits for a reader."""
+    try:
+        exclusive.take(connection, sql.tables.all(connection), PATIENCE_SECONDS)
+    except exclusive.Busy as busy:
+        who = f" (process {', '.join(map(str, busy.processes))})" if busy.processes else ""
+        raise HubError(
+            f"Cannot upgrade the {server} database while a client keeps a transaction open on it{who}: "
+            "let that end, then run `kh up`."
+        ) from None
 
 
 def _newer(server: Server) -> HubError:

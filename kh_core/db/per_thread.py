@@ -3,22 +3,27 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 import psycopg
 
 from kh_core.db.names import SERVERS, Server
 from kh_core.db.queries import Connection
 
+_CANCEL_SECONDS = 5
+
 
 class PerThread:
     def __init__(self, connect: Callable[[Server], Connection]) -> None:
         self._connect = connect
         self._local = threading.local()
+        self._opened: WeakKeyDictionary[threading.Thread, dict[str, Connection]] = WeakKeyDictionary()
         self._spare: dict[Server, list[Connection]] = {server: [] for server in SERVERS}
 
     def get(self, server: Server) -> Connection:
         held: dict[str, Connection] = vars(self._local)
         if server not in held or held[server].closed:
+            self._opened[threading.current_thread()] = held
             try:
                 held[server] = self._spare[server].pop()
             except IndexError:
@@ -34,6 +39,12 @@ class PerThread:
         except psycopg.OperationalError:
             return False
         return len(held) == len(SERVERS)
+
+    def cancel(self, thread: threading.Thread) -> None:
+        """Cancels whatever statement that thread is waiting for."""
+        for connection in list(self._opened.get(thread, {}).values()):
+            with suppress(psycopg.OperationalError):
+                connection.cancel_safe(timeout=_CANCEL_SECONDS)
 
     def pass_on(self) -> None:
         """Leaves the calling thread's connections to the next thread. A new one would have to fill its caches again."""

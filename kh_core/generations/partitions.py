@@ -1,6 +1,7 @@
 """A generation's three partitions: making, indexing, attaching and dropping them. Every step can be repeated."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from psycopg import errors
 from psycopg.sql import Identifier
 
 from kh_core.base.errors import HubError, UsageError
+from kh_core.db import exclusive
 from kh_core.db.knowledge import partitions as sql
 from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.queries import Connection, Statement
@@ -72,7 +74,7 @@ def attach(knowledge: Connection, number: int) -> None:
     with knowledge.transaction():
         if sql.set_attached.run(knowledge, number=number, attached=True):
             for table in TABLES:
-                if sql.detach_pending.first(knowledge, partition=f"kh_generations.{table}_{number}") is None:
+                if sql.detach_pending.first(knowledge, partition=_partition(table, number)) is None:
                     define(knowledge, sql.attach, number, table)
 
 
@@ -80,8 +82,8 @@ def missing_indexes(knowledge: Connection, number: int) -> list[str]:
     return sql.missing_indexes.all(knowledge, number=number)
 
 
-def has_index(knowledge: Connection, number: int, table: str) -> bool:
-    return sql.exists.one(knowledge, name=f"kh_generations.{table}_{number}_search")
+def has_index(knowledge: Connection, number: int, table: str, spare: bool = False) -> bool:
+    return sql.exists.one(knowledge, name=f"{_partition(table, number)}_{'spare' if spare else 'search'}")
 
 
 def index(knowledge: Connection, number: int, table: str) -> None:
@@ -91,11 +93,13 @@ def index(knowledge: Connection, number: int, table: str) -> None:
 
 
 def rebuild_index(knowledge: Connection, number: int, table: str) -> None:
-    """Writers wait meanwhile, and readers use the old index until the new one takes its name."""
+    """Writers wait meanwhile. Readers use the old index until the new one can take its name, which may be next time."""
     with claim(knowledge, f"index/{table}", [number], wait=True):
-        define(knowledge, sql.drop_spare, number, table)
-        _build_index(knowledge, number, table, as_spare=True)
-        define(knowledge, sql.adopt_index, number, table)
+        if not has_index(knowledge, number, table, spare=True):
+            _build_index(knowledge, number, table, as_spare=True)
+        with suppress(exclusive.Busy), knowledge.transaction():
+            exclusive.take(knowledge, [_partition(table, number)])
+            define(knowledge, sql.adopt_index, number, table)
 
 
 def _build_index(knowledge: Connection, number: int, table: str, as_spare: bool = False) -> None:
@@ -121,24 +125,54 @@ def until_done(statement: Callable[[], None]) -> None:
 
 
 def drop_indexes(knowledge: Connection, number: int) -> None:
-    for table in TABLES[1:]:
-        define(knowledge, sql.drop_index, number, table)
+    """They stay if a reader keeps hold of them, since they are dropped only to save time."""
+    indexed = [table for table in _INDEXES if has_index(knowledge, number, table)]
+    with suppress(exclusive.Busy), knowledge.transaction():
+        exclusive.take(knowledge, [_partition(table, number) for table in indexed])
+        for table in indexed:
+            define(knowledge, sql.drop_index, number, table)
 
 
 def drop(knowledge: Connection, number: int) -> bool:
-    """Readers that still hold this generation's head are told to ask again; none gets an empty answer."""
+    """Readers that still hold this generation's head are told to ask again; none gets an empty answer.
+
+    If a reader keeps hold of the tables, they are emptied, and a later call drops them.
+    """
     with claim(knowledge, "drop", [number], wait=True):
         known = sql.generation.first(knowledge, number=number)
         if known is None:
             return False
         sql.set_attached.run(knowledge, number=number, attached=False)
-        for table in TABLES:
-            pending = sql.detach_pending.first(knowledge, partition=f"kh_generations.{table}_{number}")
-            if pending is not None:
-                define(knowledge, sql.finish_detach if pending else sql.detach, number, table)
-        with corpus_lock(knowledge, known.dataset):
-            sql.forget.run(knowledge, number=number)
-            # In the order in which a search takes them, or the two could deadlock.
-            for table in ("chunk_vectors", "chunk_terms", "content_chunks"):
-                define(knowledge, sql.drop, number, table)
+        try:
+            _detach(knowledge, number)
+            with knowledge.transaction():
+                exclusive.take(knowledge, [_partition(table, number) for table in TABLES])
+                _clear(knowledge, known.dataset, number, sql.drop)
+                sql.forget.run(knowledge, number=number)
+        except exclusive.Busy:
+            _clear(knowledge, known.dataset, number, sql.empty)
+            return False
     return True
+
+
+def _detach(knowledge: Connection, number: int) -> None:
+    for table in TABLES:
+        pending = sql.detach_pending.first(knowledge, partition=_partition(table, number))
+        if pending is not None:
+            exclusive.wait_until_free(knowledge, [table, _partition(table, number)])
+            try:
+                with exclusive.impatiently(knowledge):
+                    define(knowledge, sql.finish_detach if pending else sql.detach, number, table)
+            except errors.ObjectNotInPrerequisiteState:  # another generation's detach is unfinished
+                raise exclusive.Busy from None
+
+
+def _clear(knowledge: Connection, dataset: str, number: int, statement: Statement) -> None:
+    with corpus_lock(knowledge, dataset):
+        sql.forget_contents.run(knowledge, number=number)
+        for table in TABLES:
+            define(knowledge, statement, number, table)
+
+
+def _partition(table: str, number: int) -> str:
+    return f"kh_generations.{table}_{number}"

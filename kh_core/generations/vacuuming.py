@@ -16,7 +16,8 @@ _REBUILD_ABOVE = 0.1  # of rows dead; past that, a new graph is made sooner than
 def vacuum(hub: Hub, generation: Generation) -> Counter[str]:
     knowledge, number = hub.knowledge, generation.number
     indexed = partitions.has_index(knowledge, number, _VECTORS)
-    rebuild = indexed and sql.dead_share.one(knowledge, number=number) > _REBUILD_ABOVE
+    unfinished = partitions.has_index(knowledge, number, _VECTORS, spare=True)
+    rebuild = unfinished or (indexed and sql.dead_share.one(knowledge, number=number) > _REBUILD_ABOVE)
     if rebuild:
         partitions.rebuild_index(knowledge, number, _VECTORS)
     partitions.until_done(lambda: _vacuum_vectors(knowledge, generation))

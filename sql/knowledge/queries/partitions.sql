@@ -54,14 +54,11 @@ with (m = 12, ef_construction = 24)
 create index {index} on {partition} using gin (lexemes) with (fastupdate = off)
 
 -- name: drop_index
-drop index if exists kh_generations.{index}
+drop index if exists kh_generations.{index}, kh_generations.{spare}
 
 -- name: adopt_index
-drop index kh_generations.{index};
+drop index if exists kh_generations.{index};
 alter index kh_generations.{spare} rename to {index}
-
--- name: drop_spare
-drop index if exists kh_generations.{spare}
 
 -- name: dead_share
 select n_dead_tup::real / greatest(n_live_tup + n_dead_tup, 1) from pg_stat_user_tables
@@ -92,9 +89,14 @@ alter table {parent} detach partition {partition} finalize
 -- name: drop
 drop table {partition}
 
--- name: forget
+-- name: empty
+delete from {partition}
+
+-- name: forget_contents
 with published as (delete from publications where generation = %(number)s),
      counted as (delete from term_counts where generation = %(number)s),
-     marked as (delete from staged_conversions where generation = %(number)s),
-     staged as (delete from staged_chunks where generation = %(number)s)
+     marked as (delete from staged_conversions where generation = %(number)s)
+delete from staged_chunks where generation = %(number)s
+
+-- name: forget
 delete from generations where number = %(number)s

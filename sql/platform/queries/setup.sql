@@ -28,6 +28,11 @@ select set_config('statement_timeout', '0', true), pg_advisory_xact_lock(hashtex
 -- Needs no right where the provider has created it already.
 create extension if not exists vector schema public;
 
+-- name: tables
+-- Every read starts at `binding`. Taken first, it keeps new readers from holding a table that is yet to be taken.
+select oid::regclass::text from pg_class
+where relnamespace = to_regnamespace('kh') and relkind in ('r', 'p', 'v') order by relname <> 'binding', oid;
+
 -- name: create_ledger
 -- Our schema, and the record of the migrations that have run in it.
 create schema if not exists kh;
