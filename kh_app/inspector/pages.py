@@ -27,7 +27,7 @@ def refuse_writes(hub: Hub) -> None:
 
 def overview(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     # A source's own faults are on its row, which is current even where no daemon reviews them.
-    others = faults.current(hub, apart_from=faults.OF_SOURCES)
+    others = status.current_faults(hub, apart_from=faults.OF_SOURCES)
     return {"sources": sorted(status.sources(hub), key=lambda source: str(source.ref)), "faults": others}
 
 

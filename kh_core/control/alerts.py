@@ -1,12 +1,14 @@
 """Alerts. A fault alerts once when it appears and once when it clears, however long it stands."""
 
+from collections.abc import Iterable
+
 import psycopg
 
 from kh_core.base import links
 from kh_core.base.errors import HubError
 from kh_core.control import notify
 from kh_core.control.startup import prepare_for_writing
-from kh_core.control.work import KINDS
+from kh_core.control.work import KINDS, Kind
 from kh_core.db.locks import claim
 from kh_core.db.platform import faults as sql
 from kh_core.generations.health import Check
@@ -69,23 +71,29 @@ def review_if_wanted(hub: Hub) -> None:
         review(hub)
 
 
+def failed_runs(hub: Hub, kinds: Iterable[Kind]) -> dict[str, tuple[str, str]]:
+    """The lanes whose last run failed. One that has gone is left out, since no later run would ever clear it."""
+    lanes, found = {(lane.dataset, lane.name) for kind in kinds for lane in kind.lanes(hub) if lane.enabled}, {}
+    for (dataset, lane), run in queue.last_ended(hub).items():
+        if run.state == "failed" and (dataset, lane) in lanes:
+            what = f"{dataset}/{lane}".replace("/@", " ").strip()
+            title = f"A worker died in a run of {what}" if run.error == leases.DIED else f"A run of {what} failed"
+            found[f"run/{dataset}/{lane}"] = title, f"{run.error}\n{links.dagster(hub.home, run.dagster_run_id)}"
+    return found
+
+
 def _observe(hub: Hub) -> dict[str, tuple[str, str]]:
     """The title and advice of each fault that holds now, by its key."""
     found: dict[str, tuple[str, str]] = {}
     last = queue.last_ended(hub)
-    # A failure is no fault once its lane has gone, since no later run would ever clear it.
-    lanes = {(lane.dataset, lane.name) for kind in KINDS for lane in kind.lanes(hub) if lane.enabled}
+    enabled = set(hub.sources(lambda source: source.enabled))
     if hub.catalog_problem:
         found["catalog"] = "The catalog is invalid", f"{hub.catalog_problem} The last good one stays in use."
 
     def run_link(dataset: str, lane: str) -> str:
         return links.dagster(hub.home, last[dataset, lane].dagster_run_id if (dataset, lane) in last else None)
 
-    for (dataset, lane), run in last.items():
-        if run.state == "failed" and (dataset, lane) in lanes:
-            what = f"{dataset}/{lane}".replace("/@", " ").strip()
-            title = f"A worker died in a run of {what}" if run.error == leases.DIED else f"A run of {what} failed"
-            found[f"run/{dataset}/{lane}"] = title, f"{run.error}\n{run_link(dataset, lane)}"
+    found |= failed_runs(hub, KINDS)
     # A run that is under way may yet find that the missing files have only moved.
     busy = queue.busy_lanes(queue.open_runs(hub))
     already = {row.key for row in sql.faults.all(hub.platform)}
@@ -103,7 +111,7 @@ def _observe(hub: Hub) -> dict[str, tuple[str, str]]:
             f"It has had no complete listing for too long: `kh status` says why.\n{run_link(ref.dataset, ref.name)}",
         )
     for ref, feeds in feed_status.failing(hub).items():
-        if (ref.dataset, ref.name) in lanes and (lasting := [f for f in feeds if f.failures >= _FEED_FAILURES]):
+        if ref in enabled and (lasting := [f for f in feeds if f.failures >= _FEED_FAILURES]):
             advice = f"{feed_status.describe(lasting)}\n{links.inspector(hub.home, f'sources/{ref}')}"
             found[f"feeds/{ref}"] = f"A feed of {ref} keeps failing", advice
     return found

@@ -12,6 +12,7 @@ from kh_core.db.platform import generations as generations_sql
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub
 from kh_core.pipeline import building
+from kh_core.runs import queue
 from kh_core.runs.run import Options, Run
 from kh_core.runs.window import is_night
 
@@ -63,8 +64,15 @@ class Activated:
 
 def listing(hub: Hub, dataset: str | None) -> list[GenerationStatus]:
     chunks = dict(sql.generation_sizes.all(hub.knowledge))
+    last, busy = queue.last_ended(hub), queue.busy_lanes(queue.open_runs(hub))
+
+    def state(generation: generations.Generation) -> str:
+        lane = generation.dataset, queue.BUILD
+        has_failed = lane in last and last[lane].state == "failed" and lane not in busy
+        return "failed" if generation.state == "building" and has_failed else generation.state
+
     return [
-        GenerationStatus(g.number, g.dataset, g.state, g.stored_recipe, chunks.get(g.number, 0), g.checks)
+        GenerationStatus(g.number, g.dataset, state(g), g.stored_recipe, chunks.get(g.number, 0), g.checks)
         for g in generations.of(hub, dataset)
     ]
 

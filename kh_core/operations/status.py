@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from kh_core.control import waiting, work
+from kh_core.control import alerts, waiting, work
 from kh_core.control.waiting import Wait
 from kh_core.db.knowledge.sources import SourceState
 from kh_core.db.platform import catalog as catalog_sql
@@ -75,8 +75,14 @@ def status(hub: Hub, dataset: str | None = None) -> Status:
         runs=[run for run in queue.open_runs(hub) if dataset in (None, run.dataset)],
         generations=rebuilding.listing(hub, dataset),
         tokens=sum(tokens for (name, _), tokens in Spending(hub).tokens.items() if dataset in (None, name)),
-        faults=faults.current(hub),
+        faults=current_faults(hub),
     )
+
+
+def current_faults(hub: Hub, apart_from: tuple[str, ...] = ()) -> list[faults.Fault]:
+    """The stored faults, and the failed work that no source's row shows, which only a review of alerts would store."""
+    failed = alerts.failed_runs(hub, [kind for kind in work.KINDS if kind is not work.INGEST])
+    return [*faults.current(hub, (*apart_from, *failed)), *(faults.Fault(*fault) for fault in failed.values())]
 
 
 def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:

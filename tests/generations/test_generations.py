@@ -87,6 +87,20 @@ def test_a_generation_that_fails_a_check_is_not_activated(filled):
     assert filled.json("eval", judged, "--generation", 2)["mrr"] == 1
 
 
+def test_a_build_that_fails_says_so_until_one_succeeds(filled):
+    filled.embedding["model"] = "dearer-model"
+    filled.embedder.quota = 0
+    filled.save()
+    filled.kh("generations", "build", "--now", status=1)
+    assert states(filled) == {1: "active", 2: "failed"}
+    (fault,) = filled.json("status")["faults"]
+    assert "quota is spent" in fault["advice"]
+
+    filled.embedder.quota = None
+    filled.kh("generations", "build", "--now")
+    assert (states(filled), filled.json("status")["faults"]) == ({1: "retired", 2: "active"}, [])
+
+
 def test_checks_that_end_after_a_forced_activation_leave_that_generation_active(filled, monkeypatch):
     filled.dataset["recipe"]["language"] = "simple"
     filled.dataset["generations"] = {"activation": "manual"}

@@ -78,7 +78,7 @@ def test_a_dropped_dataset_passes_an_idle_reader_and_its_tables_go_at_night(hub,
     hub.synchronise()
     tables = "select count(*) from pg_tables where schemaname = 'kh_generations'"
     with idle_reader(hub, library):
-        without_making_anyone_wait(hub, lambda: hub.kh("drop", "default", "--reason", "over"))
+        without_making_anyone_wait(hub, lambda: hub.kh("drop", "default", "--reason", "over", "--yes"))
         assert hub.sql("select count(*) from conversions") == [(0,)]
     night(hub)
     assert hub.sql(tables) == [(0,)]
@@ -90,11 +90,11 @@ def test_an_upgrade_waits_for_an_idle_reader_without_stopping_the_others(hub, li
     hub.synchronise()
     newer = shutil.copytree(SQL_ROOT, tmp_path / "sql")
     (newer / "knowledge/migrations/999_later.sql").write_text("alter table content_items add column later integer")
-    upgrade = Servers(hub.home / ".kh", hub.mode, newer).up
+    servers = Servers(hub.home / ".kh", hub.mode, newer)
     with idle_reader(hub, library), pytest.raises(HubError, match="transaction open"):
-        without_making_anyone_wait(hub, upgrade)
-    upgrade()
-    assert hub.sql("select distinct later from content_items") == [(None,)]
+        without_making_anyone_wait(hub, servers.up)
+    with servers.connect("knowledge") as upgraded:
+        assert upgraded.execute("select distinct later from content_items").fetchall() == [(None,)]
 
 
 def test_a_read_that_times_out_is_cancelled_in_postgres(hub, library):
