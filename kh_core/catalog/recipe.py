@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from kh_core.base.urls import is_web_url
 from kh_core.catalog.base import OneOrMore, Settings, names_a_function
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 MOST_DIMENSIONS = 4000  # what pgvector can index
 INDEX_VERSION = 2
 """Raised when the same recipe comes to give other chunks or terms, so that each dataset builds a new generation."""
@@ -26,7 +27,7 @@ def _fingerprint(value: object) -> str:
 
 class Embedding(Settings):
     provider: Literal["local", "openai", "python"] = "local"
-    model: str = Field(default=DEFAULT_MODEL, min_length=1)
+    model: str = Field(default=ENGLISH_MODEL, min_length=1)
     file: str | None = None
     """The ONNX file within a local model; by default its int8 one."""
     pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
@@ -54,7 +55,7 @@ class Embedding(Settings):
             for key in keys:
                 if provider != self.provider and getattr(self, key) is not None:
                     raise ValueError(f"`{key}` needs `provider: {provider}`")
-        if self.provider == "openai" and self.model == DEFAULT_MODEL and "model" not in self.model_fields_set:
+        if self.provider == "openai" and self.model == ENGLISH_MODEL and "model" not in self.model_fields_set:
             raise ValueError("`provider: openai` needs a `model`, such as text-embedding-3-small")
         if self.provider == "python" and "${" not in self.model:
             names_a_function(self.model)

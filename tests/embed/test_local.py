@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kh_core.catalog.recipe import Embedding
+from kh_core.catalog.recipe import ENGLISH_MODEL, Embedding
 from kh_core.chunk.splitter import split_many
 from kh_core.embed.model import EmbeddingError, InputRefused, open_model
 from kh_core.embed.model_files import find_files
@@ -19,15 +19,15 @@ TEXTS = ["Staff get 25 days of annual leave.", "Restart the database after an up
 
 @pytest.fixture(scope="module")
 def model():
-    return open_model(Embedding(), Path())
+    return open_model(Embedding(model=ENGLISH_MODEL), Path())
 
 
 @pytest.fixture
 def folder(tmp_path):
-    files = find_files(Embedding(), Path())
+    files = find_files(ENGLISH_MODEL, None, Path())
     folder = tmp_path / "mine"
     (folder / "1_Pooling").mkdir(parents=True)
-    (folder / "model.onnx").symlink_to(files.onnx)
+    (folder / "model.onnx").symlink_to(files.weights)
     (folder / "tokenizer.json").symlink_to(files.tokenizer)
     return folder
 
@@ -54,7 +54,7 @@ def test_a_long_query_is_cut_but_a_long_document_never_is(model):
 
 
 def test_chunks_fit_the_window_with_the_prefix():
-    model = open_model(Embedding(document_prefix="search document: ", max_tokens=40), Path())
+    model = open_model(Embedding(model=ENGLISH_MODEL, document_prefix="search document: ", max_tokens=40), Path())
     [chunks] = split_many([("# 見出し\n\n" + "{a:[1,2]} 漢字 한국어 " * 60, ())], 1000, model)
     assert len(model.embed([chunk.embed_text for chunk in chunks]).vectors) == len(chunks) > 10
 
@@ -64,7 +64,7 @@ def test_a_folder_is_run_with_its_own_pooling_and_length(model, folder):
     (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_cls_token": True}))
     mine = open_model(Embedding(model="mine"), folder.parent)
     assert mine.max_tokens == 100
-    first_token = open_model(Embedding(pooling="cls"), Path()).embed_query("leave")
+    first_token = open_model(Embedding(model=ENGLISH_MODEL, pooling="cls"), Path()).embed_query("leave")
     np.testing.assert_allclose(mine.embed_query("leave"), first_token)
     assert first_token @ model.embed_query("leave") < 0.99
 
@@ -86,9 +86,9 @@ def embed_elsewhere(home, **environment):
     """Embeds TEXTS and a long query with the default model, in a new process."""
     code = f"""
 import json, pathlib
-from kh_core.catalog.recipe import Embedding
+from kh_core.catalog.recipe import ENGLISH_MODEL, Embedding
 from kh_core.embed.model import open_model
-model = open_model(Embedding(), pathlib.Path({str(home)!r}))
+model = open_model(Embedding(model=ENGLISH_MODEL), pathlib.Path({str(home)!r}))
 vectors = [*model.embed({TEXTS}).vectors, model.embed_query("word " * 5000)]
 print(json.dumps([model.max_tokens, model.count_tokens({TEXTS}), [vector.tolist() for vector in vectors]]))
 """
@@ -105,7 +105,7 @@ def assert_agrees(process, model):
 def test_with_no_network_the_error_names_the_model_and_a_folder_that_then_serves(model, folder, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     error = embed_elsewhere(tmp_path, **offline).stderr.splitlines()[-1]
-    assert f"hf download {Embedding().model}" in error
+    assert f"hf download {ENGLISH_MODEL}" in error
     shutil.copytree(folder, error.partition("copy that folder to ")[2].removesuffix("."), symlinks=True)
     assert_agrees(embed_elsewhere(tmp_path, **offline), model)
 
@@ -121,9 +121,9 @@ def test_a_cached_model_needs_no_hub_client(model):
     model.embed(TEXTS)
     code = """
 import sys, pathlib
-from kh_core.catalog.recipe import Embedding
+from kh_core.catalog.recipe import ENGLISH_MODEL, Embedding
 from kh_core.embed.model import open_model
-open_model(Embedding(), pathlib.Path()).embed_query("leave")
+open_model(Embedding(model=ENGLISH_MODEL), pathlib.Path()).embed_query("leave")
 assert "huggingface_hub" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
