@@ -1,4 +1,4 @@
-"""A source's `include` or `exclude` patterns, which read as in .gitignore."""
+"""A source's `include` or `exclude` patterns, which read as in .gitignore, except that none is a comment."""
 
 import re
 import unicodedata
@@ -14,6 +14,7 @@ class Patterns:
         from pathspec import GitIgnoreSpec
 
         patterns = [re.sub(r"^(!?)\./", r"\1/", unicodedata.normalize("NFC", pattern)) for pattern in written]
+        patterns = [re.sub(r"^#", r"\\#", pattern) for pattern in patterns]
         try:
             self._match = GitIgnoreSpec.from_lines(patterns).match_file
         except (ValueError, re.error) as error:

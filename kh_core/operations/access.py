@@ -43,7 +43,7 @@ def _reasons(hub: Hub, dataset: str, copy: CopyAccess, workspace: str, visible: 
     elif (is_listed or is_linked) and copy.excluded:
         yield f"the patterns of {copy.source} now leave {copy.key} out"
     elif workspace in copy.withheld:
-        yield f"{copy.key} left a prefix that now matches nothing: mend the map, or run `kh approve {copy.source}`"
+        yield f"the text of {copy.key} is from a narrower prefix: mend the map, or run `kh approve {copy.source}`"
     elif is_listed and copy.served and copy.missing:
         yield f"the text of {copy.key} has moved to where this workspace is not given"
     elif is_listed or is_linked:

@@ -16,7 +16,8 @@ from kh_core.db.knowledge import narrowing as narrowing_sql
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.db.locks import claim, corpus_lock, refresh_statistics
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.pipeline import narrowing, renames, transforming, vacated
+from kh_core.pipeline import narrowing, renames, transforming
+from kh_core.pipeline.widening.listed import Widenings
 from kh_core.records import brake, narrowings
 from kh_core.runs import deferral
 from kh_core.sources.former_names import FormerNames
@@ -36,6 +37,8 @@ class Listing:
     has_news: bool = False
     names: FormerNames | None = None
     """Looked up only where the listing differs from the last."""
+    widenings: Widenings | None = None
+    """For a source that has a workspace map."""
 
 
 def list_source(
@@ -59,7 +62,8 @@ def list_source(
             listing.has_news |= bool(sql.mark_missing.run(knowledge, automatic=automatic, prompted=prompted, **where))
         if listing.counts["missing"] or reader.unseen:
             narrowing_sql.narrow_gone.run(knowledge)
-            narrowing.follow_settings(reader, reader.unseen)
+            map_is_away = listing.widenings is not None and listing.widenings.map.is_away
+            narrowing.follow_settings(reader, reader.unseen, map_is_away=map_is_away)
         if listing.counts["missing"] or listing.counts["added"]:
             narrowing_sql.narrow_to_successors.run(knowledge, dataset=ref.dataset)
         if listing.names:
@@ -87,7 +91,8 @@ def list_source(
 def _record(reader: Reader, listing: Listing) -> None:
     """Carries out the plan for the documents that are there."""
     knowledge, where = reader.hub.knowledge, {"dataset": reader.ref.dataset, "source": reader.ref.name}
-    guard = vacated.Guard(reader, reader.map) if reader.map else None
+    if listing.widenings:
+        listing.has_news |= listing.widenings.hold_known()
     sql.forget_skipped.run(knowledge, **where)
     renames.make_way(knowledge)
     sql.update_known.run(knowledge, transformed=bool(reader.transforms), **where)
@@ -95,10 +100,8 @@ def _record(reader: Reader, listing: Listing) -> None:
     sql.remember_keys.run(knowledge, **where)
     if listing.counts["added"]:
         sql.inherit_unlinks.run(knowledge, **where)
-    if guard:
-        changed, notes = guard.apply()
-        listing.has_news |= changed
-        listing.notes += notes
+    if listing.widenings:
+        listing.has_news |= listing.widenings.hold_new()
 
 
 @contextmanager
@@ -139,7 +142,9 @@ def survey(hub: Hub, reader: Reader, checkpoint: Callable[[], None], automatic: 
             if reader.is_window:
                 counts["missing"] = 0
             names = names or (FormerNames(reader) if counts["missing"] else None)
-            yield Listing(counts, reader.problems, reader.notes, counts["moved"] > 0, names)
+            widenings = Widenings(reader, reader.map, names) if reader.map else None
+            reader.notes += widenings.notes() if widenings else []
+            yield Listing(counts, reader.problems, reader.notes, counts["moved"] > 0, names, widenings)
 
 
 def _inspect(reader: Reader, names: FormerNames | None, total: int, checkpoint: Callable[[], None]) -> None:

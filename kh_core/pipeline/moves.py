@@ -48,20 +48,20 @@ def _matches(run: Run, departures: dict[int, Departure]) -> list[tuple[Arrival, 
         return []
     texts = DepartedTexts()
     rows = list(departures.values())
-    for row, markdown in zip(rows, _texts(run, [row.conversion_id for row in rows]), strict=True):
+    for row, markdown in zip(rows, texts_of(run, [row.conversion_id for row in rows]), strict=True):
         texts.add(row.id, row.key, markdown)
-    for markdown in _texts(run, sql.neighbours.all(knowledge, document=(own or rows)[0].id, **run.scope)):
+    for markdown in texts_of(run, sql.neighbours.all(knowledge, document=(own or rows)[0].id, **run.scope)):
         texts.add_bystander(markdown)
     return [
         (arrival, match)
-        for arrival, markdown in zip(arrivals, _texts(run, [row.conversion_id for row in arrivals]), strict=True)
+        for arrival, markdown in zip(arrivals, texts_of(run, [row.conversion_id for row in arrivals]), strict=True)
         for match in texts.matches(arrival.key, markdown)
         if match.departed != arrival.id and run.lane in (arrival.source, departures[match.departed].source)
     ]
 
 
-def _texts(run: Run, conversions: Sequence[int]) -> Iterator[str]:
-    """One that was withdrawn meanwhile is empty."""
+def texts_of(run: Run, conversions: Sequence[int]) -> Iterator[str]:
+    """The Markdown of each conversion. One that was withdrawn meanwhile is empty."""
     for start in range(0, len(conversions), _BATCH):
         run.checkpoint()
         batch = list(conversions[start : start + _BATCH])

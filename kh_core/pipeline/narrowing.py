@@ -13,11 +13,17 @@ from kh_core.sources.reader import Reader
 EVERYTHING = ("",)
 
 
-def follow_settings(reader: Reader, unseen: Sequence[str], lost: Collection[str] = ()) -> None:
-    """Applies a source's patterns and map, and the `lost` workspaces, to its missing and unseen documents."""
+def follow_settings(
+    reader: Reader, unseen: Sequence[str], lost: Collection[str] = (), map_is_away: bool = False
+) -> None:
+    """Applies a source's patterns and map, and the `lost` workspaces, to its missing and unseen documents.
+
+    A map that is away says nothing of the documents that are missing with it.
+    """
 
     def narrowed(document: Unlisted) -> Unlisted:
-        given = reader.map.workspaces(document.key) if reader.map else set(document.workspaces).difference(lost)
+        listed = None if map_is_away and document.missing else reader.map
+        given = listed.workspaces(document.key) if listed else set(document.workspaces).difference(lost)
         return _within(document, given)._replace(excluded=document.excluded or reader.excludes(document.key))
 
     where = {"dataset": reader.ref.dataset, "source": reader.ref.name}

@@ -52,7 +52,8 @@ def preview(hub: Hub, ref: SourceRef) -> Preview:
         emptied=gone > 0 and sql.present.one(hub.knowledge) == 0,
     )
     over_budget = settings.tokens is not None and counts["tokens"] > settings.tokens
-    return Preview(counts, bool(held or over_budget), plan, listing.problems + listing.notes)
+    widens = listing.widenings and listing.widenings.notes()
+    return Preview(counts, bool(held or over_budget or widens), plan, listing.problems + listing.notes)
 
 
 class _Moves:

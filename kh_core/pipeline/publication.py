@@ -13,6 +13,7 @@ from kh_core.db.queries import Select
 from kh_core.generations import generations, partitions, writing
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import catching_up, chunking
+from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake, updating
 from kh_core.runs import queue
 from kh_core.runs.run import Paused, Run, batches_of
@@ -27,6 +28,7 @@ _SCANNABLE_CHUNKS = 50_000
 def begin(run: Run, active: Generation) -> list[ReadyDocument]:
     """Gives the documents that the brake lets through, and readies the generation for them."""
     knowledge = run.hub.knowledge
+    hold_changed_copies(run)  # the stage that converted them may not have finished
     with corpus_lock(knowledge, run.dataset):
         brake.apply(run.hub, run.ref)
     sizes = sql.sizes.one(knowledge, generation=active.number, **run.scope)

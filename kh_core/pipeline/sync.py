@@ -9,6 +9,7 @@ from kh_core.db.locks import corpus_lock
 from kh_core.generations import generations
 from kh_core.pipeline import caches, chunking, embedding, extraction, moves, publication, reingest, waves
 from kh_core.pipeline.listing import list_source
+from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake
 from kh_core.runs import deferral, queue
 from kh_core.runs.run import Paused, Run
@@ -39,6 +40,7 @@ def list_documents(run: Run) -> Counter[str]:
 def extract_markdown(run: Run) -> Counter[str]:
     run.await_night()
     counts = extraction.extract(run)
+    hold_changed_copies(run)
     if followed := moves.follow(run):
         run.count(Counter(followed=followed))
     return counts

@@ -57,7 +57,7 @@ def describe(plan: HeldPlan) -> str:
         "removals": plan.removals,
         "rewrites": plan.rewrites,
         "documents over the token budget": plan.costly,
-        "files that would gain workspaces by leaving a mapped folder": plan.widenings,
+        "files that would gain workspaces under a shorter prefix": plan.widenings,
     }
     return ", ".join(f"{count:,} {name}" for name, count in parts.items() if count) + f" (plan {plan.digest})"
 

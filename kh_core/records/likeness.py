@@ -1,16 +1,20 @@
 """Recognises a text that has left one place and turned up, perhaps a little changed, in another."""
 
 import heapq
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kh_core.base.words import pairs_of
+from kh_core.base.words import pairs_of, words_of
 
 _SAMPLE = 256
 """How many of a text's pairs of words stand for it."""
 _MOST_SHARERS = 8
 _SIMILAR, _SAME_UNDER_ITS_NAME, _SAME = 0.6, 0.7, 0.9
+_SKETCH = 32
+_TELLING = 30
+"""A text with fewer pairs of words may be part of another by chance."""
 
 
 class Match(NamedTuple):
@@ -18,6 +22,8 @@ class Match(NamedTuple):
     kept: float
     """The share of the departed text that the arrival holds."""
     is_same_document: bool
+    is_contained: bool
+    """The arrival holds nearly all of it, perhaps among much else."""
 
 
 class _Text(NamedTuple):
@@ -64,7 +70,19 @@ class DepartedTexts:
             if 2 * len(own & pairs) < len(own):
                 continue
             least = _SAME_UNDER_ITS_NAME if text.name == _name(key) else _SAME if own else 1
-            yield Match(number, kept, kept >= least and 2 * text.size >= len(pairs))
+            is_same = kept >= least and 2 * text.size >= len(pairs)
+            yield Match(number, kept, is_same, kept >= max(least, _SAME) and text.size >= _TELLING)
+
+
+def shingles_of(markdown: str) -> set[int]:
+    """Hashes of a text's runs of three words. They are the same in every process, so they can be stored."""
+    words = [*words_of(markdown.casefold()), "", ""]
+    return {zlib.crc32(" ".join(run).encode()) for run in zip(words, words[1:], words[2:], strict=False)}
+
+
+def sketch_of(markdown: str) -> list[int]:
+    """A few of a text's shingles, most of which a changed copy still has."""
+    return heapq.nsmallest(_SKETCH, shingles_of(markdown))
 
 
 def _name(key: str) -> str:

@@ -130,3 +130,20 @@ def test_a_map_that_is_mended_with_a_typing_error_releases_nothing(hub):
     (hub.docs / "pay").rename(hub.docs / "wages")
     assert synchronise_with(pay="hr") == synchronise_with(wagse="hr") == []
     assert synchronise_with() == ["public"]
+
+
+def test_recycle_bins_and_snapshots_are_skipped_and_no_pattern_is_a_comment(hub, monkeypatch):
+    bins = ["#recycle", "#snapshot", "@Recycle", "@Recently-Snapshot", "~snapshot", "$RECYCLE.BIN", "RECYCLER"]
+    bins += ["Network Trash Folder", "@GMT-2026.01.31-07.00.00", "team/#Recycle", ".Trash-1000"]
+    kept = ["#general", "recycle", "recycled", "snapshots", "trash"]
+    for folder in (*bins, *kept, "#private"):
+        hub.write(f"{folder}/case.md", note("grievance", folder))
+    hub.sources["docs"]["exclude"] = ["#private/"]
+    hub.dataset["brake"] = {"at_least": 1}
+    hub.save()
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("kh_core.sources.files.walk.hidden_reason", lambda name: None)
+        hub.synchronise()
+    hub.synchronise()
+    assert hub.found("grievance", "-k", 50) == [f"{folder}/case.md" for folder in kept]
+    assert sorted(hub.documents("--state", "skipped")) == sorted(f"{folder}/" for folder in bins)

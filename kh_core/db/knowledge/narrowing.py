@@ -10,6 +10,7 @@ class Unlisted(NamedTuple):
     key: str
     workspaces: list[str]
     excluded: bool
+    missing: bool
 
 
 class Present(NamedTuple):

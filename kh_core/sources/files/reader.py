@@ -85,17 +85,19 @@ class FileReader(Reader):
         self.conversion = self.conversion.model_copy(update={"encoding": encoding, "as_text": as_text})
         self._cache_key = cache(lambda found: found.cache_key(self.conversion))
         if source.mappings is not None:
-            self.map = WorkspaceMap(source.workspaces, source.mappings)
+            self.map = WorkspaceMap(source.workspaces, source.mappings, "catalog")
 
     def _patterns(self, written: list[str]) -> Patterns | None:
         return Patterns(written, self.ref.name) if written else None
 
     def read_map(self, map_file: Callable[[], bytes | None]) -> WorkspaceMap:
         """The map for one listing: that of the catalog if it has one, or else the folder's own."""
-        mappings = self.source.mappings
-        if mappings is None:
-            mappings = [] if (data := map_file()) is None else parse_map(data, self.ref.name)
-        self.map = WorkspaceMap(self.source.workspaces, mappings)
+        if self.source.mappings is not None:
+            self.map = WorkspaceMap(self.source.workspaces, self.source.mappings, "catalog")
+        elif (data := map_file()) is not None:
+            self.map = WorkspaceMap(self.source.workspaces, parse_map(data, self.ref.name), "file")
+        else:
+            self.map = WorkspaceMap(self.source.workspaces, [], None)
         return self.map
 
     def origin(self, settings: Raw) -> str | None:
@@ -111,7 +113,7 @@ class FileReader(Reader):
         return (place if "://" in place else os.path.normpath(self.hub.home / typed_path(place))).rstrip("/") + "/"
 
     def excludes(self, key: str) -> bool:
-        return not self.wants(key)
+        return not self.wants(key) or hidden_folder(key) is not None
 
     def covers(self, key: str) -> bool:
         return self._include is None or self._include.match(key)

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -49,8 +50,12 @@ def enclosing(key: str) -> Iterator[str]:
 
 
 class WorkspaceMap:
-    def __init__(self, base: Sequence[str], mappings: Sequence[Mapping]) -> None:
-        self._base = sorted(set(base))
+    def __init__(
+        self, base: Sequence[str], mappings: Sequence[Mapping], origin: Literal["catalog", "file"] | None
+    ) -> None:
+        self.base = sorted(set(base))
+        self.origin = origin
+        """Where the mappings are written. None if neither the catalog nor the folder has any."""
         self._by_prefix: dict[str, list[str]] = {}
         for mapping in mappings:
             prefix = _segments(mapping.path_prefix)
@@ -67,16 +72,12 @@ class WorkspaceMap:
             if not key:
                 break
             key = key.rpartition("/")[0]
-        return self._base if found is None else found
+        return self.base if found is None else found
 
     @property
     def prefixes(self) -> dict[str, list[str]]:
         """Each prefix, with the workspaces that it gives."""
         return self._by_prefix
-
-    def prefix_of(self, key: str) -> str:
-        """The longest prefix that matches, which is empty if none does."""
-        return next((path for path in enclosing(key) if path in self._by_prefix), "")
 
     def vacant(self, unseen: Sequence[str]) -> list[str]:
         """The prefixes that have matched no file, but for those whose files an error could have hidden."""

@@ -50,5 +50,7 @@ group by dataset, source order by dataset, source
 -- The day's losses have been seen with this plan, so the sum starts again.
 with seen as (delete from source_losses where dataset = %(dataset)s and source = %(source)s),
      ended as (update sources set held_size = null where dataset = %(dataset)s and name = %(source)s)
-update source_documents set hold = null, withheld = '{}', approved = approved or hold is not null, waits = null
+update source_documents
+set hold = null, approved = approved or hold is not null, waits = null, withheld = '{}', left_prefix = null,
+    approved_input = case when withheld <> '{}' then input_mark else approved_input end
 where dataset = %(dataset)s and source = %(source)s and is_held

@@ -67,10 +67,10 @@ create temporary table if not exists arrived (like source_documents, departure b
 with moved as (
     update source_documents d
     set (key, key_mark, location, stamp, input_hash, input_mark, converter, size, workspaces, withheld, left_prefix,
-         under_prefix, url, title, author, dated_at, modified_at, metadata, next_conversion_id, todo, waits, key_is_url,
+         approved_input, url, title, author, dated_at, modified_at, metadata, next_conversion_id, todo, waits, key_is_url,
          kept_conversion_id)
       = (a.key, a.key_mark, a.location, a.stamp, a.input_hash, a.input_mark, a.converter, a.size, a.workspaces, a.withheld,
-         a.left_prefix, a.under_prefix, a.url, a.title, a.author, a.dated_at, a.modified_at, a.metadata,
+         a.left_prefix, a.approved_input, a.url, a.title, a.author, a.dated_at, a.modified_at, a.metadata,
          a.next_conversion_id, a.todo, a.waits, a.key_is_url, a.kept_conversion_id),
         linked = a.linked || case when keeps_links then d.linked else '{}' end,
         shared_links = case when keeps_links then d.shared_links else '{}' end,

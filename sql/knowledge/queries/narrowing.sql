@@ -1,6 +1,6 @@
 -- name: documents
 -- A source's documents that are missing or lie where its listing could not look.
-select id, key, workspaces, excluded from source_documents
+select id, key, workspaces, excluded, missing_listings > 0 as missing from source_documents
 where dataset = %(dataset)s and source = %(source)s and record_id is not null
   and (missing_listings > 0 or lies_under(key, %(unseen)s))
 

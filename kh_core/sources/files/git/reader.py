@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from kh_core.base.errors import DocumentError, HubError
+from kh_core.base.file_names import NAMES_VERSION
 from kh_core.catalog.sources.files import GitSource
 from kh_core.convert import registry
 from kh_core.convert.converter import Converter
@@ -91,7 +92,7 @@ class GitReader(FileReader):
         """Stands for all that a listing depends on, besides the commit."""
         converters = [(each.extensions, each.cache_key(self.conversion)) for each in registry.FORMATS.values()]
         settings = (self.source.model_dump(), self.conversion.model_dump(), converters, self.map and self.map.prefixes)
-        return self.hub.marker(self.ref.dataset).input(repr((settings, self.code_version)).encode())
+        return self.hub.marker(self.ref.dataset).input(repr((settings, self.code_version, NAMES_VERSION)).encode())
 
     def _keys_to_look_at(self, clone: Clone, tree: Tree) -> list[str] | None:
         """The keys that later commits have touched or the last listing left open, or None for all keys."""

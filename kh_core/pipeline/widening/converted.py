@@ -1,0 +1,93 @@
+"""Applies the rule to texts that are about to be published, which may be changed copies of restricted ones."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from psycopg.types.json import Jsonb
+
+from kh_core.db.knowledge import widening as sql
+from kh_core.db.knowledge.widening import File, Place
+from kh_core.db.locks import corpus_lock
+from kh_core.pipeline.moves import texts_of
+from kh_core.pipeline.widening.holds import Holds, name_of, places_by_input, readers_of
+from kh_core.pipeline.widening.marked_map import MarkedMap
+from kh_core.records.likeness import DepartedTexts, shingles_of, sketch_of
+from kh_core.runs.run import Run
+from kh_core.sources.former_names import FormerNames
+from kh_core.sources.kinds import open_reader
+
+_CANDIDATES = 16
+_MOST_SHARERS = 64
+"""A hash that more texts have is their template's."""
+
+
+def hold_changed_copies(run: Run) -> None:
+    hub, ref = run.hub, run.ref
+    marked = MarkedMap(hub, ref)
+    if not marked.is_divided:
+        return
+    files = sql.unpublished.all(hub.knowledge, **ref.where)
+    holds = Holds(hub, ref, marked, files)
+    exposed = [file for file in files if file.conversion_id and holds.narrower[file.key]]
+    if not exposed:
+        return
+    with open_reader(hub, ref) as reader:
+        by_input = places_by_input(hub, ref.dataset, {ref.name, *FormerNames(reader).sources})
+    guarded, restricted = frozenset[str]().union(*holds.narrower.values()), defaultdict[int, list[Place]](list)
+    latest = max(exposed, key=lambda file: (file.arrived_at is None, file.arrived_at))
+    for places in by_input.values():
+        for place in places:
+            if (
+                place.conversion_id
+                and _came_first(place, latest)
+                and marked.prefix_of(place.key, place.prefix) in guarded
+            ):
+                restricted[place.conversion_id].append(place)
+    originals = defaultdict[str, list[Place]](list)
+    for file, conversion in _copies(run, exposed, restricted) if restricted else ():
+        originals[file.key] += [place for place in restricted[conversion] if _came_first(place, file)]
+
+    def origins(file: File) -> tuple[set[str], set[str]]:
+        places = originals[file.key]
+        copies = [copy for place in places for copy in by_input[place.input_mark]]
+        return {marked.prefix_of(place.key, place.prefix) for place in places}, readers_of(copies)
+
+    with corpus_lock(hub.knowledge, ref.dataset):
+        holds.decide(origins)
+        holds.store()
+
+
+def _came_first(place: Place, file: File) -> bool:
+    """Of copies that one listing found together, neither was known before the other."""
+    return place.arrived_at is None or file.arrived_at is None or place.arrived_at < file.arrived_at
+
+
+def _copies(run: Run, files: Sequence[File], restricted: dict[int, list[Place]]) -> Iterator[tuple[File, int]]:
+    """Each file with each restricted text that it holds. Only those with its name or some of its words are read."""
+    by_hash, by_name = defaultdict[int, list[int]](list), defaultdict[str, list[int]](list)
+    keys = {number: next((place.key for place in places if place.key), "") for number, places in restricted.items()}
+    for number, sketch in _sketches(run, restricted).items():
+        by_name[name_of(keys[number])].append(number)
+        for value in sketch:
+            by_hash[value].append(number)
+    for file, markdown in zip(files, texts_of(run, [file.conversion_id or 0 for file in files]), strict=True):
+        sharers = (by_hash[value] for value in shingles_of(markdown) & by_hash.keys())
+        votes = Counter(number for numbers in sharers if len(numbers) <= _MOST_SHARERS for number in numbers)
+        candidates = [*dict(votes.most_common(_CANDIDATES)), *by_name[name_of(file.key)][:_CANDIDATES]]
+        candidates, texts = list(dict.fromkeys(candidates)), DepartedTexts()
+        for number, text in zip(candidates, texts_of(run, candidates), strict=True):
+            texts.add(number, keys[number], text)
+        if candidates:
+            matches = texts.matches(file.key, markdown)
+            yield from ((file, match.departed) for match in matches if match.is_same_document or match.is_contained)
+
+
+def _sketches(run: Run, conversions: Collection[int]) -> dict[int, list[int]]:
+    """Those of the texts that are still cached. Each is made once, when it is first needed."""
+    rows = sql.sketches.all(run.hub.knowledge, conversions=list(conversions))
+    lacking = [row.id for row in rows if row.hashes is None]
+    made = dict(zip(lacking, map(sketch_of, texts_of(run, lacking)), strict=True))
+    if made:
+        sketches = Jsonb([{"id": number, "hashes": hashes} for number, hashes in made.items()])
+        sql.keep_sketches.run(run.hub.knowledge, sketches=sketches)
+    return {row.id: row.hashes for row in rows if row.hashes is not None} | made
