@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kh_core.answers.questions import ANSWER_LABEL, QUESTION_LABEL, QuestionAndAnswer, is_question, plain
-from kh_core.chunk.outline import Table
+from kh_core.chunk.tables import Table
 
 _OF_QUESTIONS = re.compile(rf"(?:\w+ )?{QUESTION_LABEL}s?(?: text| asked| ?/ ?\w+)?\W*|FAQ", re.IGNORECASE)
 _OF_ANSWERS = re.compile(rf"(?:\w+(?:['’]s)? )?(?:{ANSWER_LABEL}|Reply)s?(?: text| ?/ ?\w+| \(.*)?\W*", re.IGNORECASE)
@@ -38,7 +38,7 @@ def _rows(markdown: str, table: Table, limit: int = -1) -> Iterator[_Row]:
     start = table.start
     lines = markdown[table.start : table.end].split("\n", limit)
     for number, line in enumerate(lines if limit < 0 else lines[:limit]):
-        if number != 1:  # the rule under the header
+        if number > 1 or (number == 0 and line.strip("| ")):  # not the rule, nor a header with no names
             cells = _BAR.split(line.strip().removeprefix("|"))
             cells = [cell.strip().replace("\\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
             yield _Row(start, start + len(line), cells)

@@ -12,7 +12,7 @@ from kh_core.catalog.base import OneOrMore, Settings, names_a_function
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 MOST_DIMENSIONS = 4000  # what pgvector can index
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 """Raised when the same recipe comes to give other chunks or terms, so that each dataset builds a new generation."""
 
 _ONLY_FOR = {

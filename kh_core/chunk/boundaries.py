@@ -18,10 +18,14 @@ from kh_core.chunk.outline import Outline
 _SEPARATORS = (
     re.compile(r"\n[ \t\r]*+\n\s*"),
     re.compile(r"\n\s*"),
+    re.compile(r"(?<= \|) (?=[^|])"),
     re.compile(r"[.!?]\s+|[。！？।؟]\s*"),
     re.compile(r"[\s，、；]+"),
 )
+_CELLS = 2
 _HASH_RANGE = 2**32
+_PRICES = (0, 1, 2, 2, 3, 4)
+"""For each kind of separator, and for a cut within a word. A cell's end is as good as a sentence's."""
 _PRICE_PER_LEVEL = _HASH_RANGE // 4
 _PRICE_OF_STRANDING = _HASH_RANGE * 8
 _HASHED_CHARACTERS = 48
@@ -40,7 +44,7 @@ def cuts(outline: Outline, start: int, body: int, end: int, size: int) -> list[i
         price, origin, _ = open_cuts[0]
         hashed = crc32(markdown[offset : offset + _HASHED_CHARACTERS].encode(errors="replace"))
         # Squaring makes a few cuts nearly free, and those stop an edit's effect from spreading.
-        price += level * _PRICE_PER_LEVEL + hashed * hashed // _HASH_RANGE
+        price += _PRICES[level] * _PRICE_PER_LEVEL + hashed * hashed // _HASH_RANGE
         price += _PRICE_OF_STRANDING * _strands_a_frame(outline, offset)
         heappush(open_cuts, (price, -len(offsets), reach(outline, offset, size)))
         offsets.append(offset)
@@ -52,9 +56,9 @@ def cuts(outline: Outline, start: int, body: int, end: int, size: int) -> list[i
 
 
 def _strands_a_frame(outline: Outline, offset: int) -> bool:
-    """Whether a cut here would part a table's header from its rows, or a fence from all of its code."""
-    if table := outline.table_at(offset):
-        return table.start < offset <= table.rows
+    """Whether a cut here would part a table's caption or header from its rows, or a fence from all of its code."""
+    if outline.table_headed_at(offset):
+        return True
     if (fence := outline.fence_before(offset)) and offset < fence.end:
         return offset <= fence.code + len(fence.marks) or offset >= fence.end - len(fence.marks)
     return False
@@ -71,6 +75,8 @@ def _candidates(outline: Outline, start: int, end: int, floor: int, size: int, l
     while start < end:
         offset = next(offsets, end)
         if level == 0 and offset < end and closing(outline, offset):
+            continue
+        if level == _CELLS and offset < end and not outline.table_at(offset):
             continue
         if offset - start > size // 3 and offset > reach(outline, start, size):
             yield from (cut for cut in _candidates(outline, start, offset, floor, size, level + 1) if cut[0] < offset)

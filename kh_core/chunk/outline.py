@@ -8,6 +8,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kh_core.chunk.links import without_targets
+from kh_core.chunk.tables import Table
+
 Page = int | str
 
 _LONGEST_TITLE = 200
@@ -36,12 +39,6 @@ class Heading(NamedTuple):
     end: int
     level: int
     title: str
-
-
-class Table(NamedTuple):
-    start: int
-    rows: int
-    end: int
 
 
 class Fence(NamedTuple):
@@ -82,6 +79,10 @@ class Outline:
         index = bisect_right(self._fence_starts, offset) - 1
         return self._fences[index] if index >= 0 else None
 
+    def is_code(self, offset: int) -> bool:
+        fence = self.fence_before(offset)
+        return fence is not None and offset < fence.end
+
     def comment_around(self, offset: int) -> tuple[int, int]:
         """The start and end of the HTML comment that `offset` is in. Outside one, both are `offset`."""
         index = bisect_right(self._comment_edges, offset)
@@ -90,6 +91,13 @@ class Outline:
     def table_at(self, offset: int) -> Table | None:
         index = bisect_right(self._table_starts, offset) - 1
         return self.tables[index] if index >= 0 and offset < self.tables[index].end else None
+
+    def table_headed_at(self, offset: int) -> Table | None:
+        """The table whose caption or header a cut at `offset` would part from its rows."""
+        table = self.table_at(offset)
+        if table is None and (index := bisect_right(self._table_starts, offset)) < len(self.tables):
+            table = self.tables[index]
+        return table if table and table.top < offset <= table.rows else None
 
     def sections(self, pages: Sequence[tuple[int, Page]]) -> list[Section]:
         """Cover the text in order. A heading with no text of its own opens the next section."""
@@ -145,7 +153,7 @@ class Outline:
             elif (top := text.rfind("\n", previous, start)) >= 0 and "|" in text[top:start]:
                 rows = _TABLE_ROWS.match(text, position)
                 position = rows.end() if rows else position
-                self.tables.append(Table(top, mark.end(), position - 1))
+                self.tables.append(Table(self.markdown, previous, top, mark.end(), position - 1))
 
     def _add_fence(self, mark: re.Match[str], end: int) -> None:
         indent = " " * (mark.start("fence") - mark.start() - 1)
@@ -154,7 +162,8 @@ class Outline:
         self._fences.append(Fence(mark.end() - 1, end, marks, language[0] if language else ""))
 
     def _add_heading(self, start: int, end: int, level: int, title: str) -> None:
-        self.headings.append(Heading(start, end, level, " ".join(title.strip()[:_LONGEST_TITLE].split())))
+        words = without_targets(title.strip()[: 10 * _LONGEST_TITLE])[:_LONGEST_TITLE].split()
+        self.headings.append(Heading(start, end, level, " ".join(words)))
 
 
 def _without_closing_hashes(title: str) -> str:

@@ -1,12 +1,14 @@
 """Splits Markdown into chunks that follow its structure and fit the model's window."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 from kh_core.chunk.blank import is_blank
 from kh_core.chunk.boundaries import cuts
-from kh_core.chunk.frames import closing, counted_opening, opening
+from kh_core.chunk.frames import closing, counted_opening, framed, openings
+from kh_core.chunk.links import without_targets
 from kh_core.chunk.outline import Outline, Page, Section
 
 _LONGEST_PATH = 300
@@ -43,11 +45,11 @@ class Chunk(NamedTuple):
     headings: tuple[str, ...]
     page: Page | None
     text: str
-    """The Markdown from `start` to `end`. Part of a table has the header too, and part of a code block its fences."""
+    """The Markdown from `start` to `end`. Part of a table has its caption and header, and part of code its fences."""
     context: str
     """The headings above it that it does not hold itself, as they are embedded before it."""
     embedded: str
-    """`text` without added fences, and without a header that would crowd the rows out of the size or the window."""
+    """`text` without links' targets, added fences, or a caption or header that would crowd out the rows."""
 
     @property
     def embed_text(self) -> str:
@@ -59,6 +61,8 @@ class _Draft(NamedTuple):
     outline: Outline
     section: Section
     chunk: Chunk
+    size: int
+    """The characters that `embedded` was made from."""
 
 
 def split_many(
@@ -76,24 +80,24 @@ def split_many(
     outlines = [Outline(markdown) for markdown, _ in documents]
     for number, (outline, (_, pages)) in enumerate(zip(outlines, documents, strict=True)):
         for section in outline.sections(pages):
-            for chunk in _chunks(outline, section, section.start, section.end, size, path_bytes):
-                drafts.append(_Draft(number, outline, section, chunk))
+            for piece in _chunks(outline, section, section.start, section.end, size, path_bytes):
+                drafts.append(_Draft(number, outline, section, *piece))
 
     results: list[list[Chunk]] = [[] for _ in documents]
     while drafts:
         batch, drafts[-_COUNTED_AT_ONCE:] = drafts[-_COUNTED_AT_ONCE:], []
         doubtful = [draft.chunk.embed_text for draft in batch if _may_overflow(draft.chunk.embed_text, limit)]
         tokens = dict(zip(doubtful, window.count_tokens(doubtful), strict=True)) if doubtful else {}
-        for number, outline, section, chunk in batch:
+        for number, outline, section, chunk, used in batch:
             count = tokens.get(chunk.embed_text, 0)
             if count <= limit:
                 results[number].append(chunk)
-            elif len(chunk.embedded) == 1:
+            elif used == 1:
                 results[number].append(chunk._replace(context=""))
             else:
-                smaller = max(1, len(chunk.embedded) * limit * 19 // (count * 20))
+                smaller = max(1, used * limit * 19 // (count * 20))
                 pieces = _chunks(outline, section, chunk.start, chunk.end, smaller, path_bytes)
-                drafts += (_Draft(number, outline, section, piece) for piece in pieces)
+                drafts += (_Draft(number, outline, section, *piece) for piece in pieces)
     return [_worth_finding(outline, sorted(chunks)) for outline, chunks in zip(outlines, results, strict=True)]
 
 
@@ -106,20 +110,28 @@ def _may_overflow(text: str, limit: int) -> bool:
     return len(text) * (1 if text.isascii() else 4) + _SPECIAL_TOKENS > limit
 
 
-def _chunks(outline: Outline, section: Section, start: int, end: int, size: int, path_bytes: int) -> Iterator[Chunk]:
+def _chunks(
+    outline: Outline, section: Section, start: int, end: int, size: int, path_bytes: int
+) -> Iterator[tuple[Chunk, int]]:
     markdown = outline.markdown
     end = start + len(markdown[start:end].rstrip())
     fits = end - start + len(counted_opening(outline, start, size) + closing(outline, end)) <= size
-    for left, right in pairwise((start, end) if fits else cuts(outline, start, section.body, end, size)):
-        piece = markdown[left:right].lstrip()
-        left = right - len(piece)
-        if piece := piece.rstrip():
-            right = left + len(piece)
-            text = opening(outline, left) + piece + closing(outline, right)
+    for edges in pairwise((start, end) if fits else cuts(outline, start, section.body, end, size)):
+        for left, right in framed(outline, *edges):
+            if right <= section.body < edges[1] and outline.table_headed_at(section.body + 1):
+                continue  # only the headings of a table are left, and its rows have those
+            piece, before = markdown[left:right], openings(outline, left, right)
+            text = before[0] + piece + closing(outline, right)
             above = section.headings[: section.inherited] if left == section.start else section.headings
             path = _path(above, path_bytes)
-            embedded = text if outline.table_at(left) and len(text) <= size else piece
-            yield Chunk(left, right, section.headings, section.page, text, path and f"{path}\n\n", embedded)
+            shown = next((each for each in before if len(each + piece) <= size), "") if outline.table_at(left) else ""
+            embedded = without_targets(shown) + without_targets(piece, partial(_is_code, outline, left))
+            chunk = Chunk(left, right, section.headings, section.page, text, path and f"{path}\n\n", embedded)
+            yield chunk, len(shown + piece)
+
+
+def _is_code(outline: Outline, start: int, offset: int) -> bool:
+    return outline.is_code(start + offset)
 
 
 def _path(headings: tuple[str, ...], most_bytes: int) -> str:

@@ -30,15 +30,17 @@ def split(markdown, size=1000, pages=(), max_tokens=8192):
         passage = markdown[chunk.start : chunk.end]
         assert ADDED_FENCE.sub("", chunk.text).endswith(passage)
         assert passage.strip() and len(chunk.embedded) <= size
-        assert chunk.embedded in (chunk.text, passage)
-        assert len(chunk.text) <= size or (header := chunk.text.removesuffix(passage)).count("|") > 1, header
+        assert "](" in chunk.text or "]: " in chunk.text or chunk.embedded.endswith(passage)
+        assert len(chunk.text) <= size or Outline(markdown).table_at(chunk.start)
         assert len(chunk.embed_text.encode()) + 2 <= max_tokens
         assert not any(chunk.start < offset < chunk.end for offset, _ in pages)
         assert chunk.page == next((label for offset, label in reversed(pages) if offset <= chunk.start), None)
     assert all(earlier.end <= later.start for earlier, later in pairwise(chunks))
     outline, edges = Outline(markdown), [0, *(edge for c in chunks for edge in (c.start, c.end)), len(markdown)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        assert not re.search(r"\w", markdown[start:end]) or is_blank(outline, start, end)
+        if not is_blank(outline, start, end):  # then it is a table's head, and the rows carry every word of it
+            carried = "".join(chunk.text + " ".join(chunk.headings) for chunk in chunks if chunk.start >= end)
+            assert all(word in carried for word in re.findall(r"\w+", markdown[start:end]))
     return chunks
 
 
@@ -133,6 +135,61 @@ def test_a_header_too_wide_to_embed_is_still_shown_with_every_piece(columns, max
     chunks = split(header + ("| cell " * columns + "|\n") * 30, max_tokens=max_tokens)
     assert len(with_rows := [chunk for chunk in chunks if chunk.start >= len(header)]) > 5
     assert all(chunk.text.startswith(header) for chunk in with_rows)
+
+
+def figures_by_column(chunks):
+    """Each figure with the label and the column name that its own passage gives it."""
+    found = {}
+    for chunk in chunks:
+        header, _, *rows = (line.strip("|").split("|") for line in chunk.text.split("\n") if line.startswith("|"))
+        assert rows
+        for row in rows:
+            for name, cell in zip(header[1:], row[1:], strict=False):
+                found |= {word: (row[0].strip(), name.strip()) for word in cell.split()}
+    return found
+
+
+@pytest.mark.parametrize(("columns", "words"), [(3, 1), (3, 300), (90, 1), (600, 1)])
+@pytest.mark.parametrize("max_tokens", [256, 8192])
+def test_a_cut_row_keeps_its_label_and_columns_and_a_header_is_never_alone(columns, words, max_tokens):
+    def cell(row, column):
+        return " ".join(f"{row}.{column}.{word}" for word in range(words))
+
+    lines = [["Site", *(f"Reading number {column}" for column in range(columns))], ["---"] * (columns + 1)]
+    lines += [[f"Weir {row}", *(cell(row, column) for column in range(columns))] for row in range(6)]
+    chunks = split("## Sheet\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines), max_tokens=max_tokens)
+    assert figures_by_column(chunks) == {
+        word: (f"Weir {row}", f"Reading number {column}")
+        for row in range(6)
+        for column in range(columns)
+        for word in cell(row, column).split()
+    }
+    assert max(len(chunk.text) for chunk in chunks) < 6000
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "caption"),
+    [
+        ("It rained all year.\n\nCash flows\n\n(in millions)", "", "Cash flows\n\n(in millions)\n\n"),
+        ("Table 3. Flows at the weirs.", "", "Table 3. Flows at the weirs.\n\n"),
+        ("It rained. " * 90 + "Flows were as follows (in litres):", "", "Flows were as follows (in litres):\n\n"),
+        ("It rained all year.", "Table 4: Flows", "Table 4: Flows\n\n"),
+        ("It rained all year.", "", ""),
+    ],
+)
+def test_every_piece_of_a_table_has_its_caption_and_every_row_of_its_header(above, below, caption):
+    rows = "".join(f"| Weir {n} | 1,{n:03} | 2,{n:03} |\n" for n in range(200))
+    chunks = split(f"# Flows\n\n{above}\n\n| | Spring | Autumn |\n|-|-|-|\n| | 2023 | 2024 |\n{rows}\n{below}")
+    first, *rest = (chunk for chunk in chunks if "| Weir" in chunk.text)
+    assert caption in first.text and len(rest) > 3
+    assert all(chunk.embedded.startswith(f"{caption}|  | Spring 2023 | Autumn 2024 |\n| ---") for chunk in rest)
+
+
+def test_a_links_target_is_served_but_not_embedded():
+    text = "Get [the kit](https://a.example/kit_(new).zip), not `a[0](b)`.\n\n```\nc[1](d)\n```"
+    (_, chunk) = split(f"# [Kits](https://a.example/)\n\nAll.\n\n## New\n\n{text}")
+    assert chunk.text.endswith(text) and chunk.headings == ("Kits", "New")
+    assert chunk.embed_text == "Kits\n\n## New\n\nGet the kit, not `a[0](b)`.\n\n```\nc[1](d)\n```"
 
 
 @pytest.mark.parametrize(("indent", "marks"), [("", "```"), ("", "~~~~"), ("   ", "```")])

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -74,6 +75,61 @@ def test_a_second_table_keeps_its_own_header(converter):
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(st.lists(st.lists(st.sampled_from(["", "word", "7"]), max_size=4), max_size=10))
 def test_no_cell_is_lost_whatever_the_layout(rows):
+    rows = [[cell and f"{cell}{down}{across}" for across, cell in enumerate(row)] for down, row in enumerate(rows)]
     markdown = read_csv(saved(rows).encode(), Conversion()).parts[0][1]
-    for cell in ("word", "7"):
-        assert markdown.count(cell) == sum(row.count(cell) for row in rows)
+    assert set(re.findall(r"\w+", markdown)) == {cell for row in rows for cell in row if cell}
+
+
+GAUGES = "| Gauge | 2023 Spring | 2023 Autumn | 2024 Spring | 2024 Autumn |\n" + "| --- " * 5 + "|\n"
+SEASONS = "<tr><{0}>Spring<{0}>Autumn<{0}>Spring<{0}>Autumn<tr><td>Weir<td>1.5<td>2<td colspan=2>dry"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.csv",
+            "Flows\nGauge,2023,,2024,\n,Spring,Autumn,Spring,Autumn\nWeir,1.5,2,dry,dry\n" + "Mill,3,4,5,6\n" * 2,
+        ),
+        (
+            "a.html",
+            "<table><caption>Flows</caption><tr><th rowspan=2>Gauge<th colspan=2>2023<th colspan=2>2024"
+            + SEASONS.format("th"),
+        ),
+        (
+            "a.html",
+            "<table><tr><td colspan=5>Flows<tr><td rowspan=2>Gauge<td colspan=2>2023<td colspan=2>2024"
+            + SEASONS.format("td"),
+        ),
+        (
+            "a.adoc",
+            ".Flows\n|===\n.2+|Gauge 2+|2023 2+^|2024\n|Spring |Autumn |Spring |Autumn\n|Weir |1.5 |2 2*|dry\n|===",
+        ),
+    ],
+)
+def test_header_rows_are_joined_and_merged_cells_repeated(converter, name, text):
+    assert converter.convert(name, text.encode()).markdown.startswith(
+        f"Flows\n\n{GAUGES}| Weir | 1.5 | 2 | dry | dry |\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("Rent,2000,1500\nFood,300,200", "|  |  |  |"),
+        ("Item,2023,2024\nFood,300,200", "| Item | 2023 | 2024 |"),
+        ("Week,1,2,3\nFood,300,200,100", "| Week | 1 | 2 | 3 |"),
+        ("Item,Cost,Tax\nTea,n/a,n/a\nFood,300,200", "| Item | Cost | Tax |"),
+        ("Item,Mass,Cost\n,kg,£\nFood,300,200", "| Item | Mass kg | Cost £ |"),
+    ],
+)
+def test_a_row_of_figures_is_no_header_but_years_and_units_are(text, header):
+    assert read_csv(text.encode(), Conversion()).parts[0][1].partition("\n")[0] == header
+
+
+def test_a_figure_keeps_the_signs_that_were_typeset_in_other_cells(converter):
+    page = """<ul><li>Accounts<table><tr><td><td colspan=3>2024<tr><td>Sales<td>$<td>1,200<td>
+    <tr><td><b>Costs</b><td colspan=2>(300<td>)</table></ul>"""
+    assert converter.convert("a.html", page.encode()).markdown.endswith(
+        "  |  | 2024 |\n  | --- | --- |\n  | Sales | $1,200 |\n  | **Costs** | (300) |\n"
+    )

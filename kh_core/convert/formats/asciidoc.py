@@ -1,10 +1,13 @@
 """AsciiDoc. Its headings, code blocks and tables become Markdown's, and all other text stays as it was typed."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
 
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.text import fenced, text_of
-from kh_core.convert.markdown import pipe_table
+from kh_core.convert.grid import Cell, spread, table_markdown
 from kh_core.convert.result import Draft
 
 _BLOCK = re.compile(
@@ -16,7 +19,12 @@ _ATTRIBUTE = re.compile(r"^:([\w-]+): +(.{1,200})$", re.MULTILINE)  # a long val
 _HEADING = re.compile(r"^={1,6}(?= +\S)", re.MULTILINE)
 # A comment, an attribute with no value, an anchor, or the edge of an example, a sidebar or a quotation.
 _NO_TEXT = re.compile(r"^(?://(?!/).*\n|:!?[\w-]+!?:\n|\[\[[\w:.-]+\]\]\n|(?:={4,}|\*{4,}|_{4,}|--|\+)$)", re.MULTILINE)
-_CELL_EDGE = re.compile(r"(?:^[<^>]?[adehlms]?)?(?<!\\)\|", re.MULTILINE)  # a letter before it sets the cell's style
+# Before its bar, a cell may say how often it is repeated or how far it spans, how it is aligned, and its style.
+_CELL_EDGE = re.compile(
+    r"(?:(?<!\S)(?:(?P<times>\d{1,3})\*|(?P<columns>\d{1,3})?(?:\.(?P<rows>\d{1,4}))?\+)?[<^>]?(?:\.[<^>])?"
+    r"(?:(?:(?<![^\n])|(?<=\S))[adehlms])?)?(?<!\\)\|"
+)
+_BLOCK_TITLE = re.compile(r"^\.(?=[^\s.].*\n(?:\[.*\]\n)*\Z)", re.MULTILINE)
 
 
 def read_asciidoc(data: bytes, settings: Conversion) -> Draft:
@@ -25,7 +33,8 @@ def read_asciidoc(data: bytes, settings: Conversion) -> Draft:
     blocks: list[str] = []
     position = 0
     for block in _BLOCK.finditer(text):
-        blocks += [_prose(text[position : block.start()], attributes), _delimited(block, attributes)]
+        before = _BLOCK_TITLE.sub("", text[position : block.start()])
+        blocks += [_prose(before, attributes), _delimited(block, attributes)]
         position = block.end()
     blocks.append(_prose(text[position:], attributes))
     return Draft([(None, block) for block in blocks], "asciidoc")
@@ -53,13 +62,30 @@ def _delimited(block: re.Match[str], attributes: dict[str, str]) -> str:
 
 def _table(body: str, options: str) -> str:
     """The width is that of the `cols` option or of the first line. Cells that do not fill whole rows stay as typed."""
-    before, *cells = (cell.replace("\\|", "|") for cell in _CELL_EDGE.split(body))
-    width = len(_CELL_EDGE.findall(body.lstrip().partition("\n")[0]))
+    width = sum(cell.columns for cell in _cells(body.lstrip().partition("\n")[0]))
     if columns := re.search(r'cols=(?:"([^"]+)"|([^,]+))', options):
         specifiers = re.split("[,;]", columns[1] or columns[2])
         repeats = (re.match(r" *(\d{1,3})\*", specifier) for specifier in specifiers)
         is_count = len(specifiers) == 1 and specifiers[0].isdecimal()
         width = int(specifiers[0][:3]) if is_count else sum(int(repeat[1]) if repeat else 1 for repeat in repeats)
-    if before.strip() or not cells or not width or len(cells) % width:
+    if not width or not _CELL_EDGE.match(body.lstrip()):
         return body
-    return pipe_table([cells[start : start + width] for start in range(0, len(cells), width)])
+    rows: list[list[Cell]] = [[]]
+    filled = Counter[int]()
+    for cell in _cells(body):
+        while filled[len(rows) - 1] >= width:
+            rows.append([])
+        rows[-1].append(cell)
+        filled.update(dict.fromkeys(range(len(rows) - 1, len(rows) - 1 + cell.rows), cell.columns))
+    if filled[len(rows) - 1] != width:
+        return body
+    return table_markdown(spread(rows), header_rows=int("header" in options.replace("noheader", "")))
+
+
+def _cells(text: str) -> Iterator[Cell]:
+    for edge, following in pairwise([*_CELL_EDGE.finditer(text), None]):
+        if edge:
+            words = text[edge.end() : following.start() if following else None].replace("\\|", "|").strip()
+            yield from [Cell(words, int(edge["columns"] or 0) or 1, int(edge["rows"] or 0) or 1)] * int(
+                edge["times"] or 1
+            )

@@ -7,14 +7,14 @@ from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKin
 from lxml.html import HtmlElement
 
 from kh_core.base.errors import DocumentError
-from kh_core.convert.formats.html.tree import HEADINGS, UNREADABLE, drop, unwrap
+from kh_core.convert.formats.html.tables import with_tables
+from kh_core.convert.formats.html.tree import HEADINGS, UNREADABLE, drop, integer, unwrap
 from kh_core.convert.markdown import raised
 from kh_core.convert.numerals import numeral
 
 _CUT_SHORT = (WarningKind.TRUNCATED_INPUT, WarningKind.DEPTH_LIMIT_EXCEEDED)
 _OPTIONS = ConversionOptions(
     extract_metadata=False,
-    compact_tables=True,
     autolinks=False,
     include_blockquote_citations=False,
     hidden_content="reachable",
@@ -23,11 +23,6 @@ _OPTIONS = ConversionOptions(
 _PERMALINK_SIGNS = ("¶", "#", "§", "🔗", "\u200b")
 _LINE_NUMBERS = re.compile(r"\b(linenos?|lnt?|gutter|gl|line-numbers?)\b")
 _COPY_BUTTON = re.compile(r"\s*copy( code| to clipboard)?\s*", re.IGNORECASE)
-# Such a table lays out the page, and what it holds would be squeezed into one line of one cell.
-_LAYOUT_TABLES = """descendant::table[
-    @role='presentation' or descendant::table or descendant::h1[ancestor::td] or descendant::h2[ancestor::td]
-    or descendant::pre[contains(., '\n') or descendant::br]
-    or (count(descendant::tr) = 1 and not(descendant::th) and (descendant::p or descendant::li or descendant::pre))]"""
 _COUNTED_OTHERWISE = "descendant::ol[@reversed or li/@value or @type='a' or @type='A' or @type='i' or @type='I']"
 _LIST_STYLES = {"a": ("lowerLetter", 26), "A": ("upperLetter", 26), "i": ("lowerRoman", 39), "I": ("upperRoman", 39)}
 """For each type of list, its style and the largest number that is written so."""
@@ -46,10 +41,10 @@ def markdown_of(region: HtmlElement) -> str:
         heading.tag = tag if (tag := f"h{heading.get('aria-level')}") in HEADINGS else "h2"
     for ordered in region.xpath(_COUNTED_OTHERWISE):
         _write_labels(ordered)
-    for table in region.xpath(_LAYOUT_TABLES):
-        rows = [*table.findall("tr"), *table.findall("*/tr")]
-        for part in [table, *table.findall("*[tr]"), *rows, *(cell for row in rows for cell in row)]:
-            part.tag = "div"
+    return with_tables(region, _written)
+
+
+def _written(region: HtmlElement) -> str:
     result = convert(lxml.html.tostring(region, encoding="unicode"), _OPTIONS)
     if any(warning.kind in _CUT_SHORT for warning in result.warnings):
         raise DocumentError(UNREADABLE)
@@ -87,17 +82,13 @@ def _mark_superscripts(region: HtmlElement) -> None:
 def _write_labels(ordered: HtmlElement) -> None:
     """Markdown only counts up in digits, so any other list gets bullets, and its labels as text."""
     items, step = ordered.findall("li"), -1 if "reversed" in ordered.attrib else 1
-    number = _integer(ordered.get("start"), 1 if step > 0 else len(items))
+    number = integer(ordered.get("start"), 1 if step > 0 else len(items))
     for item in items:
-        number = _integer(item.get("value"), number)
+        number = integer(item.get("value"), number)
         first = item[0] if len(item) and item[0].tag == "p" and not (item.text or "").strip() else item
         first.text = f"({_label(number, ordered.get('type', '1'))}) {first.text or ''}"
         number += step
     ordered.tag = "ul"
-
-
-def _integer(text: str | None, default: int) -> int:
-    return int(text) if text and re.fullmatch(r"\s*-?\d{1,9}\s*", text) else default
 
 
 def _label(number: int, kind: str) -> str:

@@ -15,6 +15,8 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 UNREADABLE = "the page is too large or too deeply nested to be read whole: save it as .pdf or .docx"
 
 _NEVER_CONTENT = ("title", "script", "style", "template", "svg", "iframe", "select", "noscript", "video", "audio")
+MARK = "\ufdd0"
+"""Holds a place in a tree's text. Unicode sets it aside for a program's own use."""
 _MARKED = "kh-marked"
 _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
@@ -23,6 +25,7 @@ def parse(text: str) -> HtmlElement:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     # The opening tag makes an empty file a document, and libxml2 drops whatever follows the closing ones.
     text = "<html>" + re.sub(r"</(?:html|body)\s*>", "", clean_characters(text), flags=re.IGNORECASE)
+    text = text.replace(MARK, "")
     page = lxml.html.document_fromstring(text.encode(), parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise DocumentError(UNREADABLE)
@@ -50,6 +53,10 @@ def unwrap(page: HtmlElement, elements: Iterable[HtmlElement]) -> None:
 def _mark(elements: Iterable[HtmlElement]) -> None:
     for element in list(elements):
         element.tag = _MARKED
+
+
+def integer(attribute: str | None, default: int) -> int:
+    return int(attribute) if attribute and re.fullmatch(r"\s*-?\d{1,9}\s*", attribute) else default
 
 
 def names_of(element: HtmlElement, *attributes: str) -> str:

@@ -11,7 +11,7 @@ from docling_core.types.doc.items.text import TextItem
 from docling_core.types.doc.labels import DocItemLabel, GroupLabel
 
 from kh_core.convert.docling_document import VISIBLE, serialiser
-from kh_core.convert.grid import Row, grid_markdown
+from kh_core.convert.grid import Merged, Row, grid_markdown
 from kh_core.convert.result import Place
 
 
@@ -50,7 +50,8 @@ def _place(item: NodeItem, rows: dict[int, Row]) -> bool:
     for cell in item.data.table_cells:
         if text := cell.text.strip():
             for row in range(cell.start_row_offset_idx, cell.end_row_offset_idx):
-                rows[top + row][left + cell.start_col_offset_idx] = text
+                for further, column in enumerate(range(cell.start_col_offset_idx, cell.end_col_offset_idx)):
+                    rows[top + row][left + column] = Merged(text) if further else text
     return True
 
 

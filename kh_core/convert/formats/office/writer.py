@@ -11,7 +11,8 @@ import anydoc
 
 from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.formats.office.left_out import LeftOut, Tally
-from kh_core.convert.markdown import pipe_table, raised
+from kh_core.convert.grid import Merged, Row, own_cells, table_markdown
+from kh_core.convert.markdown import raised
 from kh_core.convert.numerals import numeral
 
 # Unicode sets these aside for a program's own use. Put into a file's text, they come through anydoc unchanged.
@@ -60,17 +61,19 @@ class Writer:
     def one_line(self, blocks: list[anydoc.Block]) -> str:
         return " ".join(" ".join(map(self._flat, blocks)).split())
 
-    def cells(self, table: anydoc.Table) -> Iterator[dict[int, str]]:
-        """Each row's text by column. A cell that is merged down several rows is repeated in each."""
-        above: dict[int, str] = {}
+    def cells(self, table: anydoc.Table) -> Iterator[Row]:
+        """Each row's text by column. A merged cell is repeated in each place that it covers."""
+        above: Row = {}
         for slots in table.grid:
-            row: dict[int, str] = {}
+            row: Row = {}
             for column, slot in enumerate(slots):
                 if cell := slot.cell:
                     if cell.blocks and (text := self.one_line(cell.blocks)):
                         row[column] = text
                 elif slot.origin_col == column and column in above:
                     row[column] = above[column]
+                elif slot.origin_col in row:
+                    row[column] = Merged(row[slot.origin_col])
             yield row
             above = row
 
@@ -78,7 +81,7 @@ class Writer:
         if block.content is not None:
             return self._inlines(block.content).replace(TITLE_MARK, "").replace(_LINE_MARK, " ")
         if block.table:
-            return "; ".join(" / ".join(row.values()) for row in self.cells(block.table) if row)
+            return "; ".join(" / ".join(own_cells(row.values())) for row in self.cells(block.table) if row)
         return block.text if block.kind == "code_block" and block.text else self._block(block)
 
     def _block(self, block: anydoc.Block) -> str:
@@ -124,9 +127,8 @@ class Writer:
         cells = [slot.cell for slots in table.grid for slot in slots if slot.cell]
         if table.kind == "layout" or len(cells) == 1:
             return joined(self.blocks(cell.blocks) for cell in cells)
-        rows = [row for row in self.cells(table) if row]
-        columns = sorted({column for row in rows for column in row})
-        return pipe_table([[row.get(column, "") for column in columns] for row in rows]) if rows else ""
+        # anydoc guesses at a first header row, but more than one is the author's word.
+        return table_markdown(self.cells(table), table.header_rows if table.header_rows > 1 else 0)
 
     def _inlines(self, inlines: list[anydoc.Inline]) -> str:
         if len(inlines) == 1 and not self._look(inlines[0]):  # Most cells of a sheet are so.
