@@ -16,7 +16,7 @@ _NOT_A_CAPTION = re.compile(r"[-*+] |\d+[.)] |[>|<]|\{[{%:]|[\W_]*$")
 _NAMED = re.compile(r"[*_]*(?:Tab(?:le|elle|leau|la|ella|ela|el|\.)|Exhibit|Schedule|Таблица|表) ?[A-Z]?[\d:]", re.I)
 _UNITS = re.compile(r"\bin (?:\S+ )?(?:thousands|millions|billions)\b|^[*_]*\(.*\)\W*$", re.IGNORECASE)
 _ENDS_A_SENTENCE = re.compile(r"(?:[^\W\d_]{4}|[\d)%])[.!?][*_\"”]*$|[。！？]$")
-_SENTENCE_START = re.compile(r"(?<=[a-z\d)][.!?]) +(?=[A-Z])|(?<=[。！？])")
+_SENTENCE_START = re.compile(r"(?<=[a-z\d)][.!?]) +(?=[*_]*[A-Z])|(?<=[。！？])")
 _NEXT_PARAGRAPH = re.compile(r"\s*\n(.{1,400})(?:\n\s*+(?!\|)|\Z)")
 
 
@@ -66,7 +66,7 @@ class Table:
                 break
             top = position
             lines.insert(0, line)
-            if _NAMED.match(line) or line.endswith(":"):
+            if _NAMED.match(line) or (line.endswith(":") and line.count(" ") > 4):
                 break
         return top, "".join(f"{line}\n\n" for line in lines)
 
