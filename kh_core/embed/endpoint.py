@@ -9,7 +9,6 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from kh_core.catalog.recipe import Embedding
-from kh_core.embed.api_key import ApiKey
 from kh_core.embed.failures import AboveRateLimit, BatchRefused, Unavailable
 from kh_core.embed.model import Embedded
 from kh_core.embed.patience import patiently
@@ -29,8 +28,7 @@ _QUERY_SECONDS = 3
 
 class EndpointModel:
     def __init__(self, settings: Embedding, root: Path) -> None:
-        self._settings = settings
-        self._key = ApiKey(settings, root)
+        self._settings, self._root = settings, root
         self._rate = RateLimit(settings.tokens_per_minute)
         self._window = settings.max_tokens or _WINDOW
         self._batch_tokens = min(_TOKENS_PER_REQUEST, settings.tokens_per_minute or _TOKENS_PER_REQUEST)
@@ -103,7 +101,7 @@ class EndpointModel:
             if self._open_connection is None:
                 from kh_core.embed.connection import Connection
 
-                self._open_connection = Connection(self._settings, self._key)
+                self._open_connection = Connection(self._settings, self._root)
             return self._open_connection
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from kh_core.base.retry_after import seconds_asked
 from kh_core.embed.model import EmbeddingError, InputRefused
@@ -18,14 +19,33 @@ _BAD_KEY = re.compile(r'"message": ?"(?:please pass a valid api key|api key not 
 _SETTING = re.compile(r"\b(dimensions|matryoshka|encoding_format|api.version)\b|(invalid|unknown) model|model_not_f")
 
 
+class Wording(NamedTuple):
+    """What errors call a service, and the settings that they send the user to."""
+
+    service: str
+    key: str
+    address: str
+    request: str
+    size: str
+
+
+EMBEDDING = Wording(
+    "embedding service", "`api_key`", "`base_url`", "`model`, `dimensions` and `api_version`", "`max_tokens`"
+)
+
+
 class Unavailable(EmbeddingError):
     """Worth trying again."""
 
     def __init__(
-        self, cause: str, retry_after: float | None = None, busy: bool = False, tokens_per_minute: int | None = None
+        self,
+        cause: str,
+        wording: Wording,
+        retry_after: float | None = None,
+        busy: bool = False,
+        tokens_per_minute: int | None = None,
     ) -> None:
-        super().__init__(f"The embedding service {cause}: check it and `base_url`, then run again.")
-        self.cause = cause
+        super().__init__(f"The {wording.service} {cause}: check it and {wording.address}, then run again.")
         self.retry_after = retry_after
         self.busy = busy
         self.tokens_per_minute = tokens_per_minute
@@ -58,30 +78,27 @@ class AboveRateLimit(TooLong):
         self.limit = limit
 
 
-def failure(status: int, headers: Mapping[str, str], body: str) -> EmbeddingError:
-    body = body.lower()
+def failure(status: int, headers: Mapping[str, str], body: str, wording: Wording = EMBEDDING) -> EmbeddingError:
+    body, service = body.lower(), f"The {wording.service}"
     if status == 402 or (status == 429 and "insufficient_quota" in body):
-        return EmbeddingError("The embedding service's quota is spent: add credit or raise its limit, then run again.")
+        return EmbeddingError(f"{service}'s quota is spent: add credit or raise its limit, then run again.")
     if status in (401, 403) or _BAD_KEY.search(body):
-        return KeyRefused(f"The embedding service refused the key (HTTP {status}): check `api_key` and its rights.")
+        return KeyRefused(f"{service} refused the key (HTTP {status}): check {wording.key} and its rights.")
     if status in (413, 429) and (limit := _number(_ABOVE_RATE_LIMIT, body)) is not None:
         return AboveRateLimit(limit)
     if status == 429:
         rate = _number(_TOKENS_PER_MINUTE, body)
-        return Unavailable("keeps limiting the rate (HTTP 429)", seconds_asked(headers), True, rate)
-    refused = f"The embedding service refused a text (HTTP {status}): check `max_tokens` for this model."
+        return Unavailable("keeps limiting the rate (HTTP 429)", wording, seconds_asked(headers), True, rate)
+    refused = f"{service} refused a text (HTTP {status}): check {wording.size} for this model."
     if _INPUT_TOO_LONG.search(body):  # llama.cpp says so with a 500
         return TooLong(refused)
     if status >= 500 or status in (408, 409):
-        return Unavailable(f"is failing (HTTP {status})", seconds_asked(headers))
+        return Unavailable(f"is failing (HTTP {status})", wording, seconds_asked(headers))
     if status == 413 or _BATCH_TOO_LARGE.search(body):
         return BatchRefused(_number(_BATCH_LIMIT, body))
     if status in (400, 422) and not _SETTING.search(body):
         return InputRefused(refused)
-    return EmbeddingError(
-        f"The embedding service refused the request (HTTP {status}): "
-        "check `base_url`, `model`, `dimensions` and `api_version`."
-    )
+    return EmbeddingError(f"{service} refused the request (HTTP {status}): check {wording.address}, {wording.request}.")
 
 
 def _number(pattern: re.Pattern[str], body: str) -> int | None:

@@ -1,26 +1,25 @@
-"""One structured request to an OpenAI-compatible chat model. Importing this imports `openai`, which is slow."""
+"""One structured request to an OpenAI-compatible chat model."""
 
-import logging
 import math
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import httpx2
-import openai
 import orjson
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.catalog.model import Enrichment
-from kh_core.catalog.recipe import Embedding
-from kh_core.embed.api_key import ApiKey
-from kh_core.embed.failures import AboveRateLimit, KeyRefused, TooLong, Unavailable, failure
-from kh_core.embed.model import EmbeddingError, InputRefused
+from kh_core.embed.failures import AboveRateLimit, TooLong, Wording
+from kh_core.embed.model import InputRefused
 from kh_core.embed.patience import patiently
+from kh_core.embed.service import Service
 from kh_core.enrichment.tasks import Task
 
-_OPENAI_URL = "https://api.openai.com/v1"
+_CHAT = Wording(
+    "chat service", "`enrichment.api_key`", "`enrichment.base_url`", "and `model`", "that schemas work, and `part_size`"
+)
+_SECONDS = 300
 _ALWAYS_TRIED_BYTES = 2000
 _PADDING = " Answer with JSON that fits the schema."
 _ABOUT_THE_LIMIT = re.compile(r"max_(completion_)?tokens|in the completion|output tokens")
@@ -47,28 +46,11 @@ class Chat:
         self._most_bytes = math.inf
         # Ollama knows only the first name, and OpenAI's reasoning models only the second.
         self._limits = [{name: settings.max_reply_tokens} for name in ("max_tokens", "max_completion_tokens")]
-        access = Embedding(
-            provider="openai", model=settings.model, base_url=settings.base_url, api_key=settings.api_key
-        )
-        try:
-            key = ApiKey(access, home).current()
-        except EmbeddingError:
-            raise HubError("The chat model has no usable key: set `api_key` under `enrichment`.") from None
-        self._headers: dict[str, str | openai.Omit] = {"Authorization": f"Bearer {key}" if key else openai.omit}
-        if settings.base_url:
-            self._headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-        for name in ("openai", "httpx2", "httpcore2"):  # below this level they log requests and replies
-            logging.getLogger(name).setLevel(logging.WARNING)
-        # Key and address are always given, or the package would take them from the environment.
-        self._client = openai.OpenAI(
-            api_key="unused",
-            base_url=(settings.base_url or _OPENAI_URL).rstrip("/").removesuffix("/chat/completions"),
-            timeout=openai.Timeout(300, connect=5),
-            max_retries=0,
-        )
+        self._service = Service(_CHAT, "chat/completions", home, settings.base_url, settings.api_key)
+        self._service.key()  # so that a missing one is reported before any work
 
     def close(self) -> None:
-        self._client.close()
+        self._service.close()
 
     def ask(self, task: Task, document: str) -> Reply:
         """Raises DocumentError if this text is refused, and HubError if the service would refuse any."""
@@ -79,8 +61,8 @@ class Chat:
             reply = self._ask_whole(task, document)
         except TooLong:
             reply = Reply(None, too_long=True)
-        except Unavailable as problem:
-            raise HubError(f"The chat service {problem.cause}: check it and `enrichment.base_url`.") from None
+        except InputRefused as refusal:
+            raise DocumentError(str(refusal)) from None
         if reply.too_long:
             self._most_bytes = min(self._most_bytes, max(size * 0.75, _ALWAYS_TRIED_BYTES))
         return reply
@@ -98,7 +80,7 @@ class Chat:
         """Asks with a limit on the reply, under the name that last worked. A service that refuses both gets none."""
         limits = self._limits
         for limit in limits:
-            with suppress(_LimitRefused):
+            with suppress(_LimitRefused, AboveRateLimit):
                 reply = self._post(task, prompt, document, limit)
                 self._limits = [limit, *(other for other in limits if other != limit)]
                 return reply
@@ -115,39 +97,18 @@ class Chat:
                 "json_schema": {"name": task.name, "strict": True, "schema": task.schema},
             },
         }
-        options: openai.RequestOptions = {"headers": self._headers, "follow_redirects": False}
-        try:
-            response = self._client.post("/chat/completions", cast_to=httpx2.Response, body=body, options=options)
-        except openai.APIStatusError as error:
-            status, said = error.status_code, error.response.text
-            problem = _problem(status, failure(status, error.response.headers, said))
-            if limit and (isinstance(problem, AboveRateLimit) or (status < 429 and _ABOUT_THE_LIMIT.search(said))):
-                problem = _LimitRefused()
-        except openai.APIConnectionError:
-            problem = Unavailable("cannot be reached in time")
-        else:
-            return _parse(response.content, len(prompt) + len(document))
-        raise problem  # out here, so that the server's words are not chained to it
+        content = self._service.post(body, _SECONDS, _about_the_limit if limit else None)
+        return _parse(content, len(prompt) + len(document))
+
+
+def _about_the_limit(status: int, said: str) -> Exception | None:
+    return _LimitRefused() if status < 429 and _ABOUT_THE_LIMIT.search(said) else None
 
 
 def _looks_cut(prompt_tokens: int, characters: int) -> bool:
     """Whether the count is too low for the text, or is what Ollama leaves: its context, or a little over half of it."""
     is_round = any((prompt_tokens + 1) % step < 16 for step in (500, 512))
     return prompt_tokens > 250 and (is_round or characters > 6 * prompt_tokens)
-
-
-def _problem(status: int, cause: EmbeddingError) -> Exception:
-    if isinstance(cause, TooLong | Unavailable):
-        return cause
-    if isinstance(cause, InputRefused):
-        return DocumentError(
-            f"The chat model refused the text (HTTP {status}): lower `part_size`, and check that it takes a schema."
-        )
-    if isinstance(cause, KeyRefused):
-        return HubError(f"The chat service refused the key (HTTP {status}): check `enrichment.api_key`.")
-    if status in (402, 429):
-        return HubError("The chat service's quota is spent: add credit or raise its limit.")
-    return HubError(f"The chat service refused the request (HTTP {status}): check `enrichment.base_url` and `model`.")
 
 
 def _parse(content: bytes, characters: int) -> Reply:
