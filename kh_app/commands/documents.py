@@ -16,15 +16,19 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--state", type=click.Choice(["indexed", "pending", "missing", "failed", "skipped"]))
 @click.option("--source", help="Only this source.")
+@click.option("--order", type=click.Choice(["key", "newest"]), default="key", help="By source and key, or by date.")
 @dataset_option
 @json_option
-def documents(state: str | None, source: str | None, dataset: str | None, as_json: bool) -> None:
+def documents(state: str | None, source: str | None, order: str, dataset: str | None, as_json: bool) -> None:
     """List source documents."""
     from kh_core.operations.documents import listing
 
     with open_hub() as hub:
         rows = listing(hub, dataset, source, state)
     columns = ["id", "state", "source", "key", "workspaces", "reason"]
+    if order == "newest":
+        rows.sort(key=lambda row: (row.date is not None, row.date), reverse=True)
+        columns.insert(2, "date")
     report(rows, as_json, lambda: table([row._asdict() for row in rows], columns, "There are none."))
 
 

@@ -14,6 +14,8 @@ from kh_core.search.options import Mode, QueryOptions
 if TYPE_CHECKING:
     from kh_core.search.library import Hit
 
+_MOST_NAMED = 20
+
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
@@ -40,7 +42,7 @@ def _print_hits(hits: "list[Hit]", offset: int) -> None:
         facts = [
             hit.url or hit.key,
             page,
-            hit.date and f"{hit.date:%Y-%m-%d}",
+            hit.date and f"{'changed ' if hit.undated else ''}{hit.date:%Y-%m-%d}",
             f"record {hit.id}",
             hit.stale and "stale",
         ]
@@ -65,8 +67,13 @@ def evaluate(folder: Path, mode: Mode, generation: int | None, dataset: str | No
     from kh_core.search import evaluation
 
     with open_hub() as hub:
-        scores = evaluation.evaluate(hub, hub.choose_dataset(dataset), folder, mode, generation)
-    report(scores, as_json, lambda: table([scores], list(scores)))
+        scores, unmatched = evaluation.evaluate(hub, hub.choose_dataset(dataset), folder, mode, generation)
+    if unmatched:
+        more = f" and {len(unmatched) - _MOST_NAMED:,} more, which --json lists" if unmatched[_MOST_NAMED:] else ""
+        tell(
+            f"These judged ids match no document, so no search finds them: {', '.join(unmatched[:_MOST_NAMED])}{more}."
+        )
+    report({**scores, "unmatched": unmatched} if unmatched else scores, as_json, lambda: table([scores], list(scores)))
 
 
 COMMANDS = [search, evaluate]

@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from kh_core.base.errors import UsageError
-from kh_core.search.options import Conditions, Day, Filters, Names, QueryOptions, QuestionOptions, declared
+from kh_core.search.options import Conditions, Day, ListOptions, Names, QueryOptions, QuestionOptions, declared
 from kh_core.search.query import MAX_QUERY_CHARACTERS, Query, Question
 
 MAX_LISTED = 1000
@@ -61,11 +61,11 @@ def _asking(options: type) -> type[Asked]:
 
 
 if TYPE_CHECKING:  # a type checker cannot follow a class that is made at run time
-    _Filters = Asked
+    _ListOptions = Asked
     _QueryOptions = Asked
     _QuestionOptions = Asked
 else:
-    _Filters, _QueryOptions, _QuestionOptions = map(_asking, (Filters, QueryOptions, QuestionOptions))
+    _ListOptions, _QueryOptions, _QuestionOptions = map(_asking, (ListOptions, QueryOptions, QuestionOptions))
 
 
 class Search(_QueryOptions):
@@ -85,7 +85,7 @@ class AnswerSearch(_QuestionOptions):
         return Question(self.query, **self.options(QuestionOptions))
 
 
-class Listing(_Filters):
+class Listing(_ListOptions):
     after: int = Field(0, ge=0, lt=2**63, description="The `next` of the page before.")
     limit: int = Field(100, ge=1, le=MAX_LISTED, description="How many documents.")
 
@@ -119,6 +119,7 @@ class Mention(BaseModel):
 
 Classified = Annotated[Classification | None, Field(description="The record's labels, if enrichment gave it any.")]
 Mentions = Annotated[list[Mention], Field(description="The 20 entities that the record names most.")]
+Undated = Annotated[bool, Field(description="It has no date of its own, so `date` is the time of its last change.")]
 
 
 class Hit(_FromRow):
@@ -129,6 +130,7 @@ class Hit(_FromRow):
     url: str | None
     title: str | None
     date: datetime | None
+    undated: Undated
     headings: list[str]
     page: int | str | None = Field(description="A page's number, or a sheet's name.")
     text: str
@@ -178,6 +180,7 @@ class Copy(BaseModel):
     title: str | None
     author: str | None
     date: datetime | None
+    changed_at: datetime = Field(description="When its text last changed.")
     metadata: dict[str, Any]
     extraction_method: str
     stale: bool
@@ -245,6 +248,7 @@ class ListedDocument(_FromRow):
     url: str | None
     title: str | None
     date: datetime | None
+    undated: Undated
     metadata: dict[str, Any]
     workspaces: list[str]
     classification: Classified

@@ -24,7 +24,8 @@ from kh_app.server.messages import (
 from kh_app.server.threads import Threads
 from kh_app.server.tokens import Grant
 from kh_core.base.errors import HubError, UsageError
-from kh_core.search.library import Filters, Library, Metrics, Query
+from kh_core.search.library import Library, Metrics, Query
+from kh_core.search.options import ListOptions
 
 HEALTH_SECONDS = 8
 
@@ -93,9 +94,9 @@ class Reader:
         return EntityList.model_validate({"entities": found})
 
     async def documents(self, grant: Grant, asked: Listing) -> DocumentList:
-        filters, dataset = cast(Filters, asked.options(Filters)), grant.dataset(asked.dataset)
+        options, dataset = cast(ListOptions, asked.options(ListOptions)), grant.dataset(asked.dataset)
         found = await self._threads.call(
-            lambda: self._library.documents(filters, dataset, grant.workspaces, asked.after, asked.limit)
+            lambda: self._library.documents(options, dataset, grant.workspaces, asked.after, asked.limit)
         )
         following = found[-1].cursor if len(found) == asked.limit else None
         return DocumentList.model_validate({"documents": found, "next": following})

@@ -85,7 +85,7 @@ def _judged(hub: Hub, generation: Generation) -> list[Check]:
     from kh_core.search.evaluation import evaluate
 
     old, new = (
-        evaluate(hub, generation.dataset, hub.home / folder, "hybrid", number)["ndcg_at_10"]
+        evaluate(hub, generation.dataset, hub.home / folder, "hybrid", number).scores["ndcg_at_10"]
         for number in (None, generation.number)
     )
     summary = f"nDCG@10 on the judged queries is {new:.3f}, against {old:.3f} now."

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from kh_core.base import progress
 from kh_core.base.errors import HubError, UsageError
@@ -17,13 +18,20 @@ from kh_core.search.query import MAX_QUERY_CHARACTERS, Query
 from kh_core.search.services import Head
 
 
-def evaluate(hub: Hub, dataset: str, folder: Path, mode: Mode, number: int | None = None) -> dict[str, float]:
+class Evaluation(NamedTuple):
+    scores: dict[str, float]
+    unmatched: list[str]
+    """The judged ids that match no document. A relevant one still counts as missed."""
+
+
+def evaluate(hub: Hub, dataset: str, folder: Path, mode: Mode, number: int | None = None) -> Evaluation:
     asked = judged_queries(folder)
     generation = generations.active(hub, dataset) if number is None else generations.numbered(hub, dataset, number)
     if generation.state not in generations.LIVE and not corpus_sql.is_attached.first(hub.knowledge, number=number):
         raise UsageError(f"Generation {number} is not built yet: run `kh generations build --now`.")
     records = _records_by_name(hub, dataset)
-    if not any(name in records for _, grades in asked for name in grades):
+    judged = {name for _, grades in asked for name in grades}
+    if judged.isdisjoint(records):
         raise UsageError(
             "No document in qrels.tsv is in the corpus: a judged id is a key, or one without its extension."
         )
@@ -34,7 +42,7 @@ def evaluate(hub: Hub, dataset: str, folder: Path, mode: Mode, number: int | Non
             head = generations_sql.head_of.one(hub.platform, dataset=dataset, number=generation.number)
             answers.append((_found(library, text, mode, head), _by_record(grades, records)))
             advance(1)
-    return scores(answers)
+    return Evaluation(scores(answers), sorted(judged - records.keys()))
 
 
 def _found(library: Library, text: str, mode: Mode, head: Head) -> list[object]:

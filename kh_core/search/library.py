@@ -25,7 +25,7 @@ from kh_core.db.platform import reading as platform_sql
 from kh_core.db.queries import Connection, Select
 from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
-from kh_core.search.options import Filters, Mode
+from kh_core.search.options import Filters, ListOptions, Mode, defaults
 from kh_core.search.query import Query, Question, as_parameters, query_text
 from kh_core.search.services import Head, Services
 
@@ -179,14 +179,15 @@ class Library:
 
     def documents(
         self,
-        filters: Filters,
+        options: ListOptions,
         dataset: str | None = None,
         allowed: Sequence[str] | None = None,
         after: int = 0,
         limit: int = 100,
     ) -> list[ListedDocument]:
-        """Lists copies in the order of their arrival. The last one's `cursor` is the next page's `after`."""
-        return self._list(sql.list_documents, dataset, allowed, after=after, limit=limit, **as_parameters(filters))
+        """Lists copies that pass the filters. The last one's `cursor` is the next page's `after`."""
+        asked = as_parameters({**defaults(ListOptions), **options})
+        return self._list(sql.list_documents, dataset, allowed, after=after, limit=limit, **asked)
 
     def changes(
         self,

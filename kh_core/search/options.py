@@ -66,6 +66,14 @@ class QueryOptions(Filters, total=False):
     min_similarity: _MinSimilarity
 
 
+class ListOptions(Filters, total=False):
+    """For a list of documents."""
+
+    order: Annotated[
+        Literal["arrival", "newest"], Option("As they arrived, or by date with the newest first.", "arrival")
+    ]
+
+
 class QuestionOptions(TypedDict, total=False):
     """For a search of the promoted answers."""
 

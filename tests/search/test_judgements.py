@@ -1,3 +1,4 @@
+import json
 import unicodedata
 
 import pytest
@@ -25,3 +26,13 @@ def test_a_broken_line_is_refused_by_number(tmp_path, query, judgement, place):
     (tmp_path / "qrels.tsv").write_text(CLEAN + judgement, encoding="utf-8")
     with pytest.raises(UsageError, match=place):
         judged_queries(tmp_path)
+
+
+def test_eval_names_the_judgements_that_match_no_document(hub):
+    hub.write("walrus.md", "The walrus has tusks.")
+    hub.synchronise()
+    hub.write("queries.jsonl", '{"_id": "q", "text": "walrus"}', "judged")
+    hub.write("qrels.tsv", "q\twalrus\t1\nq\twalruss\t1\n", "judged")
+    result = hub.kh("eval", hub.home / "judged", "--json")
+    assert "match no document, so no search finds them: walruss." in result.err
+    assert json.loads(result.out).items() >= {"recall_at_10": 0.5, "unmatched": ["walruss"]}.items()

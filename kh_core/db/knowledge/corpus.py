@@ -38,6 +38,7 @@ class DocumentSummary(NamedTuple):
     url: str | None
     author: str | None
     date: datetime | None
+    undated: bool
     stale: bool
     held: bool
 

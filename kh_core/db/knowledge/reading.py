@@ -41,6 +41,8 @@ class Hit(NamedTuple):
     context: str | None
     classification: Classification | None
     entities: list[Mention]
+    undated: bool
+    """The document has no date of its own, so `date` is the time of its last change."""
 
 
 class Group(NamedTuple):
@@ -71,6 +73,7 @@ class ListedDocument(NamedTuple):
     cursor: int
     classification: Classification | None
     entities: list[Mention]
+    undated: bool
 
 
 class Entity(NamedTuple):

@@ -29,19 +29,26 @@ language sql immutable parallel safe as $$
     select converted || coalesce(listed, '{}')
 $$;
 
+-- When a copy's text last changed. For a version that an earlier release stored, its file or its conversion says.
+create or replace function last_change(copy source_documents, converted_at timestamptz) returns timestamptz
+language sql immutable parallel safe as $$
+    select coalesce(copy.text_changed_at, copy.modified_at, converted_at)
+$$;
+
 -- The copies of a record that a reader limited to some workspaces may see. Null is no limit.
 -- A link that was made on a record of several copies says nothing of which was meant, so it shows none of them.
 create or replace function visible_copies(record bigint, allowed text[])
-returns table (id bigint, source text, key text, url text, title text, author text, date timestamptz,
+returns table (id bigint, source text, key text, url text, title text, author text, date timestamptz, changed_at timestamptz,
                metadata jsonb, extraction_method text, stale boolean, missing boolean, workspaces text[])
 language sql stable as $$
     select d.id, d.source, kh.shown_key(d.key), d.url, coalesce(d.title, c.title), coalesce(d.author, c.metadata ->> 'author'),
-           coalesce(d.dated_at, c.dated_at),
+           coalesce(d.dated_at, c.dated_at), kh.last_change(d, c.created_at),
            kh.copy_metadata(c.metadata, d.metadata), c.method,
            d.state in ('failed', 'pending'), d.state = 'missing', kh.open_to(d)
     -- A look-up for each copy. During a first ingest, the statistics make a merge with all conversions look cheaper.
     from kh.source_documents d,
-         lateral (select title, dated_at, metadata, method from kh.conversions where id = d.conversion_id offset 0) as c
+         lateral (select title, dated_at, metadata, method, created_at from kh.conversions
+                  where id = d.conversion_id offset 0) as c
     where d.record_id = record and not d.excluded
       and (allowed is null
            or kh.open_to(d) && array(select unnest(allowed) except

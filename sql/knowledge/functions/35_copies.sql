@@ -1,4 +1,4 @@
--- Indexes each served copy's name and metadata. They change without a publication, so no generation holds them.
+-- Indexes each served copy's name and metadata, and dates its changes. They change without a publication, so no generation holds them.
 
 -- A value as copy_fields holds it. A long one ends in a digest, since an index entry's size is limited.
 create or replace function field_value(value text) returns text
@@ -93,6 +93,21 @@ begin
     return null;
 end $$;
 
+-- A file that is only touched, converted again, or saved with the same words has not changed.
+create or replace function date_the_change() returns trigger
+language plpgsql as $$
+begin
+    if old.conversion_id is null
+       or (select o.input_hash <> n.input_hash and o.content_hash <> n.content_hash
+           from kh.conversions o, kh.conversions n where o.id = old.conversion_id and n.id = new.conversion_id) then
+        new.text_changed_at := least(new.modified_at, now());
+    end if;
+    return new;
+end $$;
+
+create or replace trigger changes_are_dated before update of conversion_id on source_documents for each row
+    when (new.conversion_id is not null and new.conversion_id is distinct from old.conversion_id)
+    execute function date_the_change();
 create or replace trigger updated_copies_are_indexed after update on source_documents
     referencing old table as earlier new table as later for each statement execute function index_updated_copies();
 create or replace trigger inserted_copies_are_indexed after insert on source_documents

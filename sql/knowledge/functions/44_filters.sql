@@ -100,11 +100,16 @@ begin
     return array_to_string(tests, ' and ');
 end $$;
 
+-- The expression for the date of `d`, a row of source_documents: its own, or else that of its last change.
+create or replace function copy_date() returns text
+language sql immutable as $$
+    select 'coalesce(d.dated_at, (select coalesce(c.dated_at, kh.last_change(d, c.created_at))
+                                  from conversions c where c.id = d.conversion_id))'
+$$;
+
 -- The test that `d`, a row of source_documents, passes the filters on copies. Null if there is none.
 create or replace function copy_test(filters jsonb) returns text
 language plpgsql stable strict as $$
-declare
-    dated constant text := 'coalesce(d.dated_at, (select c.dated_at from conversions c where c.id = d.conversion_id))';
 begin
     if filters = '{}' then
         return null;
@@ -113,8 +118,8 @@ begin
         select string_agg(test, ' and ')
         from (select case key when 'sources' then format('%L::jsonb ? d.source', value)
                               when 'path' then format('starts_with(kh.shown_key(d.key), %L)', normalize(value #>> '{}'))
-                              when 'since' then format('%s >= %L', dated, (value #>> '{}')::timestamptz)
-                              when 'until' then format('%s < %L', dated, (value #>> '{}')::timestamptz) end
+                              when 'since' then format('%s >= %L', copy_date(), (value #>> '{}')::timestamptz)
+                              when 'until' then format('%s < %L', copy_date(), (value #>> '{}')::timestamptz) end
               from jsonb_each(filters)
               union all
               select field_test(key, value) from jsonb_each(filters -> 'where')) as tests (test));

@@ -40,12 +40,13 @@ begin
 
     return query
         select citation(c.record_id, c.start_offset, c.end_offset, c.text),
-               c.record_id, shown.source, shown.key, shown.url, coalesce(shown.title, c.headings[1]), shown.date,
-               c.headings, c.page, c.text, ranked[c.ordinality].score, coalesce(shown.stale, false),
+               c.record_id, shown.source, shown.key, shown.url, coalesce(shown.title, c.headings[1]),
+               coalesce(shown.date, shown.changed_at), c.headings, c.page, c.text, ranked[c.ordinality].score, coalesce(shown.stale, false),
                shown.extraction_method, coalesce(shown.metadata, '{}'), record_workspaces(c.record_id, allowed),
                ranked[c.ordinality].similarity, contexts[c.ordinality], classification_of(c.record_id),
                case when exists (select from entity_mentions m where m.record_id = c.record_id offset 0)
-                    then entities_of(c.record_id, 20) else '[]' end
+                    then entities_of(c.record_id, 20) else '[]' end,
+               shown.date is null and shown.id is not null
         from unnest(chunks) with ordinality as c
         left join lateral (
             select * from visible_copies(c.record_id, within) as v

@@ -86,14 +86,16 @@ begin
         group by m.key order by 4 desc, m.key limit k;
 end $$;
 
--- One row for each copy that passes the filters, which are those of a search.
+-- One row for each copy that passes the filters, which are those of a search. In the order of arrival, a cursor is a
+-- copy's number. By date it is a place in the list, since a number would not say where a deleted copy stood.
 create or replace function list_documents(
     head jsonb,
     workspaces text[] default null,
     filters jsonb default '{}',
     allowed text[] default null,
     after bigint default 0,
-    k integer default 100
+    k integer default 100,
+    "order" text default 'arrival'
 ) returns setof listed_document
 language plpgsql stable security definer set search_path from current set jit = off set random_page_cost = 1.1 as $$
 declare
@@ -102,17 +104,21 @@ declare
 begin
     if (k between 1 and 1000) is not true then
         raise 'A page holds from 1 to 1,000 documents.' using errcode = 'KH002';
+    elsif ("order" in ('arrival', 'newest')) is not true then
+        raise 'The order of a list must be arrival or newest.' using errcode = 'KH002';
     end if;
     filters := checked_filters(filters, null, null);
     return query execute format($sql$
-        select d.record_id, v.source, v.key, v.url, v.title, v.date, v.metadata, record_workspaces(d.record_id, $3), d.id,
-               classification_of(d.record_id), entities_of(d.record_id, 20)
-        from (select d.id, d.record_id from readable_copies($1, $2) as d
-              where d.id > $4 and d.record_id <> all($6) and coalesce(d.record_id = any($7), true) and %s
-              order by d.id limit $5) as d,
+        select d.record_id, v.source, v.key, v.url, v.title, coalesce(v.date, v.changed_at), v.metadata,
+               record_workspaces(d.record_id, $3), d.cursor, classification_of(d.record_id), entities_of(d.record_id, 20),
+               v.date is null
+        from (select * from (select d.id, d.record_id, %s as cursor from readable_copies($1, $2) as d
+                             where d.record_id <> all($6) and coalesce(d.record_id = any($7), true) and %s) as passing
+              where cursor > $4 order by cursor limit $5) as d,
              lateral (select * from visible_copies(d.record_id, $2) as v where v.id = d.id) as v
-        order by d.id
-    $sql$, coalesce(copy_test(filters), 'true'))
+        order by d.cursor
+    $sql$, case "order" when 'newest' then format('row_number() over (order by %s desc, d.id desc)', copy_date()) else 'd.id' end,
+           coalesce(copy_test(filters), 'true'))
     using generation, within, allowed, coalesce(after, 0), k, left_out(generation, within, filters),
           classified(generation.dataset, filters, null);
 end $$;

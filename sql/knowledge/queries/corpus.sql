@@ -33,7 +33,8 @@ select d.record_id as id, shown_key(d.key) as key, d.source, d.dataset, d.state,
        case when d.conversion_id is null then d.workspaces else coalesce(w.workspaces, '{}') end as workspaces,
        c.method as extraction_method, quality_of(c.method, c.metadata)::float8 as quality,
        case when d.key_is_url then c.metadata ->> 'pullmd_share_id' end as pullmd_share_id,
-       d.url, coalesce(d.author, c.metadata ->> 'author') as author, coalesce(d.dated_at, c.dated_at) as date,
+       d.url, coalesce(d.author, c.metadata ->> 'author') as author,
+       coalesce(d.dated_at, c.dated_at, last_change(d, c.created_at)) as date, coalesce(d.dated_at, c.dated_at) is null as undated,
        d.conversion_id is not null and d.state in ('failed', 'pending') as stale, d.is_held as held
 from source_documents d
 left join conversions c on c.id = d.conversion_id

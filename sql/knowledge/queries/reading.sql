@@ -1,6 +1,6 @@
 -- name: search
 select citation, id, source, key, url, title, date, headings, page, text, score, stale, extraction_method, metadata,
-       workspaces, similarity, context, classification, entities
+       workspaces, similarity, context, classification, entities, undated
 from kh.search(%(head)s, %(query)s, %(embedding)s::real[], %(k)s::integer, %(mode)s, %(workspaces)s::text[],
                %(filters)s::jsonb, %(allowed)s::text[], "offset" => %(offset)s::integer,
                per_document => %(per_document)s::integer, context => %(context)s::integer,
@@ -26,6 +26,6 @@ select key, name, type, documents, spellings
 from kh.list_entities(%(head)s, %(allowed)s::text[], %(prefix)s::text, %(limit)s::integer)
 
 -- name: list_documents
-select id, source, key, url, title, date, metadata, workspaces, cursor, classification, entities
+select id, source, key, url, title, date, metadata, workspaces, cursor, classification, entities, undated
 from kh.list_documents(%(head)s, %(workspaces)s::text[], %(filters)s::jsonb, %(allowed)s::text[], %(after)s::bigint,
-                       %(limit)s::integer)
+                       %(limit)s::integer, %(order)s)
