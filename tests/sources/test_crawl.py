@@ -191,3 +191,37 @@ def test_the_secrets_of_the_start_reach_the_site_and_are_stored_nowhere(hub, sit
     for request in site.hits("/zq81sharing/docs/otters"):
         assert request.path.endswith("otters?key=zq82keyword") and request.headers["authorization"]
     assert holding(dumps_of(hub), "zq81", "zq82", "zq83") == []
+
+
+def test_redirects_that_lead_to_no_page_fail_and_keep_their_text_and_their_links(hub, site, sources, put):
+    faulty = ["circle", "ping", "pong", "outside", "refresh", "endless", "broken", "wall"]
+    sources(site={"crawl": put("", *faulty, "moved", "left", "folder", "hub")})
+    for name in (*faulty, "moved", "left"):
+        put(name, f"below-{name}")
+        put(f"below-{name}")
+    site.serve("/docs/folder", status=301, location=put("index", "below-index"))
+    put("hub", "below-hub", head='<meta name="robots" content="noindex">')
+    put("below-index"), put("below-hub")
+    hub.synchronise()
+    before, healthy = states(hub), dict(site.routes)
+
+    targets = {"circle": "circle", "ping": "pong", "pong": "ping", "outside": "/gate", "broken": "error"}
+    targets |= {"wall": "login", "moved": put("new"), "left": site.serve("/elsewhere", article("stoats"))}
+    for name, target in (targets | {"folder": "folder"}).items():
+        site.serve(f"/docs/{name}", status=301, location=target)
+    site.serve("/gate", status=308, location="/docs/outside")
+    site.serve("/docs/error", status=500)
+    site.serve("/docs/login", '<title>Sign in</title><form>Sign in <input type="password"></form>')
+    site.serve("/docs/refresh", '<meta http-equiv="refresh" content="0; url=refresh">')
+    site.serve("/docs/hub", status=302, location="/gate")
+    site.routes["/docs/endless"] = lambda _: Reply(status=301, headers={"location": f"endless?n={len(site.requests)}"})
+    for _ in range(3):
+        hub.synchronise()
+    kept = {name: state for name, state in before.items() if name not in ("moved", "left")}
+    assert states(hub) == kept | having("failed", *faulty, "error", "login") | {"new": "indexed"}
+    assert all(hub.found(name) for name in faulty)
+
+    site.routes = healthy
+    for _ in range(2):
+        hub.synchronise()
+    assert states(hub) == before

@@ -25,6 +25,11 @@ class Disallowed(FetchError):
     """The site's robots.txt does not let us ask."""
 
 
+class EndlessRedirects(FetchError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"it redirects more than {limit} times, or in a loop")
+
+
 class Redirected(FetchError):
     """For a caller that decides for itself whether to follow."""
 

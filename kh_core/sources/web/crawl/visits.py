@@ -26,6 +26,8 @@ class Visit:
     """For its conversion, if it has changed."""
     error: DocumentError | None = None
     """Why it could not be read, which leaves the page as it was last seen."""
+    left_for: str | None = None
+    """Where it redirects to, if that is outside the crawl."""
 
 
 def visit_of(page: CrawledPage, answer: Future[Fetched], site: SiteMap) -> Visit:
@@ -34,10 +36,15 @@ def visit_of(page: CrawledPage, answer: Future[Fetched], site: SiteMap) -> Visit
         fetched = answer.result()
         return Visit(page) if fetched.unchanged else _read(page, unread, fetched, site)
     except Redirected as redirect:
-        if page.is_document and page.outcome == "read" and not redirect.is_permanent:  # as when a login has lapsed
+        had_content = (page.is_document and page.outcome == "read") or (page.links and page.outcome != "redirect")
+        if had_content and not redirect.is_permanent:  # as when a login has lapsed
             return Visit(page, site.linked([redirect.target]), error=redirect)
         linked = site.linked([redirect.target])
-        return Visit(unread._replace(outcome="redirect", links=list(linked)), linked)
+        return Visit(
+            unread._replace(outcome="redirect", links=list(linked)),
+            linked,
+            left_for=None if linked else redirect.target,
+        )
     except Disallowed as refusal:
         return Visit(unread._replace(outcome="skipped", reason=refusal.reason))
     except DocumentError as error:
@@ -70,7 +77,10 @@ def _read(before: CrawledPage, unread: CrawledPage, fetched: Fetched, site: Site
         text_digest=None if signs.wall else signs.text_digest,
     )
     if signs.is_redirect:
-        return Visit(page._replace(outcome="redirect"), linked)
+        onward = site.linked(signs.links[:1])  # its first link is where it redirects to, and that may be itself
+        return Visit(
+            page._replace(outcome="redirect", links=list(onward)), linked, left_for=None if onward else signs.links[0]
+        )
     if not signs.may_index:
         return Visit(page._replace(outcome="skipped", reason=_NOINDEX), linked)
     return Visit(page, linked, html if page.digest != before.digest or not before.is_document else None)

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError, HubError
-from kh_core.base.urls import without_secrets
+from kh_core.base.urls import normalise, without_secrets
 from kh_core.catalog.sources.web import CrawlSource
 from kh_core.db.knowledge.crawl import CrawledPage
+from kh_core.sources.web.crawl.detours import fault_outside, fault_within
 from kh_core.sources.web.crawl.site_map import SiteMap, number_of
 from kh_core.sources.web.crawl.visits import Visit, visit_of
 from kh_core.sources.web.remote import RemoteReader, refuse_if_closed
@@ -34,6 +35,8 @@ class Walk:
         self.is_cut_short = False
         self._waiting: deque[tuple[CrawledPage, CrawledPage | None]] = deque()
         """Each page to visit, with the one that led to it."""
+        self._departures: dict[int, str] = {}
+        """The documents that redirect out of the crawl, each with its target."""
         self._texts: dict[tuple[str, bytes], int] = {}
         self._traps, self._counted, self._has_unseen_links = Traps(), 0, False
         self._closed = reader.closed_pages(page.key for page in self.site.stored.values() if page.key)
@@ -42,12 +45,13 @@ class Walk:
         try:
             self._visit_start()
             self._visit_waiting(follows_links=True)
-            if (
-                self._has_unseen_links
-            ):  # what links to the other documents is unknown, so only the site can say they have gone
+            self._check_redirects()
+            # What links to the other documents is unknown, so only the site can say that they have gone.
+            if self._has_unseen_links:
                 for page in [page for page in self.site.stored.values() if page.is_document]:
                     self._enqueue(page, None)
                 self._visit_waiting(follows_links=False)
+                self._check_redirects()
         finally:
             self.site.save()
 
@@ -96,7 +100,7 @@ class Walk:
                 asked.append((page, origin, self._ask(page) if self._needs_request(page) else None))
             page, origin, answer = asked.popleft()
             visit = self._visit(page, answer) if answer else Visit(page)
-            if follows_links:
+            if follows_links or visit.page.outcome == "redirect":
                 self._follow(visit, origin)
             self.site.save_if_due()
             if (done := len(self.reached) - len(self._waiting) - len(asked)) % _SAY_EVERY == 0:
@@ -138,8 +142,22 @@ class Walk:
         else:
             visit = replace(visit, page=visit.page._replace(patterns=scope.patterns, is_visited=True))
             self.site.note(visit.page, visit.html if self._keeps_html and scope.includes(page.place or "") else None)
+        if visit.left_for and page.is_document and not scope.excludes(normalise(visit.left_for)):
+            self._departures[number_of(page)] = visit.left_for
         self.reached[number_of(page)] = visit.page
         return visit
+
+    def _check_redirects(self) -> None:
+        """A page whose redirects lead to no other has failed. So it keeps its text, as does all that it linked to."""
+        submit, departures, self._departures = self._reader.fetcher.submit, self._departures, {}
+        faults = {
+            number: fault_outside(self._awaited(submit(target, obey_robots=True)))
+            for number, target in departures.items()
+        }
+        self.errors |= {number: fault for number, fault in faults.items() if fault}
+        for number, page in self.reached.items():
+            if page.outcome == "redirect" and (fault := fault_within(page, self.reached, self.errors)):
+                self.errors[number], self._has_unseen_links = fault, True
 
     def _follow(self, visit: Visit, origin: CrawledPage | None) -> None:
         page, stored = visit.page, self.site.stored
