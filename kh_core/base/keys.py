@@ -4,8 +4,8 @@ _ENDING = "\x1e\x1f"
 """A key that is given holds no control characters. SQL's `shown_key` has these too."""
 
 
-def slot_key(key: str, number: int) -> str:
-    return f"{key}{_ENDING}{number}" if number else key
+def slot_key(key: str, slot: int | str) -> str:
+    return f"{key}{_ENDING}{slot}" if slot else key
 
 
 def shown_key(stored: str) -> str:

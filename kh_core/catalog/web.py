@@ -39,3 +39,21 @@ class Web(Settings):
     max_body_mb: int = Field(100, ge=1)
     credentials: list[Credential] = Field(default_factory=list)
     pullmd: PullMDService | None = None
+
+
+class Lend(Settings):
+    """Those of the hub's rights on the web that a source lends to the URLs of limited callers."""
+
+    private_hosts: Annotated[list[str], OneOrMore] = Field(default_factory=list)
+    credentials_for: Annotated[list[str], OneOrMore] = Field(default_factory=list)
+    """Hosts, as `web.credentials` names them."""
+
+    def of(self, web: Web) -> Web:
+        """The settings with every other right taken out. PullMD may not fetch, since it has a network of its own."""
+        hosts = {host.lower() for host in self.credentials_for}
+        lent = {
+            "allow_private_hosts": self.private_hosts,
+            "credentials": [credential for credential in web.credentials if credential.host.lower() in hosts],
+            "pullmd": web.pullmd if web.pullmd and web.pullmd.send == "html" else None,
+        }
+        return web.model_copy(update=lent)

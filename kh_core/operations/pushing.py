@@ -223,7 +223,8 @@ class _Writer:
         if not found.workspaces and not caller.owns([]):
             found = found._replace(workspaces=sorted(caller.allowed or ()))
         if arrival.data is None:
-            return arrival._replace(description=found, slot=found.key), slots.page(arrival.key_mark)
+            slot, holder = slots.page(found.key, arrival.key_mark)
+            return arrival._replace(description=found, slot=slot), holder
         holder = slots.replaced(found.key, arrival.key_mark, found.workspaces)
         slot = holder.key if holder else slots.free(found.key, arrival.key_mark)
         return arrival._replace(description=found, slot=slot), holder

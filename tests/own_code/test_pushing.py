@@ -154,7 +154,7 @@ def test_a_withdrawn_key_stays_barred_for_all_who_could_see_its_document(hub, in
 
 
 def test_a_page_and_a_document_under_its_url_do_not_meet(hub, inbox, hits, site):
-    hub.catalog["web"]["allow_private_hosts"] = ["127.0.0.1"]
+    hub.sources["inbox"]["lend"] = {"private_hosts": "127.0.0.1"}
     hub.save()
     url, sales = site.serve("/otters", article("otters")), {"allowed": ["sales"]}
     link = site.serve("/old", status=301, location=url)
@@ -162,8 +162,8 @@ def test_a_page_and_a_document_under_its_url_do_not_meet(hub, inbox, hits, site)
     for address in (url, link):
         assert inbox("add_url", address, **sales) == Put(stored=1)
         hub.synchronise()
-        assert (hits("otters", "sales")[url].workspaces, hits("walrus")[url].workspaces) == (["sales"], ["board"])
-        assert inbox("delete", [url], **sales) == Deleted(1)
+        assert (hits("otters", "sales")[address].workspaces, hits("walrus")[url].workspaces) == (["sales"], ["board"])
+        assert inbox("delete", [address], **sales) == Deleted(1)
         assert not hits("otters", "sales")
         hub.synchronise()
 
@@ -179,7 +179,7 @@ def test_a_known_url_only_gains_workspaces(hub, inbox, hits, site, other_site):
     assert not other_site.requests
     assert hub.sql("select state from source_documents order by id") == [("indexed",), ("failed",)]
 
-    assert inbox("add_url", f"{url}?utm_source=mail", allowed=["sales"]) == Put(stored=1)
+    assert inbox("add_url", f"{url}?utm_source=mail", ["sales"]) == Put(stored=1)
     assert inbox("add_url", url, ["sales"]) == Put(unchanged=1)
     hub.synchronise()
     assert hits("otters")[url].workspaces == ["board", "sales"]

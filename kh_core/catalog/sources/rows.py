@@ -6,6 +6,7 @@ from pydantic import Field
 
 from kh_core.catalog.base import FunctionName, NotBlank
 from kh_core.catalog.sources.base import BaseSource, Strings
+from kh_core.catalog.web import Lend
 
 
 class DatabaseSource(BaseSource):
@@ -32,4 +33,5 @@ class PushSource(BaseSource):
     reader = "pushed.push:PushReader"
     push: Literal[True]
     max_document_mb: float = Field(default=50, gt=0, le=500)
+    lend: Lend = Field(default_factory=Lend)
     link: str | None = None

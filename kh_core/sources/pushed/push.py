@@ -1,7 +1,8 @@
 """A source that documents and URLs are pushed to. Its listing is what `pushed_documents` holds."""
 
+import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kh_core.base.errors import DocumentError
@@ -15,7 +16,7 @@ from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.pushed import supplied
-from kh_core.sources.reader import Entry, Extraction, Inspection, Reader
+from kh_core.sources.reader import Entry, Extraction, Inspection, Outcome, Reader
 from kh_core.sources.stored_text import stored_text
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class PushReader(Reader):
         super().__init__(hub, ref)
         self.source = source
         self._where = {"dataset": ref.dataset, "source": ref.name}
+        self._page_readers: dict[bool, Reader] = {}
+        self._first_use = threading.Lock()
 
     def is_url(self, key: str) -> bool:
         return is_url(key)
@@ -88,12 +91,22 @@ class PushReader(Reader):
             else:
                 yield document, Extraction(document.input_hash, key, result)
         if pages := [document for document in documents if document.location == PAGE]:
-            unread = len(pages)
-            for outcome in self._pages.extract(pages, converter):
+            yield from self._extract_pages(pages, converter)
+
+    def _extract_pages(self, pages: list[PendingDocument], converter: "Converter") -> Iterator[Outcome]:
+        marks = {page: self.key_mark(page.key) for page in pages}
+        limited = set(sql.by_limited_callers.all(self.hub.knowledge, marks=list(marks.values()), source=self.ref.name))
+        unread = len(pages)
+        # The slot tells too, since a page that has just been deleted no longer has a writer.
+        groups = defaultdict[bool, list[PendingDocument]](list)
+        for page in pages:
+            groups[marks[page] in limited or not is_url(page.key)].append(page)
+        for is_limited, group in groups.items():
+            for outcome in self._page_reader(is_limited).extract(group, converter):
                 unread -= 1
                 yield outcome
-            if unread and not self.dry_run:  # a link led to a known page, which gains its workspaces at a listing
-                feeds_sql.ask_for_listing.run(self.hub.knowledge, **self._where)
+        if unread and not self.dry_run:  # a link led to a known page, which gains its workspaces at a listing
+            feeds_sql.ask_for_listing.run(self.hub.knowledge, **self._where)
 
     def _jobs(
         self, rows: list[tuple[PendingDocument, sql.Original]]
@@ -105,13 +118,16 @@ class PushReader(Reader):
                 key = supplied.converter_of(self, row.name, row.title)
                 yield (document, key), supplied.Content(row.name, row.title, data)
 
-    @cached_property
-    def _pages(self) -> Reader:
-        from kh_core.sources.pushed.added_pages import AddedPages
+    def _page_reader(self, is_limited: bool) -> Reader:
+        from kh_core.sources.pushed.added_pages import AddedPages, LimitedPages
 
-        pages = AddedPages(self.hub, self.ref)
-        pages.dry_run = self.dry_run
-        return pages
+        with self._first_use:
+            if is_limited not in self._page_readers:
+                hub, ref = self.hub, self.ref
+                pages = LimitedPages(hub, ref, self.source.lend) if is_limited else AddedPages(hub, ref)
+                pages.dry_run, pages.is_withdrawn = self.dry_run, self.is_withdrawn
+                self._page_readers[is_limited] = pages
+            return self._page_readers[is_limited]
 
     def forget_originals(self, documents: Sequence[int] | None) -> None:
         knowledge = self.hub.knowledge
@@ -120,5 +136,5 @@ class PushReader(Reader):
         sql.forget_pushed.run(knowledge, documents=list(documents))
 
     def close(self) -> None:
-        if "_pages" in vars(self):
-            self._pages.close()
+        for pages in self._page_readers.values():
+            pages.close()

@@ -55,16 +55,23 @@ class Slots:
         for released in sql.released.all(reader.hub.knowledge, marks=marks + (former or [])):
             self._released[released.given_mark].append(released)
 
-    def page(self, mark: bytes) -> Holder | None:
-        """All who add a URL share one page."""
-        return next((holder for holder in self._holders.get(mark, ()) if holder.is_page), None)
+    def page(self, key: str, mark: bytes) -> tuple[str, Holder | None]:
+        """The slot of a URL's page, with what it holds. Only callers who fetch with the same rights share one."""
+        if self._caller.allowed is not None:
+            lend = self._reader.source.lend
+            key = slot_key(
+                key, self._reader.marker.label(repr((sorted(lend.private_hosts), sorted(lend.credentials_for))))
+            )
+        return key, next(
+            (holder for holder in self._holders.get(mark, ()) if holder.is_page and holder.key == key), None
+        )
 
     def replaced(self, key: str, mark: bytes, workspaces: list[str]) -> Holder | None:
         """The document that a put replaces: of the caller's, the one that it wrote last, or else the nearest."""
         own = (
             holder
             for holder in self._holders.get(mark, ())
-            if self._caller.owns(holder.workspaces) and not (holder.key == key and is_url(key))
+            if self._caller.owns(holder.workspaces) and not holder.is_page and not (holder.key == key and is_url(key))
         )
         return max(
             own,

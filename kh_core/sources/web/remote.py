@@ -15,7 +15,7 @@ from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.base.urls import hosts_in_turn, normalise, split_secrets
 from kh_core.catalog.file import Raw
 from kh_core.catalog.sources import KINDS
-from kh_core.catalog.web import PullMDOptions
+from kh_core.catalog.web import PullMDOptions, Web
 from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
 from kh_core.db.knowledge import pullmd as pullmd_sql
@@ -28,6 +28,7 @@ from kh_core.sources.reader import SUMMARY, Extraction, Outcome, Reader
 from kh_core.sources.stored_text import extraction_of
 from kh_core.sources.web import redirects
 from kh_core.sources.web.secrets import Secrets
+from kh_core.web.fetch.addresses import HUB_SETTING
 from kh_core.web.fetch.errors import FetchError
 from kh_core.web.fetch.fetcher import Fetched, Fetcher, Forbidden, Validators
 from kh_core.web.pages.pullmd import RENDERED, PullMDClient, PullMDUnavailable, may_fetch
@@ -52,10 +53,12 @@ class RemoteReader(Reader):
     keys_are_urls = True
     shares_pages_within: timedelta | None = None
     """How old another source's reading of a page may be and still be taken over."""
+    private_hosts_setting = HUB_SETTING
 
-    def __init__(self, hub: Hub, ref: SourceRef, options: PullMDOptions | None = None) -> None:
+    def __init__(self, hub: Hub, ref: SourceRef, options: PullMDOptions | None = None, web: Web | None = None) -> None:
         super().__init__(hub, ref)
-        self._options, service = options or PullMDOptions(), hub.catalog.web.pullmd
+        web = web or hub.catalog.web
+        self._options, service = options or PullMDOptions(), web.pullmd
         self.pullmd_fetches = service is not None and service.send == "url"
         chosen = self._options.model_dump(exclude_defaults=True) if service else {}
         self.chosen_options = "".join(f" {name}={value}" for name, value in chosen.items())
@@ -65,7 +68,7 @@ class RemoteReader(Reader):
         self.exposed: dict[str, str] = {}
         """For each listed key that hides a secret, the key that it would be otherwise."""
         self._held = ExitStack()
-        self.fetcher = self._held.enter_context(Fetcher(hub.catalog.web))
+        self.fetcher = self._held.enter_context(Fetcher(web, setting=self.private_hosts_setting))
         self._outage: PullMDUnavailable | None = None
         self._thread = threading.local()
 
@@ -99,7 +102,7 @@ class RemoteReader(Reader):
         """Whether PullMD is to be asked for a page that we could not fetch."""
         if not isinstance(error, Forbidden) or self.secrets.hide(error.page.url) != error.page.url:
             return False
-        return may_fetch(self.hub.catalog.web.pullmd, error.page)
+        return may_fetch(self.fetcher.web.pullmd, error.page)
 
     def known_as(self, page: Fetched, address: str, url: str) -> Fetched:
         """A page whose address holds one of the catalog's secrets keeps its URL, and goes to no other service."""
@@ -107,6 +110,10 @@ class RemoteReader(Reader):
         if normalise(address) == normalise(url) and reached == page.url:
             return page
         return replace(page, url=reached, permanent_url=url, used_credentials=True)
+
+    def follow_redirect(self, document: PendingDocument, permanent_url: str) -> bool:
+        """Says whether the document is still wanted."""
+        return redirects.follow(self.hub, self.ref, document, permanent_url)
 
     def note_read(self, document: PendingDocument, validators: Validators) -> None:
         """Told of each body that a document was converted from."""
@@ -122,7 +129,7 @@ class RemoteReader(Reader):
 
     @cached_property
     def _pullmd(self) -> PullMDClient | None:
-        settings = self.hub.catalog.web.pullmd
+        settings = self.fetcher.web.pullmd
         return self._held.enter_context(self.hub.services.pullmd(settings)) if settings else None
 
     def extract_pages(self, addresses: Mapping[PendingDocument, str], converter: Converter) -> Iterator[Outcome]:
@@ -197,7 +204,7 @@ class RemoteReader(Reader):
                         continue
                     if "pullmd_share_id" in converted.metadata and not (self.dry_run or self._outage):
                         faults.clear(self.hub, PULLMD_FAULT)
-                    if self.dry_run or redirects.follow(self.hub, self.ref, document, page.permanent_url):
+                    if self.dry_run or self.follow_redirect(document, page.permanent_url):
                         is_private = _is_private(documents[document], document.page_url)
                         yield document, self._extraction(page, converted, is_private)
         finally:

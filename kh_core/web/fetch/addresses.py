@@ -8,6 +8,7 @@ from kh_core.web.fetch.errors import FetchError
 
 Resolver = Callable[[str], list[str]]
 
+HUB_SETTING = "web.allow_private_hosts"
 _NAT64 = IPv6Network("64:ff9b::/96")
 
 
@@ -41,7 +42,9 @@ def _is_public(address: IPv4Address | IPv6Address) -> bool:
 class AddressPolicy:
     """Public addresses, and the private names, addresses and ranges that are allow-listed."""
 
-    def __init__(self, allowed: Iterable[str]) -> None:
+    def __init__(self, allowed: Iterable[str], setting: str = HUB_SETTING) -> None:
+        """`setting` is where in the catalog they are allowed."""
+        self._setting = setting
         self._names: set[str] = set()
         self._ranges: list[IPv4Network | IPv6Network] = []
         for entry in allowed:
@@ -55,7 +58,7 @@ class AddressPolicy:
         named = host.rstrip(".") in self._names
         usable = [address for address in dict.fromkeys(addresses) if named or self._allows(address)]
         if not usable:
-            raise FetchError(f"{host} is a private address; to read it, add it to web.allow_private_hosts in kh.yaml")
+            raise FetchError(f"{host} is a private address; to read it, add it to {self._setting} in kh.yaml")
         return usable
 
     def _allows(self, text: str) -> bool:

@@ -65,9 +65,9 @@ class Connections:
     """One small pool per origin: httpx's cost per request grows with the size of a pool, and a connection that was
     verified for one name must not serve another name at the same address."""
 
-    def __init__(self, web: Web, resolver: Resolver, pacer: Pacer) -> None:
+    def __init__(self, web: Web, policy: AddressPolicy, resolver: Resolver, pacer: Pacer) -> None:
         self._max_body_mb = web.max_body_mb
-        self._policy = AddressPolicy(web.allow_private_hosts)
+        self._policy = policy
         self._resolver = resolver
         self._pacer = pacer
         self._all_slots = asyncio.Semaphore(IN_ALL)

@@ -13,9 +13,9 @@ import httpx
 
 from kh_core.base.urls import DEFAULT_PORTS, is_web_url, resolve, split_secrets
 from kh_core.catalog.web import Web
-from kh_core.web.fetch.addresses import Resolver, system_resolver
+from kh_core.web.fetch.addresses import HUB_SETTING, AddressPolicy, Resolver, system_resolver
 from kh_core.web.fetch.connections import SHORT_WAIT, Allowance, Answer, Connections, Origin, host_name, origin_of
-from kh_core.web.fetch.errors import Disallowed, FetchError, Redirected
+from kh_core.web.fetch.errors import Disallowed, EndlessRedirects, FetchError, Redirected
 from kh_core.web.fetch.pacing import Pacer
 from kh_core.web.fetch.quiet import silence
 from kh_core.web.fetch.robots import AGENT, Robots
@@ -66,11 +66,12 @@ class Fetcher:
     """Use it in a `with` block, from any number of threads. Requests run on an event loop of its own, which is what
     lets hundreds wait at once and a deadline cut off a server that drips its answer."""
 
-    def __init__(self, web: Web, resolver: Resolver = system_resolver) -> None:
+    def __init__(self, web: Web, resolver: Resolver = system_resolver, setting: str = HUB_SETTING) -> None:
+        """`setting` says where in the catalog the private hosts come from."""
         silence("httpx", "httpcore", "protego")
         self.web = web
         self._pacer = Pacer(web.host_delay)
-        self._connections = Connections(web, resolver, self._pacer)
+        self._connections = Connections(web, AddressPolicy(web.allow_private_hosts, setting), resolver, self._pacer)
         self._robots: dict[Origin, Robots | FetchError] = {}
         self._robots_locks: defaultdict[Origin, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -154,7 +155,7 @@ class Fetcher:
             url = _parsed(target).copy_with(userinfo=b"")
             if all_permanent := all_permanent and answer.status in _PERMANENT and not _holds_secret(url):
                 permanent = url
-        raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
+        raise EndlessRedirects(MAX_REDIRECTS)
 
     async def _ask(self, url: httpx.URL, headers: dict[str, str], allowance: Allowance) -> Answer:
         """One exchange, or two if the host asks for a short wait."""

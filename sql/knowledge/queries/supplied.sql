@@ -102,6 +102,9 @@ select key, (array_agg(stamp order by id))[1] as stamp, min(converter) as conver
 from pages left join unnest(workspaces) as workspace on true
 group by key order by min(id)
 
+-- name: by_limited_callers
+select key_mark from pushed_documents where key_mark = any(%(marks)s::bytea[]) and source = %(source)s and writer <> ''
+
 -- name: originals
 select key_mark, input_hash, converter, name, title, data is not null as is_kept,
        case when size <= %(small)s::bigint then data end as data
