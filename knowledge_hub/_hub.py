@@ -12,9 +12,10 @@ from kh_core.base.document import Document
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.operations.export import exporting
-from kh_core.operations.session import Session, explaining_outages
+from kh_core.operations.session import Session
 from kh_core.search.library import Hit, Library
 from kh_core.search.options import QueryOptions, QuestionOptions
+from knowledge_hub._checks import checked
 
 if TYPE_CHECKING:
     from kh_core.operations.pushing import Deleted, Put
@@ -30,7 +31,7 @@ class HubWarning(UserWarning):
 
 def _warn(notice: str | None) -> None:
     if notice:
-        warnings.warn(notice, HubWarning, stacklevel=3)
+        warnings.warn(notice, HubWarning, stacklevel=4)
 
 
 class SearchOptions(QueryOptions, total=False):
@@ -39,6 +40,7 @@ class SearchOptions(QueryOptions, total=False):
     dataset: str | None
 
 
+@checked
 def connect(home: str | PathLike[str] | None = None) -> "Hub":
     """Opens the hub in the folder `home`, or the one that `kh` would find. Raises UsageError if there is none."""
     return Hub(None if home is None else Path(home).expanduser())
@@ -48,7 +50,7 @@ class Hub:
     """One hub, which threads may share. It connects when first used, and reads with the reader's role alone.
 
     Every method raises UsageError for a wrong argument or setting, and HubError if a server or a service fails.
-    `dataset` is needed only when there are several. `allowed` limits a read to some workspaces, as a token does.
+    A read that names no `dataset` uses `default`. `allowed` limits a read to some workspaces, as a token does.
     """
 
     def __init__(self, home: Path | None = None) -> None:
@@ -70,6 +72,7 @@ class Hub:
         self._library.close()
         self._session.close()
 
+    @checked
     def put(self, source: str, documents: Iterable[Document] | Document, *, dataset: str | None = None) -> "Put":
         """Adds or replaces documents in a push source. They are safe on return, and served after its next sync.
 
@@ -81,6 +84,7 @@ class Hub:
             given = [documents] if isinstance(documents, Document) else documents
             return pushing.put(hub, pushing.push_source(hub, source, dataset), given)
 
+    @checked
     def add_url(self, source: str, url: str, workspaces: Sequence[str] = (), *, dataset: str | None = None) -> "Put":
         """Adds a page to a push source, for its next sync to fetch. A known one only gains the workspaces."""
         from kh_core.operations import pushing
@@ -88,6 +92,7 @@ class Hub:
         with self._session.writing() as hub:
             return pushing.add_url(hub, pushing.push_source(hub, source, dataset), url, workspaces)
 
+    @checked
     def delete(self, source: str, keys: Iterable[str], *, dataset: str | None = None) -> "Deleted":
         """Hides documents of a push source now, for its next sync to remove. An unknown key is no error."""
         from kh_core.operations import pushing
@@ -95,6 +100,7 @@ class Hub:
         with self._session.writing() as hub:
             return pushing.delete(hub, pushing.push_source(hub, source, dataset), keys)
 
+    @checked
     def ingest(
         self, source: str | None = None, *, dataset: str | None = None, retry_failed: bool = False
     ) -> "list[Synced]":
@@ -113,6 +119,7 @@ class Hub:
             _warn(attention(result))
         return done.sources
 
+    @checked
     def status(self, *, dataset: str | None = None) -> "Status":
         """Gives the sources, open runs, generations and faults, as `kh status` does."""
         from kh_core.operations.status import status
@@ -120,16 +127,17 @@ class Hub:
         with open_hub(home=self.home) as hub:
             return status(hub, dataset and hub.choose_dataset(dataset))
 
+    @checked
     def search(
         self, query: str, *, allowed: Sequence[str] | None = None, **options: Unpack[SearchOptions]
     ) -> list[Hit]:
         """Finds passages, best first. A HubWarning says if the embedding service or the reranker was down."""
-        with messages.checking(), explaining_outages():
-            asked = messages.Search.model_validate({"query": query, **options})
-            answer = self._library.search(asked.as_query(), asked.dataset, allowed)
+        asked = messages.Search.model_validate({"query": query, **options})
+        answer = self._library.search(asked.as_query(), asked.dataset, allowed)
         _warn(answer.notice)
         return answer.hits
 
+    @checked
     def search_answers(
         self,
         question: str,
@@ -139,25 +147,25 @@ class Hub:
         **options: Unpack[QuestionOptions],
     ) -> list[AnswerHit]:
         """Finds promoted answers by their questions, best first."""
-        with messages.checking(), explaining_outages():
-            asked = messages.AnswerSearch.model_validate({"query": question, **options})
-            found = self._library.answers(asked.as_question(), dataset, allowed)
+        asked = messages.AnswerSearch.model_validate({"query": question, **options})
+        found = self._library.answers(asked.as_question(), dataset, allowed)
         _warn(found.notice)
         return found.answers
 
+    @checked
     def document(self, id: int, *, dataset: str | None = None, allowed: Sequence[str] | None = None) -> Record | None:
         """Gives a record by the `id` of a hit, or None if there is none that may be seen."""
-        with explaining_outages():
-            found = self._library.document(id, dataset, allowed)
+        found = self._library.document(id, dataset, allowed)
         return None if found is None else Record.model_validate(found)
 
+    @checked
     def resolve(
         self, citation: str, *, dataset: str | None = None, allowed: Sequence[str] | None = None
     ) -> messages.Resolution:
         """Says whether the passage that a hit cited is found, has changed or is gone."""
-        with explaining_outages():
-            return messages.Resolution.model_validate(self._library.resolve(citation, dataset, allowed))
+        return messages.Resolution.model_validate(self._library.resolve(citation, dataset, allowed))
 
+    @checked
     def changes(
         self,
         since: str | None = None,
@@ -167,9 +175,9 @@ class Hub:
         allowed: Sequence[str] | None = None,
     ) -> Changes:
         """Gives the records that were added, changed or removed since a cursor, and the next cursor."""
-        with explaining_outages():
-            return self._library.changes(since, dataset, allowed, limit)
+        return self._library.changes(since, dataset, allowed, limit)
 
+    @checked
     def export(
         self,
         file: str | PathLike[str],
@@ -182,5 +190,4 @@ class Hub:
     ) -> exporting.Exported:
         """Writes the served chunks or records to a .jsonl or .parquet file, as `kh export` does."""
         selection = exporting.Selection(dataset=dataset, allowed=allowed, since=since, records=records, vectors=vectors)
-        with explaining_outages():
-            return exporting.export(self._library, Path(file).expanduser(), selection)
+        return exporting.export(self._library, Path(file).expanduser(), selection)

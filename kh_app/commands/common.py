@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from kh_core.hub.hub import Hub
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
-dataset_option = click.option("--dataset", help="Needed only when there are several.")
+dataset_option = click.option(
+    "--dataset", help="Needed only when there are several, and then not for reading `default`."
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 now_option = click.option("--now", is_flag=True, help="Do not wait for the night window.")
 

@@ -38,11 +38,10 @@ def documents(state: str | None, source: str | None, order: str, dataset: str | 
 @json_option
 def show(doc: str, dataset: str | None, as_json: bool) -> None:
     """Print the Markdown that is being served."""
-    from kh_core.operations.documents import describe, served_markdown
-    from kh_core.operations.lookup import find
+    from kh_core.operations.documents import describe, find_to_read, served_markdown
 
     with open_hub() as hub:
-        found = find(hub, doc, dataset)
+        found = find_to_read(hub, doc, dataset)
         markdown = served_markdown(hub, found)
         if markdown is None:
             raise HubError(f"Nothing is served for {doc}. {describe(hub, found).explanation}")

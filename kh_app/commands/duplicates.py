@@ -26,7 +26,7 @@ def duplicates(context: click.Context, state: str | None, dataset: str | None, a
 
     states = _STATES if state == "all" else [state] if state else _STATES[:2]
     with open_hub(writing=True) as hub:
-        found = curation.duplicates(hub, in_this_process(hub), hub.choose_dataset(dataset), states)
+        found = curation.duplicates(hub, in_this_process(hub), hub.dataset_to_read(dataset), states)
     if not found.scanned:
         tell("The dataset is not indexed yet, so nothing was scanned: let `kh ingest` finish first.")
     report(found.pairs, as_json, lambda: _print_pairs(found.pairs))

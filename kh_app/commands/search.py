@@ -67,7 +67,7 @@ def evaluate(folder: Path, mode: Mode, generation: int | None, dataset: str | No
     from kh_core.search import evaluation
 
     with open_hub() as hub:
-        scores, unmatched = evaluation.evaluate(hub, hub.choose_dataset(dataset), folder, mode, generation)
+        scores, unmatched = evaluation.evaluate(hub, hub.dataset_to_read(dataset), folder, mode, generation)
     if unmatched:
         more = f" and {len(unmatched) - _MOST_NAMED:,} more, which --json lists" if unmatched[_MOST_NAMED:] else ""
         tell(

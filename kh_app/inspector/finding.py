@@ -18,7 +18,9 @@ _FILES_AT_FIRST = 5
 
 
 def search(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    dataset = hub.choose_dataset(asked.get("dataset") or next(iter(hub.datasets), None))
+    dataset = hub.dataset_to_read(
+        asked.get("dataset") or (None if "default" in hub.datasets else next(iter(hub.datasets), None))
+    )
     library.check(dataset)
     view = "files" if asked.get("view") == "files" else "passages"
     words = unicodedata.normalize("NFC", asked["q"]).split()

@@ -14,7 +14,7 @@ from kh_core.search.query import MAX_QUERY_CHARACTERS, Query, Question
 
 MAX_LISTED = 1000
 Text = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)]
-Dataset = Annotated[str | None, Field(description="Needed only when there are several.")]
+Dataset = Annotated[str | None, Field(description="Needed only to read another than `default`, or than the only one.")]
 _CHECKED_AS: dict[object, Any] = {
     Names: list[str] | None,
     Day: date | None,

@@ -44,6 +44,8 @@ class Grant(BaseModel):
             return asked
         if asked is not None:
             raise Forbidden(f"You may read only these datasets: {', '.join(self.datasets)}.")
+        if "default" in self.datasets:
+            return "default"
         if len(self.datasets) > 1:
             raise UsageError(f"There are several datasets: name one of {', '.join(self.datasets)}.")
         return self.datasets[0]

@@ -27,10 +27,13 @@ class Writer:
         """The source of that name, if the caller may write to it. The other calls on a source take what this gives."""
         if name not in grant.write:
             raise Forbidden("Writing to that source needs a token that names it under `write`.")
-        within = grant.dataset(dataset)
+        within = [grant.dataset(dataset)] if dataset else grant.datasets
 
         def enabled_source(hub: Hub) -> SourceRef:
-            ref = SourceRef(hub.choose_dataset(within), name)
+            found = [ref for ref in hub.sources() if ref.name == name and (within is None or ref.dataset in within)]
+            if len(found) > 1:
+                raise UsageError(f"Source {name} is in several datasets: name one with `dataset`.")
+            ref = found[0] if found else SourceRef(hub.dataset_to_read(grant.dataset(dataset)), name)
             if not hub.source(ref).enabled:
                 raise UsageError(f"Source {name} is disabled.")
             return ref
@@ -65,7 +68,7 @@ class Writer:
             raise Forbidden("That document comes from a source that this token does not name under `write`.")
 
         def change(hub: Hub) -> linking.Linked:
-            found = _meant(hub, hub.choose_dataset(grant.dataset(dataset)), record.id, record.copies[0], grant)
+            found = _meant(hub, hub.dataset_to_read(grant.dataset(dataset)), record.id, record.copies[0], grant)
             number, now = linking.set_link(hub, found, workspace, linked)
             return linking.Linked(
                 number, [name for name in now if grant.workspaces is None or name in grant.workspaces]

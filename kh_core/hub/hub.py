@@ -171,6 +171,10 @@ class Hub:
             raise UsageError(f"The catalog has no source {ref}: `kh status` lists those that it has.")
         return dataset.sources[ref.name]
 
+    def dataset_to_read(self, name: str | None) -> str:
+        """A read that names no dataset uses `default`. What changes one must name it, where there are several."""
+        return self.choose_dataset(name or ("default" if "default" in self.datasets else None))
+
     def choose_dataset(self, name: str | None) -> str:
         names = list(self.datasets)
         if name in names or (name is None and len(names) == 1):

@@ -32,7 +32,7 @@ class Decided:
 
 
 def listing(hub: Hub, dataset: str | None, states: Sequence[str], document: str | None = None) -> list[groups.Group]:
-    dataset, record = _brought_up_to_date(hub, dataset, document)
+    dataset, record = _brought_up_to_date(hub, dataset if document else hub.dataset_to_read(dataset), document)
     return groups.groups(hub.knowledge, dataset, states, record)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,14 @@ def listing(hub: Hub, dataset: str | None, source: str | None, state: str | None
     return sql.documents.all(hub.knowledge, dataset=dataset, source=source, state=state)
 
 
+def find_to_read(hub: Hub, text: str, dataset: str | None, deleted_too: bool = False) -> Found:
+    """Where no dataset is named, a document of `default` comes before one with the same key in another."""
+    if dataset is None and "default" in hub.datasets and len(hub.datasets) > 1:
+        with suppress(NotFound):
+            return lookup.find(hub, text, "default")
+    return lookup.find(hub, text, dataset, deleted_too)
+
+
 def served_markdown(hub: Hub, found: Found) -> str | None:
     number = generations.active(hub, found.dataset).number
     return sql.served_markdown.first(hub.knowledge, number=number, record=found.record)
@@ -75,7 +84,7 @@ def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[PhraseMat
 
 def explain(hub: Hub, text: str, dataset: str | None = None, workspace: str | None = None) -> Explanation:
     try:
-        found = lookup.find(hub, text, dataset, deleted_too=True)
+        found = find_to_read(hub, text, dataset, deleted_too=True)
     except NotFound:
         if not text.isdigit() and sources_sql.blocked.all(hub.knowledge, marks=lookup.marks_meant(hub, text, dataset)):
             return Explanation("withdrawn", "It was withdrawn, so its key stays out of the corpus.")

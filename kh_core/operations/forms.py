@@ -24,7 +24,7 @@ class Suggested(NamedTuple):
 
 
 def templates(hub: Hub, dataset: str | None, workspace: str | None = None) -> list[Template]:
-    return sql.templates.all(hub.knowledge, dataset=hub.choose_dataset(dataset), workspace=workspace, record=None)
+    return sql.templates.all(hub.knowledge, dataset=hub.dataset_to_read(dataset), workspace=workspace, record=None)
 
 
 def suggest(hub: Hub, doc: str | int, dataset: str | None, k: int, min_similarity: float) -> Iterator[Suggested]:

@@ -4,8 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-# Only what reads back as it was typed is a number, so that version=3.10 and code=007 stay text.
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,14}[1-9])?")
+_WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)")
 
 
 def parse(given: Iterable[str]) -> dict[str, object]:
@@ -19,7 +18,8 @@ def parse(given: Iterable[str]) -> dict[str, object]:
             except (ValueError, RecursionError) as error:
                 raise ValueError(f"that is not JSON ({error}).") from None
         elif field and equals and field[-1] not in "<>!":
-            more = {field: json.loads(value) if _NUMBER.fullmatch(value) else value}
+            # As a number, 3.1 would equal version 3.10, and 7 the code 007. A database may hold 7 as 7.0.
+            more = {field: {"in": [value, f"{value}.0"]} if _WHOLE_NUMBER.fullmatch(value) else value}
         else:
             raise ValueError('write FIELD=VALUE, or JSON such as \'{"version": {"gte": 3}}\'.')
         if repeated := conditions.keys() & more.keys():

@@ -96,6 +96,15 @@ def test_a_mistake_is_a_usage_error_and_a_mended_catalog_is_followed(hub, connec
         (lambda: connected.search("walrus", k=0), "k: "),
         (lambda: connected.search_answers("How?", k=0), "k: "),
         (lambda: connected.changes(since=7), "not a cursor"),
+        (lambda: connected.document("a/key.md"), "`id` must be int, not str"),
+        (lambda: connected.document(1, allowed=5), "`allowed` must be Sequence or None, not int"),
+        (lambda: connected.resolve(42), "`citation` must be str"),
+        (lambda: connected.changes(limit="all"), "`limit` must be int or None"),
+        (lambda: connected.export(None), "`file` must be str or PathLike"),
+        (lambda: connected.put("inbox", None), "`documents` must be Iterable or Document"),
+        (lambda: connected.delete("inbox", 7), "`keys` must be Iterable"),
+        (lambda: connected.status(dataset=["default"]), "`dataset` must be str or None"),
+        (lambda: kh.connect(8000), "`home` must be"),
     ]:
         with pytest.raises(kh.UsageError, match=words):
             mistake()

@@ -79,6 +79,14 @@ def test_where_and_path_keep_the_same_documents_in_every_mode_and_in_the_list(de
     assert letters(library.documents(Filters(where={"product": "modem"}))) == "a"
 
 
+def test_a_typed_value_matches_what_is_written_so_and_not_what_only_reads_as_that_number(hub):
+    for number, version in enumerate(["3.1", "3.10", "'3.1'", "7", "007", "7.0"]):
+        hub.write(f"{number}.md", f"---\nversion: {version}\n---\nwalrus {prose(number)}\n")
+    hub.synchronise()
+    for typed, expected in {"3.1": "02", "3.10": "1", "7": "35", "007": "4"}.items():
+        assert hub.found("walrus", "--where", f"version={typed}") == [f"{each}.md" for each in expected]
+
+
 def test_a_wrong_condition_is_refused_with_its_cause(described, library):
     for where, cause in [
         ({"version": {"$gte": 3}}, r'unknown operator "\$gte"'),

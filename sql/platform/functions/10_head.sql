@@ -1,4 +1,4 @@
--- What a reader passes to the knowledge server. With one dataset, its name may be left out.
+-- What a reader passes to the knowledge server. A reader that names no dataset gets `default`, or the only one.
 create or replace function head(dataset text default null) returns jsonb
 language plpgsql stable security definer set search_path from current as $$
 declare
@@ -15,7 +15,8 @@ begin
                'withdrawals', (select coalesce(max(number), 0) from withdrawals)))
     into heads
     from generations g
-    where g.state = 'active' and (head.dataset is null or g.dataset = head.dataset);
+    where g.state = 'active' and coalesce(g.dataset = coalesce(head.dataset, (
+              select d.dataset from generations d where d.state = 'active' and d.dataset = 'default')), true);
 
     if heads is null and dataset is null then
         raise 'Nothing has been ingested yet: run `kh ingest` first.' using errcode = 'KH002';
