@@ -18,6 +18,7 @@ def _show(hub: "Hub", dataset: str | None, as_json: bool) -> None:
     found = rebuilding.listing(hub, dataset)
     rows = [vars(g) | g.recipe | g.recipe["chunking"] | {"model": g.recipe["embedding"]["model"]} for g in found]
     columns = ["dataset", "number", "state", "chunks", "model", "size", "language"]
+    columns += ["reason"] * any(g.reason for g in found)
     report(found, as_json, lambda: table(rows, columns, "There are none yet: run `kh ingest`."))
 
 

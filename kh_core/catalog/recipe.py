@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from kh_core.base.urls import is_web_url
 from kh_core.catalog.base import OneOrMore, Settings, names_a_function
 
+AUTO = "auto"
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 MOST_DIMENSIONS = 4000  # what pgvector can index
@@ -21,15 +22,25 @@ _ONLY_FOR = {
 }
 
 
+class Choice(NamedTuple):
+    """What `auto` stands for in a dataset."""
+
+    languages: tuple[str, ...]
+    multilingual: bool
+
+
+ENGLISH = Choice(("english",), False)
+
+
 def _fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class Embedding(Settings):
     provider: Literal["local", "openai", "python"] = "local"
-    model: str = Field(default=ENGLISH_MODEL, min_length=1)
+    model: str = Field(default=AUTO, min_length=1)
     file: str | None = None
-    """The ONNX file within a local model; by default its int8 one."""
+    """The weights within a local model; by default its int8 ONNX file."""
     pooling: Literal["mean", "cls", "max", "lasttoken"] | None = None
     """For a local model whose files do not say."""
     dimensions: int | None = Field(default=None, ge=1, le=MOST_DIMENSIONS)
@@ -55,7 +66,7 @@ class Embedding(Settings):
             for key in keys:
                 if provider != self.provider and getattr(self, key) is not None:
                     raise ValueError(f"`{key}` needs `provider: {provider}`")
-        if self.provider == "openai" and self.model == ENGLISH_MODEL and "model" not in self.model_fields_set:
+        if self.provider == "openai" and self.model == AUTO and "model" not in self.model_fields_set:
             raise ValueError("`provider: openai` needs a `model`, such as text-embedding-3-small")
         if self.provider == "python" and "${" not in self.model:
             names_a_function(self.model)
@@ -69,6 +80,17 @@ class Embedding(Settings):
         if self.max_tokens and len(self.document_prefix.encode()) > self.max_tokens // 2:
             raise ValueError("`document_prefix` leaves too little of `max_tokens` for the text")
         return self
+
+    @property
+    def is_auto(self) -> bool:
+        return self.provider == "local" and self.model == AUTO
+
+    def chosen(self, choice: Choice) -> Self:
+        """The same with a model in place of `auto`. A `file` or a `pooling` without a model is the English one's."""
+        if not self.is_auto:
+            return self
+        multilingual = choice.multilingual and not (self.file or self.pooling)
+        return self.model_copy(update={"model": MULTILINGUAL_MODEL if multilingual else ENGLISH_MODEL})
 
     @property
     def space(self) -> str:
@@ -85,7 +107,24 @@ class Chunking(Settings):
 class Recipe(Settings):
     embedding: Embedding = Field(default_factory=Embedding)
     chunking: Chunking = Field(default_factory=Chunking)
-    language: Annotated[list[str], OneOrMore] = Field(default=["english"], min_length=1)
+    language: Annotated[list[str], OneOrMore] = Field(default=[AUTO], min_length=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if AUTO in self.language and len(self.language) > 1:
+            raise ValueError("`language` is either auto or a list of languages")
+        return self
+
+    @property
+    def is_auto(self) -> bool:
+        return self.language == [AUTO] or self.embedding.is_auto
+
+    def chosen(self, choice: Choice | None) -> Self:
+        """The recipe that a generation records. Until there is a choice, the model suits the languages named."""
+        named = self.language != [AUTO]
+        choice = choice or ENGLISH._replace(multilingual=named and not {"english", "simple"} >= set(self.language))
+        language = self.language if named else list(choice.languages)
+        return self.model_copy(update={"language": language, "embedding": self.embedding.chosen(choice)})
 
     @property
     def fingerprint(self) -> str:

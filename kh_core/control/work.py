@@ -97,7 +97,9 @@ def build_lane(generation: generations.Generation) -> Lane:
 
 def _build_need(asked: LaneState) -> Need:
     number = str(asked.lane.partition).partition("/")[2]
-    reason = f"The recipe of {asked.lane.dataset} has changed, and generation {number} waits for the night window"
+    why = next((each.reason for each in generations.of(asked.hub, asked.lane.dataset, *generations.COMING)), None)
+    why = why or f"The recipe of {asked.lane.dataset} has changed"
+    reason = f"{why}, and generation {number} waits for the night window"
     return Need(heavy=True, note=f"{reason}; `kh generations build --now` builds it now.", reason=f"{reason}.")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kh_core.base.machine import CORES
-from kh_core.catalog.recipe import Embedding
+from kh_core.catalog.recipe import ENGLISH, Embedding
 from kh_core.embed.encoder import Encoder
 from kh_core.embed.model import Embedded, EvenBatches, InputRefused
 from kh_core.embed.model_files import find_files
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class LocalModel(EvenBatches):
     def __init__(self, settings: Embedding, root: Path) -> None:
-        self._settings = settings
+        self._settings = settings.chosen(ENGLISH)  # where no corpus has decided what `auto` is
         self._root = root
         self.batch_size = settings.batch_size or 32
         self.concurrency = settings.concurrency or CORES

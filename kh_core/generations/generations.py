@@ -8,11 +8,12 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
+from kh_core.base import progress
 from kh_core.base.errors import UsageError
 from kh_core.catalog import versions
 from kh_core.catalog.recipe import Recipe, differ_only_in_index_version
 from kh_core.db.platform import generations as sql
-from kh_core.generations import partitions, recipes
+from kh_core.generations import languages, partitions, recipes
 from kh_core.hub.hub import Hub
 from kh_core.runs import queue
 
@@ -31,6 +32,8 @@ class Generation:
     state: str
     checks: dict[str, Any] | None
     activated_at: datetime | None
+    reason: str | None
+    """Why it was requested, if not for a change to the catalog."""
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -58,31 +61,58 @@ def numbered(hub: Hub, dataset: str, number: int) -> Generation:
 
 def reconcile(hub: Hub, dataset: str, insist: bool = False) -> None:
     """Requests a generation when the recipe has changed, or with `insist` whenever the active one has another."""
-    platform, recipe = hub.platform, hub.datasets[dataset].recipe
-    stored = recipes.to_store(hub.home, dataset, recipe, hub.raw, versions.public_form(hub.raw, hub.marker))
-    where = {"dataset": dataset, "fingerprint": recipe.fingerprint, "space": recipe.embedding.space}
-    with platform.transaction():
-        sql.lock.run(platform, **where)
-        sql.refresh_access.run(platform, recipe=Jsonb(stored), **where)
-        requested = sql.requested_recipe.first(platform, **where)
-        if insist or (requested != recipe.fingerprint and not _was_rolled_back(hub, dataset, requested)):
-            partitions.check_languages(hub.knowledge, recipe.language)
-            sql.request_recipe.run(platform, **where)
-            _request(hub, dataset, stored, where)
+    is_unseen = sql.choice.first(hub.platform, dataset=dataset) is None and partitions.has_records(
+        hub.knowledge, dataset
+    )
+    _follow_recipe(hub, dataset, languages.finding(hub, dataset) if insist or is_unseen else None, insist)
+    _create_live(hub, dataset)
+
+
+def review_languages(hub: Hub, dataset: str, arriving: int | None = None) -> None:
+    """Requests a generation if `auto` now stands for something else. Few arriving documents are not worth a look."""
+    if arriving is None or languages.could_change(hub, dataset, arriving):
+        if finding := languages.finding(hub, dataset):
+            _follow_recipe(hub, dataset, finding)
+        _create_live(hub, dataset)  # another source's run may just have replaced the first generation
+
+
+def _create_live(hub: Hub, dataset: str) -> None:
     for generation in of(hub, dataset, *LIVE):
         partitions.create(hub.knowledge, generation)
 
 
-def _was_rolled_back(hub: Hub, dataset: str, requested: str | None) -> bool:
+def _follow_recipe(hub: Hub, dataset: str, finding: languages.Finding | None, insist: bool = False) -> None:
+    platform, written = hub.platform, hub.datasets[dataset].recipe
+    with platform.transaction():
+        sql.lock.run(platform, dataset=dataset)
+        recipe, reason = written.chosen(languages.recorded(hub, dataset)), None
+        if finding and recipe != written.chosen(finding.choice):
+            recipe, reason = written.chosen(finding.choice), f"The text of {dataset} is {finding.summary}"
+        stored = recipes.to_store(hub.home, dataset, recipe, hub.raw, versions.public_form(hub.raw, hub.marker))
+        where = {"dataset": dataset, "fingerprint": recipe.fingerprint, "space": recipe.embedding.space}
+        sql.refresh_access.run(platform, recipe=Jsonb(stored), **where)
+        requested = sql.requested_recipe.first(platform, **where)
+        if insist or (requested != recipe.fingerprint and not _was_rolled_back(hub, dataset, requested, recipe)):
+            partitions.check_languages(hub.knowledge, recipe.language)
+            sql.request_recipe.run(platform, **where)
+            _request(hub, dataset, stored, where, reason)
+        if finding:
+            languages.record(hub, dataset, finding.choice)
+    if reason:
+        when = ", in a new generation that waits for the night window" if of(hub, dataset, "waiting") else ""
+        progress.say(f"{reason}, so it gets {recipe.embedding.model} and {', '.join(recipe.language)} terms{when}.")
+
+
+def _was_rolled_back(hub: Hub, dataset: str, requested: str | None, recipe: Recipe) -> bool:
     """Says whether an upgrade would only ask again for a recipe that an operator has gone back from."""
     return (
         requested is not None
-        and differ_only_in_index_version(requested, hub.datasets[dataset].recipe.fingerprint)
+        and differ_only_in_index_version(requested, recipe.fingerprint)
         and all(generation.fingerprint != requested for generation in of(hub, dataset, "active", *COMING))
     )
 
 
-def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, str]) -> None:
+def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, str], reason: str | None) -> None:
     existing = of(hub, dataset)
     for generation in existing:
         wanted = generation.fingerprint == where["fingerprint"]
@@ -94,7 +124,7 @@ def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, st
     same = next((generation for generation in standing if generation.fingerprint == where["fingerprint"]), None)
     first = not any(generation.state == "active" for generation in standing)
     if same is None:
-        sql.add.run(hub.platform, recipe=Jsonb(stored), state="active" if first else "waiting", **where)
+        sql.add.run(hub.platform, recipe=Jsonb(stored), state="active" if first else "waiting", reason=reason, **where)
     elif same.state == "retired":
         set_state(hub, same.number, "active" if first else "ready")
     sql.clear_faults.run(hub.platform)

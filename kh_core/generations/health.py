@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from kh_core.catalog.recipe import AUTO
 from kh_core.db.knowledge import health as sql
 from kh_core.db.knowledge import partitions as partitions_sql
 from kh_core.db.locks import corpus_lock
 from kh_core.db.queries import Select
-from kh_core.generations import writing
+from kh_core.generations import languages, writing
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
 
@@ -81,20 +82,17 @@ def mend(hub: Hub, generation: Generation) -> int:
 
 def language_coverage(hub: Hub) -> Check:
     """Judged on a sample. Text in a language that the recipe lacks is found, but not by its other word forms."""
-    from kh_core.convert.language import detect_language
-
     stemmed = set(partitions_sql.languages.all(hub.knowledge))
     shares: dict[str, float] = {}
     for name, dataset in hub.datasets.items():
-        found = [detect_language(text) for text in sql.sample_texts.all(hub.knowledge, dataset=name, count=200)]
-        covered = set(dataset.recipe.language)
-        for language in set(filter(None, found)) - covered:
-            if language in stemmed or "simple" not in covered:
-                shares[f"{name}: {language}"] = round(found.count(language) / len(found), 2)
+        if (covered := dataset.recipe.language) != [AUTO]:
+            for language, share in languages.shares(languages.sample(hub, name)).items():
+                if language not in covered and (language in stemmed or "simple" not in covered):
+                    shares[f"{name}: {language}"] = round(share, 2)
     large = sorted(label for label, share in shares.items() if share > 0.2)
     summary = (
         f"Over a fifth of a dataset is in a language that its recipe lacks ({'; '.join(large)}): add it to "
-        "`language` (or `simple`, where Postgres has no stemmer for it), and consider a multilingual model."
+        "`language` (or `simple`, where Postgres has no stemmer for it), or set that to `auto`."
         if large
         else "The recipes cover the corpus's languages."
     )

@@ -27,6 +27,8 @@ class GenerationStatus:
     recipe: dict[str, Any]
     chunks: int
     checks: dict[str, Any] | None
+    reason: str | None
+    """Why the hub requested it, if not for a change to the catalog."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def listing(hub: Hub, dataset: str | None) -> list[GenerationStatus]:
         return "failed" if generation.state == "building" and has_failed else generation.state
 
     return [
-        GenerationStatus(g.number, g.dataset, state(g), g.stored_recipe, chunks.get(g.number, 0), g.checks)
+        GenerationStatus(g.number, g.dataset, state(g), g.stored_recipe, chunks.get(g.number, 0), g.checks, g.reason)
         for g in generations.of(hub, dataset)
     ]
 

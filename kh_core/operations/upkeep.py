@@ -53,6 +53,7 @@ def _mend_and_vacuum(run: Run) -> Counter[str]:
     hub, counts = run.hub, Counter[str]()
     for dataset in hub.datasets:
         run.checkpoint()
+        generations.review_languages(hub, dataset)
         counts["records_mended"] += health.mend(hub, generations.active(hub, dataset))
         catching_up.keep_live_current(Run(hub, dataset, run.lane))
         for generation in generations.of(hub, dataset, *generations.LIVE):

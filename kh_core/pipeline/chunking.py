@@ -11,6 +11,7 @@ from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
 from kh_core.chunk.outline import Page
 from kh_core.chunk.splitter import ByteWindow, Chunk, always_fits, split_many
+from kh_core.convert.language import stemmer_for
 from kh_core.db.knowledge import staging as sql
 from kh_core.db.knowledge.staging import ConversionSize, PagedText
 from kh_core.db.locks import corpus_lock, refresh_statistics
@@ -96,7 +97,7 @@ def _stage_batch(run: Run, generation: Generation, split: Split, vocabulary: "Vo
     conversions = sql.conversions.all(knowledge, conversions=ids)
     documents = [(conversion.markdown, [tuple(page) for page in conversion.pages]) for conversion in conversions]
     keyed = {
-        conversion.id: list(_keyed(conversion, chunks, _language(conversion.markdown, recipe.language)))
+        conversion.id: list(_keyed(conversion, chunks, stemmer_for(conversion.markdown, recipe.language)))
         for conversion, chunks in zip(conversions, split(documents), strict=True)
         if chunks
     }
@@ -130,14 +131,6 @@ def _average_terms(run: Run, generation: Generation, texts: Sequence[str]) -> fl
         sql.freeze_average.run(knowledge, generation=number, texts=sample, size=size)
         weighing = sql.weighing.first(knowledge, generation=number)
     return weighing.average_terms if weighing else None
-
-
-def _language(markdown: str, languages: Sequence[str]) -> str:
-    if len(languages) == 1:
-        return languages[0]
-    from kh_core.convert.language import detect_language
-
-    return detect_language(markdown, languages) or languages[0]
 
 
 def _keywords(conversion: PagedText, first: Chunk) -> str:

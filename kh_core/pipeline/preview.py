@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kh_core.db.knowledge import extraction as extraction_sql
 from kh_core.db.knowledge import preview as sql
 from kh_core.db.knowledge.extraction import PendingDocument
-from kh_core.generations import generations
+from kh_core.generations import generations, partitions
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import transforming
 from kh_core.pipeline.costing import Estimator
@@ -84,14 +84,17 @@ class _Moves:
 
 def _cost(hub: Hub, reader: Reader, moves: _Moves) -> Counter[str]:
     dataset, counts = reader.ref.dataset, Counter[str]()
-    recipe = next((active.recipe for active in generations.of(hub, dataset, "active")), hub.datasets[dataset].recipe)
-    where, after = {"dataset": dataset, "space": recipe.embedding.space}, 0
+    recipe, after = hub.datasets[dataset].recipe, 0
+    if partitions.has_records(hub.knowledge, dataset):
+        recipe = next((active.recipe for active in generations.of(hub, dataset, "active")), recipe)
     estimator = Estimator(
-        recipe, hub.model(recipe.embedding), lambda hashes: sql.cached.all(hub.knowledge, hashes=hashes, **where)
+        recipe,
+        hub.model,
+        lambda space, hashes: sql.cached.all(hub.knowledge, hashes=hashes, dataset=dataset, space=space),
     )
     with hub.services.converter(reader.conversion) as converter:
         while documents := sql.next_documents.all(hub.knowledge, after=after, bytes=PAYLOAD_BYTES):
-            after = documents[-1].id
+            after, texts = documents[-1].id, []
             for document, result in transforming.extract(reader, documents, converter):
                 if not isinstance(result, Extraction):
                     is_blank = is_left_out(reader, result)
@@ -103,7 +106,8 @@ def _cost(hub: Hub, reader: Reader, moves: _Moves) -> Counter[str]:
                 converted = result.converted
                 moves.consider(document.key, converted.markdown)
                 counts["rewritten"] += _rewrites(hub, document, converted.markdown)
-                (cost,) = estimator.costs([converted])
+                texts.append(converted)
+            for cost in estimator.costs(texts):
                 counts.update(to_embed=cost.to_embed, tokens=cost.tokens)
     return counts
 

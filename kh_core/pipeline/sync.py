@@ -50,6 +50,7 @@ def split_into_chunks(run: Run) -> Counter[str]:
     hub = run.hub
     with corpus_lock(hub.knowledge, run.dataset):
         brake.apply(hub, run.ref)
+    generations.review_languages(hub, run.dataset, len(publication_sql.ready_documents.all(hub.knowledge, **run.scope)))
     generation = generations.active(hub, run.dataset)
     wanted = _stage_only_wanted(run, generation)
     counts = chunking.stage(run, generation, wanted)

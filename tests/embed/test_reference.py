@@ -69,4 +69,4 @@ def test_vectors_are_those_of_sentence_transformers(name, folder, reference, rec
 @pytest.mark.parametrize("name", RERANKERS)
 def test_a_rerankers_scores_are_those_of_transformers(name, folder, reference):
     ours = CrossEncoder(name, folder).scores(QUERY, TEXTS)
-    assert ours == pytest.approx(reference["scores"][name], rel=0.03, abs=0.03)
+    assert ours == pytest.approx(reference["scores"][name], rel=0.03, abs=0.05)

@@ -138,6 +138,8 @@ def test_each_document_is_stemmed_in_its_own_language(hub):
 
 
 def test_the_language_check_fails_when_the_recipe_lacks_the_corpuss_language(hub):
+    hub.dataset["recipe"]["language"] = "english"
+    hub.save()
     hub.write("no.md", NORWEGIAN)
     hub.synchronise()
     assert "default: norwegian" in "".join(hub.kh("maintain", status=None)[1:])

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import torch
-from sentence_transformers import SentenceTransformer, models
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 TOKENIZER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -26,7 +27,7 @@ def save_random_classifier(family, folder):
 
 
 def save_random_embedder(body, folder):
-    modules = [models.Transformer(body), models.Pooling(64, "max"), models.Dense(64, 48)]
+    modules = [Transformer(body), Pooling(64, "max"), Dense(64, 48)]
     SentenceTransformer(modules=modules, prompts={"query": "ask: ", "document": "find: "}).save(folder)
 
 

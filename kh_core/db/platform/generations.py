@@ -15,6 +15,7 @@ class StoredGeneration(NamedTuple):
     state: str
     checks: dict[str, Any] | None
     activated_at: datetime | None
+    reason: str | None
 
 
 class Price(NamedTuple):
@@ -35,6 +36,8 @@ generations = _file.rows("generations", StoredGeneration)
 lock = _file.statement("lock")
 requested_recipe = _file.values("requested_recipe", str)
 request_recipe = _file.statement("request_recipe")
+choice = _file.values("choice", dict[str, Any])
+record_choice = _file.statement("record_choice")
 refresh_access = _file.statement("refresh_access")
 add = _file.statement("add")
 set_state = _file.statement("set_state")

@@ -26,7 +26,7 @@ def check(target: str, home: Path, written: file.Raw, dataset: str | None) -> Re
     hub, ref = _hub_for(target if is_folder else None, home, written, dataset)
     settings = hub.datasets[ref.dataset]
     report = Report(_shown(target, is_url), "folder" if is_folder else "page", settings.recipe.embedding.model)
-    tally = Tally(report, Estimator(settings.recipe, hub.model(settings.recipe.embedding)))
+    tally = Tally(report, estimator := Estimator(settings.recipe, hub.model))
     if is_folder:
         from kh_core.operations.readiness.folder import check_folder
 
@@ -36,6 +36,7 @@ def check(target: str, home: Path, written: file.Raw, dataset: str | None) -> Re
         with hub.services.converter(settings.conversion.at(hub.home)) as converter:
             _check_web(hub, target, converter, tally)
     tally.finish()
+    report.model = estimator.recipe.chosen(None).embedding.model
     report.conclude()
     return report
 

@@ -54,7 +54,11 @@ delete from term_counts where generation = %(generation)s
 insert into term_counts select %(generation)s, term, chunks from ({counts}) as counts
 
 -- name: sample_texts
-select (select left(markdown, 5000) from conversions c where c.id = i.conversion_id)
-from (select conversion_id from content_items where dataset = %(dataset)s and conversion_id is not null
-      order by hashint8(id) limit %(count)s) as i
+-- Of the texts that are served, or are about to be.
+select (select left(markdown, 30000) from conversions c where c.id = sampled.id)
+from (select id from (select distinct coalesce(case when hold is null then next_conversion_id end, conversion_id) as id
+                      from source_documents where dataset = %(dataset)s) as texts
+      where id is not null order by hashint8(id) limit %(count)s) as sampled
 
+-- name: has_more_records
+select exists (select from content_items where dataset = %(dataset)s and conversion_id is not null offset %(count)s)

@@ -1,5 +1,5 @@
 -- name: generations
-select number, dataset, fingerprint, space, recipe, state, checks, activated_at from generations
+select number, dataset, fingerprint, space, recipe, state, checks, activated_at, reason from generations
 where state <> 'dropped' and dataset = coalesce(%(dataset)s::text, dataset)
 order by number
 
@@ -10,8 +10,14 @@ select pg_advisory_xact_lock(hashtextextended('generations/' || %(dataset)s, 0))
 select requested_recipe from datasets where name = %(dataset)s
 
 -- name: request_recipe
-insert into datasets values (%(dataset)s, %(fingerprint)s)
+insert into datasets (name, requested_recipe) values (%(dataset)s, %(fingerprint)s)
 on conflict (name) do update set requested_recipe = excluded.requested_recipe
+
+-- name: choice
+select choice from datasets where name = %(dataset)s
+
+-- name: record_choice
+update datasets set choice = %(choice)s where name = %(dataset)s
 
 -- name: refresh_access
 -- How a model is reached can change without a new generation.
@@ -25,8 +31,9 @@ from (select number, (%(recipe)s::jsonb -> 'embedding') - array['max_tokens', 'q
 where g.number = wanted.number and g.recipe -> 'embedding' <> wanted.embedding
 
 -- name: add
-insert into generations (dataset, fingerprint, space, recipe, state, activated_at)
-values (%(dataset)s, %(fingerprint)s, %(space)s, %(recipe)s, %(state)s, case when %(state)s = 'active' then now() end)
+insert into generations (dataset, fingerprint, space, recipe, state, reason, activated_at)
+values (%(dataset)s, %(fingerprint)s, %(space)s, %(recipe)s, %(state)s, %(reason)s,
+        case when %(state)s = 'active' then now() end)
 
 -- name: set_state
 update generations
