@@ -5,13 +5,9 @@ from datetime import UTC, datetime
 
 import pypdfium2
 import pytest
-from liteparse import ParsedPage, TextItem
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.formats.pdf.lines import Piece
-from kh_core.convert.formats.pdf.overlooked import overlooked
-from kh_core.convert.formats.pdf.page_numbers import without_page_numbers
 from kh_core.convert.readers import convert_file
 from tests.support import documents
 
@@ -28,15 +24,17 @@ def test_text_keeps_its_page_past_a_blank_one(converter):
     assert result.metadata == {"page_count": 3}
 
 
-def test_printed_page_numbers_go_and_other_lone_numbers_stay():
-    pages = {1: "Cover\n2024", 2: "One\n**11**", 3: "12\nTwo", 4: "Three\nPage 13 of 20", 5: "Total\n480"}
-    assert without_page_numbers(pages) == {1: "Cover\n2024", 2: "One", 3: "Two", 4: "Three", 5: "Total\n480"}
-
-
-def test_text_that_the_layout_overlooks_is_restored_or_reported():
-    items = [TextItem(text, 72, y, 90, 12) for text, y in (("rea-", 300), ("Cases", 400), ("Printed here", 820))]
-    page = ParsedPage(1, 595, 842, "rea-\nsoning Cases\nPrinted here", text_items=items)
-    assert overlooked(page, "**Reasoning**") == ("Cases", "Printed here")
+def test_printed_page_numbers_go_and_other_lone_numbers_stay(converter):
+    pages = ["Cover\n2024", "One\n11", "Two\n12", "Three\nPage 4 of 20", "Total\n480"]
+    assert converter.convert("a.pdf", documents.pdf(pages)).markdown.split() == [
+        "Cover",
+        "2024",
+        "One",
+        "Two",
+        "Three",
+        "Total",
+        "480",
+    ]
 
 
 def test_quotation_marks_built_from_single_ones_are_joined(converter):
@@ -92,15 +90,6 @@ def test_arabic_is_in_logical_order_with_its_ligatures(converter):
     letters = {"a": "م", "b": "لا", "c": "س", "d": "ل", "e": "ا", "f": "ك", "g": "ي", "h": "ع"}
     result = converter.convert("a.pdf", documents.pdf(["afgdh abcde"], characters=letters))
     assert result.markdown == "السلام عليكم\n"
-
-
-def test_scanned_columns_are_read_one_after_the_other():
-    from kh_core.convert.formats.pdf.ocr import reading_order
-
-    left = [Piece(f"left {n}", 50, 100 + 20 * n, 480, 115 + 20 * n) for n in range(6)]
-    right = [Piece(f"right {n}", 520, 100 + 20 * n, 950, 115 + 20 * n) for n in range(6)]
-    title = Piece("title", 200, 20, 800, 50)
-    assert reading_order([*right, title, *left], 1000) == [[title], left, right]
 
 
 def test_pdf_html_and_csv_do_not_import_docling():

@@ -3,13 +3,16 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageOps, ImageStat
 
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.formats.pdf.hyphens import Spelling, breaks_in
+from kh_core.convert.formats.pdf.arrangement import arrange
+from kh_core.convert.formats.pdf.blocks import Sheet
+from kh_core.convert.formats.pdf.writing import written
 from kh_core.convert.quality import refuse_long
 from kh_core.convert.result import Draft
 
@@ -24,11 +27,9 @@ _LEAST_SIDE = 10  # pixels
 def read_picture(data: bytes, settings: Conversion) -> Draft:
     if not settings.ocr:
         raise NothingToRead("pictures are read by OCR, and conversion.ocr is off")
-    texts = {number: _text_of(page) for number, page in enumerate(_pages(data, settings.max_pages), 1)}
+    texts = dict(written([_sheet(number, page) for number, page in enumerate(_pages(data, settings.max_pages), 1)]))
     if not any(texts.values()):
         raise NothingToRead("OCR made out no text in the picture")
-    spelling = Spelling(texts.values())
-    texts = {number: spelling.mend(text, breaks_in(text)) for number, text in texts.items()}
     if len(texts) == 1:
         return Draft([(None, texts[1])], "rapidocr")
     draft = Draft(list(texts.items()), "rapidocr", metadata={"page_count": len(texts)})
@@ -37,13 +38,14 @@ def read_picture(data: bytes, settings: Conversion) -> Draft:
     return draft
 
 
-def _text_of(page: Image.Image) -> str:
-    if min(page.size) < _LEAST_SIDE:
-        return ""
+def _sheet(number: int, image: Image.Image) -> Sheet:
     from kh_core.convert.formats.pdf.ocr import recognise, shows_text
 
-    text = recognise(page) if shows_text(page) else ""
-    return text if _WORD.search(text) else ""
+    if min(image.size) >= _LEAST_SIDE and shows_text(image):
+        page = recognise(image)
+        if any(_WORD.search(word.text) for word in page.words):
+            return arrange(replace(page, number=number))
+    return Sheet(number, 0, [])
 
 
 def _pages(data: bytes, max_pages: int) -> Iterator[Image.Image]:

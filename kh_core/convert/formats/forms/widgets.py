@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from statistics import median
 from typing import NamedTuple
 
 import pypdfium2
-from liteparse import FormField
+from liteparse import FormField, ParsedPage
 
 from kh_core.convert.formats.forms.fields import Cell, Row
 from kh_core.convert.formats.forms.wording import asks
+from kh_core.convert.formats.pdf.arrangement import arrange
 from kh_core.convert.formats.pdf.lines import Piece, lines_of, paragraphs, spaced
-from kh_core.convert.formats.pdf.page import Block, Page, piece
+from kh_core.convert.formats.pdf.outline import mark_headings
+from kh_core.convert.formats.pdf.page import Page, page_of, piece
 from kh_core.convert.formats.pdf.parsing import parse
 
 _PUSH_BUTTON = 1 << 16  # a field's flag in the PDF standard
@@ -29,36 +30,32 @@ class _Widget(NamedTuple):
 def widget_rows(data: bytes) -> list[Row]:
     """Gives nothing for a PDF that is only printed."""
     with closing(pypdfium2.PdfDocument(data)) as pdf:
-        pages = len(pdf)
-    rows = [row for parsed in parse(data, pages) for row in _page_rows(Page(parsed))]
+        rows = [row for parsed in parse(data, len(pdf)) for row in _page_rows(page_of(parsed, pdf), parsed)]
     return rows if any(row.kind == "field" for row in rows) else []
 
 
-def _page_rows(page: Page) -> Iterator[Row]:
-    place = f"page {page.parsed.page_num}"
-    fields = [field for field in page.parsed.form_fields or () if not field.field_flags & _PUSH_BUTTON]
+def _page_rows(page: Page, parsed: ParsedPage) -> Iterator[Row]:
+    place = f"page {parsed.page_num}"
+    fields = [field for field in parsed.form_fields or () if not field.field_flags & _PUSH_BUTTON]
     by_box = {piece(field.id, field.rect): field for field in fields if field.rect}
-    headings = _headings(page) if page.owners else set()
-    words = [word for word, block in page.owners.items() if block not in headings]
-    titles, floor = sorted((block.box for block in headings), key=lambda box: -box.top), 0.0
+    headings = _headings(page)
+    words = [word for word in page.words if not any(heading.holds(word) for heading in headings)]
+    titles, floor = sorted(headings, key=lambda box: -box.top), 0.0
     for line in lines_of(by_box):
         while titles and titles[-1].top < line[0].top:
-            yield Row("heading", {0: Cell(titles.pop().text.strip("#* "), place)})
+            yield Row("heading", {0: Cell(titles.pop().text, place)})
         above = [word for word in words if floor < word.middle < line[0].top]
         paragraph = paragraphs((each[0], spaced(each)) for each in lines_of(above)).rpartition("\n\n")[2]
         level = [word for word in words if line[0].top <= word.middle <= line[0].bottom]
         yield from _line_rows([_Widget(by_box[box], box) for box in line], level, " ".join(paragraph.split()), place)
         floor = max(box.bottom for box in line)
-    yield from (Row("heading", {0: Cell(title.text.strip("#* "), place)}) for title in reversed(titles))
+    yield from (Row("heading", {0: Cell(title.text, place)}) for title in reversed(titles))
 
 
-def _headings(page: Page) -> set[Block]:
-    """A form has too little running text for liteparse to tell its headings every time, so size counts too."""
-    usual = median(word.height for word in page.owners)
-    large = {block for word, block in page.owners.items() if block and word.height > 1.25 * usual}
-    return {
-        block for block in page.blocks if (block in large or block.box.text[:1] == "#") and not asks(block.box.text)
-    }
+def _headings(page: Page) -> list[Piece]:
+    mark_headings([sheet := arrange(page)])
+    headings = (block.box._replace(text=" ".join(block.text.split())) for block in sheet.blocks if block.level)
+    return [heading for heading in headings if not asks(heading.text)]
 
 
 def _line_rows(widgets: Sequence[_Widget], words: Sequence[Piece], above: str, place: str) -> Iterator[Row]:

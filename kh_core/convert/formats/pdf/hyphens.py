@@ -6,40 +6,17 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from itertools import islice
 
-from liteparse import TextItem
-
-Break = tuple[str, str]  # what stands before the hyphen, and what starts the next line
+from kh_core.convert.formats.pdf.lines import WRAP
 
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"\b(\w++)-(?=(\w+))")
-_LAST = re.compile(r"\b([^\W_]++)-$")
-_BROKEN = re.compile(r"\b([^\W_]++)-\n(?=([^\W_]+))")
-_JOINTS = ("", "-", "- ", "-\n", "-\n\n", "-* *", "-** **", "-*\n\n*", "-**\n\n**")  # as a break can reach Markdown
+_LAST = re.compile(r"\b([^\W_]++)[-\xad\u2010]$")
+_REST = re.compile(r"([a-zß-ÿа-яά-ώ]+)(\S*)\s*")
+_UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _CONJUNCTIONS = frozenset(["and", "or", "to", "und", "oder", "et", "ou"])
 _PREFIXES = frozenset(["non", "anti", "multi", "semi"])
 _SUFFIXES = frozenset(["able", "al", "ally", "ate", "ed", "er", "es", "ing", "ism", "less", "ness", "ship"])
 _BRITISH = re.compile(r"(?<=\w\wo)u(?=r)|(?<=\w\w[iy])s(?=e|ing|ation)")
-
-
-def line_breaks(items: list[TextItem]) -> set[Break]:
-    """The hyphenated words of a page, each with the rest from the line below it or from the next column."""
-    breaks: set[Break] = set()
-    for number, item in enumerate(items):
-        if item.text.rstrip().endswith("-") and (left := _LAST.search(item.text.rstrip())):
-            below = [
-                other
-                for other in items[max(0, number - 50) : number + 50]
-                if 0.5 * item.height < other.y - item.y < 2.5 * item.height and other.x < item.x + item.width
-            ]
-            for other in [*below, *items[number + 1 : number + 2]]:
-                if right := _WORD.match(other.text.lstrip()):
-                    breaks.add((left[1], right[0]))
-    return breaks
-
-
-def breaks_in(text: str) -> set[Break]:
-    """The same for text that still has its lines, as OCR gives it."""
-    return set(_BROKEN.findall(text))
 
 
 class Spelling:
@@ -48,23 +25,44 @@ class Spelling:
     def __init__(self, lines: Iterable[str]) -> None:
         self._text = "\n".join(lines).lower()
 
-    def mend(self, markdown: str, breaks: set[Break]) -> str:
-        for left, right in sorted(breaks):
-            found = [form for joint in _JOINTS if (form := f"{left}{joint}{right}") in markdown]
-            if found and found != [word := self.joined(left, right)]:
-                markdown = re.sub(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, found))})(?![^\W_])", word, markdown)
-        return markdown
+    def mend(self, text: str, space: str = " ") -> str:
+        """The text with its wrapped lines joined, by `space` where they part between words."""
+        first, *lines = text.split(WRAP)
+        parts = [first]
+        for line in lines:
+            above = parts[-1][-50:]
+            if (
+                above.endswith(("-", "\xad", "\u2010"))
+                and (left := _LAST.search(above))
+                and (right := _WORD.match(line))
+            ):
+                parts[-1] = parts[-1][:-1] + self._joint(left[1], right[0])
+            elif not _UNSPACED.match(above[-1:] + line[:1]):
+                parts.append(space)
+            parts.append(line)
+        return "".join(parts)
 
-    def mend_across_pages(self, pages: dict[int, str]) -> None:
-        """A word that a page break cuts goes whole to the earlier page."""
-        for number, text in pages.items():
-            rest = re.match(r"([a-zß-ÿ]+)(\S*)\s*", pages.get(number + 1, ""))
-            if rest and (left := _LAST.search(text[-50:])):
-                pages[number] = text.removesuffix(left[0]) + self.joined(left[1], rest[1]) + rest[2]
-                pages[number + 1] = rest.string[rest.end() :]
+    def mend_between(self, earlier: str, later: str) -> tuple[str, str]:
+        """A word that the end of a column or a page cuts goes whole to the earlier one."""
+        if (left := _LAST.search(earlier[-50:])) and (rest := _REST.match(later)):
+            return earlier[:-1] + self._joint(left[1], rest[1]) + rest[1] + rest[2], later[rest.end() :]
+        return earlier, later
 
-    def joined(self, left: str, right: str) -> str:
-        return f"{left}{self._joint(left, right)}{right}"
+    def without_splits(self, heading: str) -> str:
+        """A link's target inside a word leaves a space there. Halves that stand nowhere else are joined again."""
+        words = heading.split(" ")
+        for number in range(len(words) - 1, 0, -1):
+            left, right = words[number - 1].lower(), words[number].lower().rstrip(".,:")
+            if (left + right).isalpha() and self._are_halves(left, right, words[number].islower()):
+                words[number - 1 : number + 1] = [words[number - 1] + words[number]]
+        return " ".join(words)
+
+    def _are_halves(self, left: str, right: str, is_lower_case: bool) -> bool:
+        whole = self._words[left + right]
+        if len(right) == 1 and is_lower_case and right not in "aeiouy":
+            return whole > 0
+        rare = (half for half in (left, right) if whole > self._words[half] < 4)
+        return any(len(half) == 1 or not _is_english(half) for half in rare)
 
     def _joint(self, left: str, right: str) -> str:
         if len(left) == 1 or not (left + right).isalpha():

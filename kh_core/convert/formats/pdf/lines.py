@@ -2,7 +2,28 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
+
+from kh_core.base.words import letters_of
+from kh_core.convert.markdown import raised
+
+WRAP = "\v"  # stands where a line ran out of room, until the document's spelling can settle the hyphens there
+
+_LEFT = attrgetter("left")
+
+
+class Style(NamedTuple):
+    """Text that OCR read has none."""
+
+    size: float = 0
+    font: str = ""
+    colour: str = ""
+    is_bold: bool = False
+    is_italic: bool = False
+    is_fixed_width: bool = False
+    is_turned: bool = False
+    tagged_level: int = 0  # of the heading that the file's tags say it is
 
 
 class Piece(NamedTuple):
@@ -13,6 +34,7 @@ class Piece(NamedTuple):
     top: float
     right: float
     bottom: float
+    style: Style = Style()
 
     @property
     def height(self) -> float:
@@ -47,8 +69,12 @@ class Piece(NamedTuple):
 
 def around(pieces: Iterable[Piece], text: str = "") -> Piece:
     """The smallest box that takes in all of the pieces."""
-    _, lefts, tops, rights, bottoms = zip(*pieces, strict=True)
-    return Piece(text, min(lefts), min(tops), max(rights), max(bottoms))
+    _, lefts, tops, rights, bottoms, styles = zip(*pieces, strict=True)
+    return Piece(text, min(lefts), min(tops), max(rights), max(bottoms), styles[len(styles) // 2])
+
+
+def letters(text: str) -> str:
+    return letters_of(text).casefold()
 
 
 def rows(pieces: Iterable[Piece]) -> list[list[Piece]]:
@@ -59,7 +85,7 @@ def rows(pieces: Iterable[Piece]) -> list[list[Piece]]:
             found[-1].append(piece)
         else:
             found.append([piece])
-    return [sorted(row, key=lambda piece: piece.left) for row in found]
+    return [sorted(row, key=_LEFT) for row in found]
 
 
 def lines_of(pieces: Iterable[Piece]) -> list[list[Piece]]:
@@ -72,17 +98,21 @@ def lines_of(pieces: Iterable[Piece]) -> list[list[Piece]]:
         else:
             found.append([piece])
             floor = piece.bottom
-    return [sorted(line, key=lambda piece: piece.left) for line in found]
+    return [sorted(line, key=_LEFT) for line in found]
 
 
 def spaced(line: list[Piece]) -> str:
     """A line's words, with no space where a change of font has cut one in two."""
-    return line[0].text + "".join(
-        word.text
-        if abs(word.left - before.right) < before.height / (5 if word.text[0] in ".,)" else 12)
-        else f" {word.text}"
-        for before, word in pairwise(line)
-    )
+    text = [line[0].text]
+    for before, word in pairwise(line):
+        gap, height = word.left - before.right, before.bottom - before.top
+        if gap > height / 5 or abs(gap) >= height / (5 if word.text[0] in ".,)" else 12):
+            text += " ", word.text
+        elif before.text[-1].isdigit() and word.bottom < before.bottom - height / 4:
+            text.append(raised(word.text))
+        else:
+            text.append(word.text)
+    return "".join(text)
 
 
 def paragraphs(lines: Iterable[tuple[Piece, str]]) -> str:

@@ -1,15 +1,13 @@
 """What people add to a finished page: ticks, typed answers and comments."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import pypdfium2
-from liteparse import FormField
+from liteparse import FormField, ParsedPage
 
-from kh_core.convert.formats.pdf.aligned_tables import aligned_rows
-from kh_core.convert.formats.pdf.lines import Piece, lines_of, spaced
-from kh_core.convert.formats.pdf.overlooked import letters
-from kh_core.convert.formats.pdf.page import Block, Page, outline, piece, prose, table
+from kh_core.convert.formats.pdf.drawing import outline
+from kh_core.convert.formats.pdf.lines import Piece, letters, lines_of, spaced
+from kh_core.convert.formats.pdf.page import Page, piece
 
 _TICKS = frozenset("xX✓✔✗✘")
 _NOT_COMMENTS = ("link", "widget", "popup", "freetext")
@@ -18,30 +16,23 @@ _UNSEEN = pypdfium2.raw.FPDF_ANNOT_FLAG_HIDDEN | pypdfium2.raw.FPDF_ANNOT_FLAG_N
 _LONGEST_QUOTATION = 200
 
 
-def write_in_answers(page: Page, pdf: pypdfium2.PdfDocument) -> None:
+def write_in_answers(page: Page, parsed: ParsedPage, pdf: pypdfium2.PdfDocument) -> None:
     """Put each tick and answer where it stands on the page, in the line of its label."""
-    added: dict[Block | None, list[Piece]] = defaultdict(list)
-    for answer, name in list(_answers(page, pdf)):
-        for word in [word for word in page.owners if word.meets(answer) and _is_replaced(word, answer)]:
-            del page.owners[word]
-        level = [word for word in page.owners if word.top < answer.bottom and answer.top < word.bottom]
-        if level:
+    answers: list[Piece] = []
+    for answer, name in list(_answers(page, parsed, pdf)):
+        page.words = [word for word in page.words if not (word.meets(answer) and _is_replaced(word, answer))]
+        if level := [word for word in page.words if word.top < answer.bottom and answer.top < word.bottom]:
             label = max(level, key=lambda word: answer.overlap(word) - 2 * abs(word.middle - answer.middle))
-            added[page.owners[label]].append(answer._replace(top=label.top, bottom=label.bottom))
+            answers.append(label._replace(text=answer.text, left=answer.left + 1, right=answer.right - 1))
         else:
-            added[None].append(answer._replace(text=f"{name}: {answer.text}" if name else answer.text))
-    for answer in added.pop(None, []):
-        page.replace([answer], prose([answer]))
-    for block, answers in added.items():
-        assert block
-        words = [*page.words_of(block), *answers]
-        page.replace(words, table(aligned_rows(words, []), block.box) if block.rows else prose(words))
+            answers.append(answer._replace(text=f"{name}: {answer.text}" if name else answer.text))
+    page.words += answers
 
 
-def comments(page: Page) -> list[str]:
+def comments(page: Page, parsed: ParsedPage) -> list[str]:
     """Sticky notes, and remarks on marked text with that text."""
     found = []
-    for note in page.parsed.annotations or ():
+    for note in parsed.annotations or ():
         if note.subtype not in _NOT_COMMENTS and (text := " ".join((note.contents or "").split())):
             marked = [word for rect in note.quadpoint_rects for word in page.words_in(piece("", rect))]
             quoted = " ".join(map(spaced, lines_of(marked)))
@@ -50,22 +41,22 @@ def comments(page: Page) -> list[str]:
     return found
 
 
-def _answers(page: Page, pdf: pypdfium2.PdfDocument) -> Iterator[tuple[Piece, str | None]]:
+def _answers(page: Page, parsed: ParsedPage, pdf: pypdfium2.PdfDocument) -> Iterator[tuple[Piece, str | None]]:
     """Each answer that the page's text lacks, with the name of its field if it has one."""
-    fields = page.parsed.form_fields or []
-    original = pdf[page.parsed.page_num - 1] if fields else None
+    fields = parsed.form_fields or []
+    original = pdf[parsed.page_num - 1] if fields else None
     for field in fields:
         if field.rect and not _is_unseen(original, field.annotation_index):
             answer = piece(_value(field), field.rect)
             if field.checked is not None or _is_new(page, answer):
                 yield answer, field.alternate_name or field.name
-    for note in page.parsed.annotations or ():
+    for note in parsed.annotations or ():
         if note.subtype == "freetext" and note.rect:
             answer = piece(" ".join((note.contents or "").split()), note.rect)
             if _is_new(page, answer):
                 yield answer, None
     if not fields:
-        yield from ((box, None) for box in _drawn_boxes(page))
+        yield from ((box, None) for box in _drawn_boxes(page, parsed))
 
 
 def _value(field: FormField) -> str:
@@ -98,11 +89,10 @@ def _is_replaced(word: Piece, answer: Piece) -> bool:
     return not word.text.strip("_") or (len(word.text) == 1 and answer.text == _box(True) and answer.holds(word))
 
 
-def _drawn_boxes(page: Page) -> list[Piece]:
+def _drawn_boxes(page: Page, parsed: ParsedPage) -> list[Piece]:
     """The boxes of a form that was printed to PDF: small outlined squares beside words, if any has a mark in it."""
-    small = {
-        outline(shape): shape for shape in page.graphics.shapes if 3 < shape.bbox[2] < 22 and 3 < shape.bbox[3] < 22
-    }
+    shapes = parsed.vector_graphics.shapes if parsed.vector_graphics else []
+    small = {outline(shape): shape for shape in shapes if 3 < shape.bbox[2] < 22 and 3 < shape.bbox[3] < 22}
     outlines = [
         box
         for box, shape in small.items()
@@ -111,10 +101,10 @@ def _drawn_boxes(page: Page) -> list[Piece]:
     ]
     if not 1 < len(outlines) < 300:  # more are the points of a chart
         return []
-    marks = [*small, *(word for word in page.owners if word.text in _TICKS)]
+    marks = [*small, *(word for word in page.words if word.text in _TICKS)]
     boxes: list[Piece] = []
     for box in outlines:
         beside = box._replace(left=box.right, right=box.right + 2 * box.width)
-        if not any(box.holds(other) for other in boxes) and any(beside.meets(word) for word in page.owners):
+        if not any(box.holds(other) for other in boxes) and any(beside.meets(word) for word in page.words):
             boxes.append(box._replace(text=_box(any(mark != box and box.holds(mark) for mark in marks))))
     return boxes if {box.text for box in boxes} == {_box(True), _box(False)} else []

@@ -4,18 +4,21 @@ import math
 import os
 from collections.abc import Iterator
 from functools import cache
+from statistics import median
 from typing import Any
 
 import numpy as np
 from PIL import Image
 from rapidocr import RapidOCR
 
-from kh_core.convert.formats.pdf.lines import Piece, paragraphs, rows
+from kh_core.convert.formats.pdf.lines import Piece
+from kh_core.convert.formats.pdf.page import Page
 
 _READING_PIXELS = 2_800_000  # about 170 dpi for A4
 _GLANCE_PIXELS = 500_000  # enough to notice print, though not to read it
 _MOST_ENLARGEMENT = 2
 _LEAST_CONFIDENCE = 0.5
+_LINE_HEIGHT = 12  # points, which the layout pass measures in
 _BORDER = 40  # pixels
 _STRIP_SHAPE = 2  # a picture that is more times as tall as it is wide is read in strips
 
@@ -38,17 +41,22 @@ def shows_text(image: Image.Image) -> bool:
     return any(size.max() > 1.5 * size.min() for size in sizes)  # a blot is as tall as it is wide, and a word is not
 
 
-def recognise(image: Image.Image) -> str:
-    """The text in reading order, whichever way up the picture is."""
-    blocks: list[list[Piece]] = []
+def recognise(image: Image.Image) -> Page:
+    """The lines of text as an upright page, whichever way up the picture is."""
+    words: list[Piece] = []
+    top = 0.0
     for strip in map(_trimmed, _strips(image)):
         pieces, width = _read(_fitted(strip, _READING_PIXELS))
         if not pieces:  # the detector misses a lone line in a wide expanse, though not when it is shrunk
             pieces, width = _read(_fitted(strip, _GLANCE_PIXELS))
-        blocks += reading_order(pieces, width) if pieces else []
-    return "\n\n".join(
-        paragraphs((row[0], " ".join(piece.text for piece in row)) for row in rows(block)) for block in blocks
-    )
+        if pieces:
+            scale = _LINE_HEIGHT / median(piece.height for piece in pieces)
+            words += [
+                Piece(text, scale * left, top + scale * upper, scale * right, top + scale * lower)
+                for text, left, upper, right, lower, _ in pieces
+            ]
+            top = max(word.bottom for word in words)
+    return Page(1, max((word.right for word in words), default=0), top + _LINE_HEIGHT, words, keeps_lines=True)
 
 
 def _strips(image: Image.Image) -> Iterator[Image.Image]:
@@ -97,27 +105,7 @@ def _read(image: Image.Image) -> tuple[list[Piece], float]:
     if lengths[[angle == "180" for angle, _ in turned.cls_res]].sum() > lengths.sum() / 2:
         boxes = (width, height) - boxes
     return [
-        Piece(text, *box.min(axis=0), *box.max(axis=0))
+        Piece(text, *box.min(axis=0).tolist(), *box.max(axis=0).tolist())
         for text, box, confidence in zip(found.txts, boxes, found.scores, strict=True)
         if text.strip() and confidence >= _LEAST_CONFIDENCE
     ], width
-
-
-def reading_order(pieces: list[Piece], width: float) -> list[list[Piece]]:
-    """Blocks of pieces, each from the top down. Two columns of prose are read one after the other."""
-    pieces = sorted(pieces, key=lambda piece: piece.middle)
-    gutter = min(
-        (width * percent / 100 for percent in range(40, 61)),
-        key=lambda x: sum(piece.left < x < piece.right for piece in pieces),
-    )
-    prose = [piece for piece in pieces if piece.right - piece.left > width / 4]
-    sides = sum(piece.right <= gutter for piece in prose), sum(piece.left >= gutter for piece in prose)
-    if min(sides) < max(5, len(prose) / 5):
-        return [pieces]
-    blocks: list[list[Piece]] = [[], []]
-    for piece in pieces:
-        if piece.left < gutter < piece.right:
-            blocks += [[piece], [], []]
-        else:
-            blocks[-2 if piece.right <= gutter else -1].append(piece)
-    return [block for block in blocks if block]

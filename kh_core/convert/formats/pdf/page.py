@@ -1,137 +1,159 @@
-"""A page as blocks of Markdown over the words that they were made from, so that a block can be laid out again."""
+"""A page as words, each with its place and its type."""
 
 import math
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import lru_cache
 
-from liteparse import AnnotationRect, LayoutBlock, ParsedPage, TextItem, VectorGraphics, VectorShape, WordBox
+import pypdfium2
+from liteparse import AnnotationRect, ParsedPage, StructureTreeElement, TextItem, VectorGraphics
 
-from kh_core.convert.formats.pdf.lines import Piece, around, lines_of, paragraphs, spaced
-from kh_core.convert.formats.pdf.overlooked import is_turned, letters
-from kh_core.convert.markdown import pipe_table
+from kh_core.convert.formats.pdf.blocks import Block
+from kh_core.convert.formats.pdf.drawing import Drawing, drawing_of
+from kh_core.convert.formats.pdf.lines import Piece, Style, around
+from kh_core.convert.formats.pdf.right_to_left import has_right_to_left
 
-Rows = list[list[str]]
-
-_MARKUP = re.compile(r"[*_\\]|^#")
-
-
-@dataclass(eq=False)
-class Block:
-    """A heading, paragraph, list item or table. The text of `box` is its Markdown."""
-
-    box: Piece
-    rows: Rows = field(default_factory=list)
-    is_list_item: bool = False
-
-
-def table(rows: Rows, box: Piece) -> Block:
-    return Block(box._replace(text=pipe_table(rows)), rows)
+_BOLD = re.compile(r"(?i:bold|black|heavy|demi|-medi(?!um))|Bd|BX|CMB\d")
+_ITALIC = re.compile(r"(?i:ital|obli)|It$|(?:CM|SF)TI")
+_FIXED_WIDTH = re.compile(r"(?i:courier|mono(?!type)|consol|menlo|typewriter)|(?:CM|SF)TT|NimbusMon")
+_HEADING_TAG = re.compile(r"H([1-6])")
+_LEADER = re.compile(r"(?: ?[.…·]){4,}")
+_ACCENTS = dict(
+    zip("¨´`ˆ˜¯˘˙˚˝ˇ¸˛", "\u0308\u0301\u0300\u0302\u0303\u0304\u0306\u0307\u030a\u030b\u030c\u0327\u0328", strict=True)
+)
+_LOOSE_ACCENT = re.compile(r"([¨ˆ˜¯˘˙˚˝ˇ¸˛]|´(?![st]\b)|(?<=[^\W\d_])`(?=[aeiou]))([^\W\d_])")
 
 
-def prose(words: list[Piece]) -> Block:
-    text = paragraphs((line[0], _MARKUP.sub(r"\\\g<0>", spaced(line))) for line in lines_of(words))
-    return Block(around(words, text))
+@dataclass
+class Page:
+    number: int
+    width: float
+    height: float
+    words: list[Piece]
+    drawing: Drawing = field(default_factory=Drawing)
+    before: list[Block] = field(default_factory=list)  # what is not laid out with the words, such as a running header
+    after: list[Block] = field(default_factory=list)
+    keeps_lines: bool = False
+
+    def words_in(self, box: Piece) -> list[Piece]:
+        return list(filter(box.holds, self.words))
 
 
-def piece(text: str, box: AnnotationRect | TextItem | WordBox) -> Piece:
+def piece(text: str, box: AnnotationRect | TextItem) -> Piece:
     return Piece(text, box.x, box.y, box.x + box.width, box.y + box.height)
 
 
-def outline(shape: VectorShape) -> Piece:
-    left, top, width, height = shape.bbox
-    return Piece("", left, top, left + width, top + height)
-
-
-class Page:
-    def __init__(self, parsed: ParsedPage) -> None:
-        self.parsed = parsed
-        self.graphics = parsed.vector_graphics or VectorGraphics([], [])
-        self.blocks = [_block(found, piece("", found.bbox)) for found in parsed.blocks or () if _is_text(found)]
-
-    @property
-    def markdown(self) -> str:
-        parts: list[str] = []
-        for before, block in zip([None, *self.blocks], self.blocks, strict=False):
-            parts += ["\n" if before and before.is_list_item and block.is_list_item else "\n\n", block.box.text]
-        return "".join(parts).strip()
-
-    @cached_property
-    def owners(self) -> dict[Piece, Block | None]:
-        """Each word, with the block that has it. Blocks can overlap, and liteparse leaves some words out."""
-        known = cache(letters)
-        smallest_first = sorted(self.blocks, key=lambda block: block.box.width * block.box.height)
-        owners: dict[Piece, Block | None] = {}
-        for item in self.parsed.text_items:
-            whole = piece(item.text.strip(), item)
-            middle = whole.middle
-            near = [block for block in smallest_first if block.box.top <= middle <= block.box.bottom]
-            near = [block for block in near if block.box.holds(whole)]
-            if len(near) > 1:
-                near = [block for block in near if letters(item.text) in known(block.box.text)] or near
-            for word in [whole] if len(item.words) < 2 or is_turned(item) else _words(item):
-                if word.text:
-                    owners[word] = near[0] if near else None
-        return owners
-
-    def words_in(self, box: Piece) -> list[Piece]:
-        # Piece.holds, written out because this is the innermost loop.
-        left, top, right, bottom = (2 * edge for edge in box[1:])
-        return [
-            word for word in self.owners if top <= word[2] + word[4] <= bottom and left <= word[1] + word[3] <= right
-        ]
-
-    def words_of(self, block: Block) -> list[Piece]:
-        return [word for word, owner in self.owners.items() if owner is block]
-
-    def replace(self, words: Iterable[Piece], new: Block) -> None:
-        """Give the words to a new block. What else their old blocks had is kept as prose, before it or after."""
-        words = list(words)
-        old = {self.owners.get(word) for word in words}
-        self.owners.update(dict.fromkeys(words, new))
-        places = [number for number, block in enumerate(self.blocks) if block in old]
-        below = (number for number, block in enumerate(self.blocks) if block.box.top > new.box.top)
-        place = places[0] if places else next(below, len(self.blocks))
-        before: list[Block] = []
-        after: list[Block] = []
-        for number in places:
-            rest = self.words_of(self.blocks[number])
-            above = [word for word in rest if word.middle < new.box.top]
-            for side, part in (before, above), (after, [word for word in rest if word.middle >= new.box.top]):
-                if part:
-                    side.append(prose(part))
-                    self.owners.update(dict.fromkeys(part, side[-1]))
-        self.blocks[place:] = [*before, new, *after, *(block for block in self.blocks[place:] if block not in old)]
-
-
-def _words(item: TextItem) -> list[Piece]:
-    """With a gap for each space, which an italic letter's box can reach over."""
+def page_of(parsed: ParsedPage, pdf: pypdfium2.PdfDocument) -> Page:
+    levels = dict(_tagged_levels(parsed.structure_tree.roots if parsed.structure_tree else (), 0))
     words: list[Piece] = []
-    limit, gap = math.inf, item.height / 8
-    for word in reversed(item.words):
-        right = word.x + word.width
-        words.append(Piece(word.text, word.x, word.y, limit if word.x < limit < right else right, word.y + word.height))
-        limit = word.x - gap
-    return words[::-1]
+    for item in parsed.text_items:
+        if item.text.strip():
+            words += _words(item, _style_of(item, levels.get(item.mcid, 0)))
+    if any(word.style.is_turned and " " in word.text for word in words):
+        plain = pdf[parsed.page_num - 1].get_textpage().get_text_range()
+        words = [_respaced(word, plain) if word.style.is_turned else word for word in words]
+    drawing = drawing_of(parsed.vector_graphics or VectorGraphics([], []))
+    return Page(parsed.page_num, parsed.width, parsed.height, words, drawing)
 
 
-def _is_text(found: LayoutBlock) -> bool:
-    return bool(found.text or found.rows or found.header or any(found.lines or ()))
+def _tagged_levels(elements: Iterable[StructureTreeElement], level: int) -> Iterator[tuple[int | None, int]]:
+    for element in elements:
+        own = int(tag[1]) if (tag := _HEADING_TAG.fullmatch(element.type)) else level
+        yield from ((mark, own) for mark in element.marked_content_ids if own)
+        yield from _tagged_levels(element.children, own)
 
 
-def _block(found: LayoutBlock, box: Piece) -> Block:
-    if found.kind == "table":
-        rows = [[cell.text for cell in row] for row in [found.header, *(found.rows or ())] if row]
-        return table([row for row in rows if any(row)] or rows, box)
-    text = found.text or ""
-    if found.lines:
-        text = "\n".join([f"```{found.lang or ''}", *found.lines, "```"])
-    elif found.kind == "heading":
-        text = f"{'#' * (found.level or 1)} {text}"
+def _style_of(item: TextItem, level: int) -> Style:
+    is_turned = 3 < item.rotation % 360 < 357
+    size = item.font_height or 0
+    if not is_turned and not item.height / 4 < size < 2 * item.height:  # a font of bitmaps has a scale of its own
+        size = item.height / 1.15
+    return _style(round(2 * size) / 2, item.font_name or "", item.font_weight or 0, item.fill_color, is_turned, level)
+
+
+@lru_cache(maxsize=1024)
+def _style(size: float, font: str, weight: int, colour: str | None, is_turned: bool, level: int) -> Style:
+    font = font.rpartition("+")[2]
+    is_bold = weight >= 700 or bool(_BOLD.search(font))
+    return Style(
+        size, font, colour or "", is_bold, bool(_ITALIC.search(font)), bool(_FIXED_WIDTH.search(font)), is_turned, level
+    )
+
+
+def _words(item: TextItem, style: Style) -> list[Piece]:
+    """With a gap for each space, which an italic letter's box can reach over, and without dot leaders."""
+    text = item.text.strip()
+    if len(item.words) < 2 or style.is_turned or has_right_to_left(text):
+        words = [Piece(text, item.x, item.y, item.x + item.width, item.y + item.height, style)]
     else:
-        stars = "*" * (2 * found.bold + found.italic)
-        text = f"{stars}{text}{stars}"
-    if found.kind == "list_item":
-        text = f"{'  ' * (found.level or 0)}{found.marker if found.ordered else '-'} {text}"
-    return Block(box._replace(text=text), is_list_item=found.kind == "list_item")
+        words = []
+        limit, gap = math.inf, item.height / 8
+        for word in reversed(item.words):
+            right = word.x + word.width
+            words.append(
+                Piece(
+                    word.text, word.x, word.y, limit if word.x < limit < right else right, word.y + word.height, style
+                )
+            )
+            limit = word.x - gap
+        words.reverse()
+        if len(words) > len(text.split()):
+            words = _rejoined(words, text)
+    if item.height > 1.7 * style.size and not style.is_turned:  # a font of symbols would reach into the next line
+        words = [
+            word._replace(top=word.middle - 0.6 * style.size, bottom=word.middle + 0.6 * style.size) for word in words
+        ]
+    if ("...." in text or ". . . ." in text or "……" in text) and _LEADER.search(text):
+        words = [part for word in words for part in _without_leader(word)]
+        if ". . . ." in text:
+            words = [
+                word._replace(text=word.text.removesuffix(".")) if f"{word.text} . . ." in text else word
+                for word in words
+            ]
+    if _LOOSE_ACCENT.search(text):
+        words = [word._replace(text=_LOOSE_ACCENT.sub(_accented, word.text)) for word in words]
+    return words
+
+
+def _rejoined(words: list[Piece], text: str) -> list[Piece]:
+    """liteparse's boxes also part at some punctuation, where its text has no space."""
+    joined: list[Piece] = []
+    end = 0
+    for word in words:
+        start = text.find(word.text, end)
+        if joined and start == end and word.left - joined[-1].right < word.height / 3:
+            joined[-1] = around([joined[-1], word], joined[-1].text + word.text)
+        else:
+            joined.append(word)
+        end = max(start, end) + len(word.text)
+    return joined
+
+
+def _without_leader(word: Piece) -> Iterator[Piece]:
+    """What stands on either side of the dots. A letter is taken to be twice as wide as a dot."""
+    before, *rest = _LEADER.split(word.text.replace("…", "..."))
+    if not word.text.strip(".…"):
+        return
+    if not rest:
+        yield word
+        return
+    after = " ".join(rest).strip()
+    letter = 2 * word.width / (len(word.text) + len(before) + len(after))
+    if before:
+        yield word._replace(text=before, right=word.left + letter * len(before))
+    if after:
+        yield word._replace(text=after, left=word.right - letter * len(after))
+
+
+def _accented(found: re.Match[str]) -> str:
+    """TeX draws an accent and then the letter under it."""
+    letter = unicodedata.normalize("NFC", found[2].replace("ı", "i") + _ACCENTS[found[1]])
+    return letter if len(letter) == 1 else found[0]
+
+
+def _respaced(word: Piece, plain: str) -> Piece:
+    """liteparse puts spaces inside the words of text that is still on its side. PDFium's own text has none."""
+    found = None if word.text in plain else re.search(" ?".join(map(re.escape, word.text.split())), plain)
+    return word._replace(text=found[0]) if found else word

@@ -11,6 +11,10 @@ from kh_core.convert.formats.pdf.lines import Piece, paragraphs, rows
 _LETTER = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
+def has_right_to_left(text: str) -> bool:
+    return not text.isascii() and _LETTER.search(text) is not None
+
+
 def is_right_to_left(text: str) -> bool:
     return not text.isascii() and len(_LETTER.findall(text)) > len(text) / 5
 

@@ -4,51 +4,41 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from importlib import import_module
-from typing import NamedTuple
 
-from liteparse import VectorGraphics
-
-from kh_core.convert.formats.pdf.aligned_tables import cell_text, is_figure, phrases, unwrapped
-from kh_core.convert.formats.pdf.lines import Piece, around, lines_of, spaced
-from kh_core.convert.formats.pdf.page import Rows, outline
-
-_THICKEST_RULE = 3.5  # points
-_MOST_RULES = 3000  # more make a drawing, and their crossings would take long to find
+from kh_core.convert.formats.pdf.blocks import Block, Rows
+from kh_core.convert.formats.pdf.cells import is_amount, is_figure, line_of, phrases
+from kh_core.convert.formats.pdf.drawing import THICKEST_RULE, Drawing
+from kh_core.convert.formats.pdf.lines import WRAP, Piece, around, lines_of, spaced
+from kh_core.convert.formats.pdf.table_rows import aligned_rows, unwrapped
 
 
-class Rules(NamedTuple):
-    across: list[Piece]
-    down: list[Piece]
+def ruled_tables(words: list[Piece], drawing: Drawing) -> tuple[list[Block], list[Piece]]:
+    """The tables, and the words that are in none."""
+    tables: list[Block] = []
+    for cells in _grids(drawing):
+        grid = Grid(cells, list(filter(around(cells).holds, words)))
+        if grid.is_table and not drawing.has_curve(grid.box) and not _is_part(grid, words):
+            rows = (
+                aligned_rows(list(map(line_of, lines_of(grid.words))), drawing) if grid.lacks_columns else grid.rows()
+            )
+            tables.append(Block("table", around(grid.words), rows=rows))
+            taken = set(grid.words)
+            words = [word for word in words if word not in taken]
+    return tables, words
 
 
-def rules_of(graphics: VectorGraphics) -> Rules:
-    """A rule is drawn as a stroke or as a thin, filled rectangle."""
-    found = [
-        Piece("", min(line.x1, line.x2), min(line.y1, line.y2), max(line.x1, line.x2), max(line.y1, line.y2))
-        for line in graphics.lines
-        if line.stroke
-    ]
-    found += [outline(shape) for shape in graphics.shapes if shape.fill and not shape.has_curve]
-    across = [rule for rule in found if rule.height <= _THICKEST_RULE < rule.width]
-    down = [rule for rule in found if rule.width <= _THICKEST_RULE < rule.height]
-    across = _joined(across)
-    return Rules(across, down) if len(across) + len(down) <= _MOST_RULES else Rules([], [])
+def _is_part(grid: "Grid", words: list[Piece]) -> bool:
+    """Whether the rules are drawn around only a table's header or its figures, so that alignment must find the rest."""
+    box, lines = grid.box, lines_of(grid.words)
+    if 2 * sum(is_figure(phrases(line)[0].text) for line in lines) > len(lines):
+        beside = lines_of(filter(box._replace(left=0, right=box.left).holds, words))
+        if 2 * len(beside) > len(lines) and not any(len(line) > 8 for line in beside):
+            return True
+    strip = box._replace(top=box.bottom, bottom=box.bottom + 3 * lines[-1][0].height)
+    return any(len(line_of(line).amounts) > 1 for line in lines_of(filter(strip.holds, words)))
 
 
-def _joined(across: list[Piece]) -> list[Piece]:
-    """Whole rules from the top down. A word processor draws a piece for each cell."""
-    whole: list[Piece] = []
-    for level in lines_of(rule._replace(top=rule.middle - 1, bottom=rule.middle + 1) for rule in across):
-        whole.append(level[0])
-        for rule in level[1:]:
-            if rule.left - whole[-1].right < 2:
-                whole[-1] = around([whole[-1], rule])
-            else:
-                whole.append(rule)
-    return whole
-
-
-def grids(rules: Rules) -> Iterator[list[Piece]]:
+def _grids(rules: Drawing) -> Iterator[list[Piece]]:
     """The cells of each grid."""
     if len(rules.across) < 2 or not rules.down:
         return
@@ -84,7 +74,7 @@ class Grid:
             if cell := self._cell_at.get(place):
                 inside[cell].append(word)
         self._lines = {cell: lines_of(held) for cell, held in inside.items()}
-        full_width = around(cells).width - _THICKEST_RULE
+        full_width = around(cells).width - THICKEST_RULE
         for edge in 0, -1:
             while self._lines and (outer := sorted(self._lines, key=lambda cell: cell.top)[edge]).width > full_width:
                 del self._lines[outer]
@@ -129,11 +119,13 @@ class Grid:
             ]
             if any(held):
                 rows += _unruled_rows(held) or [self._row(cells)]
-        return rows
+        rows = [row + [""] * (len(columns) - len(row)) for row in rows]
+        is_figures = 2 * sum(map(is_amount, rows[0][1:])) > len(columns) - 1
+        return [[""] * len(columns), *rows] if is_figures else rows
 
     def _row(self, cells: list[Piece | None]) -> list[str]:
         """A merged cell's text stands in each place that it covers, unless it is a heading across the table."""
-        texts = [cell_text(map(spaced, self._lines.get(cell, []))) if cell else "" for cell in cells]
+        texts = [WRAP.join(map(spaced, self._lines.get(cell, []))) if cell else "" for cell in cells]
         return texts if len(set(cells)) > 1 else texts[:1]
 
 

@@ -3,16 +3,18 @@
 import hashlib
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pypdfium2
-from liteparse import ParsedPage
 from PIL import Image, ImageDraw, ImageFilter
 
-from kh_core.convert.formats.pdf.overlooked import letters
+from kh_core.convert.formats.pdf.arrangement import arrange
+from kh_core.convert.formats.pdf.lines import letters
+from kh_core.convert.formats.pdf.page import Page
 from kh_core.convert.quality import has_words, is_garbled
 
-_FULL_PAGE = 0.25  # text that covers this much of a page is more than a stamp or a signature block
+_FULL_PAGE = 0.22  # words that cover this much of a page are more than a stamp or a signature block
+_FULL_PAGE_WORDS = 250
 _PREVIEW_SIDE = 800  # pixels
 _READING_SIDE = 2000
 _CONTRAST = 30  # of 255
@@ -22,50 +24,60 @@ _STAMP_LENGTH = 100  # characters: a page number, a date stamp, the scanner's na
 _CAPTION = re.compile(r"\bFig(?:ure|\.) \d")
 
 
-def has_room_for_a_scan(page: ParsedPage) -> bool:
-    covered = sum(item.width * item.height for item in page.text_items)
-    return bool(covered < _FULL_PAGE * page.width * page.height)
-
-
 @dataclass
 class Scans:
     """Reads such pages of one PDF, and keeps count of what came of them."""
 
     pdf: pypdfium2.PdfDocument
     ocr: bool
+    has_pictures: bool
     recognised: list[int] = field(default_factory=list)
-    unread: list[int] = field(default_factory=list)
+    unread: dict[str, list[int]] = field(default_factory=dict)  # by the reason
     lost: int = 0  # a picture in which OCR finds nothing is probably just a picture, and does not count
-    _seen: dict[bytes, str] = field(default_factory=dict)  # slides and letters share one background
+    _last: tuple[bytes, Page] | None = None  # slides and letters share one background
 
-    def complete(self, number: int, text: str, may_be_stamped: bool) -> str:
-        """The page's text with whatever OCR adds to it."""
+    def complete(self, page: Page) -> Page:
+        """The page with whatever OCR adds to it."""
+        text = " ".join([word.text for word in page.words])
         garbled = is_garbled(text, tolerated=0.3)
-        usable = "" if garbled else text
-        if has_words(usable) and not may_be_stamped:
-            return text
-        page = self.pdf[number - 1]
-        preview = _scan_under_text(page, usable) if has_words(usable) else None
-        if not garbled and (preview is None if has_words(usable) else _is_blank(page)):
-            return text
-        seen = _beyond(usable, self._read(page, preview)) if self.ocr else ""
-        if has_words(seen):
-            self.recognised.append(number)
-        elif not self.ocr or not has_words(usable):
-            self.unread.append(number)
-            self.lost += garbled or (not self.ocr and len(usable) <= _STAMP_LENGTH)
-        return f"{usable}\n\n{seen}".strip()
+        if garbled:
+            page.words, text = [], ""
+        is_typed = has_words(text)
+        if is_typed and not (self.has_pictures and _has_room_for_a_scan(page)):
+            return page
+        original = self.pdf[page.number - 1]
+        preview = _scan_under_text(original, text) if is_typed else None
+        if not garbled and (preview is None if is_typed else _is_blank(original)):
+            return page
+        if not self.ocr:
+            self._leave(page, "there is no usable text layer, and conversion.ocr is off", len(text) <= _STAMP_LENGTH)
+        elif (seen := self._read(original, preview)) and (seen := _beyond(text, seen)).words:
+            self.recognised.append(page.number)
+            return replace(seen, number=page.number, before=arrange(replace(page, after=[])).blocks, after=page.after)
+        elif not is_typed:
+            self._leave(page, "OCR made out no text", garbled)
+        return page
 
-    def _read(self, page: pypdfium2.PdfPage, preview: Image.Image | None) -> str:
+    def _leave(self, page: Page, why: str, is_lost: bool) -> None:
+        self.unread.setdefault(why, []).append(page.number)
+        self.lost += is_lost
+
+    def _read(self, page: pypdfium2.PdfPage, preview: Image.Image | None) -> Page | None:
         from kh_core.convert.formats.pdf.ocr import recognise, shows_text
 
         if preview and not shows_text(preview):
-            return ""
+            return None
         picture = _render(page, _READING_SIDE)
         key = hashlib.sha256(picture.tobytes()).digest()
-        if key not in self._seen:
-            self._seen[key] = recognise(picture)
-        return self._seen[key]
+        if not self._last or self._last[0] != key:
+            self._last = key, recognise(picture)
+        return self._last[1]
+
+
+def _has_room_for_a_scan(page: Page) -> bool:
+    if len(page.words) > _FULL_PAGE_WORDS:
+        return False
+    return sum(word.width * word.height for word in page.words) < _FULL_PAGE * page.width * page.height
 
 
 def _render(page: pypdfium2.PdfPage, side: int) -> Image.Image:
@@ -125,7 +137,8 @@ def _bounds(part: pypdfium2.PdfObject) -> tuple[float, float, float, float]:
     return bounds
 
 
-def _beyond(text_layer: str, seen: str) -> str:
-    """The lines from OCR that the text layer lacks. Where both have one, the text layer is the more exact."""
+def _beyond(text_layer: str, seen: Page) -> Page:
+    """What OCR read that the text layer lacks. Where both have a line, the text layer is the more exact."""
     known = letters(text_layer)
-    return "\n".join(line for line in seen.split("\n") if not letters(line) or letters(line) not in known).strip()
+    words = [word for word in seen.words if len(own := letters(word.text)) < 4 or own not in known]
+    return replace(seen, words=words if any(has_words(word.text) for word in words) else [])

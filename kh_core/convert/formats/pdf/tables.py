@@ -1,204 +1,173 @@
-"""Finds a page's tables from its rules, and checks those that liteparse guessed at."""
+"""Finds the tables among a column's lines, from how their cells line up."""
 
-import math
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 
-from kh_core.convert.formats.pdf.aligned_tables import aligned_rows, is_figure, phrases
-from kh_core.convert.formats.pdf.lines import Piece, around, lines_of
-from kh_core.convert.formats.pdf.page import Block, Page, Rows, outline, piece, prose, table
-from kh_core.convert.formats.pdf.ruled_tables import Grid, grids, rules_of
+from kh_core.convert.formats.pdf.cells import NUMBERING, Line, has_year, is_amount, is_figure
+from kh_core.convert.formats.pdf.drawing import Drawing
+from kh_core.convert.formats.pdf.lines import Piece, around
 
-Line = list[Piece]
-
-_SHORTEST_RULE = 100  # points
-_SLACK = 8
-_AXIS_ROOM = 40
-_CAPTIONS = ("table ", "figure ", "source", "note")
+_WIDEST_GAP = 3.2  # lines of white space inside a table
+_MOST_LABEL_LINES = 7  # between two rows
+_MOST_HEADER_LINES = 8
 
 
-def find_tables(page: Page) -> None:
-    """Take the surest evidence first: drawn cells, then rules above and below, then alignment alone."""
-    finder = _Finder(page)
-    finder.read_grids()
-    finder.read_between_rules()
-    finder.check_guesses()
+def table_spans(lines: list[Line], drawing: Drawing) -> Iterator[tuple[int, int]]:
+    """Where each table starts and stops, with its header, the rows that only name a group, and its totals."""
+    floor = number = 0
+    while number < len(lines):
+        if not lines[number].is_row:
+            number += 1
+            continue
+        last = _last_row(lines, number)
+        rows = [line for line in lines[number : last + 1] if len(line.cells) > 1]
+        start = _first_line(lines, number, floor, rows)
+        stop = _end_of_wrapping(lines, last)
+        if _line_up(rows, has_heading=start < number) and not _is_chart(lines[start:stop], drawing):
+            yield start, stop
+            floor = number = stop
+        else:
+            number = last + 1
 
 
-class _Finder:
-    def __init__(self, page: Page) -> None:
-        self._page = page
-        self._rules = rules_of(page.graphics)
-        self._guesses = [block for block in page.blocks if block.rows]
-        self._found: list[Block] = []
+def _gap(above: Line, below: Line) -> float:
+    return (below.box.top - above.box.bottom) / max(min(above.box.height, below.box.height), 1)
 
-    def read_grids(self) -> None:
-        for cells in grids(self._rules):
-            grid = Grid(cells, self._free_words(around(cells)))
-            if grid.is_table and not self._has_curve(grid.box):
-                beside = self._labels_beside(grid.box)
-                words = [*beside, *grid.words]
-                self._put(words, self._aligned(words) if beside or grid.lacks_columns else grid.rows())
 
-    def read_between_rules(self) -> None:
-        for family in _families(self._rules.across):
-            if len(family) > 1 and self._has_loose_figures(around(family)):
-                for words in list(self._tabular_runs(family)):
-                    self._put_aligned(words)
+def _last_row(lines: list[Line], first: int) -> int:
+    last, model = first, lines[first]  # the model is the latest full row
+    labels = sentences = 0
+    for number in range(first + 1, len(lines)):
+        line = lines[number]
+        if _gap(lines[number - 1], line) > _WIDEST_GAP or (model.amounts and _starts_header(lines, number, model)):
+            break
+        if _is_next_row(line, model):
+            if sentences and not (line.amounts and _share_columns(line.amounts, model.amounts or model.cells)):
+                break
+            last, labels, sentences = number, 0, 0
+            if len(line.cells) > 1 and (len(line.amounts) >= len(model.amounts) / 2):
+                model = line
+        elif _runs_across(line.box, model):
+            sentences += 1  # a long label can do so too, if rows of the same columns follow
+            if sentences > 2 or line.box.text.endswith(".") or line.is_item:
+                break
+        elif (labels := labels + (line.box.left < model.cells[0].right)) > _MOST_LABEL_LINES:
+            break
+    return last
 
-    def check_guesses(self) -> None:
-        """liteparse is good at tables of words. Those of figures it often cuts short, and it sees some in charts."""
-        for guess in self._guesses:
-            words = self._free_words(guess.box)
-            is_whole = guess in self._page.blocks
-            if not words:
-                continue
-            if _has_columns_of_figures(lines_of(words)) and self._put_aligned(words):
-                continue
-            if is_whole and (_is_running_text(guess.rows) or self._is_chart(guess.box, guess.rows)):
-                own = self._page.words_of(guess) or words
-                self._page.replace(own, prose(own))
 
-    def _has_loose_figures(self, box: Piece) -> bool:
-        """A quick test that spares most pages of prose between a header's rule and a footer's."""
-        items = (item for item in self._page.parsed.text_items if box.top < item.y + item.height / 2 < box.bottom)
-        figures = (piece("", item) for item in items if is_figure(item.text.rstrip().rpartition("  ")[2]))
-        loose = (figure for figure in figures if not any(found.box.holds(figure) for found in self._found))
-        return len(list(islice(loose, 2))) == 2
+def _is_next_row(line: Line, model: Line) -> bool:
+    if line.is_item:
+        is_numbered = NUMBERING.fullmatch(model.cells[0].text) or is_figure(model.cells[0].text)
+        return bool(is_numbered or not model.amounts) and abs(line.cells[1].left - model.cells[1].left) < 2
+    return line.is_row or (is_amount(line.box.text) and _share_columns(line.cells, model.amounts))
 
-    def _free_words(self, box: Piece) -> list[Piece]:
-        return [word for word in self._page.words_in(box) if self._page.owners[word] not in self._found]
 
-    def _aligned(self, words: list[Piece]) -> Rows:
-        return aligned_rows(words, self._rules.across)
+def _runs_across(box: Piece, model: Line) -> bool:
+    """Whether the text starts in the first column and runs on into the others."""
+    second = (model.amounts or model.cells[1:])[0]
+    return box.left < model.cells[0].right and box.right > second.left + box.height and len(box.text) > 25
 
-    def _put(self, words: list[Piece], rows: Rows) -> None:
-        self._found.append(table(rows, around(words)))
-        self._page.replace(words, self._found[-1])
 
-    def _put_aligned(self, words: list[Piece]) -> bool:
-        words = self._grown(_without_sentences(words))
-        rows = self._aligned(words)
-        is_table = len(rows) > 1 and not _is_running_text(rows) and not self._is_chart(around(words), rows)
-        if is_table:
-            self._put(words, rows)
-        return is_table
+def _share_columns(cells: list[Piece], others: list[Piece]) -> bool:
+    return all(any(cell.overlap(other) > 0 for other in others) for cell in cells[-2:])
 
-    def _grown(self, words: list[Piece]) -> list[Piece]:
-        """With the lines of cells that lie close above and below, such as a header over the first rule."""
-        box, own = around(words), lines_of(words)
-        strip = box._replace(left=box.left - _SLACK, right=box.right + _SLACK)
-        above = lines_of(self._free_words(strip._replace(top=0, bottom=box.top)))
-        below = lines_of(self._free_words(strip._replace(top=box.bottom, bottom=self._page.parsed.height)))
-        least = max(2, max(len(phrases(line)) for line in own[:: len(own) // 5 + 1]) / 2)
-        for edge, lines, needs_figures in (own[0], above[::-1], False), (own[-1], below, True):
-            for line in lines:
-                parts = phrases(line)
-                is_near = abs(line[0].middle - edge[0].middle) < 2.2 * line[0].height
-                is_cells = len(parts) >= least or self._heads_columns(parts, edge, box)
-                if not is_near or not is_cells or _is_prose(parts, box) or (needs_figures > _has_figure(parts)):
-                    break
-                words, edge = [*words, *line], line
-        return words
 
-    def _heads_columns(self, parts: Line, below: Line, box: Piece) -> bool:
-        """Whether the line stands on a rule that leaves out the first column, as a heading for the others does."""
-        under = [rule for rule in self._rules.across if parts[0].middle < rule.middle < below[0].middle]
-        return any(box.left + box.width / 8 < rule.left <= parts[0].left < rule.right for rule in under)
-
-    def _labels_beside(self, grid: Piece) -> list[Piece]:
-        """The first column of a table that has rules only around its figures."""
-        left = min((guess.box.left for guess in self._guesses if guess.box.holds(grid)), default=grid.left)
-        words = self._free_words(grid._replace(left=left, right=grid.left)) if left < grid.left else []
-        is_column = len(lines_of(words)) > 2 and all(self._page.owners[word] in self._guesses for word in words)
-        return words if is_column else []
-
-    def _tabular_runs(self, family: list[Piece]) -> Iterator[list[Piece]]:
-        """The words of each table among rules of one length. Prose, a caption or a note parts two tables."""
-        runs: list[list[Line]] = [[]]
-        for band in map(around, pairwise(family)):
-            is_free = not any(band.meets(found.box) for found in self._found)
-            if is_free and _is_tabular(lines := lines_of(self._page.words_in(band)), band):
-                runs[-1] += lines
-            else:
-                runs.append([])
-        return ([word for line in run for word in line] for run in runs if _has_columns_of_figures(run))
-
-    def _has_curve(self, box: Piece) -> bool:
-        """Whether a curve sweeps through the box, as in a plot. A border with round corners goes around it."""
-        curves = (outline(shape) for shape in self._page.graphics.shapes if shape.has_curve and shape.stroke)
-        return any(
-            box.holds(curve) and curve.width > box.width / 3 and box.height / 3 < curve.height < 0.9 * box.height
-            for curve in curves
-        )
-
-    def _is_chart(self, box: Piece, rows: Rows) -> bool:
-        """Whether the cells are patchy, and have a curve among them or an axis beside them."""
-        if sum(map(bool, (cell for row in rows for cell in row))) > 0.75 * len(rows) * len(rows[0]) and len(rows) > 3:
+def _starts_header(lines: list[Line], number: int, model: Line) -> bool:
+    """Whether words or years stand over the figures again, as they do at the top of the next table."""
+    first = model.amounts[0].left
+    for line in lines[number : number + 3]:
+        over = [cell for cell in line.cells if cell.right > first and cell.left > model.cells[0].right]
+        if line.amounts or not over or line.is_item or is_amount(over[0].text):
             return False
-        near = Piece("", box.left - _AXIS_ROOM, box.top - 2 * _AXIS_ROOM, box.right, box.bottom + _AXIS_ROOM)
-        scales: dict[int, list[float]] = {}
-        for word in sorted(self._free_words(near), key=lambda word: word.top):
-            number = word.text.strip("$£€%").replace(",", "")
+        if len(over) > 1 or (len(model.amounts) == 1 and has_year(over[0].text)):
+            is_apart = _gap(lines[number - 1], lines[number]) > 0.7
+            is_labelled = len(over) < len(line.cells)
+            is_marked = all(has_year(cell.text) for cell in over) or over[0].style.is_bold
+            if not any(later.amounts for later in lines[number + 1 : number + _MOST_HEADER_LINES + 3]):
+                return _gap(lines[number - 1], lines[number]) > 1.5
+            return (is_apart + is_marked + (not is_labelled)) > 1
+    return False
+
+
+def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line]) -> int:
+    """Headings over several columns, and the label of the first rows, stand alone in their lines."""
+    model = max(rows, key=lambda row: (len(row.amounts), len(row.cells)))
+    box = around(row.box for row in rows)
+    labels_end = max(row.cells[0].right for row in rows if row is model or row.cells[0].left < model.cells[0].right)
+    labels_end = min(labels_end, model.cells[1].left)
+    start, lacks_header = first, bool(lines[first].amounts)
+    for number in range(first - 1, max(floor, first - _MOST_HEADER_LINES) - 1, -1):
+        line = lines[number].box
+        if _gap(lines[number], lines[number + 1]) > (2 if lacks_header else 1.1) or len(lines[number].cells) > 1:
+            break
+        is_title = abs(line.centre - box.centre) < line.height and line.left < model.cells[1].left
+        if line.left > labels_end and not is_title and line.left < box.right:
+            start, lacks_header = number, False
+        elif _runs_across(line, model) or is_title or line.text.endswith("."):
+            break
+        elif lacks_header and start == number + 1 and _is_label(lines[number], lines[number + 1]):
+            start = number
+        elif not lacks_header and start > number + 1:
+            break
+    return start
+
+
+def _is_label(line: Line, below: Line) -> bool:
+    is_open = below.box.text[:1].islower() or (line.box.text.endswith(":") and len(line.words) < 8)
+    return is_open and _gap(line, below) < 0.7
+
+
+def _end_of_wrapping(lines: list[Line], last: int) -> int:
+    """The last row's cells may have more lines."""
+    row, stop = lines[last], last + 1
+    while stop < len(lines) and len(row.cells) > 1 and _gap(lines[stop - 1], lines[stop]) < 0.4:
+        line = lines[stop].box
+        under = [cell for cell in row.cells if cell.overlap(line) > 0]
+        if len(under) != 1 or is_figure(under[0].text) or (under[0] is row.cells[0] and not line.text[0].islower()):
+            break
+        stop += 1
+    return stop
+
+
+def _line_up(rows: list[Line], has_heading: bool) -> bool:
+    """Whether the gaps are columns, and not the chance of a form's lines or of a formula."""
+    counted = sum(bool(row.amounts) for row in rows)
+    if len(rows) < 2:
+        return bool(counted) and has_heading
+    aligned = sum(_are_aligned(above, below) for above, below in pairwise(rows))
+    if counted:
+        return 2 * aligned >= len(rows) - 2 and any(_share_columns(a.cells, b.cells) for a, b in pairwise(rows))
+    return aligned >= max(0.6 * (len(rows) - 1), 1 if min(len(row.cells) for row in rows) > 2 else 2)
+
+
+def _are_aligned(above: Line, below: Line) -> bool:
+    slack = above.box.height / (1 if below.amounts else 3)
+    matches = sum(
+        any(
+            abs(a.right - b.right) < slack or abs(a.left - b.left) < slack or abs(a.centre - b.centre) < slack
+            for a in above.cells
+        )
+        for b in below.cells[1:]
+    )
+    return 2 * matches >= min(len(above.cells), len(below.cells)) - 1
+
+
+def _is_chart(lines: list[Line], drawing: Drawing) -> bool:
+    """Whether the cells are patchy, and have a curve or an axis among them."""
+    counts = [len(line.cells) for line in lines]
+    if sum(counts) > 0.75 * len(counts) * max(counts) and len(lines) > 3:
+        return False
+    scales: dict[int, list[float]] = {}
+    for line in lines:
+        for cell in line.cells[0], *line.cells[1:][-1:]:
+            number = cell.text.strip("$£€% ").replace(",", "")
             if number.removeprefix("-").replace(".", "", 1).isdecimal():
-                scales.setdefault(round(word.right / 4), []).append(float(number))
-        return self._has_curve(box) or any(map(_is_axis, scales.values()))
-
-
-def _without_sentences(words: list[Piece]) -> list[Piece]:
-    """Without the captions and notes at the top and bottom, which start in the first column and run into the next."""
-    lines = lines_of(words)
-    if all(len(phrases(lines[edge])) > 1 for edge in (0, -1)):
-        return words
-    second = min((parts[1].left for line in lines if len(parts := phrases(line)) > 1), default=0)
-    for edge in 0, -1:
-        while len(lines) > 1 and len(parts := phrases(lines[edge])) == 1 and parts[0].left < second < parts[0].right:
-            del lines[edge]
-    return [word for line in lines for word in line]
+                scales.setdefault(round(cell.right / 4), []).append(float(number))
+    return drawing.has_curve(around(line.box for line in lines)) or any(map(_is_axis, scales.values()))
 
 
 def _is_axis(numbers: list[float]) -> bool:
     """Whether four numbers in a row fall by equal steps. Years fall by one."""
     steps = [round(upper - lower, 6) for upper, lower in pairwise(numbers)]
     return any(0 < a == b == c != 1 for a, b, c in zip(steps, steps[1:], steps[2:], strict=False))
-
-
-def _families(across: list[Piece]) -> list[list[Piece]]:
-    """Long rules that start and end together, the longest first."""
-    families: list[list[Piece]] = []
-    for rule in across:
-        if rule.width >= _SHORTEST_RULE:
-            for family in families:
-                if abs(family[0].left - rule.left) + abs(family[0].right - rule.right) < _SLACK:
-                    family.append(rule)
-                    break
-            else:
-                families.append([rule])
-    return sorted(families, key=lambda family: -family[0].width)
-
-
-def _is_tabular(lines: list[Line], band: Piece) -> bool:
-    parted = [phrases(line) for line in lines]
-    if parted and len(parted[0]) < 3 and parted[0][0].text.lower().startswith(_CAPTIONS):
-        return False
-    lone = sum(len(parts) == 1 for parts in parted)
-    return sum(_is_prose(parts, band) for parts in parted) <= len(lines) / 8 and (lone <= 2 or lone < 0.6 * len(lines))
-
-
-def _is_prose(parts: Line, table_box: Piece) -> bool:
-    words = sum(part.width for part in parts if part.text.count(" ") > 3)
-    return len(parts) < 3 and not _has_figure(parts) and words > 0.6 * table_box.width
-
-
-def _is_running_text(rows: Rows) -> bool:
-    """Whether there is only one column, bullets aside."""
-    return len(rows[0]) < 2 or (len(rows[0]) == 2 and not any(sign.isalnum() for row in rows for sign in row[0]))
-
-
-def _has_figure(parts: Line) -> bool:
-    return any(is_figure(part.text) for part in parts[1:])
-
-
-def _has_columns_of_figures(lines: list[Line]) -> bool:
-    needed = max(2, math.ceil(len(lines) / 3))
-    return len(list(islice(filter(_has_figure, map(phrases, lines)), needed))) == needed

@@ -1,0 +1,42 @@
+"""The layout pass: from a page's words to its tables and paragraphs, in reading order."""
+
+from collections.abc import Iterator
+
+from kh_core.convert.formats.pdf.blocks import Block, Sheet
+from kh_core.convert.formats.pdf.cells import Line, line_of
+from kh_core.convert.formats.pdf.columns import regions, runs_of
+from kh_core.convert.formats.pdf.drawing import Drawing
+from kh_core.convert.formats.pdf.lines import Piece, around, lines_of
+from kh_core.convert.formats.pdf.page import Page
+from kh_core.convert.formats.pdf.prose import prose_blocks
+from kh_core.convert.formats.pdf.ruled_tables import ruled_tables
+from kh_core.convert.formats.pdf.table_rows import aligned_rows
+from kh_core.convert.formats.pdf.tables import table_spans
+
+
+def arrange(page: Page) -> Sheet:
+    """Drawn tables are the surest evidence, so they come out first. Then come columns, and the tables in each."""
+    drawn, words = ruled_tables(page.words, page.drawing)
+    tables = {table.box: table for table in drawn}
+    runs = runs_of([word for word in words if not word.style.is_turned])
+    blocks = list(page.before)
+    for region in regions([*runs, *tables], page.drawing.edges):
+        column = around(region)
+        lines = [line_of(line) for line in lines_of([word for run in region for word in runs.get(run, ())])]
+        for box in sorted((box for box in region if box in tables), key=lambda box: (box.top, box.left)):
+            count = sum(line.box.middle < box.top for line in lines)
+            blocks += [*_blocks(lines[:count], column, page.drawing), tables[box]]
+            lines = lines[count:]
+        blocks += _blocks(lines, column, page.drawing)
+    blocks += [Block("paragraph", word, word.text) for word in words if word.style.is_turned]
+    return Sheet(page.number, page.height, [*blocks, *page.after], page.keeps_lines)
+
+
+def _blocks(lines: list[Line], column: Piece, drawing: Drawing) -> Iterator[Block]:
+    done = 0
+    for start, stop in table_spans(lines, drawing):
+        if len((rows := aligned_rows(lines[start:stop], drawing))[0]) > 1:
+            yield from prose_blocks(lines[done:start], column, drawing)
+            yield Block("table", around(line.box for line in lines[start:stop]), rows=rows)
+            done = stop
+    yield from prose_blocks(lines[done:], column, drawing)
