@@ -8,7 +8,7 @@ from kh_core.convert.formats.pdf.columns import regions, runs_of
 from kh_core.convert.formats.pdf.drawing import Drawing
 from kh_core.convert.formats.pdf.lines import Piece, around, lines_of
 from kh_core.convert.formats.pdf.page import Page
-from kh_core.convert.formats.pdf.prose import prose_blocks
+from kh_core.convert.formats.pdf.prose import join_across_columns, prose_blocks
 from kh_core.convert.formats.pdf.ruled_tables import ruled_tables
 from kh_core.convert.formats.pdf.table_rows import aligned_rows
 from kh_core.convert.formats.pdf.tables import table_spans
@@ -29,7 +29,7 @@ def arrange(page: Page) -> Sheet:
             lines = lines[count:]
         blocks += _blocks(lines, column, page.drawing)
     blocks += [Block("paragraph", word, word.text) for word in words if word.style.is_turned]
-    return Sheet(page.number, page.height, [*blocks, *page.after], page.keeps_lines)
+    return Sheet(page.number, page.height, [*join_across_columns(blocks), *page.after], page.keeps_lines)
 
 
 def _blocks(lines: list[Line], column: Piece, drawing: Drawing) -> Iterator[Block]:

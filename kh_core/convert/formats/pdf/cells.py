@@ -14,7 +14,7 @@ _FIGURE = re.compile(
 )
 _YEAR = r"(?:19|20)\d\d"
 _PERIOD = re.compile(
-    rf"(?:{_YEAR}(?: ?[-–—/] ?(?:{_YEAR}|\d\d))?|\d\d?[/.]\d\d?[/.](?:\d\d|{_YEAR})|{_YEAR}-\d\d-\d\d"
+    rf"(?:{_YEAR}(?: ?[-–—/] ?(?:{_YEAR}|\d\d))?|\d\d/\d\d|\d\d?[/.]\d\d?[/.](?:\d\d|{_YEAR})|{_YEAR}-\d\d-\d\d"
     rf"|(?:[<>] ?|\d\d? ?[-–] ?)\d\d?(?: years?)?)[a-z*,]*{_NOTE}|\(?[$£€¥]? ?['’]?000s?\)?"
 )
 BULLET = re.compile(r"[•●○◦▪■□◆♦·∙‣⁃➢➤►▶✓–—\-\ue000-\uf8ff]")
@@ -31,8 +31,8 @@ DIVISIONS = (
     re.compile(r"(?i:note|section)\s+\d+|第.{1,3}[节節]"),
 )
 _PRICE = re.compile(r"[$£€¥] ?\d[\d,.]{2,}[^A-Z]{0,14}")
-_CURRENCY = frozenset(["$", "£", "€", "¥", "US$", "($", "$("])
-_CLOSING = frozenset([")", "%", ")%", "%)"])
+CURRENCY = frozenset(["$", "£", "€", "¥", "US$", "($", "$("])
+_CLOSING = re.compile(r"\)%?|%\)?|x|bps|pts|(?:\([a-z]\))+")
 _COLUMN_GAP = 0.6  # of the line's height; a space is about a quarter
 _FIGURE_GAP = 0.33
 
@@ -80,10 +80,12 @@ def phrases(line: list[Piece]) -> list[Piece]:
     gaps = [word.left - before.right for before, word in pairwise(line)]
     widest_space = _widest_space(line, gaps, height)
     groups = [[line[0]]]
-    for before, word, gap in zip(line, line[1:], gaps, strict=False):
-        may_part = gap > _FIGURE_GAP * height or word.text[0] == "$"
-        if may_part and _are_apart(before, word, gap > widest_space, groups[-1]):
-            groups.append([])
+    for number, (word, gap) in enumerate(zip(line[1:], gaps, strict=True), 1):
+        if gap > _FIGURE_GAP * height or word.text[0] == "$":
+            starts_words = number < len(gaps) and gaps[number] < widest_space and line[number + 1].text.isalpha()
+            closes_figure = not starts_words and gap < 3 * height and _closes(groups[-1][-1], word)
+            if not closes_figure and _are_apart(groups[-1], word, gap > widest_space):
+                groups.append([])
         groups[-1].append(word)
     return [group[0] if len(group) == 1 else around(group, _text(group)) for group in groups]
 
@@ -97,19 +99,22 @@ def _widest_space(line: list[Piece], gaps: list[float], height: float) -> float:
     return max(gaps) if is_justified else usual
 
 
-def _are_apart(before: Piece, word: Piece, is_wide: bool, group: list[Piece]) -> bool:
-    if before.text in _CURRENCY and is_figure(word.text) and word.text not in _CURRENCY:
+def _closes(before: Piece, word: Piece) -> bool:
+    return bool(_CLOSING.fullmatch(word.text)) and (is_amount(before.text) or bool(_CLOSING.fullmatch(before.text)))
+
+
+def _are_apart(group: list[Piece], word: Piece, is_wide: bool) -> bool:
+    before = group[-1]
+    if before.text in CURRENCY and is_figure(word.text) and word.text not in CURRENCY:
         return False
-    if word.text in _CLOSING and is_figure(before.text):
-        return False
-    if len(group) == 1 and BULLET.fullmatch(before.text) and not is_figure(word.text) and word.text not in _CURRENCY:
+    if len(group) == 1 and BULLET.fullmatch(before.text) and not is_figure(word.text) and word.text not in CURRENCY:
         return is_wide and word.left - before.right > 4 * word.height
     if is_wide:
         return True
-    is_number = all(is_figure(each.text) or each.text in _CURRENCY | _CLOSING for each in (*group, word))
+    is_number = all(is_figure(each.text) or each.text in CURRENCY or each.text in ")%" for each in (*group, word))
     return is_number and not before.text.endswith((",", "-", "–")) and word.text not in "-–"
 
 
 def _text(group: list[Piece]) -> str:
     text = spaced(group)
-    return text.replace(" )", ")") if group[-1].text in _CLOSING else text
+    return text.replace(" )", ")") if group[-1].text[0] == ")" else text

@@ -61,7 +61,7 @@ def _cut(runs: list[Piece], edges: Sequence[Piece]) -> list[list[Piece]]:
     for x, band in sorted(bands, key=lambda found: (-len(found[1]), found[0])):
         band = _trimmed(band, x)
         left, right = [run for run in band if run.left < x], [run for run in band if run.left >= x]
-        if left and right and _are_columns(_side(left, -1), _side(right, 0), box.width):
+        if left and right and _are_columns(_side(left, -1), _side(right, 0), box.width, _is_framed(band, edges, x)):
             inside, top = set(band), around(band).top
             rest = [run for run in runs if run not in inside]
             return [[run for run in rest if run.middle < top], left, right, [run for run in rest if run.middle >= top]]
@@ -111,6 +111,13 @@ def _trimmed(band: list[Piece], x: float) -> list[Piece]:
     return [run for slab in slabs for run in slab]
 
 
+def _is_framed(band: list[Piece], edges: Sequence[Piece], x: float) -> bool:
+    """Whether edges cross the gutter close above and below, as they do around a table's rows."""
+    box = around(band)
+    heights = [edge.top for edge in edges if edge.left + 20 < x < edge.right - 20]
+    return all(any(abs(y - end) < 25 for y in heights) for end in (box.top, box.bottom))
+
+
 def _side(runs: list[Piece], inner: int) -> _Side:
     box, lines = around(runs), lines_of(runs)
     near = [line[inner] if _is_wordy(line[inner], 2) else max(line[:2], key=lambda run: run.width) for line in lines]
@@ -127,12 +134,14 @@ def _goes_on(above: str, below: str) -> bool:
     return below[:1].isalpha() and not below[0].isupper() and not above.endswith((".", ":", ";"))
 
 
-def _are_columns(left: _Side, right: _Side, width: float) -> bool:
+def _are_columns(left: _Side, right: _Side, width: float, is_framed: bool) -> bool:
     if left.box.width < _NARROWEST * width * 0.8:
         return False
     starts = [line[0].text for line in right.lines]
     if 2 * sum(is_figure(text) or text == "$" for text in starts) > len(starts):
         return False  # the figures of the labels on the left
+    if is_framed and left.flowing <= left.rows > 0:
+        return False  # the remarks on the figures on the left
     is_even = 0.75 < left.box.width / max(right.box.width, 1) < 1.33
     if any(not run.text for side in (left, right) for line in side.lines for run in line):  # a drawn table
         return True

@@ -15,6 +15,7 @@ _REACH = 4  # pages on either side, enough for headers that alternate
 _MOST_LINES = 4
 _BAND = 0.16  # of the page's height
 _MARGIN = 0.1
+_LARGEST_TYPE = 12  # points; a larger line that counts with the pages is a title, such as a slide's
 _MOST_FRONT_PAGES = 300  # a number inside a line that is further from its page's counts something else
 _NUMBER = re.compile(r"(?<![\d.,])\d{1,5}(?![.,]?\d)")
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |[A-Z]{1,3} ?- ?)?(\d{1,5})(?: ?(?:of|/) ?\d{1,5})?[-–— ]*", re.IGNORECASE)
@@ -108,15 +109,15 @@ def _repeated(candidate: _Candidate, others: list[list[_Candidate]], page: Page)
         twins = [twin.line.box for edge in others for twin in edge if key in twin.keys]
         in_place = sum(abs(twin.top - box.top) < box.height for twin in twins)
         if key != box.text:
-            is_plain = box.style.size <= page.words[len(page.words) // 2].style.size + 1
+            is_plain = box.style.size <= _LARGEST_TYPE
             if number and twins:
                 return ""
             if len(twins) > 2 and is_plain and candidate.gap > 0.8 and (in_margin or not is_high):
                 return re.sub(r"\0.*\0", "", key)
-        elif (not number and (in_place > 1 or (len(others) == in_place == 1 and in_margin and candidate.gap > 1))) or (
-            not number and len(twins) > 3 and not is_high and candidate.gap > 1
-        ):
-            return key
+        elif not number:
+            is_in_both_pages = len(others) == in_place == 1 and in_margin
+            if in_place > 1 or (candidate.gap > 1 and (is_in_both_pages or (len(twins) > 3 and not is_high))):
+                return key
     return None
 
 

@@ -106,7 +106,9 @@ def spaced(line: list[Piece]) -> str:
     text = [line[0].text]
     for before, word in pairwise(line):
         gap, height = word.left - before.right, before.bottom - before.top
-        if gap > height / 5 or abs(gap) >= height / (5 if word.text[0] in ".,)" else 12):
+        if word.text in ",." and gap < height / 2.5:
+            text.append(word.text)
+        elif gap > height / 5 or abs(gap) >= height / (5 if word.text[0] in ".,)" else 12):
             text += " ", word.text
         elif before.text[-1].isdigit() and word.bottom < before.bottom - height / 4:
             text.append(raised(word.text))

@@ -46,9 +46,9 @@ def recognise(image: Image.Image) -> Page:
     words: list[Piece] = []
     top = 0.0
     for strip in map(_trimmed, _strips(image)):
-        pieces, width = _read(_fitted(strip, _READING_PIXELS))
+        pieces = _read(_fitted(strip, _READING_PIXELS))
         if not pieces:  # the detector misses a lone line in a wide expanse, though not when it is shrunk
-            pieces, width = _read(_fitted(strip, _GLANCE_PIXELS))
+            pieces = _read(_fitted(strip, _GLANCE_PIXELS))
         if pieces:
             scale = _LINE_HEIGHT / median(piece.height for piece in pieces)
             words += [
@@ -92,11 +92,11 @@ def _run(image: Image.Image, read: bool) -> Any:
     return engine.run_ocr_steps(engine.load_img(image.convert("RGB")), {})
 
 
-def _read(image: Image.Image) -> tuple[list[Piece], float]:
-    """The lines, placed as if the picture were upright, and its width that way up."""
+def _read(image: Image.Image) -> list[Piece]:
+    """The lines, placed as if the picture were upright."""
     detected, turned, found, _ = _run(image, read=True)
     if not found.txts:
-        return [], 0
+        return []
     boxes, (width, height) = detected.boxes, image.size
     lengths = np.array([len(text) for text in found.txts])
     across, down = np.ptp(boxes, axis=1).T
@@ -108,4 +108,4 @@ def _read(image: Image.Image) -> tuple[list[Piece], float]:
         Piece(text, *box.min(axis=0).tolist(), *box.max(axis=0).tolist())
         for text, box, confidence in zip(found.txts, boxes, found.scores, strict=True)
         if text.strip() and confidence >= _LEAST_CONFIDENCE
-    ], width
+    ]

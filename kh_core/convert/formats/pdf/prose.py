@@ -26,6 +26,23 @@ def prose_blocks(lines: list[Line], column: Piece, drawing: Drawing) -> Iterator
         yield block
 
 
+def join_across_columns(blocks: list[Block]) -> list[Block]:
+    """A sentence that the foot of a column cuts is whole again, even if footnotes stood between its parts."""
+    joined: list[Block] = []
+    latest: dict[float, Block] = {}  # by the size of its type
+    for block in blocks:
+        earlier = latest.get(size := block.box.style.size)
+        is_further_on = earlier and earlier.box.right < block.box.left and block.box.top < earlier.box.bottom
+        is_cut = earlier and earlier.kind in ("paragraph", "item") and not earlier.text.endswith(_ENDS)
+        if earlier and is_further_on and is_cut and block.kind == "paragraph" and block.text[0].islower():
+            earlier.text += WRAP + block.text
+            earlier.box, earlier.is_uniform = block.box, False
+        else:
+            joined.append(block)
+            latest[size] = block
+    return joined
+
+
 def _paragraphs(lines: list[Line], column: Piece) -> Iterator[list[Line]]:
     # Lines that break in mid-sentence show how far apart the lines of a paragraph stand.
     gaps = sorted(b.box.top - a.box.bottom for a, b in pairwise(lines) if b.box.text[0].islower() and len(a.words) > 4)
@@ -43,11 +60,12 @@ def _paragraphs(lines: list[Line], column: Piece) -> Iterator[list[Line]]:
 def _starts_paragraph(line: Line, group: list[Line], leading: float, column: Piece) -> bool:
     above, box = group[-1].box, line.box
     height = min(above.height, box.height)
-    if box.top - above.bottom > min(max(leading, 0.15 * height) + 0.35 * height, 1.6 * height):
+    has_room, has_ended = _has_room(group[-1], line, column), above.text.endswith(_ENDS)
+    slack = 0.35 if has_room or has_ended or not box.text[0].islower() else 0.7
+    if box.top - above.bottom > min(max(leading, 0.15 * height) + slack * height, 1.6 * height):
         return True
     if _is_code(group[-1]) and _is_code(line):
         return False
-    has_room, has_ended = _has_room(group[-1], line, column), above.text.endswith(_ENDS)
     is_indented = box.left - above.left > 0.7 * height and abs(box.centre - above.centre) > height
     return (
         _starts_item(line, group, has_room or has_ended)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from kh_core.convert.formats.pdf.blocks import Block, Rows
-from kh_core.convert.formats.pdf.cells import is_amount, is_figure, line_of, phrases
+from kh_core.convert.formats.pdf.cells import CURRENCY, is_amount, is_figure, line_of, phrases
 from kh_core.convert.formats.pdf.drawing import THICKEST_RULE, Drawing
 from kh_core.convert.formats.pdf.lines import WRAP, Piece, around, lines_of, spaced
 from kh_core.convert.formats.pdf.table_rows import aligned_rows, unwrapped
@@ -30,12 +30,16 @@ def ruled_tables(words: list[Piece], drawing: Drawing) -> tuple[list[Block], lis
 def _is_part(grid: "Grid", words: list[Piece]) -> bool:
     """Whether the rules are drawn around only a table's header or its figures, so that alignment must find the rest."""
     box, lines = grid.box, lines_of(grid.words)
+    if grid.parts_signs:
+        return True
     if 2 * sum(is_figure(phrases(line)[0].text) for line in lines) > len(lines):
         beside = lines_of(filter(box._replace(left=0, right=box.left).holds, words))
         if 2 * len(beside) > len(lines) and not any(len(line) > 8 for line in beside):
             return True
-    strip = box._replace(top=box.bottom, bottom=box.bottom + 3 * lines[-1][0].height)
-    return any(len(line_of(line).amounts) > 1 for line in lines_of(filter(strip.holds, words)))
+    strip = box._replace(top=box.bottom, bottom=box.bottom + 4.5 * lines[-1][0].height)
+    has_figures = any(line_of(line).amounts for line in lines)
+    below = lines_of(filter(strip.holds, words))[: 1 if has_figures else None]
+    return any(len(line_of(line).amounts) > 1 for line in below)
 
 
 def _grids(rules: Drawing) -> Iterator[list[Piece]]:
@@ -100,6 +104,11 @@ class Grid:
             and len(filled) >= 0.2 * len(self._cells)
             and crossing <= len(filled) / 5
         )
+
+    @property
+    def parts_signs(self) -> bool:
+        """Whether currency signs have cells of their own, which only serve to line them up."""
+        return any(len(lines[0]) == 1 and lines[0][0].text in CURRENCY for lines in self._lines.values())
 
     @property
     def lacks_columns(self) -> bool:

@@ -1,6 +1,6 @@
 """The columns of a table that has no rules between them."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from kh_core.convert.formats.pdf.cells import Line
 from kh_core.convert.formats.pdf.lines import Piece, around, spaced
@@ -56,7 +56,7 @@ def parted(line: Line, columns: list[Piece]) -> list[Piece]:
         first, last = span(cell, columns)
         inside = list(filter(cell.holds, line.words)) if first < last else []
         groups = [list(words) for _, words in groupby(inside, key=lambda word: span(word, columns))]
-        gaps = (after[0].left - before[-1].right for before, after in zip(groups, groups[1:], strict=False))
+        gaps = (after[0].left - before[-1].right for before, after in pairwise(groups))
         space = cell.height * (1 if cell.style.is_fixed_width else 0.33)
         is_clean = len(groups) == last - first + 1 and (is_full or all(gap > space for gap in gaps))
         found += [around(words, spaced(words)) for words in groups] if is_clean else [cell]

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from kh_core.convert.formats.pdf.cells import Line, has_year, is_figure
+from kh_core.convert.formats.pdf.cells import Line, has_year, is_amount, is_figure
 from kh_core.convert.formats.pdf.lines import WRAP, Piece
 from kh_core.convert.formats.pdf.table_columns import parted, span, under
 
 _MOST_LINES = 10
+_LONGEST_HEADING = 70  # characters in one line
 
 
 def header_length(lines: list[Line], edges: Sequence[Piece]) -> int:
@@ -15,21 +16,29 @@ def header_length(lines: list[Line], edges: Sequence[Piece]) -> int:
     first = next((number for number, line in enumerate(lines) if line.amounts), len(lines))
     values = [cell for line in lines[first:] for cell in line.cells[1:]]
     if first <= _MOST_LINES and 2 * sum(is_figure(cell.text) for cell in values) > len(values):
-        start = lines[first].amounts[0].left
-        while (
-            first and len(lines[first - 1].cells) == 1 and lines[first - 1].box.centre < start - lines[first].box.height
-        ):
-            first -= 1  # a label for the rows below
+        row = lines[first]
+        while first and _names_group(lines[first - 1], row):
+            first -= 1
         return first
-    top = lines[: min(first, _MOST_LINES) + 1]
-    left = min(line.box.left for line in lines)
+    count = _worded_header_length(lines[: min(first, _MOST_LINES) + 1], edges)
+    cells = [cell for line in lines[:count] for cell in line.cells]
+    is_row = any(len(cell.text) > _LONGEST_HEADING or is_amount(cell.text) for cell in cells)
+    return 0 if is_row else min(count, first, len(lines) - 1)
+
+
+def _names_group(line: Line, row: Line) -> bool:
+    is_on_the_left = line.box.left < row.cells[0].right or line.box.right < row.amounts[0].left - 3 * line.box.height
+    return len(line.cells) == 1 and is_on_the_left
+
+
+def _worded_header_length(top: list[Line], edges: Sequence[Piece]) -> int:
+    margin = min(line.box.left for line in top) + 20
     for number, (above, line) in enumerate(pairwise(top), 1):
-        is_ruled = any(above.box.middle < edge.top < line.box.middle and edge.left < left + 20 for edge in edges)
+        is_ruled = any(above.box.middle < edge.top < line.box.middle and edge.left < margin for edge in edges)
         is_lighter = above.cells[-1].style.is_bold and not line.cells[-1].style.is_bold
         if (is_ruled or is_lighter) and any(earlier.is_row for earlier in top[:number]):
             return number
-    labelled = next((number for number, line in enumerate(top) if line.is_row and line.box.left < left + 20), 0)
-    return min(labelled + 1, first, len(lines) - 1)
+    return next((number for number, line in enumerate(top, 1) if line.is_row and line.box.left < margin), 1)
 
 
 def header_row(lines: list[Line], columns: list[Piece], rules: Sequence[Piece]) -> list[str]:

@@ -36,10 +36,11 @@ def _row(cells: list[Piece], columns: list[Piece]) -> list[str]:
 
 
 def _wraps(lines: list[Line], columns: list[Piece], edges: Sequence[Piece]) -> Iterator[bool | None]:
-    """For each line but the first, whether its place shows that it carries on the one above, or None if it does not tell."""
+    """Whether each line after the first carries on the one above, or None where its place does not tell."""
     labels = columns[0]
     borders = [edge.top for edge in edges if edge.left < labels.centre < edge.right]
-    is_banded = len(borders) > max(2, sum(line.is_row for line in lines) / 2)
+    spaces = sum(line.box.top - above.box.bottom > 0.45 * line.cells[0].height for above, line in pairwise(lines))
+    is_banded = max(len(borders), spaces) > max(2, sum(line.is_row for line in lines) / 2)  # each row is set apart
     for above, line in pairwise(lines):
         end, start = above.cells[0], line.cells[0]
         gap = line.box.top - above.box.bottom

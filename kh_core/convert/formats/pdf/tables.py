@@ -99,7 +99,10 @@ def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line]) -> 
     start, lacks_header = first, bool(lines[first].amounts)
     for number in range(first - 1, max(floor, first - _MOST_HEADER_LINES) - 1, -1):
         line = lines[number].box
-        if _gap(lines[number], lines[number + 1]) > (2 if lacks_header else 1.1) or len(lines[number].cells) > 1:
+        if (
+            _gap(lines[number], lines[number + 1]) > (2 if lacks_header or line.left > labels_end else 1.1)
+            or len(lines[number].cells) > 1
+        ):
             break
         is_title = abs(line.centre - box.centre) < line.height and line.left < model.cells[1].left
         if line.left > labels_end and not is_title and line.left < box.right:
@@ -137,7 +140,9 @@ def _line_up(rows: list[Line], has_heading: bool) -> bool:
         return bool(counted) and has_heading
     aligned = sum(_are_aligned(above, below) for above, below in pairwise(rows))
     if counted:
-        return 2 * aligned >= len(rows) - 2 and any(_share_columns(a.cells, b.cells) for a, b in pairwise(rows))
+        return 2 * aligned >= len(rows) - 2 and any(
+            _share_columns(a.cells, b.cells) or len(a.cells) == len(b.amounts) for a, b in pairwise(rows)
+        )
     return aligned >= max(0.6 * (len(rows) - 1), 1 if min(len(row.cells) for row in rows) > 2 else 2)
 
 
