@@ -13,7 +13,7 @@ from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.operations.export import exporting
 from kh_core.operations.session import Session
-from kh_core.search.library import Hit, Library
+from kh_core.search.library import Heading, Hit, Library
 from kh_core.search.options import QueryOptions, QuestionOptions
 from knowledge_hub._checks import checked
 
@@ -153,10 +153,29 @@ class Hub:
         return found.answers
 
     @checked
-    def document(self, id: int, *, dataset: str | None = None, allowed: Sequence[str] | None = None) -> Record | None:
-        """Gives a record by the `id` of a hit, or None if there is none that may be seen."""
-        found = self._library.document(id, dataset, allowed)
+    def document(
+        self,
+        id: int,
+        *,
+        section: str | int | None = None,
+        pages: str | int | None = None,
+        dataset: str | None = None,
+        allowed: Sequence[str] | None = None,
+    ) -> Record | None:
+        """Gives a record by the `id` of a hit, or None if there is none that may be seen.
+
+        With the `section` of a hit or a heading, or `pages` such as "3-5", its Markdown is that part alone.
+        """
+        part = messages.Part.model_validate({"section": section, "pages": pages})
+        found = self._library.document(id, dataset, allowed, part.section, part.pages)
         return None if found is None else Record.model_validate(found)
+
+    @checked
+    def outline(
+        self, id: int, *, dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> list[Heading] | None:
+        """Lists a record's headings, or gives None if there is no record that may be seen."""
+        return self._library.outline(id, dataset, allowed)
 
     @checked
     def resolve(

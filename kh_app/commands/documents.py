@@ -7,7 +7,6 @@ import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
 from kh_app.commands.output import printable, report, say, table
-from kh_core.base.errors import HubError
 
 if TYPE_CHECKING:
     from kh_core.operations.documents import Explanation
@@ -34,19 +33,32 @@ def documents(state: str | None, source: str | None, order: str, dataset: str | 
 
 @click.command()
 @click.argument("doc")
+@click.option("--section", help="Only this section, by its number in `kh outline` or by its title.")
+@click.option("--pages", help="Only these pages, as in 3 or 3-5, or the sheet of this name.")
 @dataset_option
 @json_option
-def show(doc: str, dataset: str | None, as_json: bool) -> None:
-    """Print the Markdown that is being served."""
-    from kh_core.operations.documents import describe, find_to_read, served_markdown
+def show(doc: str, section: str | None, pages: str | None, dataset: str | None, as_json: bool) -> None:
+    """Print the Markdown that is being served, or a part of it."""
+    from kh_core.operations.documents import served_text
 
     with open_hub() as hub:
-        found = find_to_read(hub, doc, dataset)
-        markdown = served_markdown(hub, found)
-        if markdown is None:
-            raise HubError(f"Nothing is served for {doc}. {describe(hub, found).explanation}")
+        record, markdown = served_text(hub, doc, dataset, section, pages)
     text = printable(markdown) if sys.stdout.isatty() else markdown
-    report({"id": found.record, "markdown": markdown}, as_json, lambda: click.echo(text.rstrip("\n"), color=True))
+    report({"id": record, "markdown": markdown}, as_json, lambda: click.echo(text.rstrip("\n"), color=True))
+
+
+@click.command()
+@click.argument("doc")
+@dataset_option
+@json_option
+def outline(doc: str, dataset: str | None, as_json: bool) -> None:
+    """List a document's headings, each with the number that `kh show --section` takes."""
+    from kh_core.operations.documents import outline
+
+    with open_hub() as hub:
+        headings = outline(hub, doc, dataset)
+    rows = [{**heading._asdict(), "title": f"{'#' * heading.level} {heading.title}"} for heading in headings]
+    report(headings, as_json, lambda: table(rows, ["section", "page", "characters", "title"], "It has no headings."))
 
 
 @click.command()
@@ -94,6 +106,7 @@ def _link_command(name: str, linked: bool, summary: str) -> click.Command:
 COMMANDS = [
     documents,
     show,
+    outline,
     explain,
     _link_command("link", True, "Put a record in a workspace, whatever its sources say."),
     _link_command("unlink", False, "Take a record out of a workspace, whatever its sources say."),

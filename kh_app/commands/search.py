@@ -44,6 +44,7 @@ def _print_hits(hits: "list[Hit]", offset: int) -> None:
             page,
             hit.date and f"{'changed ' if hit.undated else ''}{hit.date:%Y-%m-%d}",
             f"record {hit.id}",
+            hit.headings and f"section {hit.section}",
             hit.stale and "stale",
         ]
         say("   " + ", ".join(str(fact) for fact in facts if fact), fg="cyan")

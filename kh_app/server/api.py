@@ -24,6 +24,8 @@ from kh_app.server.messages import (
     FieldList,
     Hits,
     Listing,
+    Outline,
+    Part,
     Problem,
     Record,
     Resolution,
@@ -108,9 +110,14 @@ def _add_routes(router: APIRouter, reader: Reader) -> None:
         return await reader.answers(request.scope[GRANT], asked)
 
     @router.get("/documents/{id}", responses=_PROBLEMS)
-    async def get_document(request: Request, id: int, dataset: Dataset = None) -> Record:
-        """Read a record's Markdown, with those of its copies that the caller may see."""
-        return await reader.document(request.scope[GRANT], id, dataset)
+    async def get_document(request: Request, id: int, part: Annotated[Part, Query()]) -> Record:
+        """Read a record's Markdown, or a part of it, with those of its copies that the caller may see."""
+        return await reader.document(request.scope[GRANT], id, part)
+
+    @router.get("/documents/{id}/outline", responses=_PROBLEMS)
+    async def get_outline(request: Request, id: int, dataset: Dataset = None) -> Outline:
+        """List a record's headings, each with the `section` that reads it alone."""
+        return await reader.outline(request.scope[GRANT], id, dataset)
 
     @router.get("/citations/{citation}", responses=_PROBLEMS, response_model_exclude_unset=True)
     async def resolve_citation(request: Request, citation: str, dataset: Dataset = None) -> Resolution:

@@ -9,7 +9,17 @@ import orjson
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from kh_core.base.errors import UsageError
-from kh_core.search.options import Conditions, Day, ListOptions, Names, QueryOptions, QuestionOptions, declared
+from kh_core.search.options import (
+    Conditions,
+    Day,
+    ListOptions,
+    Names,
+    Numbers,
+    QueryOptions,
+    QuestionOptions,
+    Surroundings,
+    declared,
+)
 from kh_core.search.query import MAX_QUERY_CHARACTERS, Query, Question
 
 MAX_LISTED = 1000
@@ -17,6 +27,8 @@ Text = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)]
 Dataset = Annotated[str | None, Field(description="Needed only to read another than `default`, or than the only one.")]
 _CHECKED_AS: dict[object, Any] = {
     Names: list[str] | None,
+    Numbers: list[int] | None,
+    Surroundings: Annotated[int, Field(ge=0, le=10)] | Literal["section"],
     Day: date | None,
     Conditions: Annotated[
         dict[str, Any] | None,
@@ -95,6 +107,16 @@ class EntityListing(Asked):
     limit: int = Field(100, ge=1, le=MAX_LISTED, description="How many entities.")
 
 
+class Part(BaseModel):
+    """Which part of a document to read."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    dataset: Dataset = None
+    section: str | None = Field(None, description="Only this section: the `section` of a hit or a heading, or a title.")
+    pages: str | None = Field(None, description='Only these pages, as in "3" or "3-5", or the sheet of this name.')
+
+
 class Catchup(Asked):
     since: str | None = Field(None, description="The last answer's `cursor`. Without it, every record is listed.")
     limit: int = Field(10_000, ge=1, le=100_000, description="How many records.")
@@ -119,6 +141,7 @@ class Mention(BaseModel):
 
 Classified = Annotated[Classification | None, Field(description="The record's labels, if enrichment gave it any.")]
 Mentions = Annotated[list[Mention], Field(description="The 20 entities that the record names most.")]
+Page = Annotated[int | str | None, Field(description="A page's number, or a sheet's name.")]
 Undated = Annotated[bool, Field(description="It has no date of its own, so `date` is the time of its last change.")]
 
 
@@ -132,7 +155,8 @@ class Hit(_FromRow):
     date: datetime | None
     undated: Undated
     headings: list[str]
-    page: int | str | None = Field(description="A page's number, or a sheet's name.")
+    section: str | None = Field(description="Pass it with `id` to read the passage's whole section.")
+    page: Page
     text: str
     score: float
     stale: bool = Field(description="The source has a newer version, which is not indexed.")
@@ -140,7 +164,7 @@ class Hit(_FromRow):
     metadata: dict[str, Any] = Field(description="That of the copy which `source` and `key` name.")
     workspaces: list[str]
     similarity: float | None = Field(description="The cosine to the query, where that was embedded.")
-    context: str | None = Field(description="The text with the passages around it, if they were asked for.")
+    context: str | None = Field(description="The text around it, if that was asked for and no earlier hit has it.")
     classification: Classified
     entities: Mentions
 
@@ -199,6 +223,18 @@ class Record(BaseModel):
 
 class DocumentPart(Record):
     next_offset: int | None = Field(description="Where the rest of the Markdown starts, if there is more.")
+
+
+class Heading(_FromRow):
+    section: str = Field(description="Pass it to read this section alone.")
+    level: int
+    title: str
+    page: Page
+    characters: int = Field(description="The length of its section, with the subsections.")
+
+
+class Outline(BaseModel):
+    outline: list[Heading]
 
 
 class Resolution(BaseModel):

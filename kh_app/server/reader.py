@@ -15,6 +15,8 @@ from kh_app.server.messages import (
     FieldList,
     Hits,
     Listing,
+    Outline,
+    Part,
     Record,
     Resolution,
     Search,
@@ -32,6 +34,9 @@ HEALTH_SECONDS = 8
 
 class NoDocument(HubError):
     """It never existed, is gone, or is out of bounds, and the caller cannot tell which."""
+
+    def __init__(self) -> None:
+        super().__init__("There is no such document: pass the `id` of a search hit.")
 
 
 class Reader:
@@ -64,11 +69,20 @@ class Reader:
         found = await self._threads.call(lambda: self._library.answers(question, dataset, grant.workspaces))
         return Answers.model_validate(found)
 
-    async def document(self, grant: Grant, id_: int, dataset: str | None) -> Record:
-        found = await self._threads.call(lambda: self._library.document(id_, grant.dataset(dataset), grant.workspaces))
+    async def document(self, grant: Grant, id_: int, part: Part) -> Record:
+        dataset = grant.dataset(part.dataset)
+        found = await self._threads.call(
+            lambda: self._library.document(id_, dataset, grant.workspaces, part.section, part.pages)
+        )
         if found is None:
-            raise NoDocument("There is no such document: pass the `id` of a search hit.")
+            raise NoDocument
         return Record.model_validate(found)
+
+    async def outline(self, grant: Grant, id_: int, dataset: str | None) -> Outline:
+        found = await self._threads.call(lambda: self._library.outline(id_, grant.dataset(dataset), grant.workspaces))
+        if found is None:
+            raise NoDocument
+        return Outline.model_validate({"outline": found})
 
     async def resolve(self, grant: Grant, citation: str, dataset: str | None) -> Resolution:
         found = await self._threads.call(

@@ -31,7 +31,7 @@ def _tool(function: Tool) -> Tool:
     return _TOOLS.setdefault(function.__name__, function)
 
 
-class _Reading(Asked):
+class _Reading(messages.Part, Asked):
     id: int = Field(description="The id of a search hit.")
     offset: int = Field(0, ge=0, description="The character to start from, such as next_offset.")
 
@@ -55,7 +55,7 @@ async def search_answers(reader: Reader, grant: Grant, asked: messages.AnswerSea
 @_tool
 async def get_document(reader: Reader, grant: Grant, asked: _Reading) -> messages.DocumentPart:
     """Read a document as Markdown. A long one comes in parts: call again with next_offset for the next."""
-    whole = await reader.document(grant, asked.id, asked.dataset)
+    whole = await reader.document(grant, asked.id, asked)
     end = asked.offset + PART_CHARACTERS
     part = {"markdown": whole.markdown[asked.offset : end], "next_offset": end if end < len(whole.markdown) else None}
     return messages.DocumentPart.model_validate(dict(whole) | part)
@@ -132,7 +132,7 @@ def _described(tool: Tool) -> types.Tool:
 
 def _with_lists(arguments: dict[str, Any]) -> dict[str, Any]:
     """Some clients send a list as a text of JSON."""
-    for name in arguments.keys() & {"workspaces", "sources"}:
+    for name in arguments.keys() & {"workspaces", "sources", "ids"}:
         with suppress(ValueError):
             arguments[name] = orjson.loads(arguments[name])
     return arguments

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kh_app.commands.output import tell
 from kh_app.server.background import BackgroundSyncs
-from kh_app.server.messages import Copy
+from kh_app.server.messages import Copy, Part
 from kh_app.server.reader import Reader
 from kh_app.server.threads import Result, Threads
 from kh_app.server.tokens import Forbidden, Grant
@@ -63,7 +63,7 @@ class Writer:
             raise Forbidden("Linking and unlinking need a token that names the document's source under `write`.")
         if grant.workspaces is not None and workspace not in grant.workspaces:
             raise Forbidden("That workspace is not one of this token's.")
-        record = await self._reader.document(grant, id_, dataset)
+        record = await self._reader.document(grant, id_, Part(dataset=dataset))
         if not record.copies or any(copy.source not in grant.write for copy in record.copies):
             raise Forbidden("That document comes from a source that this token does not name under `write`.")
 

@@ -11,7 +11,7 @@ from kh_core.db.queries import Connection, Statement
 _DERIVED = (
     *("generations", "publications", "term_counts", "content_chunks", "chunk_vectors", "chunk_terms"),
     *("staged_conversions", "staged_chunks", "copy_names", "copy_fields", "binding", "migrations", "git_listings"),
-    *("record_changes", "change_commits", "pair_backlog"),
+    *("record_changes", "change_commits", "pair_backlog", "outlines"),
 )
 BINARY = ("vectors",)
 """As text, a vector is five times as long."""

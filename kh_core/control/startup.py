@@ -17,7 +17,7 @@ from kh_core.db.platform import catalog as catalog_sql
 from kh_core.erasure import log, mentions
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.pipeline import narrowing
+from kh_core.pipeline import narrowing, outlines
 from kh_core.records import narrowings
 from kh_core.sources import source_status
 from kh_core.sources.kinds import open_reader
@@ -42,6 +42,7 @@ def join_servers(hub: Hub) -> None:
     if knowledge.last_withdrawal or platform.last_withdrawal:
         log.catch_up(hub)
     narrowings.catch_up(hub)
+    outlines.catch_up(hub.knowledge)
     hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}
     if was_lost:
         recovery.finish(hub)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from kh_core.base.errors import HubError
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
 from kh_core.db.knowledge import sources as sources_sql
@@ -17,6 +18,7 @@ from kh_core.hub.hub import Hub
 from kh_core.operations import access, lookup
 from kh_core.operations.access import Access
 from kh_core.operations.lookup import Found, NotFound
+from kh_core.search.library import Heading, Library
 
 _ONLY_A_LINK = (
     "A crawl has found a link to it, but it is no document: it redirects, answers 404, repeats another page, "
@@ -58,6 +60,35 @@ def find_to_read(hub: Hub, text: str, dataset: str | None, deleted_too: bool = F
         with suppress(NotFound):
             return lookup.find(hub, text, "default")
     return lookup.find(hub, text, dataset, deleted_too)
+
+
+def served_text(
+    hub: Hub, doc: str, dataset: str | None, section: str | None, pages: str | None
+) -> tuple[int | None, str]:
+    """Gives a document's record and its Markdown, or that of one section or of some pages."""
+    found = find_to_read(hub, doc, dataset)
+    if section is None and pages is None:
+        markdown = served_markdown(hub, found)
+    else:
+        with Library(hub.home) as library:
+            record = library.document(found.record or 0, found.dataset, section=section, pages=pages)
+        markdown = record["markdown"] if record else None
+    if markdown is None:
+        raise _not_served(hub, doc, found)
+    return found.record, markdown
+
+
+def outline(hub: Hub, doc: str, dataset: str | None) -> list[Heading]:
+    found = find_to_read(hub, doc, dataset)
+    with Library(hub.home) as library:
+        headings = library.outline(found.record or 0, found.dataset)
+    if headings is None:
+        raise _not_served(hub, doc, found)
+    return headings
+
+
+def _not_served(hub: Hub, doc: str, found: Found) -> HubError:
+    return HubError(f"Nothing is served for {doc}. {describe(hub, found).explanation}")
 
 
 def served_markdown(hub: Hub, found: Found) -> str | None:

@@ -16,6 +16,7 @@ from kh_core.db.knowledge import staging as sql
 from kh_core.db.knowledge.staging import ConversionSize, PagedText
 from kh_core.db.locks import corpus_lock, refresh_statistics
 from kh_core.generations.generations import Generation
+from kh_core.pipeline import outlines
 from kh_core.runs.run import Run, batches_of
 
 if TYPE_CHECKING:
@@ -120,6 +121,7 @@ def _stage_batch(run: Run, generation: Generation, split: Split, vocabulary: "Vo
     with corpus_lock(knowledge, run.dataset, shared=True):
         wanted = set(sql.stage.all(knowledge, generation=number, lane=lane, conversions=list(keyed), hashes=hashes))
         sql.copy_chunks.load(knowledge, (row for row in rows if row[2] in wanted))
+        outlines.store(knowledge, (conversion for conversion in conversions if conversion.id in wanted))
     return len(rows)
 
 

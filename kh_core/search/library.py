@@ -17,7 +17,7 @@ from kh_core.db.knowledge import metrics as metrics_sql
 from kh_core.db.knowledge import reading as sql
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
-from kh_core.db.knowledge.reading import Entity, Group, Hit, ListedDocument, MetadataField
+from kh_core.db.knowledge.reading import Entity, Group, Heading, Hit, ListedDocument, MetadataField
 from kh_core.db.names import SERVERS
 from kh_core.db.per_thread import PerThread
 from kh_core.db.platform import metrics as runs_sql
@@ -29,7 +29,7 @@ from kh_core.search.options import Filters, ListOptions, Mode, defaults
 from kh_core.search.query import Query, Question, as_parameters, query_text
 from kh_core.search.services import Head, Services
 
-__all__ = ["Answer", "Filters", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
+__all__ = ["Answer", "Filters", "Heading", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
 
 Result = TypeVar("Result")
 Access = dict[str, object]
@@ -81,6 +81,11 @@ def _access(head: Head, allowed: Sequence[str] | None) -> Access:
     return {"head": Jsonb(head), "allowed": None if names is None else list(names)}
 
 
+def _number(id_: int) -> int | None:
+    """A number that Postgres cannot hold is no record's."""
+    return id_ if 0 < id_ < 2**63 else None
+
+
 class Library:
     """Safe to share between threads. `allowed` limits a reader to some workspaces; None is no limit."""
 
@@ -115,7 +120,7 @@ class Library:
             self.head(dataset)
         except UsageError:
             return
-        self._read(dataset, lambda head: sql.get_document.first(self._knowledge, id=0, **_access(head, None)))
+        self._list(sql.outline, dataset, None, id=0)
 
     def search(
         self, query: Query, dataset: str | None = None, allowed: Sequence[str] | None = None, head: Head | None = None
@@ -141,13 +146,21 @@ class Library:
         return self._read(dataset, ask, head)
 
     def document(
-        self, id_: int, dataset: str | None = None, allowed: Sequence[str] | None = None
+        self,
+        id_: int,
+        dataset: str | None = None,
+        allowed: Sequence[str] | None = None,
+        section: str | None = None,
+        pages: str | None = None,
     ) -> dict[str, Any] | None:
-        if not 0 < id_ < 2**63:
-            return None
-        return self._read(
-            dataset, lambda head: sql.get_document.first(self._knowledge, id=id_, **_access(head, allowed))
-        )
+        """With `section` or `pages`, its Markdown is that part alone."""
+        return self._list(sql.get_document, dataset, allowed, id=_number(id_), section=section, pages=pages)[0]
+
+    def outline(
+        self, id_: int, dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> list[Heading] | None:
+        headings: list[dict[str, Any]] | None = self._list(sql.outline, dataset, allowed, id=_number(id_))[0]
+        return None if headings is None else [Heading(**heading) for heading in headings]
 
     def resolve(
         self, citation: str, dataset: str | None = None, allowed: Sequence[str] | None = None
@@ -237,18 +250,23 @@ class Library:
     def _answer(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
         mode, embedding, notices = self._embedded(text, query.options["mode"], head)
         asked = as_parameters(query.options) | {"query": text, "embedding": embedding, "mode": mode}
+        access = _access(head, allowed)
 
         def page(offset: int, k: int) -> list[Hit]:
-            return sql.search.all(self._knowledge, **asked | {"offset": offset, "k": k}, **_access(head, allowed))
+            return sql.search.all(self._knowledge, **asked | {"offset": offset, "k": k, "context": 0}, **access)
 
         hits = None
         try:
             hits = self._reranked(query, text, head, page)
         except HubError as error:
             notices.append(f"These hits were not reranked. {error}")
-        return Answer(
-            page(query.options["offset"], query.options["k"]) if hits is None else hits, " ".join(notices) or None
-        )
+        if hits is None:
+            hits = sql.search.all(self._knowledge, **asked, **access)
+        elif context := query.options["context"]:  # only now is it known which hit comes first, and so holds it
+            citations = [hit.citation for hit in hits]
+            contexts = sql.contexts.one(self._knowledge, citations=citations, context=context, **access)
+            hits = [hit._replace(context=each) for hit, each in zip(hits, contexts, strict=True)]
+        return Answer(hits, " ".join(notices) or None)
 
     def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""

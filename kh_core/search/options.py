@@ -24,6 +24,8 @@ class Option(NamedTuple):
 
 Mode = Literal["hybrid", "vector", "keyword"]
 Names = Sequence[str] | None
+Numbers = Sequence[int] | None
+Surroundings = int | Literal["section"]
 Day = date | str | None
 Conditions = Mapping[str, object] | None
 
@@ -32,6 +34,10 @@ _Workspaces = Annotated[Names, Option("Only records in any of these workspaces."
 _MinSimilarity = Annotated[
     float | None, Option("Drop what is neither this near to the query nor holds all its words.", least=-1, most=1)
 ]
+_CONTEXT = (
+    'Give each hit a `context`: up to 10 passages on each side, or its whole "section". Where contexts overlap, the '
+    "first of those hits has them all."
+)
 _WHERE = (
     'Conditions on metadata, which must all hold: {"product": "router", "version": {"gte": 3}, "tags": {"in": ["a", '
     '"b"]}}. A plain value also matches a list that holds it. The operators are in, not, exists, gt, gte, lt and lte.'
@@ -43,6 +49,7 @@ class Filters(TypedDict, total=False):
 
     workspaces: _Workspaces
     sources: Annotated[Names, Option("Only records from any of these sources.", flag="--source")]
+    ids: Annotated[Numbers, Option("Only the records with these numbers, as in a hit's `id`.", flag="--id")]
     since: Annotated[Day, Option("Only documents dated on or after this day (UTC).")]
     until: Annotated[Day, Option("Only documents dated on or before this day (UTC).")]
     where: Annotated[Conditions, Option(_WHERE)]
@@ -62,7 +69,7 @@ class QueryOptions(Filters, total=False):
     mode: _Mode
     offset: Annotated[int, Option("How many passages to skip, for the next page.", 0, least=0, most=MAX_RANK - 1)]
     per_document: Annotated[int, Option("The most passages from one document.", 3, least=1, most=MAX_RANK)]
-    context: Annotated[int, Option("Give each hit this many passages on each side, as `context`.", 0, least=0, most=10)]
+    context: Annotated[Surroundings, Option(_CONTEXT, 0)]
     min_similarity: _MinSimilarity
 
 

@@ -86,6 +86,7 @@ def test_a_server_behind_the_withdrawal_log_answers_no_call(divided_hub, library
     for call, argument in (
         (library.search, Query("walrus")),
         (library.document, hit.id),
+        (library.outline, hit.id),
         (library.resolve, hit.citation),
         (library.check, None),
         (library.sources, None),

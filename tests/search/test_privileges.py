@@ -29,11 +29,10 @@ FUNCTIONS = f"""
 """
 LISTS = ["list_documents", "list_entities", "list_fields", "list_sources", "list_workspaces"]
 COPYING = ["changes", "export_chunks", "export_records"]
+READING = ["contexts", "get_document", "outline", "resolve_citation"]
 CALLABLE = {
     "platform": ["head", "run_metrics"],
-    "knowledge": sorted(
-        [*COPYING, *LISTS, "corpus_metrics", "get_document", "resolve_citation", "search", "search_answers"]
-    ),
+    "knowledge": sorted([*COPYING, *LISTS, *READING, "corpus_metrics", "search", "search_answers"]),
 }
 
 

@@ -42,6 +42,9 @@ def test_an_endpoint_reorders_the_best_hits_and_search_answers_without_it_when_i
     numbered.synchronise()
     assert search(numbered) == ("321045", None)
     assert [search(numbered, k=3, offset=offset)[0] for offset in (0, 3, 5)] == ["321", "045", "5"]
+    with Library(numbered.home) as library:
+        hits = library.search(Query("walrus", mode="keyword", k=2, context="section")).hits
+    assert [hit.context for hit in hits] == [hit.text for hit in hits]
     assert site.requests[0].headers["authorization"] == "Bearer hushed"
 
     (numbered.home / "kh.yaml").unlink()

@@ -35,6 +35,8 @@ def check_search_citations_and_answers(hub, expected):
             assert hub.search(word, "--mode", "keyword")[0]["id"] == hit["id"]
             found = library.resolve(hit["citation"])
             assert (found["status"], found["id"], found["text"]) == ("found", hit["id"], hit["text"])
+        (kept,) = library.search(Query("kept", mode="keyword", ids=[expected["hits"]["kept"]["id"]], k=1)).hits
+        assert library.outline(kept.id)[int(kept.section) - 1].title == kept.headings[-1]
     assert expected["hits"]["kept"]["id"] in [hit["id"] for hit in hub.search("kept")]
     pairs = [(pair["pair"], pair["question"], pair["state"]) for pair in hub.json("answers")]
     assert pairs == [(pair["pair"], pair["question"], "promoted") for pair in expected["answers"]]

@@ -43,6 +43,17 @@ class Hit(NamedTuple):
     entities: list[Mention]
     undated: bool
     """The document has no date of its own, so `date` is the time of its last change."""
+    section: str | None
+    """Its section's number in the document's outline."""
+
+
+class Heading(NamedTuple):
+    section: str
+    level: int
+    title: str
+    page: int | str | None
+    characters: int
+    """The length of its section, with the subsections."""
 
 
 class Group(NamedTuple):
@@ -88,6 +99,8 @@ _file = QueryFile("knowledge/reading", prepared=True)
 
 search = _file.rows("search", Hit)
 get_document = _file.values("get_document", dict[str, Any])
+outline = _file.values("outline", list[dict[str, Any]])
+contexts = _file.values("contexts", list[str | None])
 resolve_citation = _file.values("resolve_citation", dict[str, Any])
 list_sources = _file.rows("list_sources", Group)
 list_workspaces = _file.rows("list_workspaces", Group)

@@ -42,6 +42,8 @@ lexemes = _file.rows("lexemes", Lexemes)
 weighing = _file.rows("weighing", Weighing)
 freeze_average = _file.statement("freeze_average")
 stage = _file.values("stage", int)
+store_outlines = _file.statement("store_outlines")
+without_outline = _file.rows("without_outline", ConversionSize)
 copy_chunks = _file.copy(
     "copy_chunks", "int4 text int8 int8 int4 int4 int4 int2 bytea jsonb text[] text text text bytea bytea"
 )

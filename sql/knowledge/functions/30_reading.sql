@@ -23,6 +23,13 @@ begin
     return generation;
 end $$;
 
+-- For a function that finds its generation's partitions gone.
+create or replace function refuse_detached() returns void
+language plpgsql as $$
+begin
+    raise 'The knowledge server is not ready: that generation is not attached, so call head again.' using errcode = 'KH001';
+end $$;
+
 -- A copy's metadata: what its text says of itself, under what its source says of it.
 create or replace function copy_metadata(converted jsonb, listed jsonb) returns jsonb
 language sql immutable parallel safe as $$

@@ -1,7 +1,7 @@
 -- Turns a request's filters into SQL. A caller's text enters it only through %L, as a literal.
 
--- The filters that are set, with `where` and `path` among them.
-create or replace function checked_filters(filters jsonb, conditions jsonb, path text) returns jsonb
+-- The filters that are set, with `where`, `path` and `ids` among them.
+create or replace function checked_filters(filters jsonb, conditions jsonb, path text, ids bigint[]) returns jsonb
 language plpgsql immutable as $$
 declare
     checked jsonb;
@@ -11,12 +11,15 @@ begin
     end if;
     select coalesce(jsonb_object_agg(key, value), '{}') into checked
     from (select * from jsonb_each(nullif(filters, 'null'))
-          union all values ('where', conditions), ('path', to_jsonb(path))) as given
+          union all values ('where', conditions), ('path', to_jsonb(path)), ('ids', to_jsonb(ids))) as given
     where value not in ('null', '{}');
-    if checked - array['sources', 'since', 'until', 'where', 'path', 'content_type', 'primary_domain', 'primary_subtopic',
+    if checked - array['ids', 'sources', 'since', 'until', 'where', 'path', 'content_type', 'primary_domain', 'primary_subtopic',
                        'include_superseded'] <> '{}' then
-        raise 'The filters are sources, since, until, where, path, content_type, primary_domain, primary_subtopic and '
+        raise 'The filters are ids, sources, since, until, where, path, content_type, primary_domain, primary_subtopic and '
               'include_superseded.' using errcode = 'KH002';
+    elsif checked ->> 'ids' !~ '^\[(-?[0-9]+(, -?[0-9]+)*)?\]$' or jsonb_typeof(checked -> 'ids') <> 'array'
+          or checked @? 'strict $.ids[1000]' then
+        raise '`ids` must be a list of up to 1,000 record numbers.' using errcode = 'KH002';
     elsif jsonb_typeof(checked -> 'where') <> 'object' then
         raise '`where` must be an object of fields, such as {"product": "router"}.' using errcode = 'KH002';
     elsif length(checked ->> 'where') > 65536 or checked @? 'strict $.where.**{5}'

@@ -6,17 +6,23 @@ language sql immutable as $$
     select case when allowed is null then asked when asked is null then allowed else kh.common(asked, allowed) end
 $$;
 
--- Those records of a scope that have the classifications which the filters name. Null is all records.
-create or replace function classified(dataset text, filters jsonb, scope bigint[]) returns bigint[]
+-- Those records of a scope that have the numbers and the classifications which the filters name. Null is all records.
+create or replace function chosen_records(dataset text, filters jsonb, scope bigint[]) returns bigint[]
 language plpgsql stable set plan_cache_mode = force_custom_plan as $$
 declare
     labels constant text[] := array['content_type', 'primary_domain', 'primary_subtopic'];
 begin
+    if filters ? 'ids' then  -- a merged record's number stands for the one that it became
+        scope := array(select distinct coalesce(i.merged_into, i.id) from content_items i
+                       where i.id = any(array(select jsonb_array_elements(filters -> 'ids')::bigint))
+                         and i.dataset = chosen_records.dataset
+                         and (scope is null or coalesce(i.merged_into, i.id) = any(scope)));
+    end if;
     if not filters ?| labels then
         return scope;
     end if;
     return array(select c.record_id from classifications c
-                 where c.dataset = classified.dataset and (scope is null or c.record_id = any(scope))
+                 where c.dataset = chosen_records.dataset and (scope is null or c.record_id = any(scope))
                    and to_jsonb(c) @> (select jsonb_object_agg(key, value) from jsonb_each(filters) where key = any(labels)));
 end $$;
 
@@ -41,7 +47,7 @@ begin
                        'coalesce(record_id = any($3), true)', test)
             into scope using dataset, workspaces, scope;
     end if;
-    return classified(dataset, filters, scope);
+    return chosen_records(dataset, filters, scope);
 end $$;
 
 -- How many chunks a scope holds. It only chooses a plan, so that of a large scope is judged from a sample.

@@ -14,7 +14,7 @@ $$;
 -- preference one whose name was asked for.
 create or replace function hits_of(
     generation generations, ranked ranked_chunk[], query text, filters jsonb, within text[], allowed text[],
-    neighbours integer
+    context text
 ) returns setof hit
 language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
 declare
@@ -27,12 +27,7 @@ begin
     execute format('select array(select (select row(c.*)::content_chunks from kh_generations.%I c
                                  where record_id = r.record_id and chunk_key = r.chunk_key) from unnest($1) as r)', partition)
         into chunks using ranked;
-    if neighbours > 0 then
-        execute format($sql$
-            select array(select (select string_agg(text, E'\n\n' order by ordinal) from kh_generations.%I
-                                 where record_id = c.record_id and abs(ordinal - c.ordinal) <= $2) from unnest($1) as c)
-        $sql$, partition) into contexts using chunks, neighbours;
-    end if;
+    contexts := contexts_of(generation, chunks, context);
     if test is not null then
         execute format('select array(select id from source_documents d where record_id = any($1) and (select %s))', test)
             into passing using array(select record_id from unnest(ranked));
@@ -46,7 +41,10 @@ begin
                ranked[c.ordinality].similarity, contexts[c.ordinality], classification_of(c.record_id),
                case when exists (select from entity_mentions m where m.record_id = c.record_id offset 0)
                     then entities_of(c.record_id, 20) else '[]' end,
-               shown.date is null and shown.id is not null
+               shown.date is null and shown.id is not null,
+               (select section_of(o, c.start_offset, c.end_offset, c.headings)::text
+                from publications p join outlines o using (conversion_id)
+                where p.generation = c.generation and p.record_id = c.record_id)
         from unnest(chunks) with ordinality as c
         left join lateral (
             select * from visible_copies(c.record_id, within) as v
@@ -74,8 +72,9 @@ create or replace function search(
     path text default null,
     "offset" integer default 0,
     per_document integer default 3,
-    context integer default 0,
-    min_similarity double precision default null
+    context anycompatible default 0,  -- a number, or 'section'
+    min_similarity double precision default null,
+    ids bigint[] default null
 ) returns setof hit
 language plpgsql stable security definer set search_path from current set jit = off
 set max_parallel_workers_per_gather = 0 set random_page_cost = 1.1 as $$
@@ -85,18 +84,16 @@ declare
     mistake text := coalesce(search_mistake(query, embedding, k, mode, min_similarity), case
         when ("offset" between 0 and 1000 - k) is not true
             then 'offset must not be negative, and with k may reach 1,000 hits at most.'
-        when (per_document >= 1) is not true then 'per_document must be 1 or more.'
-        when (context between 0 and 10) is not true then 'context must be from 0 to 10 chunks.' end);
+        when (per_document >= 1) is not true then 'per_document must be 1 or more.' end);
     ranked ranked_chunk[];
 begin
     if mistake is not null then
         raise '%', mistake using errcode = 'KH002';
     end if;
-    filters := checked_filters(filters, "where", path);
+    filters := checked_filters(filters, "where", path, ids);
     ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
                       search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
-    return query select * from hits_of(generation, ranked["offset" + 1 : "offset" + k], query, filters, within, allowed, context);
+    return query select * from hits_of(generation, ranked["offset" + 1 : "offset" + k], query, filters, within, allowed, context::text);
 exception when undefined_table then
-    raise 'The knowledge server is not ready: that generation is not attached, so call head again.'
-        using errcode = 'KH001';
+    perform refuse_detached();
 end $$;

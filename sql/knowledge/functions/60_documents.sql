@@ -1,12 +1,17 @@
--- A record as it is served, or null if there is none that this reader may see.
-create or replace function get_document(head jsonb, id bigint, allowed text[] default null) returns jsonb
+-- A record as it is served, or null if there is none that this reader may see. With `section` or `pages`, its
+-- Markdown is that part alone.
+create or replace function get_document(
+    head jsonb, id bigint, allowed text[] default null, section text default null, pages text default null
+) returns jsonb
 language plpgsql stable security definer set search_path from current as $$
 declare
     generation generations := readable_generation(head);
     published publications := visible_record(generation, id, allowed);
     copies jsonb;
 begin
-    if published.record_id is null then
+    if section is not null and pages is not null then
+        raise 'Ask for a section or for pages, and not both.' using errcode = 'KH002';
+    elsif published.record_id is null then
         return null;
     end if;
     select coalesce(jsonb_agg(to_jsonb(v) - array['id', 'missing', 'workspaces'] order by v.missing, v.id), '[]')
@@ -14,12 +19,16 @@ begin
     return jsonb_build_object(
         'id', published.record_id,
         'title', copies -> 0 -> 'title',
-        'markdown', (select c.markdown from conversions c where c.id = published.conversion_id),
+        'markdown', case when section is not null then stretch(published, named_section(published.conversion_id, section))
+                         when pages is not null then stretch(published, named_pages(published.conversion_id, pages))
+                         else (select c.markdown from conversions c where c.id = published.conversion_id) end,
         'workspaces', record_workspaces(published.record_id, allowed),
         'copies', copies,
         'classification', classification_of(published.record_id),
         'entities', entities_of(published.record_id, null),
         'superseded_by', successor(generation, published.record_id, allowed));
+exception when undefined_table then
+    perform refuse_detached();
 end $$;
 
 -- A citation is record-offset-length-digest. What was deleted, withdrawn or is out of bounds is equally gone.
@@ -67,4 +76,49 @@ begin
                        and place is not null
                      -- A comment or a rule at the end of a document is in no chunk, so the last one stands for it.
                      order by c.end_offset <= place, abs(c.end_offset - place) limit 1), '{}');
+end $$;
+
+-- A record's headings in order, as a JSON array, or null if there is no record that this reader may see.
+create or replace function outline(head jsonb, id bigint, allowed text[] default null) returns jsonb
+language plpgsql stable security definer set search_path from current as $$
+declare
+    published publications := visible_record(readable_generation(head), id, allowed);
+    stored outlines := outline_of(published.conversion_id);
+    page_starts integer[];
+    pages jsonb;
+begin
+    if published.record_id is null then
+        return null;
+    end if;
+    select array_agg(lower(span) order by span), jsonb_agg(page order by span) into page_starts, pages
+    from page_spans(published.conversion_id) where not isempty(span);
+    return to_jsonb(array(
+        select jsonb_build_object('section', number::text, 'level', level, 'title', title, 'characters', "end" - start,
+                                  'page', pages -> (nullif(width_bucket(start, page_starts), 0) - 1))
+        from unnest(stored.starts, stored.ends, stored.levels, stored.titles)
+             with ordinality as heading (start, "end", level, title, number)
+        order by number));
+end $$;
+
+-- The contexts that a search would give these hits, in this order. It serves a caller that reorders or drops hits.
+create or replace function contexts(head jsonb, citations text[], context text, allowed text[] default null)
+returns text[] language plpgsql stable security definer set search_path from current set jit = off as $$
+declare
+    generation generations := readable_generation(head);
+    chunks content_chunks[];
+begin
+    if cardinality(citations) > 200 then
+        raise 'Contexts are given for 200 citations at most.' using errcode = 'KH002';
+    end if;
+    execute format($sql$
+        select array(select (select row(c.*)::content_chunks from kh_generations.%I c
+                             where record_id = (select (visible_record($1, parts[1]::bigint, $3)).record_id)
+                               and start_offset = parts[2]::integer
+                               and citation(record_id, start_offset, end_offset, text) = cited limit 1)
+                     from unnest($2) with ordinality as given (cited, place),
+                          regexp_match(cited, '^([0-9]{1,18})-([0-9]{1,9})-') as parts order by place)
+    $sql$, 'content_chunks_' || generation.number) into chunks using generation, citations, allowed;
+    return coalesce(contexts_of(generation, chunks, context), array_fill(null::text, array[cardinality(chunks)]));
+exception when undefined_table then
+    perform refuse_detached();
 end $$;

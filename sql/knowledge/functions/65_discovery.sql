@@ -107,7 +107,7 @@ begin
     elsif ("order" in ('arrival', 'newest')) is not true then
         raise 'The order of a list must be arrival or newest.' using errcode = 'KH002';
     end if;
-    filters := checked_filters(filters, null, null);
+    filters := checked_filters(filters, null, null, null);
     return query execute format($sql$
         select d.record_id, v.source, v.key, v.url, v.title, coalesce(v.date, v.changed_at), v.metadata,
                record_workspaces(d.record_id, $3), d.cursor, classification_of(d.record_id), entities_of(d.record_id, 20),
@@ -120,5 +120,5 @@ begin
     $sql$, case "order" when 'newest' then format('row_number() over (order by %s desc, d.id desc)', copy_date()) else 'd.id' end,
            coalesce(copy_test(filters), 'true'))
     using generation, within, allowed, coalesce(after, 0), k, left_out(generation, within, filters),
-          classified(generation.dataset, filters, null);
+          chosen_records(generation.dataset, filters, null);
 end $$;

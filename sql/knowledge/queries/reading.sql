@@ -1,13 +1,13 @@
 -- name: search
 select citation, id, source, key, url, title, date, headings, page, text, score, stale, extraction_method, metadata,
-       workspaces, similarity, context, classification, entities, undated
+       workspaces, similarity, context, classification, entities, undated, section
 from kh.search(%(head)s, %(query)s, %(embedding)s::real[], %(k)s::integer, %(mode)s, %(workspaces)s::text[],
                %(filters)s::jsonb, %(allowed)s::text[], "offset" => %(offset)s::integer,
-               per_document => %(per_document)s::integer, context => %(context)s::integer,
+               per_document => %(per_document)s::integer, context => %(context)s::text,
                min_similarity => %(min_similarity)s::double precision)
 
 -- name: get_document
-select kh.get_document(%(head)s, %(id)s::bigint, %(allowed)s::text[])
+select kh.get_document(%(head)s, %(id)s::bigint, %(allowed)s::text[], %(section)s::text, %(pages)s::text)
 
 -- name: resolve_citation
 select kh.resolve_citation(%(head)s, %(citation)s, %(allowed)s::text[])
@@ -29,3 +29,9 @@ from kh.list_entities(%(head)s, %(allowed)s::text[], %(prefix)s::text, %(limit)s
 select id, source, key, url, title, date, metadata, workspaces, cursor, classification, entities, undated
 from kh.list_documents(%(head)s, %(workspaces)s::text[], %(filters)s::jsonb, %(allowed)s::text[], %(after)s::bigint,
                        %(limit)s::integer, %(order)s)
+
+-- name: outline
+select kh.outline(%(head)s, %(id)s::bigint, %(allowed)s::text[])
+
+-- name: contexts
+select kh.contexts(%(head)s, %(citations)s::text[], %(context)s::text, %(allowed)s::text[])

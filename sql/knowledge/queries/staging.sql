@@ -67,3 +67,17 @@ returning conversion_id
 -- name: copy_chunks
 copy staged_chunks (generation, lane, conversion_id, chunk_key, ordinal, start_offset, end_offset, bucket, text_hash,
                     page, headings, context, text, embedded, lexemes, weights) from stdin (format binary)
+
+-- name: store_outlines
+-- The lock keeps a withdrawal from deleting a text between the join and the insert.
+insert into outlines
+select o.* from jsonb_populate_recordset(null::outlines, %(outlines)s) as o,
+     lateral (select from conversions c where c.id = o.conversion_id for key share) as standing
+order by o.conversion_id
+on conflict (conversion_id) do update
+    set starts = excluded.starts, ends = excluded.ends, levels = excluded.levels, titles = excluded.titles
+    where outlines is distinct from excluded
+
+-- name: without_outline
+select conversion_id as id, (select characters from conversions where id = conversion_id) as characters
+from outlines where starts is null order by 1
