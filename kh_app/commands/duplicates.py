@@ -33,8 +33,10 @@ def duplicates(context: click.Context, state: str | None, dataset: str | None, a
 
 
 def _print_pairs(pairs: Sequence[Mapping[str, Any]]) -> None:
+    from kh_core.duplicates.report import as_percentage
+
     for pair in pairs:
-        say(f"{pair['state'].capitalize()}, {pair['similarity']:.0%} alike", bold=True)
+        say(f"{pair['state'].capitalize()}, {as_percentage(pair['similarity'])} alike", bold=True)
         for side in ("older", "newer"):
             say(f"  {side}  {pair[side]} (record {pair[f'{side}_id']}, in {pair[f'{side}_source']})")
         say(f"  why    {pair['evidence']}")
@@ -46,11 +48,13 @@ def _print_pairs(pairs: Sequence[Mapping[str, Any]]) -> None:
                 say(f"  {sign} and {more:,} more", fg=colour)
         if not differences["removed"] and not differences["added"]:
             say("  Only order or formatting differs.")
+        if pair["state"] == "proposed":
+            say(f"  To confirm it: kh duplicates confirm record:{pair['older_id']} record:{pair['newer_id']}")
         say()
     if not pairs:
         tell("There are no such pairs.")
     elif any(pair["state"] == "proposed" for pair in pairs):
-        tell("Decide with `kh duplicates confirm DOC DOC` or `kh duplicates dismiss DOC DOC`.")
+        tell("To keep both records of a pair, write `dismiss` in place of `confirm`.")
 
 
 docs_argument = click.argument("docs", nargs=2, metavar="DOC DOC")

@@ -1,13 +1,18 @@
 """Confirming, dismissing and undoing a pair."""
 
+from collections import Counter
+
 from kh_core.base.errors import UsageError
 from kh_core.base.words import overlap
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.locks import corpus_lock
 from kh_core.db.queries import Connection
 from kh_core.duplicates import likeness, recency, version
+from kh_core.duplicates.report import have_same_sentences
 from kh_core.records import supersession, workspaces
 from kh_core.records.supersession import Decision
+
+_NEARLY_ALL = 0.999
 
 
 def confirm(
@@ -45,8 +50,10 @@ def confirm_proposal(knowledge: Connection, dataset: str, older: int, newer: int
         if len(versions) < 2 or not likeness.are_versions(versions[older], versions[newer]):
             sql.retract.run(knowledge, older=known.older, newer=known.newer)
             return False
-        pair = {"dataset": dataset, "granted": [], **weigh(versions[older], versions[newer])}
-        is_safe = likeness.is_evident(versions[older], versions[newer]) and not sql.would_loop.one(knowledge, **pair)
+        one, other = versions[older], versions[newer]
+        pair = {"dataset": dataset, "granted": [], **weigh(one, other)}
+        is_safe = likeness.is_evident(one, other) and not sql.would_loop.one(knowledge, **pair)
+        pair["while_same"] = is_safe and not likeness.are_marked_as_versions(one, other)
         supersession.store(knowledge, pair, "confirmed" if is_safe else "proposed")
         return is_safe
 
@@ -65,12 +72,16 @@ def undo(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
             raise UsageError(
                 f"Records {one} and {other} are neither confirmed nor dismissed: there is nothing to undo."
             )
-        return supersession.reopen(knowledge, known)
+        versions = version.load(knowledge, (one, other))
+        return supersession.reopen(knowledge, known, weigh(*versions.values()) if len(versions) == 2 else None)
 
 
 def weigh(one: version.Version, other: version.Version) -> Decision:
     older, newer, evidence = recency.order(one, other)
-    similarity = overlap(one.counts, other.counts)
+    similarity = overlap(Counter(one.terms), Counter(other.terms))
+    # The same words may be put together to say something else.
+    if similarity == 1 and one.terms != other.terms and not have_same_sentences(one.markdown, other.markdown):
+        similarity = _NEARLY_ALL
     return {"older": older.id, "newer": newer.id, "similarity": similarity, "evidence": evidence}
 
 
@@ -79,5 +90,5 @@ def _weigh_records(knowledge: Connection, dataset: str, one: int, other: int) ->
         raise UsageError(f"Both are record {one}: exact copies are one record already.")
     versions = version.load(knowledge, (one, other))
     for record in {one, other} - versions.keys():
-        raise UsageError(f"Record {record} serves no text: `kh explain {record}` says why.")
+        raise UsageError(f"Record {record} serves no text: `kh explain record:{record}` says why.")
     return {"dataset": dataset, "granted": [], **weigh(versions[one], versions[other])}

@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 
 from kh_core.base.words import overlap, words_of
+from kh_core.duplicates.marks import read_label
+from kh_core.duplicates.report import have_same_sentences
 from kh_core.duplicates.version import Version
 
 # A line on which a document says which revision it is.
@@ -24,10 +26,26 @@ def are_versions(one: Version, other: Version) -> bool:
     return _numbered_as_versions(one, other) or not (_differ_in_subject(one, other) or _swap_names(one, other))
 
 
+def _say_the_same(one: Version, other: Version) -> bool:
+    """Whether only their formatting differs, or within one folder the order of their sentences too."""
+    labels = [(read_label(each.keywords).subject, each.title_label.subject) for each in (one, other)]
+    if any(ours and theirs and ours != theirs for ours, theirs in zip(*labels, strict=True)):
+        return False
+    return one.terms == other.terms or (
+        one.folders == other.folders and have_same_sentences(one.markdown, other.markdown)
+    )
+
+
 def is_evident(one: Version, other: Version) -> bool:
-    """Whether two alike records are versions beyond doubt. A date is no evidence, since each invoice has its own."""
-    if one.counts == other.counts:
-        return True
+    """Whether two alike records are versions beyond doubt."""
+    return _say_the_same(one, other) or are_marked_as_versions(one, other)
+
+
+def are_marked_as_versions(one: Version, other: Version) -> bool:
+    """Whether their names or texts call them versions. A date is no evidence, since each invoice has its own."""
+    # A folder may be all that says which country or customer a text is for.
+    if one.folders != other.folders or _swap_names(one, other):
+        return False
     labels = (one.name_label, other.name_label), (one.title_label, other.title_label)
     if one.title_label.subject != other.title_label.subject:
         return False

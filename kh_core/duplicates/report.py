@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
-from kh_core.base.words import words_of
+from kh_core.base.words import terms_of
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.queries import Connection
 from kh_core.duplicates import version
 
 _BATCH = 200
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#|*-])")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#|*+-])")
+_HEADING = re.compile(r"^(?=#{1,6} )", re.MULTILINE)
 _SHOWN = 20
 _WIDTH = 200
 
@@ -45,7 +46,7 @@ def pairs(knowledge: Connection, dataset: str, states: Sequence[str]) -> Iterato
                 yield {
                     "older": older.key,
                     "newer": newer.key,
-                    "similarity": round(row.similarity, 3),
+                    "similarity": _short_of_whole(row.similarity, 3),
                     "evidence": row.evidence,
                     "state": row.state,
                     "older_id": older.id,
@@ -54,6 +55,21 @@ def pairs(knowledge: Connection, dataset: str, states: Sequence[str]) -> Iterato
                     "newer_source": newer.source,
                     "differences": differences(older.markdown, newer.markdown),
                 }
+
+
+def as_percentage(similarity: float) -> str:
+    return f"{_short_of_whole(similarity, 2):.0%}"
+
+
+def _short_of_whole(share: float, digits: int) -> float:
+    """Rounds a share, but never up to the whole."""
+    return share if share == 1 else min(round(share, digits), 1 - 10.0**-digits)
+
+
+def have_same_sentences(one: str, other: str) -> bool:
+    """Whether two texts have the same sentences under the same headings, in whatever order."""
+    ours, theirs = ({frozenset(_sentences(part)) for part in _HEADING.split(text)} for text in (one, other))
+    return ours - {frozenset()} == theirs - {frozenset()}
 
 
 def differences(older: str, newer: str) -> Differences:
@@ -77,7 +93,7 @@ def marked(markdown: str, other: str) -> Iterator[tuple[str, bool]]:
 
 
 def _words(sentence: str) -> str:
-    return " ".join(words_of(sentence.casefold()))
+    return " ".join(terms_of(sentence))
 
 
 def _sentences(markdown: str) -> dict[str, str]:

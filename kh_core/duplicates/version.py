@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from kh_core.base.words import words_of
+from kh_core.base.words import terms_of, words_of
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.knowledge.duplicates import RecordVersion
 from kh_core.db.queries import Connection
@@ -18,6 +18,10 @@ class Version(RecordVersion):
     @cached_property
     def words(self) -> list[str]:
         return words_of(self.markdown.casefold())
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return terms_of(self.markdown)
 
     @cached_property
     def counts(self) -> Counter[str]:

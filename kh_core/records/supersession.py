@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from kh_core.base.words import overlap, words_of
+from kh_core.base.words import overlap, terms_of
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.knowledge import extraction as extraction_sql
 from kh_core.db.knowledge import workspaces as workspaces_sql
@@ -48,22 +48,25 @@ def recheck(knowledge: Connection, records: Collection[int]) -> None:
     for pair in sql.outdated.all(knowledge, records=list(records)):
         conversions = [pair.older_now, pair.newer_now, pair.older_conversion, pair.newer_conversion]
         texts = dict(extraction_sql.texts.all(knowledge, conversions=conversions))
-        older, newer, was_older, was_newer = (
-            Counter(words_of(texts.get(conversion, "").casefold())) for conversion in conversions
-        )
+        terms = [terms_of(texts.get(conversion, "")) for conversion in conversions]
+        older, newer, was_older, was_newer = map(Counter, terms)
         itself = min(overlap(older, was_older), overlap(newer, was_newer))
-        if itself >= _STILL_ITSELF and overlap(older, newer) >= _STILL_ALIKE * pair.similarity:
+        are_alike = terms[0] == terms[1] if pair.while_same else overlap(older, newer) >= _STILL_ALIKE * pair.similarity
+        if itself >= _STILL_ITSELF and are_alike:
             checked = {"older_conversion": pair.older_now, "newer_conversion": pair.newer_now}
             sql.note_checked.run(knowledge, older=pair.older, newer=pair.newer, **checked)
         else:
             reopen(knowledge, pair)
 
 
-def reopen(knowledge: Connection, pair: DuplicatePair | OutdatedPair) -> Decision:
-    """Makes it a proposal that only a person may confirm, which the next scan drops unless the texts are alike."""
+def reopen(knowledge: Connection, pair: DuplicatePair | OutdatedPair, weighed: Decision | None = None) -> Decision:
+    """Makes it a proposal that only a person may confirm, which the next scan drops unless the texts are alike.
+
+    `weighed` is what the evidence now says of it.
+    """
     revoke(knowledge, pair)
     sql.rescan.run(knowledge, records=[pair.older])
-    return store(knowledge, pair._asdict() | {"granted": []}, "proposed")
+    return store(knowledge, pair._asdict() | (weighed or {}) | {"granted": [], "while_same": False}, "proposed")
 
 
 def revoke(knowledge: Connection, pair: DuplicatePair | OutdatedPair | None) -> None:
@@ -72,5 +75,5 @@ def revoke(knowledge: Connection, pair: DuplicatePair | OutdatedPair | None) -> 
 
 
 def store(knowledge: Connection, pair: Decision, state: str) -> Decision:
-    sql.decide.run(knowledge, **pair | {"state": state})
+    sql.decide.run(knowledge, **{"while_same": False} | pair | {"state": state})
     return {"older_id": pair["older"], "newer_id": pair["newer"], "state": state, "workspaces_gained": pair["granted"]}

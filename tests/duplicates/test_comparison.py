@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from kh_core.duplicates.likeness import are_versions
+from kh_core.duplicates.decisions import weigh
+from kh_core.duplicates.likeness import are_versions, is_evident
 from kh_core.duplicates.recency import order
 from kh_core.duplicates.report import differences
 from kh_core.duplicates.version import Version
@@ -90,3 +91,32 @@ def test_the_documents_own_date_beats_version_marks_which_beat_the_files_date(ol
 def test_what_differs_ignores_order_and_markup_and_finds_a_change_deep_in_a_sentence():
     assert differences("One **here**. Two.", "Two.\n\nOne here.")["added"] == []
     assert "28 days" in differences(f"{BODY[:-1]} 25 days.", f"{BODY[:-1]} 28 days.")["added"][0]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("-5 °C", "+5 °C"), ("-5", "5"), ("< 40", "> 40"), ("\n\n> 40", "\n\n40"), ("£500", "$500"), ("40%", "40"),
+        ("1.500", "1,500"), ("1.5", "1 5"), (".5", "5"), ("(500)", "500"), ("a ≤ b", "a ≥ b"), ("a != b", "a = b"),
+        ("✓", "✗"), ("1e-5", "1e5"), ("-£5", "£5"), ("~~due~~", "due"), ("दिन", "दान"),
+        ("3 to A, 4 to B", "4 to A, 3 to B"),
+    ],
+)  # fmt: skip
+def test_signs_and_the_places_of_figures_count_as_text(ours, theirs):
+    one, other = (version(f"{BODY} Keep {text} here.", f"{n}.md", number=n) for n, text in enumerate((ours, theirs)))
+    assert differences(one.markdown, other.markdown)["added"]
+    assert weigh(one, other)["similarity"] < 1
+    assert not is_evident(one, other)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("−5 &lt; 4", "\\-5 < 4"), ("\n\n- 5 a\n- b", "\n\n+ 5 a\n+ b"), ("\n\n> **a** b", "\n\na `b`"),
+        ("\n\n| a<br>b | 5 |\n|---|---|\n\n", "\n\n| a b | 5 |\n\n"), ("well-known “a”", 'well known "a"'),
+    ],
+)  # fmt: skip
+def test_markup_and_typography_do_not_count_as_text(ours, theirs):
+    one, other = (version(f"{BODY} Keep {text} here.", f"{n}.md", number=n) for n, text in enumerate((ours, theirs)))
+    assert differences(one.markdown, other.markdown)["added"] == []
+    assert (weigh(one, other)["similarity"], is_evident(one, other)) == (1, True)

@@ -48,6 +48,7 @@ def test_a_pair_is_shown_and_hides_nothing_until_it_is_confirmed_which_can_be_un
     assert hub.found("holiday") == ["old.md"]
     hub.kh("duplicates", "undo", "old.md", "new.md")
     assert hub.found("holiday") == ["new.md", "old.md"]
+    assert hub.sql("select older, evidence from near_duplicates") == [(pair["older_id"], pair["evidence"])]
     assert "nothing to undo" in hub.kh("duplicates", "undo", "old.md", "new.md", status=2).err
     assert "one record" in hub.kh("duplicates", "confirm", "old.md", "old.md", status=2).err
 

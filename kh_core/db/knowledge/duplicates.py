@@ -21,6 +21,9 @@ class RecordVersion(NamedTuple):
     dated_at: datetime | None
     metadata: dict[str, Any]
     modified_at: datetime | None
+    keywords: str = ""
+    folders: list[str] = []  # noqa: RUF012
+    """Those of all its copies, each with its source."""
 
 
 class CurrentConversion(NamedTuple):
@@ -39,6 +42,7 @@ class DuplicatePair(NamedTuple):
     newer_conversion: int | None
     granted: list[str]
     manual: bool
+    while_same: bool
 
 
 class Proposal(NamedTuple):
@@ -60,6 +64,7 @@ class OutdatedPair(NamedTuple):
     newer_conversion: int
     newer_now: int
     granted: list[str]
+    while_same: bool
 
 
 class Merge(NamedTuple):

@@ -37,7 +37,9 @@ select id, other from sized where place <= %(candidates)s
 -- name: versions
 -- Each record with the name and dates of its most recent copy.
 select i.id, i.conversion_id, c.markdown, coalesce(d.title, c.title) as title, shown_key(d.key) as key, d.source,
-       coalesce(d.dated_at, c.dated_at) as dated_at, c.metadata, d.modified_at
+       coalesce(d.dated_at, c.dated_at) as dated_at, c.metadata, d.modified_at, c.keywords,
+       array(select distinct o.source || '/' || regexp_replace(shown_key(o.key), '[^/]*$', '') from source_documents o
+             where o.record_id = i.id and o.conversion_id is not null order by 1) as folders
 from content_items i join conversions c on c.id = i.conversion_id
 join (select distinct on (record_id) record_id, title, key, source, dated_at, modified_at from source_documents
       where record_id = any(%(records)s::bigint[]) and conversion_id is not null
@@ -49,13 +51,13 @@ where i.id = any(%(records)s::bigint[])
 select id, conversion_id from content_items where id = any(%(records)s::bigint[])
 
 -- name: pairs_of
-select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual
+select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same
 from near_duplicates
 where (older = any(%(records)s::bigint[]) or newer = any(%(records)s::bigint[])) and state = any(%(states)s::text[])
 order by older, newer
 
 -- name: pair
-select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual
+select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same
 from near_duplicates
 where least(older, newer) = least(%(older)s::bigint, %(newer)s::bigint)
   and greatest(older, newer) = greatest(%(older)s::bigint, %(newer)s::bigint)
@@ -83,14 +85,14 @@ order by similarity desc, older, newer
 
 -- name: decide
 insert into near_duplicates
-    (older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual)
+    (older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same)
 select %(older)s, %(newer)s, %(dataset)s, %(similarity)s, %(evidence)s, %(state)s,
        (select conversion_id from content_items where id = %(older)s),
-       (select conversion_id from content_items where id = %(newer)s), %(granted)s::text[], true
+       (select conversion_id from content_items where id = %(newer)s), %(granted)s::text[], true, %(while_same)s
 on conflict (least(older, newer), greatest(older, newer)) do update
-    set (older, newer, similarity, evidence, state, older_conversion, newer_conversion, granted, manual) =
+    set (older, newer, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same) =
         (excluded.older, excluded.newer, excluded.similarity, excluded.evidence, excluded.state,
-         excluded.older_conversion, excluded.newer_conversion, excluded.granted, true)
+         excluded.older_conversion, excluded.newer_conversion, excluded.granted, true, excluded.while_same)
 
 -- name: would_loop
 -- Whether the older already replaces the newer through other records.
@@ -104,7 +106,8 @@ select exists (select from later where id = %(older)s)
 
 -- name: outdated
 -- Confirmed pairs of which one text has changed since they were checked, and neither is gone.
-select older, newer, dataset, similarity, evidence, state, older_conversion, older_now, newer_conversion, newer_now, granted
+select older, newer, dataset, similarity, evidence, state, older_conversion, older_now, newer_conversion, newer_now, granted,
+       while_same
 from (
     select n.*, (select conversion_id from content_items where id = n.older) as older_now,
            (select conversion_id from content_items where id = n.newer) as newer_now
@@ -121,7 +124,7 @@ where (older, newer) = (%(older)s, %(newer)s)
 select id, merged_into from content_items where id = any(%(records)s::bigint[]) and merged_into is not null
 
 -- name: listed
-select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual
+select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same
 from near_duplicates where dataset = %(dataset)s and state = any(%(states)s::text[])
 order by similarity desc, older, newer
 
