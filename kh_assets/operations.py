@@ -114,7 +114,7 @@ def roll_back(hub: Hub, config: InDataset) -> Figures:
 
 def withdraw(hub: Hub, config: Withdrawal) -> Figures:
     """Erases a record with its copies and earlier versions, and keeps it out for good."""
-    found = find(hub, str(config.record))
+    found = find(hub, config.record)
     receipt = withdrawal.withdraw(hub, found.dataset, found.record, config.allow_replacement)
     return asdict(receipt) | {"date": str(receipt.date)}
 

@@ -1,4 +1,4 @@
-"""Commands about single documents. DOC is a record's number, or a key: a path within its folder, or a URL."""
+"""Commands about single documents. DOC is `record:NUMBER` or `key:KEY`, or either without its prefix."""
 
 import sys
 from typing import TYPE_CHECKING

@@ -5,6 +5,7 @@ import click
 from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
 from kh_app.commands.output import report, say, table, tell
 from kh_core.base.errors import UsageError
+from kh_core.base.naming import in_command
 
 _ERASED = "record {id} is erased (copies: {copies}, versions: {versions}, chunks: {chunks})"
 
@@ -61,7 +62,7 @@ def withdraw(doc: str, allow_replacement: bool, yes: bool, dataset: str | None, 
         "The archive is cleared by the night job, and backups expire after seven days."
     )
     report(receipt, as_json, lambda: say(message))
-    if others := ", ".join(map(str, receipt.shared_with)):
+    if others := ", ".join(map(in_command, receipt.shared_with)):
         tell(f"One of its texts stays, because these records hold it now: {others}. Withdraw them too if it must go.")
     if advice := pullmd_copies.ADVICE.get(receipt.pullmd or ""):
         tell(f"PullMD still holds withdrawn pages behind its public links. {advice}")

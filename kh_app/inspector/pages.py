@@ -56,7 +56,7 @@ def source(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
 
 
 def record(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    found = lookup.find(hub, str(asked["number"]))
+    found = lookup.find(hub, int(asked["number"]))
     library.check(found.dataset)  # a server that is behind the withdrawal log shows nothing
     explained = documents.describe(hub, found)
     shown = {"record": explained, "dataset": found.dataset}

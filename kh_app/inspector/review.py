@@ -31,7 +31,7 @@ def duplicates(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
 
 
 def pair(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    dataset, (one, other) = lookup.find_records(hub, (asked["one"], asked["other"]))
+    dataset, (one, other) = lookup.find_records(hub, (int(asked["one"]), int(asked["other"])))
     library.check(dataset)
     found, versions = sql.pair.first(hub.knowledge, older=one, newer=other), version.load(hub.knowledge, (one, other))
     if found is None or len(versions) < 2:

@@ -32,6 +32,7 @@ from kh_app.server.loopback import is_local_request
 from kh_core.base import links
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.times import written
+from kh_core.duplicates.report import as_percentage
 from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import NotFound
 from kh_core.search.library import Library
@@ -69,6 +70,7 @@ class Site:
             loader=jinja2.FileSystemLoader(_FOLDER / "templates"), autoescape=True, trim_blocks=True, lstrip_blocks=True
         )
         self._templates.filters |= {
+            "likeness": as_percentage,
             "sanitised": sanitised,
             "without_heading": without_heading,
             "number": "{:,}".format,

@@ -102,7 +102,8 @@ def _observe(hub: Hub) -> dict[str, tuple[str, str]]:
             found[f"held/{ref}"] = (
                 f"Source {ref} is held at the brake",
                 f"Held: {brake.describe(plan)}. The old content keeps serving. Put the files back, or run "
-                f"`kh approve {ref.name} --plan {plan.digest}`.\n{links.inspector(hub.home, f'sources/{ref}')}\n"
+                f"`{brake.approval_command(hub, ref)} --plan {plan.digest}`.\n"
+                f"{links.inspector(hub.home, f'sources/{ref}')}\n"
                 f"{run_link(ref.dataset, ref.name)}",
             )
     for ref in source_status.stale_sources(hub):

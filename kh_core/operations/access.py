@@ -9,6 +9,7 @@ from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import workspaces as workspaces_sql
 from kh_core.db.knowledge.corpus import CopyAccess
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.records import brake
 from kh_core.sources.kinds import open_reader
 
 
@@ -43,7 +44,8 @@ def _reasons(hub: Hub, dataset: str, copy: CopyAccess, workspace: str, visible: 
     elif (is_listed or is_linked) and copy.excluded:
         yield f"the patterns of {copy.source} now leave {copy.key} out"
     elif workspace in copy.withheld:
-        yield f"the text of {copy.key} is from a narrower prefix: mend the map, or run `kh approve {copy.source}`"
+        command = brake.approval_command(hub, SourceRef(dataset, copy.source))
+        yield f"the text of {copy.key} is from a narrower prefix: mend the map, or run `{command}`"
     elif is_listed and copy.served and copy.missing:
         yield f"the text of {copy.key} has moved to where this workspace is not given"
     elif is_listed or is_linked:

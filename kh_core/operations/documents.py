@@ -7,17 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from kh_core.base import naming
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
-from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import withdrawal as withdrawal_sql
 from kh_core.db.knowledge.corpus import CopyStatus, DocumentSummary, PhraseMatch
 from kh_core.generations import generations
-from kh_core.hub.hub import Hub
+from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations import access, lookup
 from kh_core.operations.access import Access
 from kh_core.operations.lookup import Found, NotFound
+from kh_core.records import brake
 from kh_core.search.library import Heading, Library
 
 _ONLY_A_LINK = (
@@ -54,12 +55,12 @@ def listing(hub: Hub, dataset: str | None, source: str | None, state: str | None
     return sql.documents.all(hub.knowledge, dataset=dataset, source=source, state=state)
 
 
-def find_to_read(hub: Hub, text: str, dataset: str | None, deleted_too: bool = False) -> Found:
+def find_to_read(hub: Hub, doc: naming.Doc, dataset: str | None, deleted_too: bool = False) -> Found:
     """Where no dataset is named, a document of `default` comes before one with the same key in another."""
     if dataset is None and "default" in hub.datasets and len(hub.datasets) > 1:
         with suppress(NotFound):
-            return lookup.find(hub, text, "default")
-    return lookup.find(hub, text, dataset, deleted_too)
+            return lookup.find(hub, doc, "default")
+    return lookup.find(hub, doc, dataset, deleted_too)
 
 
 def served_text(
@@ -113,16 +114,17 @@ def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[PhraseMat
     return [*rows, *(row for row in others if row.id not in listed)]
 
 
-def explain(hub: Hub, text: str, dataset: str | None = None, workspace: str | None = None) -> Explanation:
+def explain(hub: Hub, doc: naming.Doc, dataset: str | None = None, workspace: str | None = None) -> Explanation:
     try:
-        found = find_to_read(hub, text, dataset, deleted_too=True)
+        found = find_to_read(hub, doc, dataset, deleted_too=True)
     except NotFound:
-        if not text.isdigit() and sources_sql.blocked.all(hub.knowledge, marks=lookup.marks_meant(hub, text, dataset)):
+        number, key = naming.read(doc)
+        if key is not None and lookup.is_withdrawn(hub, key, dataset):
             return Explanation("withdrawn", "It was withdrawn, so its key stays out of the corpus.")
-        if text.isdigit():
+        if number is not None:
             raise
         raise NotFound(
-            f"No document has the key {text}. It may be newer than the last listing (run `kh ingest`), "
+            f"No document has the key {key}. It may be newer than the last listing (run `kh ingest`), "
             "outside the source's include and exclude patterns, or a copy of something withdrawn."
         ) from None
     return describe(hub, found, workspace)
@@ -133,7 +135,9 @@ def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanatio
     number = next((generation.number for generation in generations.of(hub, found.dataset, "active")), None)
     record = sql.record_status.one(hub.knowledge, record=found.record, number=number)
     meant = next((copy for copy in copies if copy.id == found.document), copies[0] if copies else None)
-    explanation = _explain(meant) if meant else _ONLY_A_LINK if found.link else "It has been deleted."
+    explanation = (
+        _explain(hub, found.dataset, meant) if meant else _ONLY_A_LINK if found.link else "It has been deleted."
+    )
     if meant and meant.excluded:
         explanation = "Its source's patterns now leave it out, so it is hidden until it is removed."
     lines = access.of_record(hub, found.dataset, found.record, workspace) if found.record else []
@@ -152,18 +156,19 @@ def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanatio
         versions=record.versions,
         superseded_by=record.superseded_by,
         access=lines,
-        copies=[{**copy._asdict(), "explanation": _explain(copy)} for copy in copies],
+        copies=[{**copy._asdict(), "explanation": _explain(hub, found.dataset, copy)} for copy in copies],
     )
 
 
-def _explain(copy: CopyStatus) -> str:
+def _explain(hub: Hub, dataset: str, copy: CopyStatus) -> str:
     serving = " Its last good version is still served." if copy.served else " It is not searchable."
     reason = (copy.reason or "").rstrip(".")
     if copy.state == "skipped":
         return f"It is skipped: {reason}."
     if copy.hold:
         change = "Its removal" if copy.state == "missing" else "Its new text"
-        return f"{change} is held at the brake until `kh approve {copy.source}`.{serving}"
+        command = brake.approval_command(hub, SourceRef(dataset, copy.source))
+        return f"{change} is held at the brake until `{command}`.{serving}"
     if copy.state == "missing":
         found = f"found no text in it ({reason})" if reason and not copy.failed_stage else "did not find it"
         return f"The last listing {found}, and a second one without it removes it.{serving}"

@@ -32,7 +32,7 @@ def suggest(hub: Hub, doc: str | int, dataset: str | None, k: int, min_similarit
     dataset, (record,) = find_records(hub, [doc], dataset)
     template = sql.templates.first(hub.knowledge, dataset=dataset, workspace=None, record=record)
     if template is None:
-        raise UsageError(f"{doc} is no form template that can be used: `kh explain {doc}` says what it is.")
+        raise UsageError(f"{doc} is no form template that can be used: `kh explain record:{record}` says what it is.")
     with Library(hub.home) as library:
         for field in template.fields:
             question = Question(field["question"][:MAX_QUERY_CHARACTERS], k=k, min_similarity=min_similarity)

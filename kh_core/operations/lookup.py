@@ -2,15 +2,19 @@
 
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from kh_core.base import naming
 from kh_core.base.errors import HubError, UsageError
+from kh_core.base.naming import Doc
 from kh_core.base.urls import normalise
 from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources.files import FolderSource
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
+from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge.corpus import KeyMatch
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources import source_status
@@ -31,13 +35,46 @@ class Found:
     """The mark of a URL that a crawl has reached, and that is no document."""
 
 
-def find(hub: Hub, text: str, dataset: str | None = None, deleted_too: bool = False) -> Found:
-    if text.isascii() and text.isdigit():
-        row = sql.record.first(hub.knowledge, id=int(text)) if len(text) < 19 else None
-        if row and dataset in (None, row.dataset):
-            return Found(row.dataset, row.id)
-        raise NotFound(f"There is no record {text}: `kh documents` lists them.")
+def find(hub: Hub, doc: Doc, dataset: str | None = None, deleted_too: bool = False) -> Found:
+    """The document that a name means. Digits that are one document's number and another's key are refused."""
+    number, key = naming.read(doc)
+    row = sql.record.first(hub.knowledge, id=number) if number is not None and abs(number) < 2**63 else None
+    numbered = Found(row.dataset, row.id) if row and dataset in (None, row.dataset) else None
+    if key is not None and (number is None or _is_key(hub, key, dataset)):
+        if numbered and not _has_key(hub, numbered, key, dataset):
+            raise UsageError(
+                f"{key} is both a record's number and a document's key, so say which: "
+                f"{naming.in_command(number)} or {naming.in_command(None, key)}."
+            )
+        return numbered or _find_key(hub, key, dataset, deleted_too)
+    if numbered is None:
+        raise NotFound(f"There is no record {number}: `kh documents` lists them.")
+    return numbered
 
+
+def _is_key(hub: Hub, key: str, dataset: str | None) -> bool:
+    """One that was deleted or withdrawn counts too, or a command that is run twice would turn to another document."""
+    try:
+        _find_key(hub, key, dataset, deleted_too=True)
+    except NotFound:
+        return is_withdrawn(hub, key, dataset)
+    except UsageError:  # it is the key of several
+        pass
+    return True
+
+
+def _has_key(hub: Hub, found: Found, key: str, dataset: str | None) -> bool:
+    """Whether the key means this record and no other."""
+    with suppress(NotFound, UsageError):
+        return _find_key(hub, key, dataset, deleted_too=True).record == found.record
+    return False
+
+
+def is_withdrawn(hub: Hub, key: str, dataset: str | None) -> bool:
+    return bool(sources_sql.blocked.all(hub.knowledge, marks=marks_meant(hub, key, dataset)))
+
+
+def _find_key(hub: Hub, text: str, dataset: str | None, deleted_too: bool) -> Found:
     rows = [
         row
         for source, key in keys_meant(hub, text)
@@ -51,7 +88,7 @@ def find(hub: Hub, text: str, dataset: str | None = None, deleted_too: bool = Fa
     if not rows:
         raise NotFound(f"No document has the key {text}: `kh documents` lists them, and `kh explain` may say why.")
     if len({(row.dataset, row.record_id) for row in rows}) > 1 and any(row.id for row in rows):
-        raise UsageError(f"{text} could be any of these, so give the number: {_candidates(rows)}.")
+        raise UsageError(f"{text} could be any of these, so say which: {_candidates(rows)}.")
     return Found(rows[0].dataset, rows[0].record_id, rows[0].id)
 
 
@@ -62,20 +99,25 @@ def find_copy(hub: Hub, record: int, source: str, key: str, allowed: Iterable[st
     raise NotFound("That document has just been moved or deleted: try again.")
 
 
-def find_records(hub: Hub, docs: Iterable[str | int], dataset: str | None = None) -> tuple[str, list[int]]:
+def find_records(hub: Hub, docs: Iterable[Doc], dataset: str | None = None) -> tuple[str, list[int]]:
     """Their dataset and their numbers. Each is looked for in the dataset of the first."""
     numbers = []
     for doc in docs:
-        found = find(hub, str(doc), dataset)
+        found = find(hub, doc, dataset)
         if found.record is None:
-            raise UsageError(f"{doc} is no record of the corpus: `kh explain {doc}` says why.")
+            explain = f"kh explain {naming.in_command(None, naming.read(doc).key or '')}"
+            raise UsageError(f"{doc} is no record of the corpus: `{explain}` says why.")
         dataset = found.dataset
         numbers.append(found.record)
     return hub.choose_dataset(dataset), numbers
 
 
 def _candidates(rows: list[KeyMatch]) -> str:
-    return ", ".join(dict.fromkeys(f"{row.record_id or 'skipped'} (in {row.dataset}/{row.source})" for row in rows))
+    def named(row: KeyMatch) -> str:
+        name = naming.in_command(row.record_id) if row.record_id else "a skipped file"
+        return f"{name} (in {row.dataset}/{row.source})"
+
+    return ", ".join(dict.fromkeys(map(named, rows)))
 
 
 def keys_meant(hub: Hub, text: str) -> list[tuple[SourceRef | None, str]]:

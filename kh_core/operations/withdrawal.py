@@ -69,7 +69,7 @@ def withdraw(
     purge.urgently(knowledge, dataset, erase)
     if not receipt:
         raise UsageError(
-            f"Record {record} has nothing of its own left to withdraw: `kh explain {record}` says why."
+            f"Record {record} has nothing of its own left to withdraw: `kh explain record:{record}` says why."
             if record
             else "Only the name of a skipped file is stored, so leave out --allow-replacement."
         )

@@ -62,6 +62,12 @@ def describe(plan: HeldPlan) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in parts.items() if count) + f" (plan {plan.digest})"
 
 
+def approval_command(hub: Hub, ref: SourceRef) -> str:
+    """It names the dataset where another has a source of the same name."""
+    is_unique = sum(other.name == ref.name for other in hub.sources()) == 1
+    return f"kh approve {ref.name if is_unique else ref}"
+
+
 def approve(hub: Hub, ref: SourceRef, digest: str | None = None) -> HeldPlan:
     """Approves the documents that are held now, each for the change that it is held for, and nothing later."""
     with corpus_lock(hub.knowledge, ref.dataset):

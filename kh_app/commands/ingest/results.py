@@ -17,7 +17,7 @@ def attention(result: Synced) -> str | None:
     if result.error:
         return f"{result.source}: {result.error}"
     if result.state == "held":
-        return f"{result.source} is held at the brake: undo the change, or run `kh approve {result.source}`."
+        return f"{result.source} is held at the brake: undo the change, or run `kh approve {result.ref}`."
     if result.failed:
         return (
             f"{result.source}: {result.failed:,} of its documents failed, and `kh documents --state failed` says why."
@@ -65,7 +65,7 @@ def conclude(hub: Hub, results: list[Synced]) -> int:
         if ref in held:
             tell(
                 f"{ref.name} is held at the brake: {brake.describe(held[ref])}. The old content keeps serving. "
-                f"Undo the change, or run `kh approve {ref.name}`."
+                f"Undo the change, or run `{brake.approval_command(hub, ref)}`."
             )
     if any(result.pending and result.state == "succeeded" for result in results):
         for fault in faults.current(hub):
