@@ -217,3 +217,31 @@ def test_a_missing_document_still_loses_what_the_settings_take_away(policies):
     policies.save()
     policies.synchronise()
     assert (finds(policies, "bids", "tender"), policies.found("tender")) == ([], ["bids/tender.md"])
+
+
+def test_a_text_that_only_shares_a_template_with_a_restricted_one_does_not_wait(policies):
+    def write(key, word, stamp=""):
+        policies.write(key, f"{stamp}{word} {prose(word, 3)} {prose('letterhead', 200)}")
+
+    write("policies/pay/letter.md", "raise")
+    write("policies/notice.md", "parking")
+    policies.synchronise()
+    write("policies/menu.md", "canteen")
+    write("policies/copy.md", "raise", "Draft\n\n")
+    policies.synchronise()
+    assert finds(policies, "sales", "raise canteen") == ["policies/menu.md"]
+
+
+def test_a_restore_or_a_reingest_releases_no_waiting_text(embedded_hub):
+    hub = embedded_hub
+    hub.write(MAP_FILE, MAP)
+    for name, word in PAY.items():
+        hub.write(f"policies/pay/{name}.md", note(word))
+    hub.synchronise()
+    move(hub, "policies/pay/bands.md", "policies/bands.md", "Draft\n\n")
+    hub.synchronise()
+    hub.kh("backup")
+    move(hub, "policies/pay/extras.md", "policies/extras.md")
+    for command in (["ingest"], ["restore", "--yes"], ["ingest"], ["reingest", "--now"]):
+        hub.kh(*command, status=0 if "restore" in command else 3)
+        assert finds(hub, "sales", SECRETS) == []

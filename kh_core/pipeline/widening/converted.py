@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 from psycopg.types.json import Jsonb
 
@@ -16,7 +17,8 @@ from kh_core.runs.run import Run
 from kh_core.sources.former_names import FormerNames
 from kh_core.sources.kinds import open_reader
 
-_CANDIDATES = 16
+_CANDIDATES, _BYSTANDERS = 16, 10
+_LEAST_SHARE = 0.25
 _MOST_SHARERS = 64
 """A hash that more texts have is their template's."""
 
@@ -33,18 +35,18 @@ def hold_changed_copies(run: Run) -> None:
         return
     with open_reader(hub, ref) as reader:
         by_input = places_by_input(hub, ref.dataset, {ref.name, *FormerNames(reader).sources})
-    guarded, restricted = frozenset[str]().union(*holds.narrower.values()), defaultdict[int, list[Place]](list)
+    guarded = frozenset[str]().union(*set(holds.narrower.values()))
+    restricted, unrestricted = defaultdict[int, list[Place]](list), set[int]()
     latest = max(exposed, key=lambda file: (file.arrived_at is None, file.arrived_at))
-    for places in by_input.values():
-        for place in places:
-            if (
-                place.conversion_id
-                and _came_first(place, latest)
-                and marked.prefix_of(place.key, place.prefix) in guarded
-            ):
+    for place in chain.from_iterable(by_input.values()):
+        if place.conversion_id and _came_first(place, latest):
+            if marked.prefix_of(place.key, place.prefix) in guarded:
                 restricted[place.conversion_id].append(place)
+            elif place.key:
+                unrestricted.add(place.conversion_id)
+    bystanders = sorted(unrestricted.difference(restricted, (file.conversion_id for file in files)))[-_BYSTANDERS:]
     originals = defaultdict[str, list[Place]](list)
-    for file, conversion in _copies(run, exposed, restricted) if restricted else ():
+    for file, conversion in _copies(run, exposed, restricted, bystanders) if restricted else ():
         originals[file.key] += [place for place in restricted[conversion] if _came_first(place, file)]
 
     def origins(file: File) -> tuple[set[str], set[str]]:
@@ -62,24 +64,32 @@ def _came_first(place: Place, file: File) -> bool:
     return place.arrived_at is None or file.arrived_at is None or place.arrived_at < file.arrived_at
 
 
-def _copies(run: Run, files: Sequence[File], restricted: dict[int, list[Place]]) -> Iterator[tuple[File, int]]:
-    """Each file with each restricted text that it holds. Only those with its name or some of its words are read."""
+def _copies(
+    run: Run, files: Sequence[File], restricted: dict[int, list[Place]], bystanders: Sequence[int]
+) -> Iterator[tuple[File, int]]:
+    """Each file with each restricted text that it holds. A text is read only if the file has much of its sketch."""
     by_hash, by_name = defaultdict[int, list[int]](list), defaultdict[str, list[int]](list)
     keys = {number: next((place.key for place in places if place.key), "") for number, places in restricted.items()}
-    for number, sketch in _sketches(run, restricted).items():
+    sketches, templates = _sketches(run, restricted), list(texts_of(run, bystanders))
+    for number, sketch in sketches.items():
         by_name[name_of(keys[number])].append(number)
         for value in sketch:
             by_hash[value].append(number)
     for file, markdown in zip(files, texts_of(run, [file.conversion_id or 0 for file in files]), strict=True):
-        sharers = (by_hash[value] for value in shingles_of(markdown) & by_hash.keys())
+        shingles = shingles_of(markdown)
+        sharers = (by_hash[value] for value in shingles & by_hash.keys())
         votes = Counter(number for numbers in sharers if len(numbers) <= _MOST_SHARERS for number in numbers)
-        candidates = [*dict(votes.most_common(_CANDIDATES)), *by_name[name_of(file.key)][:_CANDIDATES]]
-        candidates, texts = list(dict.fromkeys(candidates)), DepartedTexts()
+        named = dict.fromkeys([*dict(votes.most_common(_CANDIDATES)), *by_name[name_of(file.key)][:_CANDIDATES]])
+        candidates = [n for n in named if len(shingles.intersection(sketches[n])) >= _LEAST_SHARE * len(sketches[n])]
+        if not candidates:
+            continue
+        texts = DepartedTexts()
         for number, text in zip(candidates, texts_of(run, candidates), strict=True):
             texts.add(number, keys[number], text)
-        if candidates:
-            matches = texts.matches(file.key, markdown)
-            yield from ((file, match.departed) for match in matches if match.is_same_document or match.is_contained)
+        for text in templates:
+            texts.add_bystander(text)
+        matches = texts.matches(file.key, markdown)
+        yield from ((file, match.departed) for match in matches if match.is_same_document or match.is_contained)
 
 
 def _sketches(run: Run, conversions: Collection[int]) -> dict[int, list[int]]:
