@@ -10,6 +10,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp
 
+from kh_app.server.agents.protocol import build_server
 from kh_app.server.docs import add_docs
 from kh_app.server.gate import GRANT, Bearers, Gate
 from kh_app.server.messages import (
@@ -37,7 +38,6 @@ from kh_app.server.messages import (
 from kh_app.server.metrics import add_metrics
 from kh_app.server.reader import NoDocument, Reader
 from kh_app.server.tokens import Forbidden, Grant
-from kh_app.server.tools import build_tools
 from kh_app.server.write_routes import refused, write_routes
 from kh_app.server.writer import Writer
 from kh_core.base.errors import HubError, UsageError
@@ -52,7 +52,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 
 def build_api(reader: Reader, writer: Writer, access: Bearers | Grant) -> FastAPI:
-    tools = build_tools(reader, lambda request: request.scope[GRANT])
+    tools = build_server(reader, lambda request: request.scope[GRANT])
     mcp = tools.streamable_http_app(
         stateless_http=True,  # so no session outlives its token, and any replica can answer
         json_response=True,

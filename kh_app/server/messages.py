@@ -221,10 +221,6 @@ class Record(BaseModel):
     superseded_by: int | None
 
 
-class DocumentPart(Record):
-    next_offset: int | None = Field(description="Where the rest of the Markdown starts, if there is more.")
-
-
 class Heading(_FromRow):
     section: str = Field(description="Pass it to read this section alone.")
     level: int
@@ -306,6 +302,7 @@ class EntityList(BaseModel):
 class DocumentList(BaseModel):
     documents: list[ListedDocument] = Field(description="One for each copy.")
     next: int | None = Field(description="Pass it as `after` for the next page. Null on the last.")
+    notice: str | None = Field(description="Names a workspace, source or field that no document has.")
 
 
 class ChangeList(_FromRow):

@@ -109,11 +109,26 @@ class Reader:
 
     async def documents(self, grant: Grant, asked: Listing) -> DocumentList:
         options, dataset = cast(ListOptions, asked.options(ListOptions)), grant.dataset(asked.dataset)
-        found = await self._threads.call(
-            lambda: self._library.documents(options, dataset, grant.workspaces, asked.after, asked.limit)
-        )
-        following = found[-1].cursor if len(found) == asked.limit else None
-        return DocumentList.model_validate({"documents": found, "next": following})
+
+        def read() -> DocumentList:
+            found = self._library.documents(options, dataset, grant.workspaces, asked.after, asked.limit)
+            following = found[-1].cursor if len(found) == asked.limit else None
+            notice = self._library.unknown_names(options, found, dataset, grant.workspaces)
+            return DocumentList.model_validate({"documents": found, "next": following, "notice": notice})
+
+        return await self._threads.call(read)
+
+    async def features(self, grant: Grant) -> set[str]:
+        """What the caller can use in any of its datasets."""
+
+        def read() -> set[str]:
+            found: set[str] = set()
+            for dataset in grant.datasets or self._datasets:
+                with suppress(UsageError):  # it has yet to be ingested
+                    found.update(self._library.features(dataset, grant.workspaces))
+            return found
+
+        return await self._threads.call(read)
 
     async def changes(self, grant: Grant, asked: Catchup) -> ChangeList:
         dataset = grant.dataset(asked.dataset)

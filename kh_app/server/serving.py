@@ -8,13 +8,13 @@ import uvicorn
 from mcp.server.stdio import stdio_server
 
 from kh_app.commands.output import tell
+from kh_app.server.agents.protocol import build_server
 from kh_app.server.api import MAX_BODY_BYTES, build_api
 from kh_app.server.gate import AccessLog, Bearers
 from kh_app.server.loopback import is_loopback, listen
 from kh_app.server.reader import Reader
 from kh_app.server.running import run_until_stopped
 from kh_app.server.tokens import VARIABLE, Grant
-from kh_app.server.tools import build_tools
 from kh_app.server.writer import Writer
 from kh_core.base.errors import UsageError
 from kh_core.hub.home import folder_of
@@ -46,7 +46,7 @@ def over_http(access: Bearers | Grant, host: str, port: int, threads: int, acces
 
 
 def over_stdio(grant: Grant, threads: int) -> None:
-    server = build_tools(_warm_reader(threads, grant.datasets), lambda _: grant)
+    server = build_server(_warm_reader(threads, grant.datasets), lambda _: grant)
 
     async def serve() -> None:
         async with stdio_server() as (incoming, outgoing):

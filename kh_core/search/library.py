@@ -1,6 +1,6 @@
 """The corpus as a reader sees it, through the reader role's functions and nothing else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,7 @@ __all__ = ["Answer", "Filters", "Heading", "Hit", "Library", "Metrics", "NotRead
 Result = TypeVar("Result")
 Access = dict[str, object]
 """The `head` and `allowed` that each of the reader's functions takes."""
+Shown = Hit | ListedDocument | AnswerHit
 Metrics = tuple[list[metrics_sql.LaneFigures], list[runs_sql.LaneRuns]]
 _PATIENCE_SECONDS = 5.0
 
@@ -141,7 +142,8 @@ class Library:
             mode, embedding, notices = self._embedded(text, question.options["mode"], head)
             asked = as_parameters(question.options) | {"query": text, "embedding": embedding, "mode": mode}
             found = answers_sql.search.all(self._knowledge, **asked, **_access(head, allowed))
-            return PromotedAnswers(found, " ".join(notices) or None)
+            unknown = self._unknown_names(question.options, found, _access(head, allowed))
+            return PromotedAnswers(found, " ".join(filter(None, [unknown, *notices])) or None)
 
         return self._read(dataset, ask, head)
 
@@ -202,6 +204,16 @@ class Library:
         asked = as_parameters({**defaults(ListOptions), **options})
         return self._list(sql.list_documents, dataset, allowed, after=after, limit=limit, **asked)
 
+    def unknown_names(
+        self, filters: Filters, shown: Sequence[Shown], dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> str | None:
+        """Says which of the filters' workspaces, sources and fields no document has, with the nearest that one has."""
+        return self.call(lambda _, access: self._unknown_names(filters, shown, access), dataset, allowed)
+
+    def features(self, dataset: str | None = None, allowed: Sequence[str] | None = None) -> list[str]:
+        """Lists which of `classifications`, `entity_mentions` and `answers` a reader can use."""
+        return self._list(sql.features, dataset, allowed)
+
     def changes(
         self,
         since: str | None = None,
@@ -238,6 +250,17 @@ class Library:
     ) -> list[Result]:
         return self.call(lambda knowledge, access: query.all(knowledge, **parameters, **access), dataset, allowed)
 
+    def _unknown_names(self, options: Mapping[str, Any], shown: Sequence[Shown], access: Access) -> str | None:
+        """What was found usually shows that every name is known, and then nothing need be asked."""
+        seen = {
+            "workspaces": {name for each in shown for name in each.workspaces},
+            "sources": {each.source for each in shown},
+            "where": {name for each in shown for name in getattr(each, "metadata", ())},
+        }
+        if all(names.issuperset(options.get(option) or ()) for option, names in seen.items()):
+            return None
+        return sql.unknown_names.first(self._knowledge, **as_parameters(options), **access)
+
     def _embedded(self, text: str, mode: Mode, head: Head) -> tuple[Mode, str | None, list[str]]:
         """The mode to search in, the query's vector, and a notice if a hybrid search must do without one."""
         try:
@@ -266,7 +289,8 @@ class Library:
             citations = [hit.citation for hit in hits]
             contexts = sql.contexts.one(self._knowledge, citations=citations, context=context, **access)
             hits = [hit._replace(context=each) for hit, each in zip(hits, contexts, strict=True)]
-        return Answer(hits, " ".join(notices) or None)
+        unknown = self._unknown_names(query.options, hits, access)
+        return Answer(hits, " ".join(filter(None, [unknown, *notices])) or None)
 
     def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""

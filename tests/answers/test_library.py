@@ -211,6 +211,7 @@ def test_a_token_finds_only_its_own_workspaces_answers_over_http_and_mcp(hub, mo
             httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as carrier,
             Client(streamable_http_client(f"{url}/mcp", http_client=carrier)) as client,
         ):
+            assert "search_answers" in [tool.name for tool in (await client.list_tools()).tools]
             return (await client.call_tool("search_answers", {"query": PARK})).structured_content
 
     with running_server(hub) as server:
@@ -221,7 +222,8 @@ def test_a_token_finds_only_its_own_workspaces_answers_over_http_and_mcp(hub, mo
         found = search().json()
         assert [(hit["answer"], hit["workspaces"]) for hit in found["answers"]] == [("In the street.", ["sales"])]
         assert server.http.get("/answers/search", params={"query": PARK}, headers=headers).json() == found
-        assert asyncio.run(over_mcp(server.url)) == found
+        filled = [{name: value for name, value in each.items() if value is not None} for each in found["answers"]]
+        assert asyncio.run(over_mcp(server.url)) == found | {"answers": filled}
         assert search(workspaces=["board"]).json()["answers"] == []
         assert search(k=201).status_code == search(workspace="sales").status_code == 422
         assert server.http.get("/answers/search?query=park").status_code == 401

@@ -17,7 +17,7 @@ TOKENS = [
     {"name": "sales", "token": SALES, "workspaces": ["sales"], "datasets": ["default"]},
     {"token": OTHER, "datasets": ["other"]},
 ]
-LISTS = ["list_documents", "list_entities", "list_fields", "list_sources", "list_workspaces"]
+LISTS = ["list_documents", "list_fields", "list_sources", "list_workspaces"]
 JSON = {"Content-Type": "application/json"}
 
 
@@ -39,11 +39,12 @@ async def reads_as_sales(client, hidden):
     tools = (await client.list_tools()).tools
     assert sorted(tool.name for tool in tools) == [
         "get_document",
+        "get_outline",
         *LISTS,
         "resolve_citation",
         "search",
-        "search_answers",
     ]
+    assert not {"content_type", "primary_domain"} & {name for tool in tools for name in tool.input_schema["properties"]}
     assert all(tool.annotations.read_only_hint for tool in tools)
     assert keys(await call("search", query="walrus")) == ["plan.md", "prices.md"]
     assert keys(await call("search", query="walrus", workspaces=["board"])) == []
@@ -53,7 +54,24 @@ async def reads_as_sales(client, hidden):
     assert document["markdown"].startswith("Prices")
     assert document["next_offset"] is None
     assert (await call("resolve_citation", citation=hit["citation"]))["text"] == hit["text"]
-    assert "no such document" in await call("get_document", id=hidden["id"])
+    assert hit.keys() == {"citation", "id", "key", "date", "headings", "section", "text"}
+    (detailed,) = (await call("search", query="walrus", ids=[hit["id"], hidden["id"]], details=True))["hits"]
+    assert detailed.keys() - hit.keys() == {
+        "source",
+        "title",
+        "score",
+        "similarity",
+        "extraction_method",
+        "metadata",
+        "workspaces",
+    }
+    (heading,) = (await call("get_outline", id=hit["id"]))["outline"]
+    assert heading == {"section": hit["section"], "level": 1, "title": "Prices", "characters": len(hit["text"])}
+    assert (await call("get_document", id=hit["id"], section=1))["markdown"] == hit["text"]
+    for tool, part in (("get_document", {}), ("get_document", {"section": "9"}), ("get_outline", {})):
+        assert "no such document" in await call(tool, id=hidden["id"], **part)
+    for tool, query in (("search", {"query": "walrus"}), ("list_documents", {})):
+        assert 'source "minutes". The nearest is "docs"' in (await call(tool, sources=["minutes"], **query))["notice"]
     assert (await call("resolve_citation", citation=hidden["citation"]))["status"] == "gone"
     assert "only these datasets" in await call("search", query="walrus", dataset="other")
     assert "200" in await call("search", query="walrus", k=201)
@@ -87,6 +105,7 @@ def test_a_tokens_limits_hold_for_every_call_over_http_and_mcp(divided_hub):
     with running_server(hub, "--access-log", env=environment) as server:
         http = server.http
         calls = ["/search?query=walrus", f"/documents/{hidden['id']}", f"/citations/{hidden['citation']}"]
+        calls += [f"/documents/{hidden['id']}/outline", f"/documents/{hidden['id']}?section=1"]
         lists = ["/sources", "/workspaces", "/fields", "/documents"]
         for call in lists:
             assert "hushed" not in (seen := http.get(call, headers=bearer(SALES)).text)
@@ -103,7 +122,8 @@ def test_a_tokens_limits_hold_for_every_call_over_http_and_mcp(divided_hub):
         assert http.get("/health").json() == {"status": "ok"}
         assert http.get("/openapi.json").json()["security"] == [{"token": []}]
 
-        found, document, resolved = (http.get(call, headers=bearer(SALES)) for call in calls)
+        found, document, resolved, *parts = (http.get(call, headers=bearer(SALES)) for call in calls)
+        assert [part.text for part in parts] == [document.text] * 2
         assert keys(found.json()) == ["plan.md", "prices.md"]
         assert (document.status_code, document.text) == (404, http.get("/documents/999", headers=bearer(SALES)).text)
         assert resolved.json() == {"status": "gone"}

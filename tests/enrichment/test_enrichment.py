@@ -244,6 +244,7 @@ def test_readers_see_filter_by_and_list_the_labels_and_entities_of_their_own_wor
     hub.save()
     hub.synchronise()
     cursor = library.changes().cursor
+    assert library.features() == ["classifications", "entity_mentions"]
     enrich(hub)
     assert library.changes(cursor).changed == sorted(hub.ids().values())
 

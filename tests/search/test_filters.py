@@ -8,6 +8,7 @@ from kh_core.base.errors import UsageError
 from kh_core.search.library import Filters, Query
 from tests.support.hub import prose
 
+NONE = "No document that you may see has the"
 LONG = prose("long", 900)
 FRONT_MATTER = {
     "net/a.md": "product: router\nversion: 2\ntags: [home, wifi]\nreviewed: 2026-03-01\nby: {team: ops}\ndraft: true",
@@ -148,6 +149,29 @@ def test_a_limited_reader_filters_on_and_lists_only_its_own_copies(hub, library)
     assert [each(allowed=["sales"]) for each in lists] == [[("docs", 1)], [("sales", 1)], []]
     assert [len(each()) for each in lists] == [2, 2, 1]
     assert [each(allowed=[]) for each in lists] == [[], [], []]
+
+
+def test_an_unknown_name_gets_a_notice_with_the_nearest_one_that_the_reader_may_see(divided_hub, library):
+    hub = divided_hub
+    hub.sql("""update source_documents set metadata = '{"deal": {"size": 1}}' where source = 'minutes'""")
+
+    def notice(allowed=None, **options):
+        return library.search(Query("walrus", mode="keyword", **options), allowed=allowed).notice
+
+    assert notice(workspaces=["sales", "borad"]) == f'{NONE} workspace "borad". The nearest is "board".'
+    assert notice(sources=["Minute"]) == f'{NONE} source "Minute". The nearest is "minutes".'
+    assert notice(where={"deal_size": {"not": 2}}) == f'{NONE} field "deal_size". The nearest is "deal.size".'
+    assert notice(workspaces=["board"], sources=["docs"], where={"deal.size": 5}) is None
+    for options, hidden, absent in [
+        (lambda name: {"workspaces": [name]}, "board", "boars"),
+        (lambda name: {"sources": [name]}, "minutes", "minuets"),
+        (lambda name: {"where": {name: 1}}, "deal.size", "deal.side"),
+    ]:
+        assert notice(["sales"], **options(hidden)).replace(hidden, absent) == notice(["sales"], **options(absent))
+        assert hidden not in notice(["sales"], **options(absent))
+    assert notice([], sources=["docs"]) == f'{NONE} source "docs".'
+    assert 'nearest is "sales"' in hub.kh("search", "walrus", "--workspace", "sale").err
+    assert 'nearest is "sales"' in hub.kh("answers", "search", "walrus", "--workspace", "sale").err
 
 
 def test_a_server_that_is_rebuilt_from_the_archive_has_its_fields_and_names_again(described, night):

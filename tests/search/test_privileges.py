@@ -27,7 +27,15 @@ FUNCTIONS = f"""
     where {OURS} and not exists (
         select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')
 """
-LISTS = ["list_documents", "list_entities", "list_fields", "list_sources", "list_workspaces"]
+LISTS = [
+    "list_documents",
+    "list_entities",
+    "list_fields",
+    "list_sources",
+    "list_workspaces",
+    "features",
+    "unknown_names",
+]
 COPYING = ["changes", "export_chunks", "export_records"]
 READING = ["contexts", "get_document", "outline", "resolve_citation"]
 CALLABLE = {

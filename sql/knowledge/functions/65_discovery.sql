@@ -122,3 +122,78 @@ begin
     using generation, within, allowed, coalesce(after, 0), k, left_out(generation, within, filters),
           chosen_records(generation.dataset, filters, null);
 end $$;
+
+-- How alike two names look, from 0 to 1: the share of letters and of pairs of letters that they have in common.
+create or replace function likeness(one text, other text) returns real
+language sql immutable as $$
+    select count(*) filter (where sides = 2) / count(*)::real
+    from (select count(distinct side) as sides
+          from unnest(array[one, other]) with ordinality as given (name, side),
+               concat(' ', lower(left(name, 100)), ' ') as padded,
+               generate_series(1, length(padded) - 1) as place, generate_series(1, 2) as size
+          group by substr(padded, place, size)) as pieces
+$$;
+
+-- Names each workspace, source and field of some filters that the reader has no document for, with the nearest one that
+-- it has. Null if all are known. What is out of bounds reads the same as what does not exist.
+create or replace function unknown_names(
+    head jsonb, workspaces text[] default null, filters jsonb default '{}', allowed text[] default null
+) returns text
+language plpgsql stable security definer set search_path from current set jit = off
+set plan_cache_mode = force_custom_plan as $$
+declare
+    served generations := readable_generation(head);
+    most_named constant integer := 5;
+    kind text;
+    asked text;
+    known text[];
+    notices text[] := '{}';
+begin
+    filters := checked_filters(filters, null, null, null);
+    for kind, asked in
+        select 'workspace', unnest(workspaces)
+        union select 'source', jsonb_path_query(filters, '$.sources[*]') #>> '{}'
+        union select 'field', jsonb_object_keys(filters -> 'where')
+        order by 1 desc, 2 limit 100
+    loop
+        if kind = 'workspace' then
+            continue when (allowed is null or asked = any(allowed)) and exists (
+                select from content_item_workspaces w join publications p using (record_id)
+                where w.dataset = served.dataset and w.workspace = asked and p.generation = served.number
+                  and record_id <> all((select hidden_records(served))::bigint[]));
+            known := array(select name from list_workspaces(head, allowed));
+        elsif kind = 'source' then
+            continue when exists (select from readable_copies(served, allowed) where source = asked);
+            known := array(select name from list_sources(head, allowed));
+        else
+            continue when exists (select from readable_copies(served, allowed) as d
+                                  join field_values f on f.document_id = d.id where field = asked);
+            known := array(select distinct field from readable_copies(served, allowed) as d
+                           join field_values f on f.document_id = d.id);
+        end if;
+        notices := notices || (format('No document that you may see has the %s "%s".', kind, left(asked, 200)) || coalesce(
+            (select format(' The nearest is "%s".', name) from unnest(known) as name order by likeness(name, asked) desc, name limit 1),
+            ''));
+        exit when cardinality(notices) = most_named;
+    end loop;
+    return nullif(array_to_string(notices, ' '), '');
+end $$;
+
+-- Which of the optional things a reader can use: `classifications`, `entity_mentions` and promoted `answers`.
+create or replace function features(head jsonb, allowed text[] default null) returns text[]
+language plpgsql stable security definer set search_path from current set jit = off
+set plan_cache_mode = force_custom_plan as $$
+declare
+    generation generations := readable_generation(head);
+begin
+    return array(
+        select name
+        from (values ('classifications', exists (select from readable_copies(generation, allowed)
+                                                 join classifications using (record_id))),
+                     ('entity_mentions', exists (select from readable_copies(generation, allowed)
+                                                 join entity_mentions using (record_id))),
+                     ('answers', exists (select from pair_standings s where s.state = 'promoted'
+                                           and (visible_record(generation, s.record_id, allowed)).record_id is not null))
+             ) as feature (name, is_held)
+        where is_held or head -> 'enrichment' ? name);
+end $$;

@@ -35,3 +35,9 @@ select kh.outline(%(head)s, %(id)s::bigint, %(allowed)s::text[])
 
 -- name: contexts
 select kh.contexts(%(head)s, %(citations)s::text[], %(context)s::text, %(allowed)s::text[])
+
+-- name: unknown_names
+select kh.unknown_names(%(head)s, %(workspaces)s::text[], %(filters)s::jsonb, %(allowed)s::text[])
+
+-- name: features
+select unnest(kh.features(%(head)s, %(allowed)s::text[]))

@@ -10,11 +10,14 @@ begin
                'generation', g.number,
                'fingerprint', g.fingerprint,
                'recipe', g.recipe,
-               'search', (select content #> array['datasets', g.dataset, 'search'] from catalog_versions
-                          order by number desc limit 1),
+               'search', written -> 'search',
+               'enrichment', case when jsonb_typeof(written -> 'enrichment') = 'object' then coalesce(
+                   written #> '{enrichment,tasks}', '["classifications", "q_a_extractions", "entity_mentions"]') end,
                'withdrawals', (select coalesce(max(number), 0) from withdrawals)))
     into heads
     from generations g
+    left join lateral (select content #> array['datasets', g.dataset] from catalog_versions order by number desc limit 1)
+        as latest (written) on true
     where g.state = 'active' and coalesce(g.dataset = coalesce(head.dataset, (
               select d.dataset from generations d where d.state = 'active' and d.dataset = 'default')), true);
 

@@ -1,0 +1,1 @@
+"""What agents are served over MCP."""

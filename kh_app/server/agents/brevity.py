@@ -1,0 +1,52 @@
+"""Shortens what MCP sends, since an agent pays for every character that it reads."""
+
+from typing import Any
+
+from kh_app.server.messages import Search
+
+Json = dict[str, Any]
+_FOR_PROGRAMS = {"score", "similarity", "extraction_method", "classification", "entities"}
+_FILTERABLE = {"source", "workspaces", "metadata"}
+
+
+def without_empty(reply: Json) -> Json:
+    """Leaves out the empty fields of a reply's entries. A document's own metadata stays as it is."""
+
+    def entry(fields: Json) -> Json:
+        return {name: value for name, value in fields.items() if value or type(value) in (int, float)}
+
+    return {
+        name: [entry(each) if isinstance(each, dict) else each for each in value] if isinstance(value, list) else value
+        for name, value in reply.items()
+    }
+
+
+def brief_hit(hit: Json, asked: Search) -> Json:
+    """Keeps what it takes to read, cite and read on from a passage, and whatever the search itself was about."""
+    given = {name for name, value in asked if value is not None}
+    unasked = _FOR_PROGRAMS | _FILTERABLE
+    if given & {"sources", "workspaces", "where"}:
+        unasked -= _FILTERABLE
+    if given & {"content_type", "primary_domain", "primary_subtopic"}:
+        unasked -= {"classification"}
+    if "min_similarity" in given:
+        unasked -= {"similarity"}
+    if hit["title"] in hit["headings"][:1]:
+        unasked |= {"title"}
+    if hit["url"] == hit["key"]:
+        unasked |= {"url"}
+    if hit["undated"] and not given & {"since", "until"} and dict(asked).get("order") != "newest":
+        unasked |= {"date", "undated"}
+    return {name: value for name, value in hit.items() if name not in unasked}
+
+
+def plain_schema(schema: Any, entries_are_optional: bool = False) -> Any:
+    """Drops the titles that only repeat a name. In a reply's schema, an entry may lack any field."""
+    if isinstance(schema, list):
+        return [plain_schema(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if entries_are_optional:
+        for entry in schema.get("$defs", {}).values():
+            entry.pop("required", None)
+    return {name: plain_schema(value) for name, value in schema.items() if name != "title" or isinstance(value, dict)}
