@@ -18,7 +18,7 @@ PATIENCE_SECONDS: dict[Role, float] = {"owner": 600, "worker": 600, "reader": 8}
 # One for a thread's other server, and one for Dagster, which waits only a few seconds.
 _LEFT_FREE = 2
 # libpq gives no error code for a failed connection, only text.
-_FULL = ("too many clients", "too many connections", "remaining connection slots")
+_FULL = ("too many clients", "too many connections", "remaining connection slots", "max_client_conn", "max clients")
 
 
 class _Full(Exception):

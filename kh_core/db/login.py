@@ -31,11 +31,6 @@ class Login:
     def replacing(self, **parameters: str) -> "Login":
         return Login(self.parameters | parameters)
 
-    def setting(self, name: str, value: str) -> "Login":
-        """Return this login with a setting that applies from the start. It costs no round trip, and survives RESET."""
-        escaped = value.replace("\\", "\\\\").replace(" ", "\\ ")
-        return self.replacing(options=f"{self.parameters.get('options', '')} -c{name}={escaped}".lstrip())
-
     def connect(self) -> psycopg.Connection[Any]:
         conninfo = make_conninfo("", **(DEFAULTS | self.parameters))
         return psycopg.connect(conninfo, autocommit=True, row_factory=namedtuple_row)

@@ -10,6 +10,7 @@ from kh_core.base.errors import UsageError
 from kh_core.base.secret_command import SecretCommand
 from kh_core.db.login import Login
 from kh_core.db.names import GROUP_ROLES, SERVERS, Role, Server, name_after
+from kh_core.db.sessions import Place
 
 SHORTEST_KEY = 32
 PASSWORD_SECONDS = 60
@@ -37,7 +38,7 @@ def read_url(variable: str) -> Login | None:
     return Login({name: str(value) for name, value in parameters.items()})
 
 
-def _place(login: Login) -> tuple[str, str, str]:
+def _address(login: Login) -> tuple[str, str, str]:
     host = login.parameters.get("host", "").lower().replace("localhost", "127.0.0.1")
     return host, login.parameters.get("port", "5432"), login.database
 
@@ -50,15 +51,13 @@ class Managed:
         return bool(read_url(url_variable(server, role)) or read_url(url_variable(server, "owner")))
 
     def login(self, server: Server, role: Role) -> Login:
-        login = self._with_password(server, self._configured(server, role))
-        # As the group role, whatever a worker creates belongs to all workers.
-        return login if role == "owner" else login.setting("role", name_after(login.database, role))
+        return self._with_password(server, self._configured(server, role))
 
-    def shareable_login(self, server: Server, role: Role) -> Login:
+    def shareable_login(self, server: Server, role: Role, place: Place) -> Login:
         """Return a login that has only the role's rights. The owner's would not do, since SET ROLE can be undone."""
         if role == "owner" or read_url(url_variable(server, role)):
-            return self._with_password(server, self._configured(server, role))
-        return self._group_login(server, role)
+            return self.login(server, role)
+        return self._group_login(server, role, place)
 
     def dagster_login(self) -> Login:
         from kh_core.db.dagster_storage import make_dagster_storage
@@ -69,14 +68,14 @@ class Managed:
             raise UsageError("Dagster needs storage: set KH_DAGSTER_URL, or KH_PLATFORM_URL to have it made.")
         return make_dagster_storage(self.login("platform", "owner"))
 
-    def extra_logins(self, server: Server) -> dict[Role, Login]:
+    def extra_logins(self, server: Server, place: Place) -> dict[Role, Login]:
         """Return the logins that set-up has to create."""
         logins = {}
         for role in GROUP_ROLES:
             if login := read_url(url_variable(server, role)):
                 logins[role] = login
             elif os.environ.get("KH_ID_KEY"):
-                logins[role] = self._group_login(server, role)
+                logins[role] = self._group_login(server, role, place)
         return logins
 
     def is_stopped(self, server: Server) -> bool:
@@ -101,7 +100,7 @@ class Managed:
 
     def _configured(self, server: Server, role: Role) -> Login:
         logins = {name: read_url(url_variable(name, role)) or read_url(url_variable(name, "owner")) for name in SERVERS}
-        places = {_place(login) for login in logins.values() if login}
+        places = {_address(login) for login in logins.values() if login}
         # Both are checked at once, so that nothing is set up under settings that cannot work.
         for name in (server, *SERVERS):
             if not logins[name]:
@@ -120,9 +119,8 @@ class Managed:
         command = SecretCommand(variable, ["/bin/sh", "-c", line], PASSWORD_SECONDS, environment={"PGUSER": user})
         return login.replacing(password=self._commands.setdefault((server, user), command).secret())
 
-    def _group_login(self, server: Server, role: Role) -> Login:
-        owner = self._configured(server, "owner")
-        user = name_after(owner.database, role)
+    def _group_login(self, server: Server, role: Role, place: Place) -> Login:
+        user = name_after(place.database, role)
         # The NUL keeps this apart from the HMAC of any path or URL, which the catalog shows.
         password = hmac.new(self.id_key(), f"\0login\0{user}".encode(), "sha256").hexdigest()
-        return owner.replacing(user=user, password=password)
+        return self._configured(server, "owner").replacing(user=user + place.tenant, password=password)

@@ -17,8 +17,10 @@ from kh_core.db.names import GROUP_ROLES, Role, Server, name_after
 from kh_core.db.platform import setup as sql
 from kh_core.db.queries import Connection
 from kh_core.db.roles import provide_roles
+from kh_core.db.sessions import place_of
 
 PATIENCE_SECONDS = 60.0
+_ABOUT_PASSWORDS = re.compile(r"password|control plane", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,9 @@ class Scripts:
         return len(self.migrations) - int(applied)
 
 
-def migrate(connection: Connection, scripts: Scripts, logins: Mapping[Role, Login]) -> None:
+def migrate(connection: Connection, scripts: Scripts, logins: Mapping[Role, Login], hashed: bool = True) -> None:
     """Set up roles and schema as the owner, all or nothing."""
+    place = place_of(connection)
     try:
         with connection.transaction():
             sql.lock_setup_for_transaction.run(connection)
@@ -63,14 +66,21 @@ def migrate(connection: Connection, scripts: Scripts, logins: Mapping[Role, Logi
                 _provide_pgvector(connection)
                 require_pgvector(connection)
             state = sql.enter_schema.one(connection)
-            provide_roles(connection, logins, state.search_path)
+            provide_roles(connection, place, logins, state.search_path, hashed)
             if state.stamp != scripts.stamp:
-                _apply(connection, scripts, state.vector_schema)
+                _apply(connection, place.database, scripts, state.vector_schema)
     except psycopg.errors.InsufficientPrivilege as error:
         raise HubError(
             f"Cannot set up the {scripts.server} database ({error.diag.message_primary}): "
             "connect as its owner, with CREATEROLE."
         ) from error
+    except psycopg.Error as error:
+        if not _ABOUT_PASSWORDS.search(said := error.diag.message_primary or ""):
+            raise
+        if not hashed:
+            raise HubError(f"The {scripts.server} server refused a login's password ({said}).") from None
+        # Neon judges a password's strength, so it refuses a hash. It says so only at the commit.
+        migrate(connection, scripts, logins, hashed=False)
 
 
 def _provide_pgvector(connection: Connection) -> None:
@@ -82,8 +92,8 @@ def _provide_pgvector(connection: Connection) -> None:
         ) from error
 
 
-def _apply(connection: Connection, scripts: Scripts, vector_schema: str | None) -> None:
-    roles: dict[str, str] = {role: name_after(connection.info.dbname, role) for role in GROUP_ROLES}
+def _apply(connection: Connection, database: str, scripts: Scripts, vector_schema: str | None) -> None:
+    roles: dict[str, str] = {role: name_after(database, role) for role in GROUP_ROLES}
 
     def run(script: str) -> None:
         text = re.sub(r':"(worker|reader)"', lambda m: Identifier(roles[m[1]]).as_string(connection), script)

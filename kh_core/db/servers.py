@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import psycopg
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_incrementing
 
-from kh_core.base.errors import HubError
+from kh_core.base.errors import HubError, UsageError
+from kh_core.db import sessions
 from kh_core.db.connection_queue import ConnectionQueue
 from kh_core.db.embedded.servers import Embedded
 from kh_core.db.health import pgvector_advice
@@ -17,6 +18,7 @@ from kh_core.db.migrations import Scripts, migrate
 from kh_core.db.names import SERVERS, Role, Server
 from kh_core.db.platform import setup as sql
 from kh_core.db.queries import SQL_ROOT, Connection
+from kh_core.db.sessions import Place
 
 # A server that has answered before is probably restarting; one that never has is probably misnamed.
 RESTART_SECONDS = 60.0
@@ -43,6 +45,14 @@ class ServerState(NamedTuple):
     advice: str | None = None
 
 
+class _Checked(NamedTuple):
+    """A login whose database was found current."""
+
+    login: Login
+    place: Place
+    search_path: str
+
+
 class Servers:
     """Connections that start, set up and wait for the servers as needed. Safe to share between threads."""
 
@@ -51,8 +61,7 @@ class Servers:
         self._hosting = Embedded(state_dir) if mode == "embedded" else Managed()
         self._sql_root = sql_root
         self._queue = ConnectionQueue()
-        # For each login whose database was found current: its parameters then, and the search path to use.
-        self._checked: dict[tuple[Server, Role], tuple[Login, str]] = {}
+        self._checked: dict[tuple[Server, Role], _Checked] = {}
 
     def connect(self, server: Server, role: Role = "worker") -> Connection:
         """Open an autocommit connection whose rows are named tuples. The caller closes it."""
@@ -83,7 +92,7 @@ class Servers:
     def url(self, server: Server, role: Role) -> str:
         """Return a libpq URL for other tools, holding the rights of that role and no more."""
         self.connect(server, role).close()
-        login = self._hosting.shareable_login(server, role)
+        login = self._hosting.shareable_login(server, role, self._checked[server, role].place)
         try:
             login.connect().close()
         except psycopg.OperationalError:
@@ -104,9 +113,9 @@ class Servers:
         for server in SERVERS:
             role = self._strongest_role(server)
             self._checked.pop((server, role), None)
-            with self.connect(server, role) as connection:
-                if role == "owner" and (logins := self._hosting.extra_logins(server)):
-                    migrate(connection, Scripts.read(self._sql_root, server), logins)
+            self.connect(server, role).close()
+            if role == "owner" and self._hosting.extra_logins(server, self._checked[server, role].place):
+                self._set_up(server)
 
     def down(self) -> None:
         self._hosting.stop()
@@ -126,24 +135,31 @@ class Servers:
         return ServerState(server, self.mode, True, found.postgres, found.pgvector, pgvector_advice(found.pgvector))
 
     def _open(self, server: Server, role: Role, provide_role: bool) -> Connection:
-        login = self._hosting.login(server, role)
-        checked_login, search_path = self._checked.get((server, role), (None, ""))
-        if login == checked_login:
-            return login.setting("search_path", search_path).connect()
-        if provide_role and self._hosting.offers(server, "owner"):
+        login, checked = self._hosting.login(server, role), self._checked.get((server, role))
+        is_checked = checked is not None and checked.login == login
+        if provide_role and not is_checked and self._hosting.offers(server, "owner"):
             self._set_up(server)
         connection = login.connect()
         try:
-            self._checked[server, role] = (login, self._make_current(server, connection))
+            if not (checked and is_checked):
+                checked = self._check(server, role, login, connection)
+            sessions.enter(connection, checked.place, role, checked.search_path)
         except BaseException:
             connection.close()
             raise
+        self._checked[server, role] = checked
         return connection
 
-    def _make_current(self, server: Server, connection: Connection) -> str:
-        """Migrate if need be, then set the connection's search path and return it."""
-        scripts = Scripts.read(self._sql_root, server)
-        state = sql.enter_schema.one(connection)
+    def _check(self, server: Server, role: Role, login: Login, connection: Connection) -> _Checked:
+        """Refuses a pooler that will not do, and migrates if need be."""
+        place = sessions.place_of(connection)
+        if place.is_pooled and role != "reader" and sessions.shares_sessions(connection, login):
+            raise UsageError(
+                f"The {server} server is behind a pooler in transaction mode, where locks and temporary tables do not "
+                f"last. Only readers can use that: point {url_variable(server, 'owner')} and "
+                f"{url_variable(server, 'worker')} at the server itself, or at a pooler in session mode."
+            )
+        scripts, state = Scripts.read(self._sql_root, server), sql.enter_schema.one(connection)
         if state.stamp != scripts.stamp:
             behind = scripts.pending_migrations(state.stamp)
             if self._hosting.offers(server, "owner"):
@@ -151,13 +167,14 @@ class Servers:
                 state = sql.enter_schema.one(connection)
             elif behind or not state.stamp:
                 raise _needs_owner(server)
-        return state.search_path
+        return _Checked(login, place, state.search_path)
 
     def _set_up(self, server: Server) -> None:
         if not self._hosting.offers(server, "owner"):
             raise _needs_owner(server)
         with self._hosting.login(server, "owner").connect() as connection:
-            migrate(connection, Scripts.read(self._sql_root, server), self._hosting.extra_logins(server))
+            logins = self._hosting.extra_logins(server, sessions.place_of(connection))
+            migrate(connection, Scripts.read(self._sql_root, server), logins)
 
     def _strongest_role(self, server: Server) -> Role:
         return next((role for role in ROLES_BY_RIGHTS if self._hosting.offers(server, role)), "owner")

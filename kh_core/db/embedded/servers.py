@@ -10,6 +10,7 @@ from kh_core.db.embedded.cluster import Cluster
 from kh_core.db.login import Login
 from kh_core.db.names import SERVERS, Role, Server, name_after
 from kh_core.db.private_files import write_private
+from kh_core.db.sessions import Place
 
 
 class Embedded:
@@ -28,13 +29,13 @@ class Embedded:
         database = self._clusters[server].database
         return self._login(server, name_after(database, role), database)
 
-    def shareable_login(self, server: Server, role: Role) -> Login:
+    def shareable_login(self, server: Server, role: Role, place: Place) -> Login:
         return self.login(server, role)
 
     def dagster_login(self) -> Login:
         return self._login("platform", "dagster", "dagster")
 
-    def extra_logins(self, server: Server) -> dict[Role, Login]:
+    def extra_logins(self, server: Server, place: Place) -> dict[Role, Login]:
         """Return the logins that set-up has to create: none, since they were made with the data folder."""
         return {}
 

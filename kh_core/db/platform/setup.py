@@ -5,6 +5,12 @@ from typing import NamedTuple
 from kh_core.db.queries import QueryFile
 
 
+class Whereabouts(NamedTuple):
+    database: str
+    user: str
+    pid: int
+
+
 class SchemaState(NamedTuple):
     search_path: str
     vector_schema: str | None
@@ -29,6 +35,8 @@ class Room(NamedTuple):
 
 _file = QueryFile("platform/setup")
 
+whereabouts = _file.rows("whereabouts", Whereabouts)
+apply_settings = _file.statement("apply_settings")
 enter_schema = _file.rows("enter_schema", SchemaState)
 versions = _file.rows("versions", ServerVersions)
 lock_setup = _file.statement("lock_setup")
@@ -53,6 +61,7 @@ owns_database = _file.values("owns_database", bool)
 close_database = _file.statement("close_database")
 open_database = _file.statement("open_database")
 dagster_storage = _file.rows("dagster_storage", DagsterStorage)
+current_schema = _file.values("current_schema", str)
 create_database = _file.statement("create_database")
 create_schema = _file.statement("create_schema")
 room = _file.rows("room", Room)

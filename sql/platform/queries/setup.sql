@@ -1,8 +1,17 @@
 -- Set-up of either server. {braces} stand for quoted names, which Postgres does not take as parameters.
 
+-- name: whereabouts
+-- What the server calls this database, login and session.
+select current_database()::text as database, session_user::text as "user", pg_backend_pid() as pid;
+
+-- name: apply_settings
+-- Those that this version of Postgres has, for the session.
+select set_config(name, value, false) from unnest(%(names)s::text[], %(values)s::text[]) as wanted (name, value)
+where current_setting(name, true) is not null;
+
 -- name: enter_schema
--- Put our schema and pgvector's on the session's search path, and read the stamp of the last migration.
-select set_config('search_path', concat_ws(', ', 'kh', quote_ident(vector_schema), 'pg_temp'), false) as search_path,
+-- Put our schema and pgvector's on the transaction's search path, and read the stamp of the last migration.
+select set_config('search_path', concat_ws(', ', 'kh', quote_ident(vector_schema), 'pg_temp'), true) as search_path,
        vector_schema,
        (select obj_description(oid, 'pg_namespace') from pg_namespace where nspname = 'kh') as stamp
 from (
@@ -21,8 +30,9 @@ select split_part(current_setting('server_version'), ' ', 1) as postgres,
 select pg_advisory_lock(hashtextextended('kh setup', 0));
 
 -- name: lock_setup_for_transaction
--- Keep other set-ups out until the commit, and lift a provider's time limit for long migrations.
-select set_config('statement_timeout', '0', true), pg_advisory_xact_lock(hashtextextended('kh setup', 0));
+-- Lift a provider's time limit for long migrations, and keep other set-ups out until the commit.
+set local statement_timeout = 0;
+select pg_advisory_xact_lock(hashtextextended('kh setup', 0));
 
 -- name: create_pgvector
 -- Needs no right where the provider has created it already.
@@ -85,7 +95,7 @@ where rolname = current_user
 create role {role};
 
 -- name: allow_login
--- Let a role log in, given its password's hash, or null where the provider checks tokens.
+-- Let a role log in, given its password or that one's hash, or null where the provider checks tokens.
 alter role {role} login password {secret};
 
 -- name: grant_role
@@ -114,6 +124,10 @@ grant temporary on database {database} to {worker};
 select exists (select from pg_database where datname = %(database)s) as has_database,
        exists (select from pg_namespace where nspname = %(schema)s) as has_schema,
        (select rolcreatedb or rolsuper from pg_roles where rolname = current_user) as may_create_database;
+
+-- name: current_schema
+-- Where new tables go.
+select current_schema()::text;
 
 -- name: create_database
 -- A database for Dagster.
