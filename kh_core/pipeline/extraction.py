@@ -155,6 +155,7 @@ def _store(run: Run, reader: Reader, outcomes: Sequence[Outcome]) -> Counter[str
             old is not None and is_rewritten(old, converted.markdown), content.keywords(converted),
             marker.content(body) if body != text else None,
             [mark for member in converted.members for mark in content.member_marks(marker, member)],
+            result.member_pages or content.member_pages(marker, converted),
             original and marker.content(original), *(result.labels or Labels()),
         )  # fmt: skip
 

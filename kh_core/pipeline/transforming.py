@@ -89,7 +89,8 @@ def _transformed(
     whole = content.text_hash(read.body_hash(document.key), read.converted.front_matter)
     original = read.converted.own_hash or whole
     key = read.converter.partition(MARKER)[0] + suffix
-    return replace(read, converter=key, converted=converted, labels=new_labels, original=original)
+    pages = content.member_pages(reader.marker, read.converted)
+    return replace(read, converter=key, converted=converted, labels=new_labels, original=original, member_pages=pages)
 
 
 def _without_quotation(error: DocumentError) -> DocumentError:

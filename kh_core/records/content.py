@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -52,6 +53,17 @@ def member_marks(marker: Marker, member: Member) -> list[bytes]:
     if member.own_hash:
         marks.append(marker.content(member.own_hash))
     return marks
+
+
+def member_pages(marker: Marker, converted: Converted) -> dict[str, Any] | None:
+    """For each of the members' marks, the pages that it stands for. Unlike offsets, these outlast a transform."""
+    if not converted.members:
+        return None
+    offsets, spans = [offset for offset, _ in converted.pages], []
+    for member in converted.members:
+        span = (bisect_right(offsets, member.start) - 1, bisect_left(offsets, member.end)) if member.end else (0, 0)
+        spans += [span] * len(member_marks(marker, member))
+    return {"pages": len(offsets), "spans": spans}
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ class Extraction:
     """What transforms have left of the entry's."""
     original: bytes | None = None
     """The hash of the text as it was before them."""
+    member_pages: dict[str, Any] | None = None
+    """Where its members lay before them."""
 
     def body_hash(self, key: str) -> bytes:
         """The hash of its Markdown. A summary's covers its key too, since summaries never merge."""

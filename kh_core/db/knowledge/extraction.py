@@ -57,7 +57,7 @@ prepare = _file.statement("prepare")
 copy_extracted = _file.copy(
     "copy_extracted",
     "int8 bytea text bytea text bytea bytea bytea text text timestamptz jsonb jsonb text int2 bool bool text bytea "
-    "bytea[] bytea text text text timestamptz jsonb",
+    "bytea[] jsonb bytea text text text timestamptz jsonb",
 )
 inherit_marks = _file.statement("inherit_marks")
 drop_outdated = _file.statement("drop_outdated")

@@ -52,7 +52,7 @@ create temporary table if not exists extracted (
     document_id bigint, listed_hash bytea, listed_converter text, input_hash bytea, converter text, content_hash bytea,
     input_mark bytea, content_mark bytea, markdown text, title text, dated_at timestamptz, metadata jsonb, pages jsonb,
     method text, fidelity smallint, retry boolean, rewritten boolean, keywords text, body_mark bytea, member_marks bytea[],
-    original_mark bytea, url text, listed_title text, author text, listed_date timestamptz, listed_metadata jsonb
+    member_pages jsonb, original_mark bytea, url text, listed_title text, author text, listed_date timestamptz, listed_metadata jsonb
 ) on commit delete rows
 
 -- name: copy_extracted
@@ -60,7 +60,8 @@ copy extracted from stdin (format binary)
 
 -- name: inherit_marks
 -- A text that was made from the stored one is still withdrawn with the original, and with the files that it held.
-update extracted e set original_mark = coalesce(kept.original_mark, kept.content_mark), member_marks = kept.member_marks
+update extracted e set original_mark = coalesce(kept.original_mark, kept.content_mark), member_marks = kept.member_marks,
+                       member_pages = kept.member_pages
 from source_documents d, lateral (select * from conversions where id = d.kept_conversion_id limit 1) as kept
 where d.id = any(%(documents)s::bigint[]) and d.id = e.document_id and kept.input_hash = e.input_hash
 
@@ -93,9 +94,9 @@ where id = any(array(select id from documents where conversion_id is not null))
 
 -- name: cache_conversions
 insert into conversions (dataset, input_hash, converter, content_hash, input_mark, content_mark, markdown, characters,
-                         title, dated_at, metadata, pages, method, keywords, member_marks, original_mark)
+                         title, dated_at, metadata, pages, method, keywords, member_marks, member_pages, original_mark)
 select %(dataset)s, input_hash, converter, content_hash, input_mark, content_mark, markdown, length(markdown),
-       title, dated_at, metadata, pages, method, keywords, member_marks, original_mark
+       title, dated_at, metadata, pages, method, keywords, member_marks, member_pages, original_mark
 from extracted order by input_hash
 on conflict do nothing
 
