@@ -44,19 +44,16 @@ def find(words: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
 def withdraw(doc: str, allow_replacement: bool, yes: bool, dataset: str | None, as_json: bool) -> None:
     """Erase a record with its copies and earlier versions, and keep it out for good."""
     from kh_core.erasure import pullmd_copies
-    from kh_core.operations import lookup, withdrawal
+    from kh_core.operations import withdrawal
 
     with open_hub(writing=True) as hub:
-        found = lookup.find(hub, doc, dataset, deleted_too=True)
+        found = withdrawal.find(hub, doc, dataset)
         skipped = None if found.record else found.document
-        what = (
-            f"record {found.record} with its copies and earlier versions"
-            if found.record
-            else "this skipped file's name"
-        )
+        lone = "a put that was not yet synced" if found.is_put else "a skipped file's name"
+        what = f"record {found.record} with its copies and earlier versions" if found.record else lone
         confirm(f"Erase {what}, for good?", yes)
         receipt = withdrawal.withdraw(hub, found.dataset, found.record, allow_replacement, skipped, found.link)
-    erased = _ERASED.format(**vars(receipt)) if found.record else "a skipped file's name is erased"
+    erased = _ERASED.format(**vars(receipt)) if found.record else f"{lone} is erased"
     message = (
         f"Withdrawal {receipt.withdrawal} of {receipt.date}: {erased}. "
         "The archive is cleared by the night job, and backups expire after seven days."
@@ -64,6 +61,8 @@ def withdraw(doc: str, allow_replacement: bool, yes: bool, dataset: str | None, 
     report(receipt, as_json, lambda: say(message))
     if others := ", ".join(map(in_command, receipt.shared_with)):
         tell(f"One of its texts stays, because these records hold it now: {others}. Withdraw them too if it must go.")
+    if damaged := ", ".join(map(in_command, receipt.push_again)):
+        tell(f"Other files were erased with it from these pushed containers, so pack and push them again: {damaged}.")
     if advice := pullmd_copies.ADVICE.get(receipt.pullmd or ""):
         tell(f"PullMD still holds withdrawn pages behind its public links. {advice}")
     if not receipt.archived:

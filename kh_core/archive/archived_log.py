@@ -1,5 +1,7 @@
 """The withdrawal log's copy in the archive, which outlives a restore of both servers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 
 from kh_core.archive import layout
@@ -38,16 +40,26 @@ def _read(store: Store, name: str) -> Withdrawal:
         raise layout.damaged(name) from None
 
 
-def replay(hub: Hub) -> bool:
-    """Says whether the archive was reached. If not, a fault stands until a later call makes it good."""
+@contextmanager
+def reporting_outage(hub: Hub) -> Iterator[None]:
+    """If the archive is not reached, a fault stands until a later call makes it good."""
     try:
-        exchange(hub, open_store(hub))
+        yield
     except Unreachable as error:
-        advice = f"{error} Until then, a restore of both servers could undo a withdrawal or an unlink."
+        advice = f"{error} Until then, a restore of both servers could undo a withdrawal, an unlink or a push."
         if faults_sql.raise_fault.run(hub.platform, key=_FAULT, title="The archive is out of reach", advice=advice):
             progress.say(advice)
+        raise
+    faults_sql.clear.run(hub.platform, keys=[_FAULT])
+
+
+def replay(hub: Hub) -> bool:
+    """Says whether the archive was reached."""
+    try:
+        with reporting_outage(hub):
+            exchange(hub, open_store(hub))
+    except Unreachable:
         return False
     finally:
         log.catch_up(hub)
-    faults_sql.clear.run(hub.platform, keys=[_FAULT])
     return True

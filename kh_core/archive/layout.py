@@ -1,8 +1,14 @@
 """The archive's format: what its objects are called, and the small ones, which are JSON."""
 
+import gzip
 import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
+
+import psycopg
 
 from kh_core.archive.store import Store
 from kh_core.base.errors import HubError, UsageError
@@ -13,6 +19,7 @@ FORMAT = 2
 OWNER = "hub.json"
 MANIFEST = "manifest.json"
 PACKS = "packs"
+PUSHES = "pushes"
 WITHDRAWALS = "withdrawals"
 
 
@@ -36,6 +43,15 @@ def write(store: Store, name: str, value: dict[str, Any]) -> None:
 
 def damaged(name: str) -> HubError:
     return HubError(f"The archive's {name} is missing or damaged: put back a good copy, or set another `archive`.")
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Explains a failure to load packed rows."""
+    try:
+        yield
+    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, psycopg.DataError):
+        raise damaged(name) from None
 
 
 def check_owner(hub: Hub, store: Store, writing: bool = False) -> None:

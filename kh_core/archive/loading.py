@@ -1,17 +1,15 @@
 """Reads the archive into an empty knowledge server. Columns are matched by name, so the schema may have moved on."""
 
-import gzip
 import tempfile
-import zlib
 from typing import Any
 
-import psycopg
 from psycopg.sql import SQL, Identifier, Literal
 
 from kh_core.archive import layout, tables
 from kh_core.archive.store import Store
 from kh_core.base import progress
 from kh_core.db.knowledge import archive as sql
+from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge.archive import Table
 from kh_core.db.locks import refresh_statistics
 from kh_core.db.queries import Connection
@@ -25,16 +23,16 @@ def load(knowledge: Connection, store: Store, manifest: dict[str, Any]) -> None:
     with progress.task("Reading the archive", sum(len(held[table.name]["packs"]) for table in wanted)) as advance:
         for table in wanted:
             for name in held[table.name]["packs"]:
-                try:
+                with layout.reading(name):
                     _load_pack(knowledge, store, table, held[table.name], name)
-                except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, psycopg.DataError):
-                    raise layout.damaged(name) from None
                 advance(1)
             for column in table.numbered:
                 names = {"name": Literal(f"kh.{table.name}"), "column": Literal(column)}
                 tables.on(sql.resume_numbering, table.name, [column]).format(**names).run(knowledge)
     if manifest["format"] == 1:
         sql.upgrade_format_1.run(knowledge)
+    if "push_log" not in held:
+        push_log_sql.log_undated.run(knowledge)
     sql.note_unfinished.run(knowledge, unfinished=True)
     refresh_statistics(knowledge, *(table.name for table in wanted))
 
@@ -49,10 +47,6 @@ def _load_pack(knowledge: Connection, store: Store, table: Table, held: dict[str
     with tempfile.TemporaryFile() as file:
         if not store.get(name, file) or not file.tell():
             raise FileNotFoundError
-        file.seek(0)
         sql.prepare_unpacked.format(definitions=definitions).run(knowledge)
-        statement = sql.copy_unpacked.format(encoding=Literal(held["encoding"])).text(knowledge)
-        with gzip.open(file) as unpacked, knowledge.cursor() as cursor, cursor.copy(statement) as copy:
-            while block := unpacked.read(1 << 20):
-                copy.write(block)
+        tables.unpack(knowledge, sql.copy_unpacked.format(encoding=Literal(held["encoding"])), file)
     tables.on(sql.keep_unpacked, table.name, common).run(knowledge)

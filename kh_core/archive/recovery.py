@@ -1,8 +1,9 @@
 """Brings a lost knowledge server back from the archive. Readers get "not ready" until its generation is whole."""
 
+from contextlib import suppress
 from uuid import UUID
 
-from kh_core.archive import archived_log, layout, loading
+from kh_core.archive import archived_log, layout, loading, push_recovery
 from kh_core.archive.store import Store, Unreachable, open_store
 from kh_core.base import progress
 from kh_core.base.marks import check_value
@@ -46,6 +47,10 @@ def bind(hub: Hub) -> bool:
             if manifest:
                 loading.load(knowledge, store, manifest)
             sources_sql.bind.run(knowledge, platform=platform.id)
+        if manifest or platform.key_check:  # or else nothing has ever been written
+            with suppress(Unreachable):  # the next command that reaches the archive reads it
+                if since := push_recovery.after_loss(hub, store):
+                    progress.say(push_recovery.advice(since))
     return manifest is not None
 
 

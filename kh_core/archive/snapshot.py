@@ -1,6 +1,5 @@
 """The night's copy. New packs are written first, then the manifest, and only then is anything deleted."""
 
-import gzip
 import hashlib
 import io
 import tempfile
@@ -97,9 +96,5 @@ class _Packer:
     def _copy(self, statement: Statement, level: int) -> Iterator[tuple[io.BufferedRandom, int]]:
         """Through a file with no name, which takes no memory and which no crash leaves behind."""
         self._checkpoint()
-        with tempfile.TemporaryFile() as file, self._knowledge.cursor() as cursor:
-            packed = gzip.GzipFile("", "wb", level, file, mtime=0)
-            with io.BufferedWriter(packed, 1 << 20) as buffered, cursor.copy(statement.text(self._knowledge)) as copy:
-                buffered.writelines(copy)
-            file.seek(0)
-            yield file, cursor.rowcount
+        with tempfile.TemporaryFile() as file:
+            yield file, tables.pack(self._knowledge, statement, file, level)

@@ -1,6 +1,9 @@
-"""Which tables the archive holds: every one that cannot be worked out from the others."""
+"""Which tables the archive holds, and how their rows are packed."""
 
+import gzip
+import io
 from graphlib import TopologicalSorter
+from typing import IO
 
 from psycopg.sql import SQL, Identifier
 
@@ -15,10 +18,11 @@ _DERIVED = (
 )
 BINARY = ("vectors",)
 """As text, a vector is five times as long."""
+_BLOCK = 1 << 20
 
 
 def archived(knowledge: Connection) -> list[Table]:
-    """The tables to archive, each after those that it refers to."""
+    """Every table that cannot be worked out from the others, each after those that it refers to."""
     tables = {table.name: table for table in sql.tables.all(knowledge, derived=list(_DERIVED))}
     order = TopologicalSorter({name: table.parents for name, table in tables.items()}).static_order()
     return [tables[name] for name in order if name in tables]
@@ -27,3 +31,20 @@ def archived(knowledge: Connection) -> list[Table]:
 def on(statement: Statement, table: str, columns: list[str]) -> Statement:
     """Fills in the statement's {table} and {columns}."""
     return statement.format(table=Identifier("kh", table), columns=SQL(", ").join(map(Identifier, columns)))
+
+
+def pack(knowledge: Connection, statement: Statement, file: IO[bytes], level: int = 1) -> int:
+    """Gzips the output of a COPY into a file, which is left at its start. Gives the number of rows."""
+    packed = gzip.GzipFile("", "wb", level, file, mtime=0)
+    with knowledge.cursor() as cursor:
+        with io.BufferedWriter(packed, _BLOCK) as buffered, cursor.copy(statement.text(knowledge)) as copy:
+            buffered.writelines(copy)
+        file.seek(0)
+        return cursor.rowcount
+
+
+def unpack(knowledge: Connection, statement: Statement, file: IO[bytes]) -> None:
+    file.seek(0)
+    with gzip.open(file) as unpacked, knowledge.cursor() as cursor, cursor.copy(statement.text(knowledge)) as copy:
+        while block := unpacked.read(_BLOCK):
+            copy.write(block)

@@ -7,7 +7,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from kh_core.archive import archived_log, recovery
+from kh_core.archive import archived_log, push_recovery, recovery
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.marks import check_value
 from kh_core.catalog import redaction, versions
@@ -21,6 +21,7 @@ from kh_core.pipeline import narrowing, outlines
 from kh_core.records import narrowings
 from kh_core.sources import source_status
 from kh_core.sources.kinds import open_reader
+from kh_core.sources.pushed import retractions
 
 
 def join_servers(hub: Hub) -> None:
@@ -43,6 +44,7 @@ def join_servers(hub: Hub) -> None:
         log.catch_up(hub)
     narrowings.catch_up(hub)
     outlines.catch_up(hub.knowledge)
+    retractions.catch_up(hub)
     hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}
     if was_lost:
         recovery.finish(hub)
@@ -58,7 +60,8 @@ def prepare_for_writing(hub: Hub) -> None:
             "The id key is not the one that this hub was made with, so withdrawn documents could return: "
             "put the original back (KH_ID_KEY, or the key file in .kh)."
         )
-    archived_log.replay(hub)
+    if archived_log.replay(hub):
+        push_recovery.catch_up(hub)
     if hub.has_file:
         content = versions.public_form(hub.raw, hub.marker)
         versions.record(hub.platform, content)

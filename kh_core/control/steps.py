@@ -12,6 +12,7 @@ from typing import TypeVar
 import psycopg
 from psycopg.types.json import Jsonb
 
+from kh_core.archive import push_segments
 from kh_core.base import progress
 from kh_core.base.errors import HubError
 from kh_core.control.startup import join_servers, prepare_for_writing
@@ -82,6 +83,9 @@ def in_lane(run: Run, dagster_run_id: str, work: Callable[[Run], Result]) -> Res
 
 
 def _end(run: Run, dagster_run_id: str, state: str, error: str | None = None) -> None:
+    if state != "cancelled":
+        with suppress(HubError, psycopg.Error):  # the next sync sends them instead
+            push_segments.after_sync(run.hub, run.ref)
     with suppress(HubError, psycopg.Error):  # with the server away, the lease runs out instead
         retrying(leases.dismiss)(run.hub, dagster_run_id, state, error)
         join_servers(run.hub)

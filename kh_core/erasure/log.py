@@ -49,4 +49,4 @@ def catch_up(hub: Hub) -> None:
             append(hub, entry.dataset, entry.marks, entry.withdrawn_on, entry.curation)
     for digest, entry in logged.items():
         if digest not in applied:
-            purge.urgently(hub.knowledge, entry.dataset, partial(purge.apply, hub.knowledge, entry))
+            purge.urgently(hub.knowledge, entry.dataset, partial(purge.apply, hub, entry))

@@ -1,4 +1,4 @@
-"""Applies one entry of the withdrawal log. It works from marks alone, so it needs no key and suits any backup."""
+"""Applies one entry of the withdrawal log. It works from marks alone, so it suits any backup."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -12,7 +12,9 @@ from kh_core.db.knowledge import withdrawal as sql
 from kh_core.db.locks import corpus_lock
 from kh_core.db.platform.withdrawals import Withdrawal
 from kh_core.db.queries import Connection
+from kh_core.erasure import containers
 from kh_core.generations import writing
+from kh_core.hub.hub import Hub
 from kh_core.records import updating, workspaces
 
 Result = TypeVar("Result")
@@ -34,21 +36,23 @@ def urgently(knowledge: Connection, dataset: str, work: Callable[[], Result]) ->
             milliseconds = min(milliseconds * 2, 8000)  # so that a queue of long publications cannot starve it
 
 
-def apply(knowledge: Connection, entry: Withdrawal, known_records: Sequence[int] = ()) -> None:
-    where = {"dataset": entry.dataset, "marks": entry.marks}
+def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> list[int]:
+    """Gives the pushed containers that lost more than the withdrawn file."""
+    knowledge, where = hub.knowledge, {"dataset": entry.dataset, "marks": entry.marks}
     sql.lock_log.run(knowledge)
     sql.apply.run(
         knowledge, withdrawn_on=entry.withdrawn_on, curation=entry.curation and Jsonb(entry.curation), **where
     )
     if entry.curation:
         workspaces.apply(knowledge, entry.dataset, entry.curation, entry.marks, known_records)
-        return
+        return []
     sql.block.run(knowledge, **where)
     records = sorted({*known_records, *sql.marked_records.all(knowledge, **where)})
     documents = sql.release_documents.all(knowledge, records=records, **where)
     settlement_sql.remove_documents.run(knowledge, documents=documents)
     updating.empty(knowledge, records)
     sql.stop_arrivals.run(knowledge, **where)
+    damaged = containers.cut_withdrawn(hub, entry.dataset)
     sql.reopen_containers.run(knowledge, **where)
     sql.erase_addresses.run(knowledge, **where)
 
@@ -58,3 +62,4 @@ def apply(knowledge: Connection, entry: Withdrawal, known_records: Sequence[int]
     pullmd_sql.make_due.run(knowledge, records=records, conversions=conversions, **where)
     sql.erase_vectors.run(knowledge, conversions=conversions, **where)
     sql.erase_conversions.run(knowledge, records=records, conversions=conversions, **where)
+    return damaged

@@ -20,6 +20,7 @@ from kh_core.operations.access import Access
 from kh_core.operations.lookup import Found, NotFound
 from kh_core.records import brake
 from kh_core.search.library import Heading, Library
+from kh_core.sources.pushed import unconverted
 
 _ONLY_A_LINK = (
     "A crawl has found a link to it, but it is no document: it redirects, answers 404, repeats another page, "
@@ -111,6 +112,7 @@ def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[PhraseMat
     listed = {row.id for row in rows}
     others = withdrawal_sql.find_outside_texts.all(hub.knowledge, dataset=dataset, pattern=pattern)
     others += crawl_sql.find.all(hub.knowledge, dataset=dataset, pattern=pattern)
+    others += unconverted.holding(hub, dataset, pattern)
     return [*rows, *(row for row in others if row.id not in listed)]
 
 
@@ -131,6 +133,8 @@ def explain(hub: Hub, doc: naming.Doc, dataset: str | None = None, workspace: st
 
 
 def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanation:
+    if found.is_put:
+        return Explanation("pending", "It has been put, and waits for its source's next sync.", dataset=found.dataset)
     copies = sql.copies.all(hub.knowledge, record=found.record, document=found.document)
     number = next((generation.number for generation in generations.of(hub, found.dataset, "active")), None)
     record = sql.record_status.one(hub.knowledge, record=found.record, number=number)

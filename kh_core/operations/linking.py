@@ -41,7 +41,7 @@ def set_link(hub: Hub, found: Found, workspace: str, linked: bool) -> Linked:
                 "record": record,
                 "at": round(time.time(), 6),
             }
-            purge.apply(knowledge, log.append(hub, found.dataset, status.marks, curation=curation), [record])
+            purge.apply(hub, log.append(hub, found.dataset, status.marks, curation=curation), [record])
         if linked:
             workspaces.link(knowledge, record, workspace, found.document)
         now = sql.of_record.all(knowledge, record=record)

@@ -15,6 +15,7 @@ from kh_core.catalog.sources.files import FolderSource
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
 from kh_core.db.knowledge import sources as sources_sql
+from kh_core.db.knowledge import supplied as supplied_sql
 from kh_core.db.knowledge.corpus import KeyMatch
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources import source_status
@@ -25,6 +26,14 @@ class NotFound(HubError):
     pass
 
 
+class Unnumbered(UsageError):
+    """A key could mean several documents, and some are puts that have no number until their `sources` are listed."""
+
+    def __init__(self, key: str, sources: set[SourceRef]) -> None:
+        super().__init__(f"{key} could be any of several documents, some not yet synced: `kh ingest` numbers them.")
+        self.sources = sources
+
+
 @dataclass(frozen=True)
 class Found:
     dataset: str
@@ -32,7 +41,8 @@ class Found:
     """None for a skipped file."""
     document: int | None = None
     link: bytes | None = None
-    """The mark of a URL that a crawl has reached, and that is no document."""
+    """The mark of a key that is no document yet: a URL that a crawl has reached, or a put that no sync has met."""
+    is_put: bool = False
 
 
 def find(hub: Hub, doc: Doc, dataset: str | None = None, deleted_too: bool = False) -> Found:
@@ -81,6 +91,8 @@ def _find_key(hub: Hub, text: str, dataset: str | None, deleted_too: bool) -> Fo
         for row in sql.by_key.all(hub.knowledge, key=key)
         if source in (None, SourceRef(row.dataset, row.source)) and dataset in (None, row.dataset)
     ]
+    if deleted_too and (put := _find_put(hub, text, dataset, has_rivals=bool(rows))):
+        return put
     if not rows and deleted_too:
         rows = sql.deleted_by_mark.all(hub.knowledge, marks=(marks := marks_meant(hub, text, dataset)))
         if not rows and (link := crawl_sql.link.first(hub.knowledge, marks=marks)):
@@ -90,6 +102,16 @@ def _find_key(hub: Hub, text: str, dataset: str | None, deleted_too: bool) -> Fo
     if len({(row.dataset, row.record_id) for row in rows}) > 1 and any(row.id for row in rows):
         raise UsageError(f"{text} could be any of these, so say which: {_candidates(rows)}.")
     return Found(rows[0].dataset, rows[0].record_id, rows[0].id)
+
+
+def _find_put(hub: Hub, text: str, dataset: str | None, has_rivals: bool) -> Found | None:
+    """A page that was added again goes with the document that has its URL."""
+    keys = [text, *(key for source, key in keys_meant(hub, text) if source is None)]
+    puts = supplied_sql.unlisted.all(hub.knowledge, keys=keys, dataset=dataset)
+    puts = [put for put in puts if not (put.is_page and has_rivals)]
+    if len({put.mark for put in puts}) + has_rivals > 1:
+        raise Unnumbered(text, {SourceRef(put.dataset, put.source) for put in puts})
+    return Found(puts[0].dataset, None, link=puts[0].mark, is_put=True) if puts else None
 
 
 def find_copy(hub: Hub, record: int, source: str, key: str, allowed: Iterable[str]) -> int:

@@ -19,15 +19,17 @@ from kh_core.convert import registry
 from kh_core.convert.labels import Labels, workspaces_of
 from kh_core.convert.quality import has_words
 from kh_core.db.knowledge import feeds as feeds_sql
+from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import supplied as sql
 from kh_core.db.knowledge.supplied import Holder
 from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.pipeline import deletion
 from kh_core.records import content
 from kh_core.runs.run import batches_of
-from kh_core.sources.pushed import supplied
+from kh_core.sources.pushed import deleting, renames, retractions, supplied
 from kh_core.sources.pushed.push import PushReader, is_url
 from kh_core.sources.pushed.push_slots import NO_WORKSPACE, Caller, Slots
 
@@ -96,7 +98,10 @@ def size_limit(hub: Hub, ref: SourceRef) -> int:
 
 
 def put(hub: Hub, ref: SourceRef, documents: Iterable[Document], allowed: Collection[str] | None = None) -> Put:
-    """Adds or replaces documents, a batch at a time. It stores all that it can, then raises Refused for the rest."""
+    """Adds or replaces documents, a batch at a time. It stores all that it can, then raises Refused for the rest.
+
+    A document leaves at once any workspace that it is no longer put in.
+    """
     writer = _Writer(hub, ref, allowed)
     arrivals = writer.accepted(map(writer.document, documents))
     for batch in batches_of(arrivals, lambda arrival: max(len(arrival.data or b""), _LEAST_BYTES), _BATCH_BYTES):
@@ -130,6 +135,11 @@ def _settings(hub: Hub, ref: SourceRef) -> PushSource:
     return source
 
 
+def _narrows(arrival: _Arrival, holder: Holder | None) -> bool:
+    """A page that is added again only gains workspaces."""
+    return bool(holder and arrival.data is not None and set(holder.workspaces) - set(arrival.description.workspaces))
+
+
 class _Writer:
     def __init__(self, hub: Hub, ref: SourceRef, allowed: Collection[str] | None) -> None:
         join_servers(hub)
@@ -137,6 +147,7 @@ class _Writer:
         self._reader, self._limit = PushReader(hub, ref, self._source), size_limit(hub, ref)
         self._where = {"dataset": ref.dataset, "source": ref.name}
         self._caller = Caller(self._reader, allowed)
+        self._earlier = renames.earlier_names(hub, ref)
         self._counts, self._refusals = Counter[str](), list[Refusal]()
 
     def finish(self) -> Put:
@@ -203,19 +214,56 @@ class _Writer:
         """Of several with one key, the last counts."""
         if not self._source.enabled:
             raise UsageError(f"Source {self._where['source']} is disabled, so nothing was stored.")
-        knowledge, latest = self._hub.knowledge, {arrival.key_mark: arrival for arrival in batch}
-        sql.prepare.run(knowledge)
-        with self._writing(shared=True):
-            former = self._former_names()
-            marks = [self._reader.marker.path(name, each.description.key) for each in batch for name in former or ()]
-            slots = Slots(self._reader, self._caller, list(latest), None if former is None else marks)
-            placed = [self._place(arrival, slots) for arrival in latest.values()]
-            withdrawn = set() if former is None else self._withdrawn(placed, slots, former)
-            outcomes = (self._admit(arrival, holder, arrival.key_mark in withdrawn) for arrival, holder in placed)
-            if rows := list(map(self._row, self.accepted(outcomes))):
-                sql.copy_arriving.load(knowledge, rows)
-                sql.store.run(knowledge, **self._where)
-                feeds_sql.ask_for_listing.run(knowledge, **self._where)
+        latest = list({arrival.key_mark: arrival for arrival in batch}.values())
+        sql.prepare.run(self._hub.knowledge)
+        # Most puts change nothing for readers, and so hold up no publication.
+        with self._writing(shared=not self._earlier):
+            is_done = self._store(latest, may_narrow=bool(self._earlier))
+        if not is_done:
+            with self._writing(shared=False):
+                self._store(latest, may_narrow=True)
+        self._remove_from_earlier()
+
+    def _store(self, batch: list[_Arrival], may_narrow: bool) -> bool:
+        """Says whether it could be done."""
+        knowledge, former = self._hub.knowledge, self._former_names()
+        marks = [self._reader.marker.path(name, each.description.key) for each in batch for name in former or ()]
+        slots = Slots(self._reader, self._caller, [each.key_mark for each in batch], None if former is None else marks)
+        placed = [self._place(arrival, slots) for arrival in batch]
+        narrowing = {arrival.key_mark for arrival, holder in placed if _narrows(arrival, holder)}
+        if narrowing and not may_narrow:
+            return False
+        withdrawn = set() if former is None else self._withdrawn(placed, slots, former)
+        outcomes = (self._admit(arrival, holder, arrival.key_mark in withdrawn) for arrival, holder in placed)
+        if not (stored := list(self.accepted(outcomes))):
+            return True
+        sql.copy_arriving.load(knowledge, map(self._row, stored))
+        sql.store.run(knowledge, **self._where)
+        push_log_sql.note_written.run(knowledge, marks=list(map(self._slot_mark, stored)), **self._where)
+        new = {arrival.key_mark for arrival, holder in placed if holder is None and arrival.data is not None}
+        self._succeed([arrival for arrival in stored if arrival.key_mark in new])
+        narrowed = [self._slot_mark(arrival) for arrival in stored if arrival.key_mark in narrowing]
+        retractions.note(self._hub, self._reader.ref, narrowed)
+        feeds_sql.ask_for_listing.run(knowledge, **self._where)
+        return True
+
+    def _succeed(self, arrivals: list[_Arrival]) -> None:
+        """Each replaces the document that the source holds under its key and an earlier name."""
+        knowledge, reader = self._hub.knowledge, self._reader
+        for name in self._earlier:
+            marks = [reader.key_mark_under(name, arrival.description.key) for arrival in arrivals]
+            slots = Slots(reader, self._caller, marks, None, source=name.name)
+            heirs = {
+                holder.key_mark: arrival
+                for arrival, mark in zip(arrivals, marks, strict=True)
+                if (holder := slots.replaced(arrival.description.key, mark, arrival.description.workspaces))
+            }
+            keys, own = [heir.slot for heir in heirs.values()], list(map(self._slot_mark, heirs.values()))
+            sql.hand_over.run(
+                knowledge, earlier=name.name, earlier_marks=list(heirs), keys=keys, marks=own, **self._where
+            )
+            deleting.empty_slots(self._hub, name, list(heirs), narrowed=[])
+            retractions.follow(knowledge, reader.ref, own)
 
     def _place(self, arrival: _Arrival, slots: Slots) -> tuple[_Arrival, Holder | None]:
         """Gives it its workspaces and its slot, with whatever that holds."""
@@ -299,25 +347,20 @@ class _Writer:
                 yield marker.content(content.text_hash(content.body_hash(text.markdown), text.front_matter))
 
     def delete(self, keys: list[str]) -> int:
-        marks = []
+        hub, ref, given = self._hub, self._reader.ref, []
         for key in keys:
             with suppress(DocumentError):  # no document can have such a key
-                marks.append(self._reader.key_mark(supplied.key_of(key)))
-        knowledge, caller = self._hub.knowledge, self._caller
+                given.append(supplied.key_of(key))
         with self._writing(shared=False):
-            found = sql.holders.all(knowledge, marks=marks + sql.links_to.all(knowledge, marks=marks), **self._where)
-            holders = [holder for holder in found if holder.stamp or not holder.is_page]
-            own = [holder.key_mark for holder in holders if caller.owns(holder.workspaces)]
-            shared = [
-                holder.key_mark
-                for holder in holders
-                if holder.is_page and caller.allowed and caller.allowed.intersection(holder.workspaces)
-                and not caller.owns(holder.workspaces)
-            ]  # fmt: skip
-            if own or shared:
-                sql.leave_pages.run(knowledge, marks=shared, workspaces=list(caller.allowed or ()), **self._where)
-                sql.delete.run(knowledge, marks=own, **self._where)
-                sql.release.run(knowledge, marks=own, **self._where)
-                sql.narrow_pages.run(knowledge, marks=own + shared, always=list(self._source.workspaces), **self._where)
-                feeds_sql.ask_for_listing.run(knowledge, **self._where)
-        return len(own) + len(shared)
+            deleted = sum(
+                deleting.delete(hub, name, self._caller, [self._reader.key_mark_under(name, key) for key in given])
+                for name in (ref, *self._earlier)
+            )
+        self._remove_from_earlier()
+        return deleted
+
+    def _remove_from_earlier(self) -> None:
+        """They are hidden already, so the night job can finish this."""
+        for name in self._earlier:
+            with suppress(HubError):
+                deletion.remove_released(self._hub, name)

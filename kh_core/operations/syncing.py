@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 
+from kh_core.archive import push_segments
 from kh_core.base.errors import HubError
 from kh_core.control import alerts, planner
 from kh_core.control.planner import Launch
@@ -177,6 +178,7 @@ def _sync(hub: Hub, launch: Launch, ref: SourceRef, options: Options) -> Synced:
         due = not outcome.error and any(map(queue.ran_too_long, ended)) and source_status.has_work(hub, ref, options)
 
     found = source_status.of_source(hub, ref)
+    push_segments.after_sync(hub, ref)
     state = "failed" if outcome.error else _state(hub, ref, found, options.nightly)
     figures = _figures(ref, state, {**counts, **{name: found[name] for name in ("missing", "failed", "skipped")}})
     return Synced(

@@ -3,10 +3,11 @@
 from collections import Counter
 from datetime import timedelta
 
-from kh_core.archive import snapshot
+from kh_core.archive import push_recovery, push_segments, snapshot
+from kh_core.archive.store import open_store
 from kh_core.db.knowledge import upkeep as sql
 from kh_core.db.locks import refresh_statistics
-from kh_core.erasure import mentions, pullmd_copies
+from kh_core.erasure import mentions, pullmd_copies, write_ahead_log
 from kh_core.generations import generations, health, vacuuming
 from kh_core.hub.hub import Hub
 from kh_core.operations.backup import backups
@@ -32,7 +33,11 @@ _SAMPLED_FOR_TEXT = (
 def tidy(run: Run) -> Counter[str]:
     hub = run.hub
     counts = deletion.apply_pending(hub)
-    counts["backups_pruned"] = backups.prune(hub)
+    for ref in deletion.unknown(hub):
+        if ref.dataset in hub.datasets:
+            counts += deletion.remove_released(hub, ref)
+    faults.clear(hub, push_recovery.FAULT)
+    counts["backups_pruned"] = backups.renew(hub)
     counts["generations_dropped"] = generations.drop_expired(hub)
     mentions.forget_stored(hub)
     git_storage.sweep(hub)
@@ -41,10 +46,14 @@ def tidy(run: Run) -> Counter[str]:
         counts += caches.clear_unused(hub, dataset)
     # Erasure waits for no embedding service, and the indexes' upkeep for no archive.
     try:
+        push_segments.renew(hub, open_store(hub))
         counts += snapshot.take(hub, run.checkpoint)
     finally:
-        counts += _mend_and_vacuum(run)
-        refresh_statistics(hub.knowledge, *_SAMPLED_FOR_TEXT)
+        try:
+            counts += _mend_and_vacuum(run)
+        finally:
+            refresh_statistics(hub.knowledge, *_SAMPLED_FOR_TEXT)
+            write_ahead_log.clear(hub)
         queue.prune(hub, KEEP_RUNS)
     return counts
 

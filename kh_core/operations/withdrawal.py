@@ -5,12 +5,17 @@ from datetime import date
 from hashlib import sha256
 from typing import Any
 
-from kh_core.archive import archived_log
+from kh_core.archive import archived_log, push_segments
 from kh_core.base.errors import UsageError
+from kh_core.base.naming import Doc
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.knowledge import withdrawal as sql
+from kh_core.db.knowledge.withdrawal import OwnMark
 from kh_core.erasure import log, mentions, pullmd_copies, purge
 from kh_core.hub.hub import Hub
+from kh_core.operations import lookup
+from kh_core.pipeline.listing import list_source
+from kh_core.sources.pushed import unconverted
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,22 @@ class Receipt:
     versions: int
     chunks: int
     shared_with: list[int]
+    push_again: list[int]
+    """The pushed containers that lost other files with it."""
     key_blocked: bool
     archived: bool
     pullmd: pullmd_copies.State | None
     """What became of the copies that PullMD kept, if it kept any."""
+
+
+def find(hub: Hub, doc: Doc, dataset: str | None) -> lookup.Found:
+    """What a name means. Puts that share a key are listed first, which gives them numbers and serves nothing."""
+    try:
+        return lookup.find(hub, doc, dataset, deleted_too=True)
+    except lookup.Unnumbered as unnumbered:
+        for ref in unnumbered.sources.intersection(hub.sources()):
+            list_source(hub, ref, automatic=True, prompted=True)
+    return lookup.find(hub, doc, dataset, deleted_too=True)
 
 
 def withdraw(
@@ -41,30 +58,38 @@ def withdraw(
 ) -> Receipt:
     """Erases a record for good.
 
-    A skipped file has no record, so `skipped` gives its row's id. `link` is the mark of a URL that only a crawl holds.
+    A skipped file has no record, so `skipped` gives its row's id. `link` is the mark of a key that no listing has met:
+    a URL that only a crawl holds, or a put's.
     """
     prepare_for_writing(hub)
     knowledge, receipt = hub.knowledge, dict[str, Any]()
     empty_file = hub.marker(dataset).input(sha256().digest())
+    coming = unconverted.marks_of(hub, unconverted.of(hub, dataset, record, skipped, link))
 
     def erase() -> None:
         """The marks are chosen, logged and applied under one lock, so that no version or copy slips between."""
         number = sql.survivor.first(knowledge, record=record)
-        records = sql.with_forerunners.all(knowledge, dataset=dataset, record=number)
+        records = sql.with_forerunners.all(knowledge, dataset=dataset, record=number, link=link)
         where = {"dataset": dataset, "record": number, "records": records, "skipped": skipped, "link": link}
-        found = [row for row in sql.marks_of.all(knowledge, **where) if not (row.is_key and allow_replacement)]
-        if not found:
+        puts = unconverted.of(hub, dataset, number, skipped, link)
+        own = sql.marks_of.all(knowledge, **where)
+        own += [OwnMark(put.place_mark, is_key=True) for put in puts if put.place_mark and not put.record_id]
+        own += [OwnMark(mark, is_key=False) for mark in coming.texts.union(*(put.marks for put in puts))]
+        if not (found := [row for row in own if not (row.is_key and allow_replacement)]):
             return
         marks, extent = {row.mark for row in found}, sql.extent.one(knowledge, **where)
+        inside = list(coming.members.union(*(put.member_marks for put in puts)))
         # A replacement for an archive or a message will hold most of the same files.
-        members = [] if allow_replacement else sql.members_of.all(knowledge, marks=list(marks), **where)
+        members = (
+            [] if allow_replacement else sql.members_of.all(knowledge, marks=list(marks), unconverted=inside, **where)
+        )
         members = [member for member in members if member.mark != empty_file]
         marks.update(member.mark for member in members if not member.held_by)
         extent = extent._replace(shared_with=sorted(set(extent.shared_with).union(*(each.held_by for each in members))))
         entry = log.append(hub, dataset, marks)
         receipt.update(withdrawal=entry.number, dataset=dataset, id=number, date=entry.withdrawn_on, **extent._asdict())
         receipt["key_blocked"] = any(row.is_key for row in found)
-        purge.apply(knowledge, entry, records)
+        receipt["push_again"] = purge.apply(hub, entry, records)
 
     purge.urgently(knowledge, dataset, erase)
     if not receipt:
@@ -74,6 +99,7 @@ def withdraw(
             else "Only the name of a skipped file is stored, so leave out --allow-replacement."
         )
     receipt["archived"] = archived_log.replay(hub)
+    push_segments.send(hub)
     mentions.forget_stored(hub)
     if mentions.forget_written(hub, dataset):
         prepare_for_writing(hub)

@@ -9,6 +9,7 @@ from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.db.platform import generations as generations_sql
 from kh_core.db.platform.catalog import Deletion
+from kh_core.db.queries import Select
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import catching_up, publication
@@ -39,15 +40,27 @@ def apply_pending(hub: Hub) -> Counter[str]:
 
 
 def _remove_source(hub: Hub, ref: SourceRef) -> Counter[str]:
-    run, counts = Run(hub, ref.dataset, ref.name), Counter[str]()
-    where = {"dataset": ref.dataset, "source": ref.name}
     with claim(hub.knowledge, f"listing/{ref}", wait=True):
         with corpus_lock(hub.knowledge, ref.dataset):
-            sql.release_source.run(hub.knowledge, **where)
-        while (removed := publication.commit(run, removals=publication_sql.whole_source))["removed"]:
-            counts += removed
-        sql.forget_source.run(hub.knowledge, **where)
-    catching_up.keep_live_current(run)
+            sql.release_source.run(hub.knowledge, **ref.where)
+        counts = _remove(hub, ref, publication_sql.whole_source)
+        sql.forget_source.run(hub.knowledge, **ref.where)
+    catching_up.keep_live_current(Run(hub, ref.dataset, ref.name))
+    return counts
+
+
+def remove_released(hub: Hub, ref: SourceRef) -> Counter[str]:
+    """Removes what callers have deleted from a push source that has left the catalog, and so has no next sync."""
+    counts = _remove(hub, ref, publication_sql.released)
+    if counts:
+        catching_up.keep_live_current(Run(hub, ref.dataset, ref.name))
+    return counts
+
+
+def _remove(hub: Hub, ref: SourceRef, removals: Select[int]) -> Counter[str]:
+    run, counts = Run(hub, ref.dataset, ref.name), Counter[str]()
+    while (removed := publication.commit(run, removals=removals))["removed"]:
+        counts += removed
     return counts
 
 

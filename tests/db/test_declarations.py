@@ -10,9 +10,10 @@ from typing import get_args, get_origin, get_type_hints
 from uuid import UUID
 
 from psycopg.pq import ExecStatus
+from psycopg.sql import Literal
 
 from kh_core.control.startup import prepare_for_writing
-from kh_core.db.knowledge import archive, listing, moves, preview
+from kh_core.db.knowledge import archive, listing, moves, preview, push_log
 from kh_core.db.queries import SQL_ROOT, Select, Statement, queries_in
 
 FILES = sorted(f"{path.parts[-3]}/{path.stem}" for path in SQL_ROOT.glob("*/queries/*.sql"))
@@ -83,8 +84,9 @@ def test_every_query_gives_the_columns_that_it_declares(hub):
     with hub.core() as core:
         prepare_for_writing(core)
         core.knowledge.autocommit = False  # one of the temporary tables lasts only until the commit
-        for temporary_tables in (listing.prepare, archive.prepare_plan, moves.prepare):
+        for temporary_tables in (listing.prepare, archive.prepare_plan, moves.prepare, push_log.prepare_recovered):
             temporary_tables.run(core.knowledge)
+        push_log.choose_leaving.format(retiring=Literal([]), transformed=Literal([]), weight=0).run(core.knowledge)
         preview.gather.run(core.knowledge, dataset="default", source="docs")
         with core.servers.connect("platform", "owner") as platform:
             servers = {"knowledge": core.knowledge, "platform": platform}

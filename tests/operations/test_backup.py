@@ -5,6 +5,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from kh_core.base.document import Document
+from kh_core.base.errors import HubError
+from kh_core.hub.hub import SourceRef
+from kh_core.operations import pushing
+from tests.support.access import finds, note
 from tests.support.hub import page
 from tests.support.traces import dumps_of, holding, traces
 
@@ -139,3 +144,107 @@ def test_a_restore_names_a_removed_source_that_it_brings_back(stocked, monkeypat
     hub.kh("remove", "docs", "--yes")
     assert "default/docs" in hub.kh("restore", "--yes").err
     assert hub.found("zymurgist") == ["marchbanks.md"]
+
+
+def test_the_night_job_takes_a_new_backup_before_it_deletes_the_last_and_clears_the_write_ahead_log(
+    embedded_hub, night, monkeypatch
+):
+    hub, state = embedded_hub, embedded_hub.home / ".kh"
+    hub.write_pages(2)
+    hub.write("marchbanks.md", page("zymurgist"))
+    hub.synchronise()
+    for _ in range(2):  # so that its rows lie in a recycled file too
+        hub.sql("select pg_logical_emit_message(true, 'test', 'zymurgist'), pg_switch_wal()")
+    hub.sql("checkpoint")
+    made = Path(hub.json("backup")["path"])
+    old = made.rename(made.with_name(f"{datetime.now(UTC) - timedelta(days=8):%Y-%m-%dT%H-%M-%S.%fZ}"))
+    hub.kh("withdraw", "marchbanks.md", "--yes")
+
+    def log():
+        return {path.name: path.read_bytes() for path in (state / "knowledge/pg_wal").iterdir() if path.is_file()}
+
+    def fail(*_):
+        raise HubError("No room.")
+
+    assert holding(log(), "zymurgist")
+    with monkeypatch.context() as patch:
+        patch.setattr("kh_core.operations.backup.dumps.run", fail)
+        night(hub)
+        hub.kh("backup", status=1)
+    assert list((state / "backups").iterdir()) == [old]
+    assert "backup" in hub.json("status")["faults"][0]["title"]
+    hub.write("later.md", page("later"))
+    hub.synchronise()
+    assert holding(log(), "Page zymurgist", "test\0zymurgist", "marchbanks.md") == []
+
+    assert night(hub)["backups_pruned"] == 1
+    (new,) = (state / "backups").iterdir()
+    assert (new != old, (new / "knowledge.dump").exists(), hub.json("status")["faults"]) == (True, True, [])
+
+
+def push(hub, operation, *arguments, **options):
+    with hub.core() as core:
+        return getattr(pushing, operation)(core, SourceRef("default", "inbox"), *arguments, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", ["archive", "knowledge", "knowledge platform", "knowledge platform archive"])
+def test_a_restore_keeps_the_pushes_that_a_server_or_the_archive_knows_and_says_what_it_may_have_lost(
+    embedded_hub, lost
+):
+    hub, both = embedded_hub, ["hr", "staff"]
+    hub.sources["inbox"] = {"push": True}
+    hub.save()
+    keys = ("narrowed", "deleted", "replaced", "shared", "retracted")
+    push(hub, "put", [Document(key, note(key), workspaces=both) for key in keys])
+    hub.synchronise()
+    hub.kh("backup")
+    backed_up = datetime.now(UTC)
+    push(hub, "put", [Document("narrowed", note("narrowed"), workspaces=["hr"])])
+    push(
+        hub,
+        "put",
+        [Document(key, note(word), workspaces=both) for key, word in [("replaced", "final"), ("b", "later")]],
+    )
+    push(hub, "put", [Document("shared", note("walnut"))], allowed=["sales"])
+    push(hub, "delete", ["deleted"])
+    hub.synchronise()
+    hub.kh("withdraw", f"record:{hub.search('walnut', '--mode', 'keyword')[0]['id']}", "--yes")
+    synced = datetime.now(UTC)
+    push(hub, "put", [Document("unsynced", note("unsynced"), workspaces=both)])
+    push(hub, "delete", ["retracted"])
+    replace(hub, lost.split())
+
+    since = hub.json("restore", "--yes")["push_again_from"]
+    if lost == "knowledge platform archive":
+        assert datetime.fromisoformat(since) < backed_up
+        return
+    assert since is None if lost == "archive" else backed_up < datetime.fromisoformat(since) < synced
+    assert (finds(hub, "staff", "narrowed"), hub.found("deleted replaced")) == ([], [])
+    hub.synchronise()
+    also = {"archive": ["unsynced"], "knowledge": [], "knowledge platform": ["retracted"]}[lost]
+    words = "narrowed deleted shared retracted final later unsynced"
+    assert finds(hub, "staff", words) == sorted(["b", "replaced", "shared", *also])
+    assert (finds(hub, "hr", "narrowed"), hub.found("walnut")) == (["narrowed"], [])
+    with pytest.raises(pushing.Refused):
+        push(hub, "put", [Document("shared", note("again"))], allowed=["sales"])
+
+
+@pytest.mark.slow
+def test_servers_that_are_put_back_by_other_means_take_later_pushes_from_the_archive(embedded_hub, tmp_path):
+    hub = embedded_hub
+    hub.sources["inbox"] = {"push": True}
+    hub.save()
+    push(hub, "put", [Document("deleted", note("deleted"))])
+    hub.synchronise()
+    hub.kh("down")
+    for server in ("platform", "knowledge"):
+        shutil.copytree(hub.home / ".kh" / server, tmp_path / server)
+    push(hub, "put", [Document("later", note("later"))])
+    push(hub, "delete", ["deleted"])
+    hub.synchronise()
+    replace(hub, ["platform", "knowledge"], tmp_path)
+    hub.kh("up")
+    assert (hub.found("deleted"), "push again" in hub.json("status")["faults"][0]["advice"]) == ([], True)
+    hub.synchronise()
+    assert list(hub.documents()) == hub.found("later") == ["later"]

@@ -77,6 +77,8 @@ def test_a_released_hub_is_searched_at_once_and_its_archive_rebuilds_and_its_bac
 
     hub.kh("restore", hub.home / "backup", "--yes")
     check_search_citations_and_answers(hub, expected)
-    assert hub.found("withdrawn") == []
+    assert hub.found("withdrawn deleted draft") == hub.found("narrowed", "--workspace", "staff") == []
+    hub.kh("withdraw", "pub/cv.md", "--yes")
     hub.synchronise()
-    check_search_citations_and_answers(hub, expected)
+    check_access(hub)
+    assert (hub.found("curriculum"), hub.found("menu")) == ([], ["box.zip"])

@@ -63,6 +63,33 @@ class Original(NamedTuple):
     """Only if it is small."""
 
 
+class Unconverted(NamedTuple):
+    """A put whose text no record holds yet."""
+
+    dataset: str
+    source: str
+    key: str
+    key_mark: bytes
+    place_mark: bytes | None
+    name: str
+    input_hash: bytes
+    record_id: int | None
+    state: str
+    marks: list[bytes]
+    """Of its bytes, and of its text where that came back from the archive."""
+    member_marks: list[bytes]
+    is_readable: bool
+    """It has an original, on which no converter has failed."""
+    matches: bool
+
+
+class Unlisted(NamedTuple):
+    dataset: str
+    source: str
+    mark: bytes
+    is_page: bool
+
+
 _file = QueryFile("knowledge/supplied")
 
 is_current = QueryFile("knowledge/supplied", prepared=True).values("is_current", bool)
@@ -78,7 +105,12 @@ copy_arriving = _file.copy(
 store = _file.statement("store")
 links_to = _file.values("links_to", bytes)
 leave_pages = _file.statement("leave_pages")
-narrow_pages = _file.statement("narrow_pages")
+narrow = _file.statement("narrow")
+sources_left = _file.values("sources_left", str)
+hand_over = _file.statement("hand_over")
+unconverted = _file.rows("unconverted", Unconverted)
+unlisted = _file.rows("unlisted", Unlisted)
+matches = _file.values("matches", bool)
 delete = _file.statement("delete")
 release = _file.statement("release")
 next_pushed = _file.rows("next_pushed", Pushed)

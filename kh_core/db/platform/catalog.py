@@ -34,6 +34,12 @@ class PastSource(NamedTuple):
     settings: dict[str, Any]
 
 
+class VersionedSource(NamedTuple):
+    number: int
+    name: str
+    settings: dict[str, Any]
+
+
 _file = QueryFile("platform/catalog")
 
 hub = _file.rows("hub", HubIdentity)
@@ -47,3 +53,5 @@ record_deletions = _file.statement("record_deletions")
 deletion_applied = _file.statement("deletion_applied")
 forget_deletion = _file.statement("forget_deletion")
 past_sources = _file.rows("past_sources", PastSource)
+push_sources = _file.rows("push_sources", VersionedSource)
+created_at = _file.values("created_at", datetime)

@@ -2,14 +2,17 @@
 
 import json
 import shutil
+import tempfile
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import IO
 
 import psycopg
 from filelock import FileLock
 from psycopg.sql import Literal
 
-from kh_core.archive import archived_log, layout
+from kh_core.archive import archived_log, layout, push_recovery, push_segments
 from kh_core.archive.store import open_store
 from kh_core.base import progress
 from kh_core.base.errors import HubError, UsageError
@@ -19,11 +22,13 @@ from kh_core.control.startup import join_servers, register_sources
 from kh_core.db.embedded.cluster import Cluster
 from kh_core.db.embedded.servers import Embedded
 from kh_core.db.knowledge import archive as archive_sql
+from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.migrations import Scripts, migrate
 from kh_core.db.names import SERVERS
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.db.platform import narrowings as narrowings_sql
+from kh_core.db.platform import retractions as retractions_sql
 from kh_core.db.platform import withdrawals as withdrawals_sql
 from kh_core.db.platform.withdrawals import Withdrawal
 from kh_core.db.private_files import write_private
@@ -34,9 +39,11 @@ from kh_core.operations.backup import dumps
 from kh_core.operations.backup.backups import KEY_FILE
 from kh_core.pipeline import deletion
 from kh_core.records import narrowings
+from kh_core.sources.pushed import retractions
 
 
-def restore(hub: Hub, backup: Path) -> None:
+def restore(hub: Hub, backup: Path) -> datetime | None:
+    """Gives the time from which callers must push again, if the outgoing knowledge server was lost."""
     state = hub.home / ".kh"
     state.mkdir(0o700, exist_ok=True)
     scratch = state / "restoring"
@@ -47,8 +54,8 @@ def restore(hub: Hub, backup: Path) -> None:
             (scratch / ".kh").mkdir(0o700, parents=True)
             write_private(scratch / ".kh" / KEY_FILE, key)
             _load(backup, scratch / ".kh")
-            with Hub(scratch, raw=hub.raw) as restored:
-                _catch_up(hub, restored)
+            with Hub(scratch, raw=hub.raw) as restored, tempfile.TemporaryFile() as pushes:
+                lost_since = _catch_up(hub, restored, pushes)
                 returned = ", ".join(map(str, deletion.unknown(restored)))
             _keep_passwords(state, scratch / ".kh")
             Embedded(scratch / ".kh").stop()
@@ -62,6 +69,7 @@ def restore(hub: Hub, backup: Path) -> None:
             f"These sources are searchable again, though kh.yaml does not have them: {returned}. "
             "Put each back from the backup's kh.yaml, or delete it again with `kh remove` or `kh drop`."
         )
+    return lost_since
 
 
 def _discard(scratch: Path) -> None:
@@ -81,28 +89,32 @@ def _load(backup: Path, state: Path) -> None:
             archive_sql.analyse_all.run(connection)
 
 
-def _catch_up(hub: Hub, restored: Hub) -> None:
-    """Takes over the withdrawals, lost workspaces and record numbers that the archive and the outgoing servers know."""
-    check = check_value(restored.id_key)
-    if catalog_sql.hub.one(restored.platform).key_check != check:
+def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
+    """Takes over the withdrawals, lost workspaces, pushes and record numbers of the archive and the old servers."""
+    check, ours = check_value(restored.id_key), catalog_sql.hub.one(restored.platform)
+    if ours.key_check != check:
         raise UsageError(f"The backup's {KEY_FILE} is not the key of its servers, so nothing was changed.")
     store = open_store(hub)
     entries: list[Withdrawal] = []
     numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
-    # The outgoing servers may be past answering. If they do answer, they take no more of either until they stop.
-    outgoing, losses = None, []
+    # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
+    outgoing, losses, retracted, has_pushes, dumped_by = None, [], [], False, None
     with suppress(HubError, psycopg.Error):
-        archive_sql.hold_record_numbers.run(hub.knowledge)
+        archive_sql.hold_records_and_pushes.run(hub.knowledge)
         entries += log.entries(hub.knowledge).values()
-        numbers.append(sources_sql.binding.one(hub.knowledge).last_record)
+        numbers.append((binding := sources_sql.binding.one(hub.knowledge)).last_record)
         losses.append(narrowings_sql.entries.all(hub.knowledge))
+        has_pushes = push_log_sql.is_used.one(hub.knowledge)
+        push_segments.dump(hub.knowledge, pushes)
+        dumped_by = binding.platform_id
     with suppress(HubError, psycopg.Error):
         withdrawals_sql.hold_log.run(hub.platform)
         entries = [*log.entries(hub.platform).values(), *entries]
         outgoing = catalog_sql.hub.one(hub.platform)
         numbers.append(outgoing.last_record)
         losses.append(narrowings_sql.entries.all(hub.platform))
-    if outgoing and outgoing.key_check not in (None, check) and max(numbers):
+        retracted = retractions_sql.entries.all(hub.platform)
+    if outgoing and outgoing.key_check not in (None, check) and (max(numbers) or has_pushes):
         raise UsageError("The backup is of another hub, so nothing was changed: restore it into a new folder.")
     for entry in entries:
         log.append(restored, entry.dataset, entry.marks, entry.withdrawn_on, entry.curation)
@@ -110,8 +122,16 @@ def _catch_up(hub: Hub, restored: Hub) -> None:
     catalog_sql.note_last_record.run(restored.platform, number=max(numbers))
     for known in losses:
         narrowings.keep(restored, known)
+    retractions.keep(restored, retracted)
     join_servers(restored)
+    lost_since = None
+    if dumped_by == ours.id:
+        push_recovery.take_in(restored, store, pushes)
+    else:  # servers that were started afresh under the same key know only their own pushes
+        has_our_key = dumped_by and outgoing and outgoing.key_check == check
+        lost_since = push_recovery.after_loss(restored, store, pushes if has_our_key else None)
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
+    return lost_since
 
 
 def _keep_passwords(state: Path, scratch: Path) -> None:

@@ -11,6 +11,7 @@ from kh_core.base.urls import is_web_url, normalise
 from kh_core.catalog.sources.rows import PushSource
 from kh_core.convert import registry
 from kh_core.db.knowledge import feeds as feeds_sql
+from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import supplied as sql
 from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.listing import ListedEntry
@@ -46,6 +47,10 @@ class PushReader(Reader):
 
     def is_url(self, key: str) -> bool:
         return is_url(key)
+
+    def key_mark_under(self, name: SourceRef, key: str) -> bytes:
+        """The key's mark under a name that the source has or has had."""
+        return self.key_mark(key) if is_url(key) else self.marker.path(name.name, key)
 
     def place_mark(self, key: str) -> bytes | None:
         """A document that was put under a URL has a slot beside the page's, and is withdrawn with that URL too."""
@@ -132,6 +137,8 @@ class PushReader(Reader):
     def forget_originals(self, documents: Sequence[int] | None) -> None:
         knowledge = self.hub.knowledge
         if documents is None:
+            if push_log_sql.has_recovered.one(knowledge, **self._where):
+                push_log_sql.attach_recovered.run(knowledge, **self._where)
             documents = sql.converted_originals.all(knowledge, transformed=bool(self.transforms), **self._where)
         sql.forget_pushed.run(knowledge, documents=list(documents))
 

@@ -41,14 +41,16 @@ class Caller:
 class Slots:
     """Who holds and who has held some keys. It is true for as long as the source's listing is locked."""
 
-    def __init__(self, reader: PushReader, caller: Caller, marks: list[bytes], former: list[bytes] | None) -> None:
+    def __init__(
+        self, reader: PushReader, caller: Caller, marks: list[bytes], former: list[bytes] | None, source: str = ""
+    ) -> None:
         """`marks` are those of the keys as given, and `former` theirs under the source's earlier names.
 
-        It is None if nothing has ever been withdrawn.
+        It is None if nothing has ever been withdrawn. `source` is an earlier name to look under instead.
         """
         self._reader, self._caller = reader, caller
         self._holders, self._released = defaultdict[bytes, list[Holder]](list), defaultdict[bytes, list[Released]](list)
-        for holder in sql.holders.all(reader.hub.knowledge, marks=marks, source=reader.ref.name):
+        for holder in sql.holders.all(reader.hub.knowledge, marks=marks, source=source or reader.ref.name):
             self._holders[holder.given_mark].append(holder)
         if former is None and caller.allowed is None:
             return

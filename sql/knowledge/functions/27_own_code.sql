@@ -11,6 +11,15 @@ language sql immutable as $$
        and case when document.todo is null then document.failed_stage is null else document.todo = 'publish' end
 $$;
 
+-- Whether no listing has yet met a put's key, or the page that its link leads to.
+create or replace function is_unlisted(put pushed_documents) returns boolean
+language sql stable as $$
+    select not exists (
+        select from kh.source_documents d
+        where d.key_mark = any(put.key_mark || array(select to_mark from kh.redirects where from_mark = put.key_mark))
+          and d.source = put.source)
+$$;
+
 create or replace function used_conversions(in_dataset text) returns setof bigint
 language sql stable as $$
     select id
@@ -18,6 +27,7 @@ language sql stable as $$
           from kh.source_documents where dataset = in_dataset) as referenced
     where id is not null
     union select conversion_id from kh.publications
+    union select recovered_conversion_id from kh.pushed_documents where recovered_conversion_id is not null
     union select conversion_id from kh.form_templates
 $$;
 
@@ -33,7 +43,12 @@ end $$;
 create or replace function forget_blocked_pushes() returns trigger
 language plpgsql as $$
 begin
-    delete from kh.pushed_documents where key_mark = new.mark or input_mark = new.mark or place_mark = new.mark;
+    with erased as (
+        delete from kh.pushed_documents where key_mark = new.mark or input_mark = new.mark or place_mark = new.mark
+        returning key_mark, source
+    )
+    update kh.push_log set segment = null
+    where key_mark = any(array(select key_mark from erased)) and (key_mark, source) in (table erased);
     return null;
 end $$;
 

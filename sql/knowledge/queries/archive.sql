@@ -74,10 +74,10 @@ select unfinished from lineage
 -- name: note_unfinished
 update lineage set unfinished = %(unfinished)s
 
--- name: hold_record_numbers
+-- name: hold_records_and_pushes
 -- Until the connection ends.
 begin;
-lock table content_items in exclusive mode
+lock table push_log, content_items in exclusive mode
 
 -- name: analyse_all
 -- A dump holds no statistics.

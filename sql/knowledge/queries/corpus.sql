@@ -77,10 +77,6 @@ with versions as (
     where dataset = coalesce(%(dataset)s::text, dataset) and record_id is not null
       and concat_ws(' ', key, title, author, url, metadata::text, as_text(payload)) ~* %(pattern)s
     union all
-    select d.record_id, true from pushed_documents p join source_documents d using (key_mark, source)
-    where p.dataset = coalesce(%(dataset)s::text, p.dataset) and p.data is not null
-      and concat_ws(' ', p.title, p.url, p.metadata::text, as_text(p.data)) ~* %(pattern)s
-    union all
     select d.record_id, true from feed_articles a
     left join redirects r on r.from_mark = a.key_mark
     join source_documents d on d.key_mark = coalesce(r.to_mark, a.key_mark) and d.source = a.source

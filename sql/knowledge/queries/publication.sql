@@ -20,3 +20,9 @@ order by id limit %(limit)s
 -- name: whole_source
 -- For a source that is being removed on purpose, whose documents the brake has released.
 select id from source_documents where dataset = %(dataset)s and source = %(lane)s order by id limit %(limit)s
+
+-- name: released
+select id from source_documents d
+where dataset = %(dataset)s and source = %(lane)s and missing_listings >= 2 and hold is null
+  and (select true from push_log l where (l.key_mark, l.source) = (d.key_mark, d.source))
+order by id limit %(limit)s

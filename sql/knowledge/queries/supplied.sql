@@ -46,10 +46,10 @@ with stored as (
     select %(dataset)s, %(source)s, * from arriving
     on conflict (key_mark, source) do update
     set (is_page, name, input_hash, input_mark, converter, stamp, size, workspaces, url, title, author, dated_at, metadata,
-         data, writer)
+         data, writer, recovered_conversion_id, was_served)
       = (excluded.is_page, excluded.name, excluded.input_hash, excluded.input_mark, excluded.converter, excluded.stamp,
          excluded.size, excluded.workspaces, excluded.url, excluded.title, excluded.author, excluded.dated_at,
-         excluded.metadata, excluded.data, excluded.writer)
+         excluded.metadata, excluded.data, excluded.writer, null, false)
 )
 -- One that failed is tried again at once.
 update source_documents set retry_at = now()
@@ -62,15 +62,58 @@ select from_mark from redirects where to_mark = any(%(marks)s::bytea[])
 update pushed_documents set workspaces = apart_from(workspaces, %(workspaces)s::text[])
 where key_mark = any(%(marks)s::bytea[]) and source = %(source)s
 
--- name: narrow_pages
--- A page that others keep leaves the caller's workspaces at once, as it would if no one else had it.
+-- name: narrow
+-- A document leaves at once the workspaces that it is no longer pushed with. A page has those of every link to it.
 update source_documents d
-set workspaces = common(d.workspaces, %(always)s::text[] || array(
+set workspaces = common(d.workspaces, (select workspaces from sources s where (s.dataset, s.name) = (d.dataset, d.source)) || array(
     select unnest(p.workspaces) from pushed_documents p
     where p.key_mark = any(d.key_mark || array(select from_mark from redirects where to_mark = d.key_mark))
-      and p.source = d.source and p.is_page))
+      and p.source = d.source))
 where key_mark = any(%(marks)s::bytea[] || array(select to_mark from redirects where from_mark = any(%(marks)s::bytea[])))
-  and source = %(source)s and location = 'page' and missing_listings < 2
+  and source = %(source)s and missing_listings < 2 and workspaces <> '{}'
+
+-- name: sources_left
+select name from sources s
+where dataset = %(dataset)s and name <> all(%(present)s::text[])
+  and (select true from pushed_documents p where (p.dataset, p.source) = (s.dataset, s.name) limit 1)
+
+-- name: hand_over
+-- Documents follow their source to its new name, with their numbers and links, unless their places there are taken.
+with moved as (
+    update source_documents d set source = %(source)s, key = m.key, key_mark = m.key_mark
+    from unnest(%(earlier_marks)s::bytea[], %(keys)s::text[], %(marks)s::bytea[]) as m (earlier_mark, key, key_mark)
+    where d.key_mark = any(%(earlier_marks)s::bytea[]) and d.key_mark = m.earlier_mark and d.source = %(earlier)s
+      and (select true from source_documents o where o.key_mark = m.key_mark and o.source = %(source)s) is null
+    returning d.record_id, d.key_mark
+)
+insert into record_keys select * from moved where record_id is not null on conflict do nothing
+
+-- name: unconverted
+-- The puts that no record holds the text of: all of them, or else a record's and those under some keys.
+select p.dataset, p.source, shown_key(p.key) as key, p.key_mark, p.place_mark, p.name, p.input_hash, d.record_id,
+       case when d.stamp = p.stamp then d.state else 'pending' end as state,
+       array_remove(array[p.input_mark, c.content_mark, c.original_mark], null) as marks,
+       coalesce(c.member_marks, '{}') as member_marks,
+       p.data is not null and (d.input_hash = p.input_hash and d.failed_stage = 'convert' and not is_transformed(d)) is not true
+           as is_readable,
+       (concat_ws(' ', p.key, p.name, p.title, p.url, p.metadata::text, as_text(p.data), c.title, c.markdown, c.metadata::text)
+        ~* %(pattern)s::text) is true as matches
+from pushed_documents p
+left join source_documents d on (d.key_mark, d.source) = (p.key_mark, p.source)
+left join conversions c on c.id = p.recovered_conversion_id
+where p.dataset = coalesce(%(dataset)s::text, p.dataset) and (p.data is not null or c.id is not null or is_unlisted(p))
+  and (%(marks)s::bytea[] is null or p.key_mark = any(%(marks)s::bytea[] || array(
+       select key_mark from source_documents where record_id = %(record)s::bigint or id = %(skipped)s::bigint)))
+order by p.id
+
+-- name: unlisted
+-- All the pages of one URL are withdrawn together, by its mark.
+select dataset, source, case when is_page then coalesce(given_mark, key_mark) else key_mark end as mark, is_page
+from pushed_documents p
+where shown_key(key) = any(%(keys)s::text[]) and dataset = coalesce(%(dataset)s::text, dataset) and is_unlisted(p)
+
+-- name: matches
+select %(text)s::text ~* %(pattern)s::text
 
 -- name: delete
 delete from pushed_documents where key_mark = any(%(marks)s::bytea[]) and source = %(source)s
@@ -79,7 +122,7 @@ delete from pushed_documents where key_mark = any(%(marks)s::bytea[]) and source
 -- Hidden now, and removed by the next publication, without the brake or a second listing. A page stays for as long as
 -- any added link leads to it.
 update source_documents d
-set missing_listings = 2, missing_since = now(), approved = true, hold = null, excluded = true
+set missing_listings = 2, missing_since = now(), approved = true, hold = null, excluded = true, workspaces = '{}'
 where key_mark = any(%(marks)s::bytea[] || array(select to_mark from redirects where from_mark = any(%(marks)s::bytea[])))
   and source = %(source)s and record_id is not null
   and (select true from pushed_documents p

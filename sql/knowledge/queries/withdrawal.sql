@@ -116,7 +116,7 @@ with texts as (
     where id = any(array(select conversion_id from record_conversions where record_id = %(record)s::bigint))
 ), namesakes as (
     select record_id from record_keys
-    where was_last and key_mark = any(array(select present_keys(%(record)s::bigint)))
+    where was_last and key_mark = any(%(link)s::bytea || array(select present_keys(%(record)s::bigint)))
 ), twins as (
     select record_id from record_conversions r
     where conversion_id = any(array(select id from conversions
@@ -166,11 +166,12 @@ select mark, is_key from own where mark is not null and not exists (select from 
 -- The marks of the files inside the record's versions, each with the other records that hold it now. A container of the
 -- record itself does not count, since it is about to lose it.
 with members as (
-    select distinct unnest(member_marks) as mark from conversions
+    select unnest(member_marks) as mark from conversions
     where id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))
+    union select unnest(%(unconverted)s::bytea[])
 ), held as (
     select d.record_id, unnest(array[c.input_mark, c.content_mark, c.original_mark] || c.member_marks) as mark
-    from source_documents d join conversions c on c.id = d.conversion_id
+    from source_documents d join conversions c on c.id = coalesce(d.conversion_id, d.kept_conversion_id)
     where d.dataset = %(dataset)s and d.record_id <> all(%(records)s::bigint[]) and exists (select from members)
       and not c.member_marks && %(marks)s::bytea[]
 )

@@ -4,7 +4,7 @@ grant execute on function head, run_metrics to :"reader";
 grant execute on all functions in schema kh to :"worker";
 
 grant select, update on hub to :"worker";
-grant select, insert, update on narrowings to :"worker";
+grant select, insert, update on narrowings, retractions to :"worker";
 -- History and the withdrawal log only grow.
 grant select, insert on activations, catalog_versions, withdrawals to :"worker";
 grant select, insert, update, delete on datasets, deletions, generations, runs, run_reports, workers, faults to :"worker";

@@ -50,3 +50,12 @@ group by 1, 2
 having s.key = %(source)s or not bool_or(
     sources ? %(source)s and strpos((s.value - 'link')::text, '${KH_SECRET_') > 0)
 order by max(v.number)
+
+-- name: push_sources
+-- Each version's push sources, oldest first.
+select v.number, s.key as name, s.value as settings
+from catalog_versions v, jsonb_each(nullif(v.content -> 'datasets' -> %(dataset)s::text -> 'sources', 'null')) as s
+where s.value ? 'push' order by v.number
+
+-- name: created_at
+select created_at from hub

@@ -1,0 +1,52 @@
+-- name: only_copies
+-- The texts that stand in for a pushed archive or message, and that hold a withdrawn file.
+select id from conversions
+where dataset = %(dataset)s and member_marks <> '{}'
+  and (select true from blocked_marks where mark = any(member_marks) limit 1)
+  and id in (select kept_conversion_id from source_documents where dataset = %(dataset)s
+             union all select recovered_conversion_id from pushed_documents where recovered_conversion_id is not null)
+
+-- name: text
+select markdown, method, title, metadata, pages, member_marks, member_pages, strpos(converter, ' transforms=') > 0 as is_transformed,
+       array(select mark from blocked_marks where mark = any(member_marks)) as withdrawn,
+       array(select record_id from source_documents where kept_conversion_id = c.id and record_id is not null) as records
+from conversions c where id = %(conversion)s
+
+-- name: replace
+-- What is left is still withdrawn with the whole. If the file had no text, the row is the same one.
+with remainder as (
+    insert into conversions (dataset, input_hash, converter, content_hash, input_mark, content_mark, markdown, characters,
+                             title, dated_at, metadata, pages, method, keywords, member_marks, member_pages, original_mark)
+    select dataset, input_hash, converter, %(content_hash)s, input_mark, %(content_mark)s, %(markdown)s, length(%(markdown)s),
+           %(title)s, dated_at, %(metadata)s, %(pages)s, method, keywords, %(member_marks)s::bytea[], %(member_pages)s,
+           coalesce(original_mark, content_mark)
+    from conversions where id = %(conversion)s
+    on conflict (input_hash, converter, content_hash, dataset) do update
+    set (metadata, member_marks, member_pages) = (excluded.metadata, excluded.member_marks, excluded.member_pages)
+    returning id
+), recovered as (
+    update pushed_documents set recovered_conversion_id = (table remainder) where recovered_conversion_id = %(conversion)s
+), kept as (
+    update source_documents set kept_conversion_id = (table remainder) where kept_conversion_id = %(conversion)s
+    returning dataset, source, record_id, kept_conversion_id
+), due as (
+    update sources set listed_at = null where (dataset, name) in (select dataset, source from kept)
+)
+insert into record_conversions select record_id, kept_conversion_id from kept where record_id is not null
+on conflict do nothing
+
+-- name: delete_holders
+-- Nothing is left of them, so they go as a deleted document does.
+with kept as (
+    update source_documents
+    set kept_conversion_id = null, missing_listings = 2, missing_since = now(), approved = true, hold = null, excluded = true
+    where kept_conversion_id = %(conversion)s returning key_mark, source, input_hash
+)
+delete from pushed_documents
+where recovered_conversion_id = %(conversion)s or (data is null and (key_mark, source, input_hash) in (table kept))
+
+-- name: forget_unlisted
+-- A text that came back from the archive belongs to no record yet, so nothing else would erase it.
+delete from conversions c
+where id = %(conversion)s and (select true from blocked_marks where mark = any(member_marks) limit 1)
+  and not exists (select from record_conversions where conversion_id = c.id)
