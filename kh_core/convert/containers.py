@@ -8,7 +8,7 @@ from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.convert.front_matter import fields_text
 from kh_core.convert.markdown import clean_characters
 from kh_core.convert.quality import EMPTY, has_words
-from kh_core.convert.result import Converted, Member, Place
+from kh_core.convert.result import Converted, Enclosed, Member, Place
 from kh_core.convert.signatures import LOCKED
 
 _MOST_REASONS = 10
@@ -33,9 +33,9 @@ class Container:
         if has_words(own.markdown):
             self._append(own.markdown)
 
-    def add(self, name: str, alone: Converted, member: Member) -> None:
-        name = _one_line(name)
-        opening = "".join(f"{block}\n\n" for block in (f"# {name}", fields_text(alone.front_matter)) if block)
+    def add(self, file: Enclosed, alone: Converted, member: Member) -> None:
+        name, heading = _one_line(file.place), f"# {_one_line(file.name)}"
+        opening = "".join(f"{block}\n\n" for block in (heading, fields_text(alone.front_matter)) if block)
         start, body = self._length, self._length + len(opening)
         end = self._append(opening + alone.markdown)
 

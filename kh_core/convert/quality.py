@@ -3,8 +3,10 @@
 import re
 
 from kh_core.base.errors import DocumentError, NothingToRead
+from kh_core.catalog.conversion import Conversion
 from kh_core.convert.markdown import first_heading, normalise
 from kh_core.convert.metadata import json_safe
+from kh_core.convert.registry import too_long_reason
 from kh_core.convert.result import Converted, Draft, Place
 
 # Controls, undecodable bytes, private-use glyphs, and what PDF parsers write for a glyph that has no character.
@@ -43,6 +45,11 @@ def refuse_long(pages: int, max_pages: int) -> None:
         raise DocumentError(
             f"the file has {pages:,} pages, over the limit of {max_pages:,}: split it, or raise conversion.max_pages"
         )
+
+
+def refuse_long_text(text: bytes | str, settings: Conversion) -> None:
+    if reason := too_long_reason(text, settings):
+        raise DocumentError(reason)
 
 
 def accept(draft: Draft) -> Converted:

@@ -7,7 +7,7 @@ from hashlib import sha256
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.containers import Container
-from kh_core.convert.quality import EMPTY, accept, assemble
+from kh_core.convert.quality import EMPTY, accept, assemble, refuse_long_text
 from kh_core.convert.registry import FORMATS, OWN, format_for, kind_of, own_format, too_large_reason, unsupported_reason
 from kh_core.convert.result import Converted, Draft, Enclosed, IsWithdrawn, Member
 from kh_core.convert.signatures import true_kind, unpacked_size_reason
@@ -20,7 +20,9 @@ class _OverLimit(DocumentError):
 def convert_file(
     claimed_kind: str, data: bytes, settings: Conversion, is_withdrawn: IsWithdrawn | None = None
 ) -> Converted:
-    return _Unpacker(settings, is_withdrawn or (lambda _: False)).convert(claimed_kind, data, depth=0)
+    converted = _Unpacker(settings, is_withdrawn or (lambda _: False)).convert(claimed_kind, data, depth=0)
+    refuse_long_text(converted.markdown, settings)
+    return converted
 
 
 def as_document_error(error: Exception) -> DocumentError:
@@ -107,12 +109,12 @@ class _Unpacker:
             cause = as_document_error(error)
             if cause.transient:  # the whole file is tried again, or the member would be lost for good
                 raise
-            container.leave_out(file.name, cause, member)
+            container.leave_out(file.place, cause, member)
             return
         text = sha256(alone.markdown.encode()).digest()
         member = Member(member.input_hash, text, alone.front_matter, own_hash=alone.own_hash)
         if not self._is_withdrawn(member):
-            container.add(file.name, alone, member)
+            container.add(file, alone, member)
 
     def _kind(self, name: str, depth: int) -> str:
         if depth > self._settings.max_depth:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from kh_core.convert.result import Draft
 
 MEGABYTE = 1024 * 1024
+# In bytes. The dearest step is to follow a text that was moved and edited at once, at 25 bytes a character.
+_MEMORY_PER_CHARACTER, _MEMORY_PER_LINE, _MEMORY_PER_HEADING = 30, 100, 1500
 OWN = "python"
 """How the kind starts of a file that the user's function converts. The file's name follows."""
 
@@ -107,10 +109,10 @@ _ALL = (
     _office("odp", 2, ".odp", f"{_ODF}.presentation"),
     _office("ods", 3, ".ods", f"{_ODF}.spreadsheet"),
     _office("epub", 2, ".epub", "application/epub+zip"),
-    _container("eml", 2, ".eml", "message/rfc822", ".mail.messages:read_eml", is_text=True),
-    _container("msg", 2, ".msg", "application/vnd.ms-outlook", ".mail.outlook:read_msg"),
-    _container("mbox", 1, ".mbox", "application/mbox", ".mail.messages:read_mbox", is_text=True, is_slow=True),
-    _container("zip", 1, ".zip", "application/zip application/x-zip-compressed", ".zip_archive:read_zip", is_slow=True),
+    _container("eml", 3, ".eml", "message/rfc822", ".mail.messages:read_eml", is_text=True),
+    _container("msg", 3, ".msg", "application/vnd.ms-outlook", ".mail.outlook:read_msg"),
+    _container("mbox", 2, ".mbox", "application/mbox", ".mail.messages:read_mbox", is_text=True, is_slow=True),
+    _container("zip", 2, ".zip", "application/zip application/x-zip-compressed", ".zip_archive:read_zip", is_slow=True),
 )
 FORMATS = {entry.kind: entry for entry in _ALL}
 _BY_EXTENSION = {extension: entry for entry in _ALL for extension in entry.extensions.split()}
@@ -189,9 +191,26 @@ def extension_for(content_type: str) -> str | None:
 
 
 def too_large_reason(size: int, settings: Conversion) -> str | None:
-    if size <= settings.max_file_mb * MEGABYTE:
+    """A file is held twice while it passes to a worker."""
+    limit, setting = min((settings.max_file_mb, "max_file_mb"), (settings.memory_mb // 2, "memory_mb"))
+    if size <= limit * MEGABYTE:
         return None
     return (
-        f"the file is {size / MEGABYTE:,.1f} MB, over the limit of {settings.max_file_mb:,} MB: "
-        "split it, or raise conversion.max_file_mb"
+        f"the file is {size / MEGABYTE:,.1f} MB, over the limit of {limit:,} MB: "
+        f"split it, or raise conversion.{setting}"
+    )
+
+
+def too_long_reason(text: bytes | str, settings: Conversion) -> str | None:
+    """A text is stored, compared and split in the calling process, which has no cap, so its need is told beforehand."""
+    if isinstance(text, bytes):
+        lines, headings = text.count(b"\n"), text.count(b"\n#")
+    else:
+        lines, headings = text.count("\n"), text.count("\n#")
+    needed = (len(text) * _MEMORY_PER_CHARACTER + lines * _MEMORY_PER_LINE + headings * _MEMORY_PER_HEADING) // MEGABYTE
+    if needed <= settings.memory_mb:
+        return None
+    return (
+        f"its {len(text) / MEGABYTE:,.1f} MB of text would take about {needed:,} MB of memory to index, over the limit "
+        f"of {settings.memory_mb:,} MB: split it, or raise conversion.memory_mb"
     )

@@ -30,6 +30,12 @@ class Enclosed(NamedTuple):
     name: str
     size: int
     read: Callable[[], bytes]
+    position: int | None = None
+    """Its number, where names may repeat. It is no part of the text, or a deletion would change all that follows."""
+
+    @property
+    def place(self) -> str:
+        return self.name if self.position is None else f"{self.position} {self.name}"
 
 
 @dataclass

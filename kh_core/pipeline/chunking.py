@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from kh_core.base import progress
@@ -105,24 +106,31 @@ def _stage_batch(run: Run, generation: Generation, split: Split, vocabulary: "Vo
     chunks = [(conversion, each) for conversion, found in keyed.items() for each in found]
     if not chunks or (average := _average_terms(run, generation, [each.chunk.text for _, each in chunks])) is None:
         return 0
-    texts = [
-        (f"{each.keywords} {each.chunk.context}{each.chunk.text}", each.chunk.headings, each.language)
-        for _, each in chunks
-    ]
-    terms = vocabulary.weigh(knowledge, texts, average)
     number, lane = generation.number, run.lane
-    rows = [
-        (number, lane, conversion, key, ordinal, chunk.start, chunk.end, embedded[0], embedded, chunk.page,
-         list(chunk.headings), chunk.context, chunk.text, None if chunk.embedded == chunk.text else chunk.embedded,
-         *weighed)
-        for (conversion, (chunk, ordinal, key, embedded, *_)), weighed in zip(chunks, terms, strict=True)
-    ]  # fmt: skip
+
+    def rows_of(some: list[tuple[int, _Keyed]]) -> list[tuple[object, ...]]:
+        texts = [
+            (f"{each.keywords} {each.chunk.context}{each.chunk.text}", each.chunk.headings, each.language)
+            for _, each in some
+        ]
+        terms = vocabulary.weigh(knowledge, texts, average)
+        return [
+            (number, lane, conversion, key, ordinal, chunk.start, chunk.end, embedded[0], embedded, chunk.page,
+             list(chunk.headings), chunk.context, chunk.text, None if chunk.embedded == chunk.text else chunk.embedded,
+             *weighed)
+            for (conversion, (chunk, ordinal, key, embedded, *_)), weighed in zip(some, terms, strict=True)
+        ]  # fmt: skip
+
+    # Weighing takes many times the text's size, so a long document is weighed in parts. Most batches are one part.
+    parts = map(rows_of, batches_of(chunks, lambda pair: len(pair[1].chunk.text), 2 * _BATCH_CHARACTERS))
+    first = next(parts)
     hashes = [b"".join(each.text_hash for each in found) for found in keyed.values()]
     with corpus_lock(knowledge, run.dataset, shared=True):
         wanted = set(sql.stage.all(knowledge, generation=number, lane=lane, conversions=list(keyed), hashes=hashes))
-        sql.copy_chunks.load(knowledge, (row for row in rows if row[2] in wanted))
+        for rows in chain([first], parts):
+            sql.copy_chunks.load(knowledge, (row for row in rows if row[2] in wanted))
         outlines.store(knowledge, (conversion for conversion in conversions if conversion.id in wanted))
-    return len(rows)
+    return len(chunks)
 
 
 def _average_terms(run: Run, generation: Generation, texts: Sequence[str]) -> float | None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from kh_core.base import progress
@@ -22,6 +22,7 @@ from kh_core.sources.reader import Extraction, Outcome, Reader
 
 _COMMIT_CHARACTERS = 8_000_000
 _COMMIT_SECONDS = 2.0
+_COMPARED_CHARACTERS = 1_000_000
 
 
 def extract(run: Run) -> Counter[str]:
@@ -113,9 +114,16 @@ def _convert(
 
 def is_rewritten(old: str, new: str) -> bool:
     """Whether over half of the old text is gone. Pairs of words see through reflowing and reordering."""
-    old_words, new_words = old.split(), new.split()
-    kept = set(pairwise([*new_words, ""]))
-    return 2 * sum(pair not in kept for pair in pairwise([*old_words, ""])) > len(old_words)
+    one_in = 1 + max(len(old), len(new)) // _COMPARED_CHARACTERS
+    kept = set(_word_pairs(new, one_in))
+    is_kept = Counter(pair in kept for pair in _word_pairs(old, one_in))
+    return is_kept[False] > is_kept[True]
+
+
+def _word_pairs(text: str, one_in: int) -> Iterator[int]:
+    """Hashes of adjacent words. Long texts give a sample, which picks the same pairs from both."""
+    parts = (text[start : start + _COMPARED_CHARACTERS] for start in range(0, len(text), _COMPARED_CHARACTERS))
+    return (pair for part in parts for pair in map(hash, pairwise([*part.split(), ""])) if not pair % one_in)
 
 
 def is_left_out(reader: Reader, error: DocumentError) -> bool:

@@ -198,3 +198,17 @@ def test_a_signed_outlook_message_gives_its_body_once_and_its_attachments():
     attachment = {"__attach_version1.0_#00000000": msg_storage(8, {media_type: "multipart/signed", content: whole})}
     result = read(compound_file(msg_storage(32, {subject: "Terms", body: "Enclosed."}, **attachment)), "msg")
     assert (result.markdown, result.metadata) == ("# Terms\n\nEnclosed.\n\n# terms.txt\n\nNo refunds.\n", {})
+
+
+def test_deleting_a_mailboxs_first_message_embeds_nothing_and_renumbers_the_rest(hub):
+    messages = [
+        b"From a@example.org Fri Mar  1 11:00:00 2024\n%b\n" % eml(f"Lot {name}", f"The {name} is sold.")
+        for name in ("anvil", "bellows", "crucible")
+    ]
+    box = hub.write("sales.mbox", b"".join(messages))
+    hub.synchronise()
+    hub.embedder.embedded.clear()
+    box.write_bytes(b"".join(messages[1:]))
+    hub.synchronise()
+    assert not [text for text in hub.embedder.embedded if "Lot" in text]
+    assert [hit["page"] for hit in hub.search("crucible", "--mode", "keyword")] == ["2 Lot crucible.eml"]

@@ -7,7 +7,7 @@ from kh_core.catalog.conversion import Conversion
 from kh_core.convert.front_matter import fields_text, split_front_matter
 from kh_core.convert.markdown import clean_characters
 from kh_core.convert.metadata import parse_date
-from kh_core.convert.quality import has_words, refuse_garbled
+from kh_core.convert.quality import has_words, refuse_garbled, refuse_long_text
 from kh_core.convert.result import Draft
 
 
@@ -18,6 +18,12 @@ def text_of(data: bytes, settings: Conversion) -> str:
     return clean_characters(text)
 
 
+def _whole_text(data: bytes, settings: Conversion) -> str:
+    """Of a file that is all text, whose length can therefore be judged before any work."""
+    refuse_long_text(data, settings)
+    return text_of(data, settings)
+
+
 def fenced(code: str, language: str = "") -> str:
     """The code as a block of Markdown, so that a comment in it is not taken for a heading."""
     fence = "`" + max(re.findall("`{3,}", code), key=len, default="``")
@@ -25,15 +31,15 @@ def fenced(code: str, language: str = "") -> str:
 
 
 def read_code(data: bytes, settings: Conversion) -> Draft:
-    return Draft([(None, fenced(text_of(data, settings)))], "code")
+    return Draft([(None, fenced(_whole_text(data, settings)))], "code")
 
 
 def read_text(data: bytes, settings: Conversion) -> Draft:
-    return Draft([(None, text_of(data, settings))], "text")
+    return Draft([(None, _whole_text(data, settings))], "text")
 
 
 def read_markdown(data: bytes, settings: Conversion) -> Draft:
-    fields, body = split_front_matter(text_of(data, settings))
+    fields, body = split_front_matter(_whole_text(data, settings))
     named = {key.lower(): value for key, value in fields.items()}
     title = str(named["title"]) if isinstance(named.get("title"), str | int | float) else None
     dates = (parse_date(named.get(key)) for key in ("date", "updated", "lastmod", "published", "created"))

@@ -12,7 +12,7 @@ from kh_core.base.errors import DocumentError
 from kh_core.catalog.file import Raw
 from kh_core.catalog.sources.rows import DatabaseSource
 from kh_core.convert.converter import Converter
-from kh_core.convert.quality import accept
+from kh_core.convert.quality import accept, refuse_long_text
 from kh_core.convert.result import Converted, Draft
 from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.listing import ListedEntry
@@ -102,6 +102,7 @@ class DatabaseReader(Reader):
         """A row is no file: it has no encoding to detect, and a line of dashes at its top is not front matter."""
         for token, _, markdown in jobs:
             try:
+                refuse_long_text(markdown, self.conversion)
                 yield token, accept(Draft([(None, markdown.decode())], "database"))
             except DocumentError as error:
                 yield token, error

@@ -61,7 +61,7 @@ def read_mbox(data: bytes, settings: Conversion) -> Draft:
         name = _message_name(BytesHeaderParser(policy=_POLICY).parsebytes(escaped[:100_000]))
         # A blank line parts one message from the next.
         escaped = escaped.removesuffix(b"\r\n" if escaped.endswith(b"\n\r\n") else b"\n" * escaped.endswith(b"\n\n"))
-        draft.enclosed.append(Enclosed(f"{number} {name}", len(escaped), partial(_ESCAPED_FROM.sub, b"", escaped)))
+        draft.enclosed.append(Enclosed(name, len(escaped), partial(_ESCAPED_FROM.sub, b"", escaped), number))
     return draft
 
 
