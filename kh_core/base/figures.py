@@ -38,7 +38,7 @@ def header_depth(rows: Sequence[Sequence[str]], depth: int = 1) -> int:
 def _names_columns(rows: Sequence[Sequence[str]], number: int) -> bool:
     """Whether the row has words or years over the figures, and cannot be an entry whose figures are missing."""
     above, row = rows[number - 1], rows[number]
-    if len(row) != len(above) or has_figures(row):
+    if len(row) != len(above) or any(map(is_figure, row)):
         return False
     counted = columns_of_figures(rows[number + 1 : number + 1 + _ROWS_JUDGED])
     named = [

@@ -4,12 +4,23 @@ import io
 import re
 import zipfile
 
+from kh_core.base.decoding import decode
 from kh_core.base.errors import DocumentError
 from kh_core.convert.registry import FORMATS, MEGABYTE, extension_for, kind_of, unsupported_reason
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # the second is an empty archive
 _OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
+_PROLOGUE = r"(?:\s|<\?[^>]*>|<!--.*?-->)*+"
+_FIRST_TAGS = r"!doctype html|html|head|body|meta|link|style|script|title|table|tr|div|span|form|center|font|h\d|p|br?"
+_MARKUP = {
+    "flat_xml": re.compile(
+        rf"{_PROLOGUE}<(?:(?:\w+:)?(?:Workbook|wordDocument)|pkg:package|office:document)\s", re.DOTALL
+    ),
+    "html": re.compile(rf"{_PROLOGUE}<(?:{_FIRST_TAGS})\b", re.DOTALL | re.IGNORECASE),
+    "mhtml": re.compile(r"\s*(?=[\w-]+:)(?:.+\n)*?(?:MIME-Version:|Content-Type: *multipart/related)", re.IGNORECASE),
+}
+_WHOLE_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
+_OFFICE_KINDS = ("doc", "docx", "rtf", "xls", "xlsx", "ppt", "odt", "ods", "odp")
 _MARKED = {
     "pdf": re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d"),
     "rtf": re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf"),
@@ -56,13 +67,22 @@ def true_kind(claimed: str, data: bytes, max_unpacked_mb: int) -> str:
     for signature, extension in _UNSUPPORTED.items():
         if data.startswith(signature):
             raise _really(extension)
-    if _HTML.match(data) and not FORMATS[claimed].is_light:
+    if _WHOLE_PAGE.match(data) and not FORMATS[claimed].is_light:
         return "html"
     if FORMATS[claimed].is_text:
         return claimed
-    if claimed == "xls" and b"\t" in data[:1024]:  # many programs export tab-separated text under this name
+    # Programs export these under an Office name, so that Office opens them.
+    if claimed in _OFFICE_KINDS and (markup := markup_kind(data)):
+        return markup
+    if claimed == "xls" and re.search(rb"[\t;,]", data[:1024]):
         return "csv"
     raise DocumentError(f"the content is not that of a {claimed} file: correct the extension, or save it again")
+
+
+def markup_kind(data: bytes) -> str | None:
+    """The kind of a file that starts as HTML, Office's XML or a web archive does."""
+    start = decode(data[:4096])
+    return next((kind for kind, mark in _MARKUP.items() if mark.match(start)), None)
 
 
 def _really(extension: str) -> DocumentError:

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from tests.support import documents
 
-SAMPLES = Path(__file__).parents[1] / "samples" / "awkward"
+SAMPLES = Path(__file__).parents[1] / "samples"
 CASES = [
-    case for case in json.loads((SAMPLES / "expected.json").read_bytes()) if not case["kind"].startswith("keyword")
+    case | {"path": folder / case["file"]}
+    for folder in (SAMPLES / "awkward", SAMPLES / "awkward-2")
+    for case in json.loads((folder / "expected.json").read_bytes())
+    if not case["kind"].startswith("keyword") and not (folder.name == "awkward-2" and case["file"].endswith(".pdf"))
 ]
 LINKED_PAGE = "watch-1.htm"
 
@@ -18,9 +21,9 @@ def holds(text, phrase):
 
 def test_awkward_files_pages_and_feeds_are_served_as_they_read(hub, site, sources):
     served = {"urls": [], "feeds": []}
-    site.serve(f"/{LINKED_PAGE}", (SAMPLES / LINKED_PAGE).read_bytes())
+    site.serve(f"/{LINKED_PAGE}", (SAMPLES / "awkward" / LINKED_PAGE).read_bytes())
     for case in CASES:
-        name, data = case["file"], (SAMPLES / case["file"]).read_bytes()
+        name, data = case["file"], case["path"].read_bytes()
         if kind := case.get("serve"):
             served[kind].append(site.serve(f"/{name}", data, "text/html" if kind == "urls" else "application/atom+xml"))
         else:
@@ -36,6 +39,9 @@ def test_awkward_files_pages_and_feeds_are_served_as_they_read(hub, site, source
         faults += [(key, "lacks", phrase) for phrase in case.get("present", []) if not holds(shown, phrase)]
         faults += [(key, "holds", phrase) for phrase in case.get("absent", []) if holds(shown, phrase)]
         faults += [(key, "is not found by", query) for query in case.get("queries", []) if key not in hub.found(query)]
+        if hit := case.get("hit"):
+            best = hub.search(hit["query"], "--mode", "keyword")[0]["text"]
+            faults += [(key, "is hit without", phrase) for phrase in hit["holds"] if phrase not in best]
     assert faults == []
 
 

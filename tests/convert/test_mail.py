@@ -90,7 +90,7 @@ def test_a_no_break_space_in_any_header_or_separator_is_a_space(encoding):
         "\n"
     )
     expected = read("\n".join(lines).encode(encoding), "mbox").markdown
-    assert "# 1 Tender dates.eml" in expected and "No refunds." in expected
+    assert "# Tender dates.eml" in expected and "No refunds." in expected
     for number, line in enumerate(lines):
         if line.endswith("."):  # a body is read in the encoding that it declares
             continue

@@ -119,6 +119,7 @@ def test_header_rows_are_joined_and_merged_cells_repeated(converter, name, text)
         ("Rent,2000,1500\nFood,300,200", "|  |  |  |"),
         ("Item,2023,2024\nFood,300,200", "| Item | 2023 | 2024 |"),
         ("Week,1,2,3\nFood,300,200,100", "| Week | 1 | 2 | 3 |"),
+        ("A,B,C\n1,2,3\n4,5,6", "| A | B | C |"),
         ("Item,Cost,Tax\nTea,n/a,n/a\nFood,300,200", "| Item | Cost | Tax |"),
         ("Item,Mass,Cost\n,kg,£\nFood,300,200", "| Item | Mass kg | Cost £ |"),
     ],

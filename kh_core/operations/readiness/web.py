@@ -81,8 +81,8 @@ class WebCheck:
         address = page_to_fetch(key, entry.link, entry.content_url, entry.is_full_text)
         page = self._page(address, is_entry=True) if address else None
         if isinstance(page, Converted):
-            return entry_with_page(entry.title, entry.html, page)
-        outcome = convert_entry(entry.title, entry.html, page)
+            return entry_with_page(entry.title, entry.html, page, entry.link)
+        outcome = convert_entry(entry.title, entry.html, page, entry.link)
         if page and isinstance(outcome, Converted):
             self._report.add("summary_only", without_secrets(key), page.reason)
         return outcome

@@ -29,7 +29,7 @@ from kh_core.web.fetch.fetcher import Fetched
 from kh_core.web.pages.articles import FROM_ENTRY, convert_entry, entry_with_page, page_to_fetch
 from kh_core.web.pages.routing import refuse_front_page
 
-ENTRY_CONVERTER = "entry/2"
+ENTRY_CONVERTER = "entry/3"
 _SHORTEST_COMMENT = 40
 _JUDGED_AT_ONCE = 2000
 
@@ -158,17 +158,22 @@ class FeedsReader(RemoteReader):
                     summary = stored.converted.markdown.removeprefix(f"# {article.title}")
                     articles[article.id] = article._replace(html=escape(summary))
             else:
-                yield document, _from_feed(article, FEED_TEXT)
+                yield document, self._safe(_from_feed(article, FEED_TEXT))
 
         for document, result in self.extract_pages(summaries, converter):
             serves_better = document.conversion_id is not None and (self.dry_run or document.fidelity > SUMMARY)
             article = articles[_article_id(document)]
             if isinstance(result, Extraction):
-                yield document, _with_own_words(article, result)
+                yield document, self._safe(_with_own_words(article, result))
             elif serves_better:
                 yield document, result
             else:
-                yield document, stand_ins.get(document) or _from_feed(article, SUMMARY, result)
+                yield document, stand_ins.get(document) or self._safe(_from_feed(article, SUMMARY, result))
+
+    def _safe(self, result: Extraction | DocumentError) -> Extraction | DocumentError:
+        if isinstance(result, DocumentError):
+            return result
+        return replace(result, converted=self.with_safe_links(result.converted))
 
     def fetch(self, address: str) -> Fetched:
         page = super().fetch(address)
@@ -197,7 +202,7 @@ def _documents(rows: Sequence[ListedArticle]) -> Iterator[tuple[str, ListedArtic
 
 
 def _with_own_words(article: Article, page: Extraction) -> Extraction | DocumentError:
-    chosen = entry_with_page(article.title, article.html, page.converted)
+    chosen = entry_with_page(article.title, article.html, page.converted, article.link)
     if isinstance(chosen, DocumentError):
         return chosen
     if chosen.method == FROM_ENTRY:
@@ -220,6 +225,6 @@ def _article_id(document: PendingDocument) -> int:
 
 
 def _from_feed(article: Article, fidelity: int, page_error: DocumentError | None = None) -> Extraction | DocumentError:
-    if isinstance(converted := convert_entry(article.title, article.html, page_error), DocumentError):
+    if isinstance(converted := convert_entry(article.title, article.html, page_error, article.link), DocumentError):
         return converted
     return Extraction(article.input_hash, ENTRY_CONVERTER, converted, fidelity, retry=page_error is not None)

@@ -16,7 +16,9 @@ from kh_core.base.urls import hosts_in_turn, normalise, split_secrets
 from kh_core.catalog.file import Raw
 from kh_core.catalog.sources import KINDS
 from kh_core.catalog.web import PullMDOptions, Web
+from kh_core.chunk.links import without_targets
 from kh_core.convert.converter import Converter
+from kh_core.convert.repaging import repaged
 from kh_core.convert.result import Converted
 from kh_core.db.knowledge import pullmd as pullmd_sql
 from kh_core.db.knowledge import web as sql
@@ -31,10 +33,11 @@ from kh_core.sources.web.secrets import Secrets
 from kh_core.web.fetch.addresses import HUB_SETTING
 from kh_core.web.fetch.errors import FetchError
 from kh_core.web.fetch.fetcher import Fetched, Fetcher, Forbidden, Validators
+from kh_core.web.pages.articles import FROM_ENTRY, FROM_PAGE
 from kh_core.web.pages.pullmd import RENDERED, PullMDClient, PullMDUnavailable, may_fetch
 from kh_core.web.pages.routing import PageConverter
 
-PAGE_CONVERTER = "page/2"
+PAGE_CONVERTER = "page/3"
 PULLMD_FAULT = "pullmd"
 
 _THREADS = 12
@@ -217,10 +220,20 @@ class RemoteReader(Reader):
 
         The body of a rendered page is a shell, which says nothing of its text and which other pages share.
         """
+        converted = self.with_safe_links(converted)
         name = f"private-{self.page_converter}" if is_private else self.page_converter
         if converted.metadata.pop(RENDERED, False):
             return Extraction(hashlib.sha256(converted.markdown.encode()).digest(), f"{name} rendered", converted)
         return Extraction(page.validators.digest or b"", name, converted)
+
+    def with_safe_links(self, converted: Converted) -> Converted:
+        """A site may repeat a secret in its links. And a withdrawn text stays known wherever its links come to lead."""
+        markdown, pages = self.secrets.hide_in(converted.markdown), converted.pages
+        if markdown != converted.markdown:
+            pages = repaged(pages, converted.markdown, markdown)
+        words = without_targets(markdown) if converted.method in (FROM_PAGE, FROM_ENTRY) else markdown
+        own_hash = converted.own_hash if words == markdown else hashlib.sha256(words.encode()).digest()
+        return replace(converted, markdown=markdown, pages=pages, own_hash=own_hash)
 
     def _note_share(self, document: PendingDocument, share: str | None) -> None:
         """Remembers PullMD's copy of a page, so that a withdrawal can delete it."""

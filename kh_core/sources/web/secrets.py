@@ -14,6 +14,7 @@ _PLAIN = re.compile(r"[a-z]{1,10}(\.[a-z]{2,5})?|\d{1,5}")
 """What a site's own address may end in, such as /wiki."""
 _WORDS = re.compile(r"[a-z]{1,12}([-_.][a-z]{1,12})*")
 """What the folders of a site look like, which its other pages share with a feed's or a sitemap's address."""
+_TARGET = re.compile(r"(?:(?<=\]\()|(?<=\]\(<))https?://(?:[^\s()<>]|\([^\s()]*\))+")
 _SITE = re.compile(r"[^/]*//[^/?#]*")
 
 
@@ -40,6 +41,10 @@ class Secrets:
             for part, is_whole_address in parts.items():
                 if len(part) >= _SHORTEST_SECRET and not (is_whole_address and _WORDS.fullmatch(part)):
                     self._values[part] = written
+
+    def hide_in(self, markdown: str) -> str:
+        """The text with the secrets hidden in its links' targets."""
+        return _TARGET.sub(lambda target: self.hide(target[0]), markdown) if self else markdown
 
     def hide(self, url: str) -> str:
         """The URL with a stand-in for each secret, which stays the same when the secret is changed."""

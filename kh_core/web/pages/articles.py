@@ -21,7 +21,7 @@ warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # for trafilatura
 _DATES = {"extensive_search": False, "original_date": True}
 _OWN_WORDS = 4
 """A summary with this many words that its page lacks says something of its own."""
-FROM_ENTRY = "rss_content"
+FROM_PAGE, FROM_ENTRY = "trafilatura", "rss_content"
 # trafilatura takes any element with "author" in its name for the byline.
 _NOT_A_BYLINE = re.compile(r"""\b(?:id|class)=["'][^"'<>]{0,200}authori[szt][^"'<>]*["']""", re.IGNORECASE)
 
@@ -34,26 +34,33 @@ def main_text(html: str, url: str) -> str:
     from kh_core.web.pages.region import main_region
 
     extracted = trafilatura.extract(html, url=url, fast=True, include_comments=False) or ""
-    return markdown_of(main_region(html, extracted))
+    return markdown_of(main_region(html, extracted, url))
 
 
 def page_draft(html: str, url: str) -> Draft:
     """A page's main text, with the title, author and date that its HTML declares."""
     import trafilatura
 
-    declared = trafilatura.extract_metadata(_NOT_A_BYLINE.sub("", html), url, dict(_DATES), extensive=False)
+    from kh_core.convert.formats.html.spelling_out import as_titled
+    from kh_core.convert.formats.html.tree import parse
+
+    as_titled(page := parse(_NOT_A_BYLINE.sub("", html)))
+    declared = trafilatura.extract_metadata(page, url, dict(_DATES), extensive=False)
     metadata = {"author": declared.author} if declared.author else {}
-    return Draft([(None, main_text(html, url))], "trafilatura", declared.title, parse_date(declared.date), metadata)
+    return Draft([(None, main_text(html, url))], FROM_PAGE, declared.title, parse_date(declared.date), metadata)
 
 
-def convert_entry(title: str, html: str, page_error: DocumentError | None) -> Converted | DocumentError:
+def convert_entry(
+    title: str, html: str, page_error: DocumentError | None, url: str | None = None
+) -> Converted | DocumentError:
     """All of an entry's text, under its title. With `page_error` it only stands in for the page that it links to."""
     from kh_core.convert.formats.html.reader import fragment_text
 
     heading = f"<h1>{escapes.escape(title)}</h1>" if title else ""
     method = "summary_fallback" if page_error else FROM_ENTRY
     try:  # an article extractor would only find things to drop
-        converted = accept(Draft([(None, fragment_text(f"{heading}<div>{html}</div>"))], method, title or None))
+        text = fragment_text(f"{heading}<div>{html}</div>", url or "")
+        converted = accept(Draft([(None, text)], method, title or None))
     except DocumentError as error:
         return page_error or DocumentError(f"the feed's entry gives no text: {error}")
     if page_error:
@@ -66,16 +73,16 @@ def page_to_fetch(key: str, link: str | None, content_url: str | None, is_full_t
     return content_url or (None if is_full_text or "#" in key else link)
 
 
-def entry_with_page(title: str, html: str, page: Converted) -> Converted | DocumentError:
+def entry_with_page(title: str, html: str, page: Converted, url: str | None = None) -> Converted | DocumentError:
     """Chooses between an entry's summary and its page, and gives `page` itself if the summary adds nothing.
 
     The page replaces an excerpt of it, unless it says less. What the entry says in its own words stays ahead of it.
     """
     if says_less(page.markdown, html):
-        return convert_entry(title, html, None)
+        return convert_entry(title, html, None, url)
     if len(words_lacking(plain_text(html), f"{page.title} {page.markdown}")) < _OWN_WORDS:
         return page
-    if isinstance(own := convert_entry(title, html, None), DocumentError):
+    if isinstance(own := convert_entry(title, html, None, url), DocumentError):
         return page
     ahead = f"{own.markdown}\n\n"
     return replace(page, markdown=ahead + page.markdown, pages=[(at + len(ahead), place) for at, place in page.pages])

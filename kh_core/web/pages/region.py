@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from lxml.html import HtmlElement
 
 from kh_core.convert.formats.html.navigation import drop_navigation
-from kh_core.convert.formats.html.tree import HEADINGS, drop, drop_unseen, names_of, parse, unwrap
+from kh_core.convert.formats.html.spelling_out import as_seen
+from kh_core.convert.formats.html.tree import HEADINGS, drop, names_of, parse, resolve_links
 from kh_core.web.feeds.markup import from_plain_text
 from kh_core.web.pages.blocks import INLINE, TEASER, measure, shows
 
@@ -31,17 +32,17 @@ _AROUND_A_STORY = re.compile(
 )
 
 
-def main_region(html: str, extracted: str) -> HtmlElement:
-    """The page's main region, without its links' addresses. `extracted` is what an article extractor found in it."""
+def main_region(html: str, extracted: str, url: str = "") -> HtmlElement:
+    """The page's main region, with its links resolved. `extracted` is what an article extractor found in it."""
     page = parse(html)
     says_it_is_a_story = bool(page.xpath(_STORY_SIGNS))
-    drop_unseen(page)
+    as_seen(page)
     if not shows(page, extracted):
         return parse(from_plain_text(extracted.replace("\n", "\n\n")))
     drop_navigation(page)
     region = _Story(page, extracted) if says_it_is_a_story and extracted else _Page(page, extracted)
+    resolve_links(page, url)
     drop(page, region.unwanted())
-    unwrap(page, page.iter("a"))
     return page
 
 

@@ -20,7 +20,6 @@ _OPTIONS = ConversionOptions(
     hidden_content="reachable",
     preprocessing=PreprocessingOptions(enabled=False),
 )
-_PERMALINK_SIGNS = ("¶", "#", "§", "🔗", "\u200b")
 _LINE_NUMBERS = re.compile(r"\b(linenos?|lnt?|gutter|gl|line-numbers?)\b")
 _COPY_BUTTON = re.compile(r"\s*copy( code| to clipboard)?\s*", re.IGNORECASE)
 _COUNTED_OTHERWISE = "descendant::ol[@reversed or li/@value or @type='a' or @type='A' or @type='i' or @type='I']"
@@ -30,7 +29,7 @@ _LIST_STYLES = {"a": ("lowerLetter", 26), "A": ("upperLetter", 26), "i": ("lower
 
 def markdown_of(region: HtmlElement) -> str:
     """Changes the tree as it goes."""
-    drop(region, filter(_is_control, region.iter("a", "button", "span", "td")))
+    drop(region, filter(_is_control, region.iter("button", "span", "td")))
     for image in region.xpath("descendant::img"):
         image.tag, image.text = "span", f" {image.get('alt', '')} "
     for link in region.iter("a"):
@@ -52,9 +51,7 @@ def _written(region: HtmlElement) -> str:
 
 
 def _is_control(element: HtmlElement) -> bool:
-    """A heading's permalink, or the line numbers or copy button of a code block."""
-    if element.tag == "a":
-        return "#" in element.get("href", "") and element.text_content().strip() in _PERMALINK_SIGNS
+    """The line numbers or copy button of a code block."""
     if element.tag == "button":
         return bool(_COPY_BUTTON.fullmatch(element.text_content()))
     if not _LINE_NUMBERS.search(element.get("class", "")):
@@ -63,7 +60,7 @@ def _is_control(element: HtmlElement) -> bool:
 
 
 def _keeps_its_address(link: HtmlElement) -> bool:
-    """A relative link would lead nowhere from a search hit, and Markdown has no link in code or around blocks."""
+    """One that is still relative leads nowhere from a hit, and Markdown has no link in code or around blocks."""
     return (
         link.get("href", "").startswith(("http://", "https://", "mailto:"))
         and link.text_content().strip() != ""

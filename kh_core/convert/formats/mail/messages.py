@@ -22,7 +22,7 @@ from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.formats.html.reader import read_html
 from kh_core.convert.markdown import normalise
 from kh_core.convert.metadata import parse_date
-from kh_core.convert.registry import extension_for, extension_of, kind_of
+from kh_core.convert.registry import FORMATS, extension_for, extension_of, kind_of
 from kh_core.convert.result import Draft, Enclosed
 
 _HEADERS = re.compile(  # from a header that most messages or parts have, to the blank line
@@ -36,6 +36,8 @@ _ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
 _LINK_OR_WORD = re.compile(r"(?:https?|mailto):\S+|([^\W_]+)")
 _MOST_WORDS_IN_A_STUB = 40
 _LARGEST_LOGO = 20_000
+_SHOWN_TYPES = ("text/plain", "text/html", "text/rtf")
+_ENCRYPTED = "the message is encrypted: save a decrypted copy"
 
 # Python parses a header afresh at every look, which would be most of the work.
 _parse_header = lru_cache(256)(email.policy.default.header_fetch_parse)
@@ -50,8 +52,12 @@ class _Policy(email.policy.EmailPolicy):
 _POLICY = _Policy(refold_source="none")
 
 
+def parsed(data: bytes) -> Message:
+    return email.message_from_bytes(_from_first_header(data), policy=_POLICY)
+
+
 def read_eml(data: bytes, settings: Conversion) -> Draft:
-    return message_draft(email.message_from_bytes(_from_first_header(data), policy=_POLICY), "eml", settings)
+    return message_draft(parsed(data), "eml", settings)
 
 
 def read_mbox(data: bytes, settings: Conversion) -> Draft:
@@ -110,20 +116,69 @@ def _body(part: Message, draft: Draft, settings: Conversion) -> str:
     """The text that a mail program shows for the part. Its attachments are added to the draft."""
     media_type = part.get_content_type()
     if media_type == "multipart/encrypted" or part.get_param("smime-type") == "enveloped-data":
-        raise DocumentError("the message is encrypted: save a decrypted copy")
+        raise DocumentError(_ENCRYPTED)
     if media_type in ("message/rfc822", "message/global"):
         _attach_message(part, draft)
     elif media_type.startswith("message/"):  # a report, such as that of a failed delivery, is groups of fields
         return "\n\n".join(map(str, _children(part)))
     elif part.is_multipart():
         texts = [text for child in _children(part) if (text := _body(child, draft, settings)).strip()]
-        return reduce(_fuller, texts) if texts and media_type == "multipart/alternative" else "\n\n".join(texts)
+        if texts and media_type == "multipart/alternative":
+            return reduce(_fuller, texts)
+        if len(texts) > 1 and any(map(_is_wrapper, _children(part))):  # it may hold the body again
+            texts = _without_repeats(texts)
+        return "\n\n".join(texts)
+    elif _is_wrapper(part):
+        return _unwrapped(part, draft, settings)
+    elif _is_shown_text(part) and media_type == "text/rtf":
+        return FORMATS["rtf"].read(_content(part).rstrip(b"\0"), settings).parts[0][1]
     elif _is_shown_text(part):
-        text = _text(part, settings)
+        text = text_in(part, settings)
         return read_html(text.encode()).parts[0][1] if media_type == "text/html" else as_paragraph(normalise(text))
     elif not media_type.endswith("-signature"):
         _attach_file(part, draft)
     return ""
+
+
+def _is_wrapper(part: Message) -> bool:
+    """Whether it is a winmail.dat, or content that is sealed up with its signature."""
+    name = (part.get_filename() or "").lower()
+    is_named = name == "winmail.dat" or name.endswith((".tnef", ".p7m"))
+    return not part.is_multipart() and (is_named or part.get_content_type().endswith(("ms-tnef", "pkcs7-mime")))
+
+
+def _unwrapped(part: Message, draft: Draft, settings: Conversion) -> str:
+    from asn1crypto.cms import ContentInfo
+
+    from kh_core.convert.formats.mail import mapi, tnef
+
+    data, name = _content(part), part.get_filename() or "smime.p7m"
+    is_the_message = name.lower() == "smime.p7m"
+    try:
+        if data.startswith(tnef.SIGNATURE):
+            return _body(mapi.as_message(tnef.unpack(data), draft.left_out, settings.encoding), draft, settings)
+        sealed = ContentInfo.load(data)
+        is_signed = sealed["content_type"].native == "signed_data"
+        content = sealed["content"]["encap_content_info"]["content"].native if is_signed else None
+    except (DocumentError, ValueError, TypeError):
+        draft.left_out.append(f"{name}: it is damaged, and is not read")
+        return ""
+    if is_the_message and not is_signed:
+        raise DocumentError(_ENCRYPTED)
+    if is_the_message:
+        return _body(parsed(content or b""), draft, settings)
+    _attach(draft, name[:-4] if content else name, "", content or data)
+    return ""
+
+
+def _without_repeats(texts: list[str]) -> list[str]:
+    """Leaves out each text whose words a later one has too."""
+    words = list(map(_words, texts))
+    return [text for at, text in enumerate(texts) if not any(words[at] <= later for later in words[at + 1 :])]
+
+
+def _words(text: str) -> set[str]:
+    return set(_LINK_OR_WORD.findall(text.lower())) - {""}
 
 
 def _children(part: Message) -> list[Message]:
@@ -137,7 +192,7 @@ def _content(part: Message) -> bytes:
 
 def _is_shown_text(part: Message) -> bool:
     """A multipart whose boundary is wrong has no parts, and is shown as it is."""
-    is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
+    is_text = part.get_content_type() in _SHOWN_TYPES or part.get_content_maintype() == "multipart"
     return is_text and not part.get_filename() and part.get_content_disposition() != "attachment"
 
 
@@ -146,11 +201,13 @@ def _charset(part: Message) -> str | None:
     return None if label == "us-ascii" else resolve_encoding(label)
 
 
-def _text(part: Message, settings: Conversion) -> str:
+def text_in(part: Message, settings: Conversion) -> str:
     content, charset = _content(part), _charset(part)
     # Seven-bit encodings, such as ISO-2022-JP, would pass for UTF-8.
     text = (
-        to_unicode(content, charset) if charset and content.isascii() else decode(content, charset or settings.encoding)
+        to_unicode(content, charset)
+        if charset and content.isascii()
+        else decode(content, charset or settings.encoding, is_html=not charset and part.get_content_subtype() == "html")
     )
     if str(part.get_param("format")).lower() == "flowed":  # a line that ends in a space goes on in the next
         text = re.sub(r"(?<!\n--) \r?\n(?![>\r\n])", "" if part.get_param("delsp") == "yes" else " ", text)
@@ -159,7 +216,7 @@ def _text(part: Message, settings: Conversion) -> str:
 
 def _fuller(plainer: str, richer: str) -> str:
     """Chooses between two forms of a message. Either may be a stub, such as "view this in your browser"."""
-    plain_words, rich_words = (set(_LINK_OR_WORD.findall(text.lower())) - {""} for text in (plainer, richer))
+    plain_words, rich_words = _words(plainer), _words(richer)
     if rich_words <= plain_words:
         return plainer
     only_plain = len(plain_words - rich_words)

@@ -10,6 +10,7 @@ from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.office.compound import CompoundFile
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
+from kh_core.convert.formats.office.phonetic import guided_word
 from kh_core.convert.formats.office.writer import Writer
 from kh_core.convert.result import Draft
 from kh_core.convert.signatures import LOCKED
@@ -21,6 +22,7 @@ _PAGE = 512
 _DELETED, _ITALIC, _HIDDEN, _POSITION = 0x0800, 0x0836, 0x083C, 0x2A48
 _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, None, 3)  # by a property's top three bits; None where it states its own
 _ITALIC_STYLE = re.compile(rb"\x36\x08[\x01\x81]")
+_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?:..){1,500}?)(?:\x14\0)?\x15\0", re.DOTALL)
 _STRUCTURE = re.compile(rb"[\x07\x13-\x15]\x00?")  # the end of a cell, or a part of a field
 
 
@@ -33,6 +35,7 @@ def read(data: bytes, settings: Conversion) -> Draft:
     if version != _WORD_97:
         raise DocumentError("files from Word 95 and earlier are not supported: save this one as .docx")
     _join_stories(text)
+    _write_guided_words(text)
     if file.has(table_name := "1Table" if flags & _SECOND_TABLE else "0Table"):
         table = file.read(table_name)
         _apply_formatting(text, table, tally)
@@ -48,6 +51,14 @@ def _join_stories(text: bytearray) -> None:
     struct.pack_into("<I28x", text, _STORY_LENGTHS, sum(struct.unpack_from("<8I", text, _STORY_LENGTHS)))
     for notes in (_FOOTNOTES, _ENDNOTES):
         struct.pack_into("<8x", text, notes)
+
+
+def _write_guided_words(text: bytearray) -> None:
+    """Blank out all of each phonetic guide but its word."""
+    for field in list(_EQUATION.finditer(bytes(text))):
+        instruction = field[1].decode("utf-16-le", "replace")
+        if word := guided_word(instruction):
+            text[field.start() : field.end()] = instruction[word].encode("utf-16-le").ljust(len(field[0]), b"\0")
 
 
 def _apply_formatting(text: bytearray, table: bytearray, tally: Tally) -> None:

@@ -6,10 +6,12 @@ from copy import deepcopy
 import anydoc
 from lxml import etree
 
+from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.office.drawings import graphic_markdown
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.package import (
+    RELATIONSHIP_ID,
     RELATIONSHIPS,
     TRUE,
     WORD,
@@ -20,11 +22,15 @@ from kh_core.convert.formats.office.package import (
     remove,
     replace,
 )
+from kh_core.convert.formats.office.phonetic import guided_word
 from kh_core.convert.formats.office.properties import with_properties
 from kh_core.convert.formats.office.word_numbers import Numbering
 from kh_core.convert.formats.office.word_styles import Styles, W, owner_of, paragraph_of, runs_of, value
 from kh_core.convert.formats.office.writer import TITLE_MARK, Writer, as_run_text
+from kh_core.convert.quality import assemble
+from kh_core.convert.registry import FORMATS, kind_of
 from kh_core.convert.result import Draft
+from kh_core.convert.signatures import markup_kind, true_kind
 
 _PAGE_NUMBER = re.compile(r"\W*\d{1,3}\W*")
 _PREFIXES = {"w": WORD, "r": RELATIONSHIPS}
@@ -41,11 +47,12 @@ def read(data: bytes, settings: Conversion) -> Draft:
     styles = Styles(next(map(package.xml, package.related(main, "styles")), None))
     stories = {part: _story(package, part) for part in (main, *package.related(main, "footnotes", "endnotes"))}
     _append_margins(package, main, stories[main].find(f"{W}body"))
-    for story in stories.values():
+    for part, story in stories.items():
         _accept_changes(story)
+        _write_guided_words(story)
+        _insert_files(package, part, story, settings, tally)
         _spell_out(story)
         _apply_formatting(story, styles, tally)
-        tally[LeftOut.EMBEDDED] += len(list(story.iter(f"{W}altChunk")))
     for part in package.related(main, "numbering"):
         _write_numbers(package, part, styles, list(stories.values()))
     for part, story in stories.items():
@@ -110,6 +117,36 @@ def _accept_changes(story: Element) -> None:
             start = _content_start(following)
             following[start:start] = paragraph[1:]
             remove(paragraph)
+
+
+def _insert_files(package: Package, part: str, story: Element, settings: Conversion, tally: Tally) -> None:
+    """A program may leave HTML, Rich Text or another document for Word to merge in when it opens the file."""
+    for place in list(story.iter(f"{W}altChunk")):
+        name = package.target(part, place.get(RELATIONSHIP_ID))
+        try:
+            data = package.read(name or "")
+            kind = true_kind(markup_kind(data) or kind_of(name or "") or "text", data, settings.max_unpacked_mb)
+            markdown = assemble(FORMATS[kind].read(data, settings)).markdown
+        except (DocumentError, KeyError):
+            tally[LeftOut.EMBEDDED] += 1
+            continue
+        replace(place, [paragraph := etree.Element(f"{W}p")])
+        _prefix(paragraph, as_run_text(markdown))
+
+
+def _write_guided_words(story: Element) -> None:
+    for field in story.xpath(".//w:fldSimple[contains(@w:instr, 'EQ')]", namespaces=_PREFIXES):
+        if word := guided_word(instruction := field.get(f"{W}instr")):
+            replace(field, [run := etree.Element(f"{W}r")])
+            run.append(_text(instruction[word]))
+    pieces: list[str] = []
+    for mark in list(story.iter(f"{W}fldChar", f"{W}instrText")):
+        if mark.tag == f"{W}instrText":
+            pieces.append(mark.text or "")
+            continue
+        if mark.get(f"{W}fldCharType") == "end" and (word := guided_word(instruction := "".join(pieces))):
+            mark.addnext(_text(instruction[word]))
+        pieces = []
 
 
 def _spell_out(story: Element) -> None:

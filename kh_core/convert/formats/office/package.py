@@ -1,4 +1,4 @@
-"""The zip of XML parts that a .docx, .pptx or .xlsx file is, opened so that parts can be read and changed."""
+"""The zip of XML parts that an Office, OpenDocument or EPUB file is, opened so that parts can be read and changed."""
 
 import io
 import posixpath
@@ -24,7 +24,7 @@ _STRICT_NAMES = {
     b"http://purl.oclc.org/ooxml/wordprocessingml/main": WORD.encode(),
     b"http://purl.oclc.org/ooxml/officeDocument/relationships": RELATIONSHIPS.encode(),
 }
-_OPAQUE = re.compile(r"/(?:media|embeddings)/")
+_OPAQUE = re.compile(r"/(?:media|embeddings)/|^(?:Pictures|ObjectReplacements|Thumbnails)/")
 _UNUSED = re.compile(r"^(?:docProps|customXml)/|/(?:theme|fonts|charts|diagrams|printerSettings|glossary)/|WithEffects")
 
 
@@ -43,11 +43,11 @@ class Package:
 
     def xml(self, part: str) -> Element:
         """A damaged part raises an error here, whereas anydoc would pass over it in silence."""
-        data = self.read(part)
-        for strict, usual in _STRICT_NAMES.items():
-            data = data.replace(strict, usual)
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
-        return etree.fromstring(data, parser)
+        return parse_xml(self.read(part))
+
+    def named(self, path: str) -> str | None:
+        """The part at this path, however it is spelt."""
+        return self._names.get(posixpath.normpath(path).lstrip("/").lower())
 
     def write(self, part: str, content: bytes | Element) -> None:
         self._changed[part] = content if isinstance(content, bytes) else etree.tostring(content, encoding="utf-8")
@@ -78,9 +78,16 @@ class Package:
             self._links[part] = {}
             for link in self.xml(name) if (name := self.relationships_part(part)) else ():
                 path = posixpath.join("/", posixpath.dirname(part), unquote(link.get("Target", "")))
-                if target := self._names.get(posixpath.normpath(path).lstrip("/").lower()):
+                if target := self.named(path):
                     self._links[part][link.get("Id")] = (link.get("Type", "").rpartition("/")[2], target)
         return self._links[part]
+
+
+def parse_xml(data: bytes) -> Element:
+    for strict, usual in _STRICT_NAMES.items():
+        data = data.replace(strict, usual)
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
+    return etree.fromstring(data, parser)
 
 
 def remove(element: Element) -> None:

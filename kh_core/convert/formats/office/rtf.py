@@ -9,7 +9,9 @@ import anydoc
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
+from kh_core.convert.formats.html.reader import read_html
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
+from kh_core.convert.formats.office.phonetic import guided_word
 from kh_core.convert.formats.office.writer import Writer
 from kh_core.convert.metadata import chosen_title
 from kh_core.convert.result import Draft
@@ -23,6 +25,10 @@ _BULLET = re.compile(rb"(?:\\u-?\d+ ?)?(?:\\'\w\w|\D)?")
 _NUMBERED_LEVEL = re.compile(rb"(\\levelnfcn?)(?!255)\d+")
 _HEADING_STYLE = re.compile(rb"\s*[Hh]eading ([1-9]);")
 _MOMENT = re.compile(rb"\\(revtim|creatim)\s*\\yr(\d+)\s*\\mo(\d+)\s*\\dy(\d+)\s*(?:\\hr(\d+)\s*)?(?:\\min(\d+))?")
+_WRAPS_HTML = re.compile(rb"\\fromhtml1")  # as Outlook stores a message that came as HTML
+_UNSHOWN = re.compile(rb"bkmk\w+|fldinst|datafield|objdata|generator|blipuid|picprop|falt|panose|shpinst")
+_NOT_THE_FIELDS_TEXT = re.compile(rb"(\\[\\{}]|\\u-?\d+ ?)|\\[a-z]+-?\d* ?|[{}\r\n]")
+_FONT = re.compile(rb"\\(?:f|uc)\d+")
 _CODE_PAGE = re.compile(rb"\\ansicpg\d+")
 # anydoc reports no raised text, so that is made the only italic text.
 _REWRITTEN = {b"i": rb"\i0 ", b"super": rb"\i ", b"sub": rb"\i0 ", b"nosupersub": rb"\i0 "}
@@ -33,14 +39,20 @@ class _Group:
     output: bytearray
     is_hidden: bool = False
     is_deleted: bool = False
+    is_stand_in: bool = False
+    """It only renders the HTML that the file wraps."""
+    is_in_styles: bool = False
+    instruction: int | None = None
+    """Where in the output the field's instruction that it belongs to starts."""
 
 
 def read(data: bytes, settings: Conversion) -> Draft:
     tally = Tally()
     rewritten = _Rewriter(_with_stored_numbers(data), tally)
-    markdown = Writer(tally, heading_shift=1, italic_is_raised=True).document(
-        anydoc.to_document(rewritten.document(), "rtf")
-    )
+    document = anydoc.to_document(rewritten.document(), "rtf")
+    if _WRAPS_HTML.search(data, 0, 500):
+        return read_html(Writer(tally).one_line(document.blocks).encode())
+    markdown = Writer(tally, heading_shift=1, italic_is_raised=True).document(document)
     return Draft(
         [(None, markdown)], "anydoc_rtf", _title(data, bytes(rewritten.title)), _date(data), left_out=reasons(tally)
     )
@@ -87,16 +99,25 @@ class _Rewriter:
         if text == b"{":
             self._groups.append(replace(group))
         elif text == b"}":
-            self._groups.pop()
+            if (closed := self._groups.pop()).instruction is not None and self._groups[-1].instruction is None:
+                _write_guided_word(closed.output, closed.instruction)
             group = self._groups[-1]
         elif word and not _CHARACTER.fullmatch(word):
-            text = self._control(text, word, is_on)
-        elif (group.is_hidden or group.is_deleted) and text != rb"\*":
+            text = self._control(self._without_stray_star(text, word), word, is_on)
+        elif (group.is_hidden or group.is_deleted or group.is_stand_in) and text != rb"\*":
             self._tally[LeftOut.HIDDEN] += group.is_hidden and bool(text.strip())
             return
         elif heading := _HEADING_STYLE.fullmatch(text):
             text = rb"\outlinelevel%d %b" % (int(heading[1]) - 1, text)  # anydoc knows a heading only by its level.
         group.output += text
+
+    def _without_stray_star(self, text: bytes, word: bytes) -> bytes:
+        """anydoc skips a group from its star on. Word does so only if it does not know the word that follows."""
+        group = self._groups[-1]
+        if not text.startswith(rb"\*") or group.is_in_styles or _UNSHOWN.fullmatch(word):
+            return text
+        opens_group = group.output[-20:].rstrip().endswith(b"{")
+        return text if opens_group and word not in (b"cs", b"ds", b"ts") else text[2:].lstrip()
 
     def _control(self, text: bytes, word: bytes, is_on: bool) -> bytes:
         """Follow a control word's effect, and give what is to be written in its place."""
@@ -108,6 +129,18 @@ class _Rewriter:
                 group.is_deleted = is_on
             case b"plain":
                 group.is_hidden = group.is_deleted = False
+            case b"stylesheet":
+                group.is_in_styles = True
+            case b"fldinst" if group.instruction is None:
+                group.instruction = len(group.output)
+            case b"htmlrtf":
+                group.is_stand_in = is_on
+                return b""
+            case b"htmltag":
+                group.is_stand_in = False
+                return b""
+            case _ if group.is_stand_in and not _FONT.match(text) and not text.startswith(rb"\*"):
+                return b""
             case b"objdata":
                 self._tally[LeftOut.EMBEDDED] += 1
             case b"title" if len(self._groups) > 1:
@@ -118,6 +151,13 @@ class _Rewriter:
                 self._margins.append(group.output)
                 return b"Comment: " if word == b"annotation" else b""
         return _REWRITTEN.get(word, text)
+
+
+def _write_guided_word(output: bytearray, start: int) -> None:
+    """If the instruction that ends the output is a phonetic guide, its word becomes the field's result."""
+    instruction = _NOT_THE_FIELDS_TEXT.sub(rb"\1", output[start:]).removeprefix(rb"\*")
+    if word := guided_word(instruction.decode("latin-1")):
+        output[start:] = rb"\fldrslt%b %b" % (b"".join(_FONT.findall(output, start)), instruction[word])
 
 
 def _title(data: bytes, title: bytes) -> str | None:

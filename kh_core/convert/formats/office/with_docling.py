@@ -1,4 +1,4 @@
-"""Office, OpenDocument and EPUB files, through Docling's readers that need no model."""
+"""Office and OpenDocument files, through Docling's readers that need no model."""
 
 import io
 import re
@@ -24,7 +24,6 @@ from kh_core.convert.registry import MEGABYTE
 from kh_core.convert.result import Draft
 
 _CONTENT_TYPES = "[Content_Types].xml"
-_EPUB_TYPE = b"application/epub+zip"
 _MAIN_TYPE = re.compile(rb"application/vnd\.[\w.-]+\.main\+xml")
 _PLAIN_TYPES = {
     "docx": b"application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml",
@@ -61,8 +60,6 @@ def _left_out(kind: str, document: DoclingDocument, data: bytes) -> Tally:
 
 def _as_plain_document(kind: str, data: bytes) -> io.BytesIO:
     """Templates, slide shows and files with macros differ only in a label, for which Docling refuses them."""
-    if kind == "epub" and not data.startswith(b"mimetype" + _EPUB_TYPE, 30):
-        return _with_type_first(data)
     if kind not in _PLAIN_TYPES:
         return io.BytesIO(data)
     with zipfile.ZipFile(io.BytesIO(data)) as original:
@@ -78,18 +75,6 @@ def _as_plain_document(kind: str, data: bytes) -> io.BytesIO:
     return relabelled
 
 
-def _with_type_first(book: bytes) -> io.BytesIO:
-    """Docling knows an EPUB by its first bytes, which an ordinary zip program does not keep."""
-    repacked = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(book)) as original, zipfile.ZipFile(repacked, "w") as copy:
-        copy.writestr("mimetype", _EPUB_TYPE)
-        for name in original.namelist():
-            if name != "mimetype":
-                copy.writestr(name, original.read(name))
-    repacked.seek(0)
-    return repacked
-
-
 @cache
 def _converter(unpacked_bytes: int) -> DocumentConverter:
     converter = DocumentConverter()
@@ -98,7 +83,6 @@ def _converter(unpacked_bytes: int) -> DocumentConverter:
         InputFormat.DOCX: backend_options.MsWordBackendOptions,
         InputFormat.PPTX: backend_options.MsPowerpointBackendOptions,
         InputFormat.XLSX: backend_options.MsExcelBackendOptions,
-        InputFormat.EPUB: backend_options.EpubBackendOptions,
     }.items():
         converter.format_to_options[form].backend_options = options(
             max_total_bytes=unpacked_bytes, max_file_bytes=unpacked_bytes, max_member_count=1_000_000

@@ -152,7 +152,7 @@ class Writer:
                 return inline.text or ""
             case "link":
                 text = self._inlines(inline.content or [])
-                url = inline.target.value if inline.target and inline.target.kind == "external" else text
+                url = inline.target.value if inline.target and inline.target.kind != "anchor" else text
                 return f"[{text}]({url.replace(' ', '%20')})" if text.strip() and url != text else text
             case "image":
                 return self._picture(" ".join((inline.alt or "").split()))

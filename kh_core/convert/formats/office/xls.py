@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import anydoc
 
+from kh_core.base.decoding import code_page
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.escaping import as_paragraph
-from kh_core.convert.formats.office.compound import CompoundFile, code_page
+from kh_core.convert.formats.office.compound import CompoundFile
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.sheets import header_text, sheet_parts
 from kh_core.convert.quality import refuse_long

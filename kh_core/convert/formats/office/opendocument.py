@@ -1,0 +1,191 @@
+"""OpenDocument text, sheets and slides. Their XML is brought to what LibreOffice shows before anydoc reads it."""
+
+import re
+from collections.abc import Iterator
+
+import anydoc
+from lxml import etree
+from openpyxl.utils import get_column_letter
+
+from kh_core.catalog.conversion import Conversion
+from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
+from kh_core.convert.formats.office.package import Element, Package
+from kh_core.convert.formats.office.properties import with_properties
+from kh_core.convert.formats.office.sheets import sheet_parts
+from kh_core.convert.formats.office.writer import SLIDE_MARK, TITLE_MARK, Writer, slides_of
+from kh_core.convert.markdown import raised
+from kh_core.convert.quality import refuse_long
+from kh_core.convert.result import Draft, Place
+
+_OFFICE, _TEXT, _TABLE, _DRAW, _STYLE, _SLIDES = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
+    for name in ("office", "text", "table", "drawing", "style", "presentation")
+)
+_CONTENT, _STYLES = "content.xml", "styles.xml"
+_PARAGRAPHS = (f"{_TEXT}p", f"{_TEXT}h")
+_READ_AS_SECTIONS = ("numbered-paragraph", "table-index", "object-index", "user-index")
+_FILLED_IN_WHEN_PRINTED = ("page-number", "page-count", "sheet-name", "date", "time", "title", "file-name")
+_RAISED = re.compile(r"super|[1-9]")
+_PAGE_OF = re.compile(r"\W*(?:Page\W*(?:of\W*)?)?")
+_GONE = "gone"
+
+Parts = list[tuple[Place | None, str]]
+
+
+def read(kind: str, data: bytes, settings: Conversion) -> Draft:
+    document = _Document(Package(data), settings)
+    parts = {"odt": document.text, "ods": document.sheets, "odp": document.slides}[kind]()
+    return with_properties(Draft(parts, f"anydoc_{kind}", left_out=reasons(document.tally)), data)
+
+
+class _Document:
+    def __init__(self, package: Package, settings: Conversion) -> None:
+        self.tally = Tally()
+        self._package, self._settings = package, settings
+        self._root = package.xml(_CONTENT)
+        self._body = self._root.find(f"{_OFFICE}body/*")
+        self._shared = package.xml(_STYLES) if package.named(_STYLES) else etree.Element("none")
+        styles = (style for root in (self._shared, self._root) for style in root.iterfind(f"*/{_STYLE}style"))
+        self._styles = {style.get(f"{_STYLE}name"): style for style in styles}
+        self._show()
+
+    def text(self) -> Parts:
+        self._body.extend(map(_paragraph, [*self._margins(), *self._take_comments(self._body)]))
+        for shape in self._body.xpath("(. | .//*[local-name()='section'])/*"):
+            if shape.tag.startswith(_DRAW):  # anydoc finds only those that are anchored in a paragraph
+                shape.addprevious(anchor := _paragraph(""))
+                anchor.append(shape)
+        return [(None, Writer(self.tally, heading_shift=1).document(self._read("odt")))]
+
+    def sheets(self) -> Parts:
+        extras: dict[str, list[str]] = {}
+        for sheet in self._pages(f"{_TABLE}table", f"{_TABLE}display", "false"):
+            comments = [f"Comment on {name}: {_words(note)}" for name, note in _cell_comments(sheet)]
+            self._drop(sheet.iter("{*}annotation"))
+            shapes = [shape for shape in sheet.iter(f"{_DRAW}*") if not shape.getparent().tag.startswith(_DRAW)]
+            self.tally[LeftOut.PICTURES] += sum(shape.find(f"{_DRAW}image") is not None for shape in shapes)
+            boxes = (_words(block) for shape in shapes for box in shape.iter(f"{_DRAW}text-box") for block in box
+                     if block.tag != f"{_TABLE}table")  # fmt: skip
+            extras[sheet.get(f"{_TABLE}name", "")] = [*boxes, *comments]
+            self._drop(shapes)
+        return sheet_parts(self._read("ods").blocks if extras else [], extras, self.tally)
+
+    def slides(self) -> Parts:
+        numbers = {slide: number for number, slide in enumerate(self._body.iterfind(f"{_DRAW}page"), 1)}
+        for slide in self._pages(f"{_DRAW}page", f"{_SLIDES}visibility", "hidden"):
+            slide.append(_frame(map(_paragraph, [*self._take_comments(slide), f"{SLIDE_MARK}{numbers[slide]}"])))
+        writer = Writer(self.tally, heading_shift=-1)
+        return [(number, writer.slide(blocks)) for number, blocks in slides_of(self._read("odp").blocks)]
+
+    def _read(self, kind: anydoc.Format) -> anydoc.Document:
+        for shape in list(self._body.iter(f"{_DRAW}*")):
+            # anydoc would run a drawn shape's paragraphs together, or pass over them.
+            is_drawn = shape.tag not in (f"{_DRAW}text-box", f"{_DRAW}image")
+            if is_drawn and (blocks := list(shape.iterchildren(*_PARAGRAPHS, f"{_TEXT}list"))):
+                shape.tag, shape[:] = f"{_DRAW}frame", list(_frame(blocks))
+        self._package.write(_CONTENT, self._root)
+        return anydoc.to_document(self._package.saved(), kind)
+
+    def _show(self) -> None:
+        """Takes out what is hidden, and marks raised numbers and the title."""
+        self._drop(self._body.iter(f"{_TEXT}ruby-text", f"{_TEXT}tracked-changes", f"{_OFFICE}annotation-end"))
+        hidden = []
+        for element in self._body.iter(*_PARAGRAPHS, f"{_TEXT}span", f"{_TEXT}section"):
+            style = element.get(f"{_TEXT}style-name")
+            if "none" in (element.get(f"{_TEXT}display"), self._property(style, f"{_TEXT}display")):
+                hidden.append(element)
+            elif element.text and _RAISED.match(self._property(style, f"{_STYLE}text-position") or ""):
+                element.text = raised(element.text)
+            elif any(each.get(f"{_STYLE}name") == "Title" for each in self._lineage(style)):
+                element.text = TITLE_MARK + (element.text or "")
+        self.tally[LeftOut.HIDDEN] += len(hidden)
+        self._drop(hidden)
+        for element in self._body.iter(*(_TEXT + name for name in _READ_AS_SECTIONS)):
+            element.tag = f"{_TEXT}section"
+        for embedded in list(self._body.iter(f"{_DRAW}object", f"{_DRAW}object-ole")):
+            self._open(embedded)
+
+    def _open(self, embedded: Element) -> None:
+        """Puts a chart's titles and data in its place. anydoc reads a formula itself."""
+        part = self._package.named(f"{embedded.get('{http://www.w3.org/1999/xlink}href', '')}/{_CONTENT}")
+        root = self._package.xml(part) if part else embedded
+        if (chart := root.find(f".//{_OFFICE}chart")) is not None:
+            titles = (_paragraph(_words(title)) for title in chart.iter("{*}title", "{*}subtitle"))
+            self._drop(chart.iter(f"{_DRAW}g"), chart)  # these name the cells that the data came from
+            embedded.getparent()[:] = list(_frame([*titles, *chart.iter(f"{_TABLE}table")]))
+        elif next(root.iter("{*}math"), None) is None:
+            self.tally[LeftOut.EMBEDDED] += 1
+
+    def _pages(self, tag: str, setting: str, hidden: str) -> list[Element]:
+        """The sheets or slides that are shown. The others are removed."""
+        pages = self._body.findall(tag)
+        refuse_long(len(pages), self._settings.max_pages)
+        style = f"{tag.partition('}')[0]}}}style-name"
+        unseen = [page for page in pages if self._property(page.get(style), setting) == hidden]
+        self.tally[LeftOut.HIDDEN] += len(unseen)
+        self._drop(unseen)
+        return self._body.findall(tag)
+
+    def _margins(self) -> list[str]:
+        margins = self._shared.findall(f"{_OFFICE}master-styles/{_STYLE}master-page/{_STYLE}*")
+        etree.strip_elements(self._shared, *(_TEXT + name for name in _FILLED_IN_WHEN_PRINTED), with_tail=False)
+        texts = (_words(margin) for margin in margins if margin.get(f"{_STYLE}display") != "false")
+        return [text for text in dict.fromkeys(texts) if not _PAGE_OF.fullmatch(text)]
+
+    def _take_comments(self, within: Element) -> list[str]:
+        notes = list(within.iter("{*}annotation"))
+        notes = [note for note in notes if note.find(f".//{_TEXT}p") is not None]  # a formula has annotations too
+        authors = [note.findtext("{*}creator") for note in notes]
+        comments = [
+            f"Comment{f' by {by}' if by else ''}: {_words(note)}" for by, note in zip(authors, notes, strict=True)
+        ]
+        self._drop(notes)
+        return comments
+
+    def _lineage(self, name: str | None) -> Iterator[Element]:
+        for _ in range(10):  # a damaged file's styles may form a loop
+            if (style := self._styles.get(name)) is None:
+                return
+            yield style
+            name = style.get(f"{_STYLE}parent-style-name")
+
+    def _property(self, style: str | None, name: str) -> str | None:
+        return next(filter(None, (group.get(name) for each in self._lineage(style) for group in each)), None)
+
+    def _drop(self, elements: Iterator[Element] | list[Element], within: Element | None = None) -> None:
+        if found := list(elements):
+            for element in found:
+                element.tag = _GONE
+            etree.strip_elements(self._body if within is None else within, _GONE, with_tail=False)
+
+
+def _cell_comments(sheet: Element) -> Iterator[tuple[str, Element]]:
+    if sheet.find(f".//{_OFFICE}annotation") is None:
+        return
+    number = 1
+    for row in sheet.xpath("descendant::*[local-name()='table-row'][not(ancestor::*[local-name()='frame'])]"):
+        column = 1
+        for cell in row:
+            if (note := cell.find(f"{_OFFICE}annotation")) is not None:
+                yield f"{get_column_letter(column)}{number}", note
+            column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        number += int(row.get(f"{_TABLE}number-rows-repeated", 1))
+
+
+def _words(element: Element) -> str:
+    """Its paragraphs as one line."""
+    for space in element.iter(f"{_TEXT}s", f"{_TEXT}tab", f"{_TEXT}line-break"):
+        space.text = " "
+    return " ".join(word for block in element.iter(*_PARAGRAPHS) for word in "".join(block.itertext()).split())
+
+
+def _paragraph(text: str) -> Element:
+    paragraph = etree.Element(f"{_TEXT}p")
+    paragraph.text = text
+    return paragraph
+
+
+def _frame(blocks: Iterator[Element] | list[Element]) -> Element:
+    frame = etree.Element(f"{_DRAW}frame")
+    etree.SubElement(frame, f"{_DRAW}text-box").extend(blocks)
+    return frame
