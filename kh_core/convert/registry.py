@@ -192,9 +192,13 @@ def extension_for(content_type: str) -> str | None:
     return entry.extensions.split()[0] if entry else None
 
 
+def file_limit(settings: Conversion) -> tuple[int, str]:
+    """The most megabytes, and the setting that says so. A file is held twice while it passes to a worker."""
+    return min((settings.max_file_mb, "max_file_mb"), (settings.memory_mb // 2, "memory_mb"))
+
+
 def too_large_reason(size: int, settings: Conversion) -> str | None:
-    """A file is held twice while it passes to a worker."""
-    limit, setting = min((settings.max_file_mb, "max_file_mb"), (settings.memory_mb // 2, "memory_mb"))
+    limit, setting = file_limit(settings)
     if size <= limit * MEGABYTE:
         return None
     return (

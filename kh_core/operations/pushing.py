@@ -93,7 +93,7 @@ def push_source(hub: Hub, name: str, dataset: str | None = None) -> SourceRef:
 
 def size_limit(hub: Hub, ref: SourceRef) -> int:
     """The most bytes that one document may have."""
-    megabytes = min(_settings(hub, ref).max_document_mb, hub.datasets[ref.dataset].conversion.max_file_mb)
+    megabytes = min(_settings(hub, ref).max_document_mb, registry.file_limit(hub.datasets[ref.dataset].conversion)[0])
     return int(megabytes * registry.MEGABYTE)
 
 
@@ -174,8 +174,11 @@ class _Writer:
             found, data = supplied.check(document), supplied.bytes_of(document)
             if len(data) > self._limit:
                 raise TooLarge(f"it is over the limit of {self._limit / registry.MEGABYTE:g} MB: split it")
-            if found.name and not registry.format_for(found.name, reader.conversion):
+            claimed = registry.format_for(found.name, reader.conversion) if found.name else registry.FORMATS["markdown"]
+            if not claimed:
                 raise DocumentError(registry.unsupported_reason(found.name))
+            if reason := claimed.is_light and registry.too_long_reason(data, reader.conversion):
+                raise TooLarge(reason)
             if not (data if found.name else has_words(document.text or "")):
                 raise DocumentError("it has no `text` or `data`: to take a document out, delete it")
         except DocumentError as error:

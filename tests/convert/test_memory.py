@@ -4,9 +4,11 @@ import tracemalloc
 
 import pytest
 
+from kh_core.base.document import Document
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
+from kh_core.operations import pushing
 from kh_core.pipeline import chunking
 from kh_core.pipeline.extraction import is_rewritten
 from tests.support.hub import prose
@@ -26,6 +28,15 @@ def test_a_text_that_would_pass_the_memory_cap_is_refused_before_any_work(name, 
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "raise conversion.memory_mb" in refusal.value.reason and peak < 5_000_000
+
+
+def test_a_put_of_such_a_text_is_refused_at_once(hub):
+    hub.sources["inbox"], hub.dataset["conversion"] = {"push": True}, {"memory_mb": 128}
+    hub.save()
+    documents = [Document("long", text=(LINE * 200_000).decode()), Document("short", text=LINE.decode())]
+    with hub.core() as core, pytest.raises(pushing.Refused, match="memory_mb") as refused:
+        pushing.put(core, pushing.push_source(core, "inbox"), documents)
+    assert refused.value.put.stored == 1
 
 
 def test_a_long_document_is_staged_in_parts_and_published_whole(hub, monkeypatch):

@@ -189,7 +189,7 @@ def test_pullmd_is_sent_no_more_at_once_than_its_renderer_takes_by_all_processes
 
     site.routes["/a"] = slowly
     holder = f"with one_of({AT_ONCE}, {pullmd.url!r}): print(flush=True); input()"
-    command = [sys.executable, "-c", f"from kh_core.web.shared_files import one_of\n{holder}"]
+    command = [sys.executable, "-c", f"from kh_core.web.fetch.shared_files import one_of\n{holder}"]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other,
         PullMDClient(PullMDService(url=pullmd.url, token=pullmd.token)) as client,

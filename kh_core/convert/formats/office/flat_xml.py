@@ -87,10 +87,10 @@ def _word_parts(root: Element) -> dict[str, Element]:
     etree.strip_elements(body, f"{W}binData")
     links = etree.Element("Relationships", nsmap={None: "http://schemas.openxmlformats.org/package/2006/relationships"})
     etree.SubElement(links, "Relationship", Id="styles", Type=f"{RELATIONSHIPS}/styles", Target="styles.xml")
-    for number, link in enumerate(body.iter(f"{W}hlink")):
+    for place, link in enumerate(body.iter(f"{W}hlink")):
         link.tag = f"{W}hyperlink"
         if target := link.get(f"{W}dest"):
-            link.set(f"{{{RELATIONSHIPS}}}id", name := f"link{number}")
+            link.set(f"{{{RELATIONSHIPS}}}id", name := f"link{place}")
             etree.SubElement(
                 links, "Relationship", Id=name, Type=f"{RELATIONSHIPS}/hyperlink", Target=target, TargetMode="External"
             )

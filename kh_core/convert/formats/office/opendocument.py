@@ -124,7 +124,7 @@ class _Document:
         unseen = [page for page in pages if self._property(page.get(style), setting) == hidden]
         self.tally[LeftOut.HIDDEN] += len(unseen)
         self._drop(unseen)
-        return self._body.findall(tag)
+        return list(self._body.iterfind(tag))
 
     def _margins(self) -> list[str]:
         margins = self._shared.findall(f"{_OFFICE}master-styles/{_STYLE}master-page/{_STYLE}*")
