@@ -9,6 +9,8 @@ import yaml
 from kh_core.base.errors import UsageError
 
 _TAG = "tag:yaml.org,2002:"
+_UNQUOTED_PATTERN = re.compile(rb"^ *(?:include|exclude|forms|as_text):[ \t]+#[^\s#].*$(?!\s*[-\[#])", re.MULTILINE)
+"""A pattern such as #recycle/, which YAML would take for a comment, leaving the setting empty."""
 
 
 class AsTypedLoader(yaml.CSafeLoader):
@@ -51,6 +53,11 @@ def shown(key: object) -> str:
 
 
 def load(content: bytes) -> Any:
+    if unquoted := _UNQUOTED_PATTERN.search(content):
+        line = content.count(b"\n", 0, unquoted.start())
+        raise UsageError(
+            f"kh.yaml, line {line + 1}: put quotes round a pattern that starts with #, or it is a comment."
+        )
     try:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:

@@ -5,6 +5,7 @@ import pytest
 
 from kh_core.base.errors import UsageError
 from kh_core.catalog.file import find_home, parse, read_raw, servers_mode
+from kh_core.catalog.syntax import load
 
 SOURCE = "datasets:\n  d:\n    sources:\n      s:\n        "
 
@@ -81,3 +82,9 @@ def test_the_example_catalog_names_a_folder_that_exists():
     examples = Path(__file__).parents[2] / "examples"
     source = parse(read_raw(examples / "kh.yaml")).datasets["default"].sources["handbook"]
     assert (examples / source.folder / ".kh-workspace-map.json").is_file()
+
+
+def test_a_pattern_that_yaml_would_take_for_a_comment_is_refused():
+    with pytest.raises(UsageError, match="line 2: put quotes round a pattern"):
+        load(b"folder: docs\nexclude: #recycle/\nevery: 1m\n")
+    assert load(b"exclude: #old ones\n  - a\ninclude: # none yet\n") == {"exclude": ["a"], "include": None}

@@ -26,7 +26,7 @@ def test_a_withdrawn_file_stays_out_when_it_is_edited_and_its_source_is(hub, sou
 def test_a_renamed_source_keeps_its_withdrawals_and_leaves_no_workspace_behind(hub, table, sources):
     table("insert into notes values (?, ?, 'public')", [(1, "grievance"), (2, "salary")])
     hub.synchronise()
-    hub.kh("withdraw", hub.ids()["1"], "--yes")
+    hub.kh("withdraw", "key:1", "--yes")
     table("update notes set text = text || ' and more', workspaces = 'hr'")
     sources(renamed=hub.sources["rows"])
     hub.synchronise()
@@ -131,7 +131,7 @@ def test_a_withdrawal_in_one_database_spares_the_same_id_in_another_with_a_passw
         query = "select 1 as id, '{}' as text from pg_database limit 1"
         sources(**{name: {"database": url, "query": query.format(name)} for name, url in databases.items()})
         hub.synchronise()
-        hub.kh("withdraw", hub.search("east", "--mode", "keyword")[0]["id"], "--yes")
+        hub.kh("withdraw", f"record:{hub.search('east', '--mode', 'keyword')[0]['id']}", "--yes")
         hub.sources["west"]["query"] = query.format("edited")
         hub.save()
         hub.synchronise()

@@ -25,6 +25,9 @@ def test_digits_that_could_mean_either_are_refused_and_a_prefix_says_which(hub, 
     meant = {"key:2": 1, "record:2": 2, "7": 2, "3": 3, "4": 4, "key:record:1": 4, "record:1": 1}
     assert {doc: hub.json("show", doc)["id"] for doc in meant} == meant
 
+    inbox("put", [Document("5", "not synced yet")])
+    assert "record:5 or key:5" in hub.kh("withdraw", "5", "--yes", status=2).err
+
     hub.kh("withdraw", "key:2", "--yes")
     assert hub.json("explain", "key:2")["state"] == "withdrawn"
     assert "record:2 or key:2" in hub.kh("withdraw", "2", "--yes", status=2).err

@@ -117,7 +117,7 @@ class Walk:
 
     def a_withdrawn_document_stays_out_under_its_key_and_with_its_content(self):
         (number,) = self.found("stoat").values()
-        self.hub.kh("withdraw", number, "--yes")
+        self.hub.kh("withdraw", f"record:{number}", "--yes")
         self.place.put("stoat", text("stoat", "autumn"))
         self.place.put("copy", text("stoat"))
         assert not self.sync()
