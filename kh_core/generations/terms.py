@@ -4,6 +4,7 @@ Postgres alone says which lexemes a text has, as it does for queries. But most w
 about each, and the counting is done here.
 """
 
+import re
 import struct
 import threading
 from array import array
@@ -20,6 +21,10 @@ from kh_core.db.queries import Connection
 # No term spans one of these, and none depends on what lies beyond it.
 _SEPARATORS = b"!\"$%'()*,/:<=>?@[]^`{|}"
 _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+# Except within a number, where each is hidden from the split as a byte that UTF-8 never uses.
+_WITHIN_A_NUMBER = re.compile(rb"[ ,'/](?=[0-9])(?<=[0-9].)")
+_HIDDEN = {b" ": b"\xfc", b",": b"\xfd", b"'": b"\xfe", b"/": b"\xff"}
+_SHOWN = bytes.maketrans(b"".join(_HIDDEN.values()), b"".join(_HIDDEN))
 _K1, _B = 1.2, 0.75
 _PROMINENT_WEIGHT = 1750
 _MOST_REPEATS = 255  # as in a tsvector
@@ -54,7 +59,8 @@ class _Words(dict[bytes, bytes]):
     def look_up(self, text: str) -> tuple[bytes, list[bytes]]:
         """Gives the lexemes of a text's known words, and its other words."""
         self._thread.unknown = []
-        words = text.encode().translate(_SPACED).replace(b". ", b" ").split()
+        hidden = _WITHIN_A_NUMBER.sub(lambda found: _HIDDEN[found[0]], text.encode())
+        words = hidden.translate(_SPACED).replace(b". ", b" ").split()
         return b"".join(map(self.__getitem__, words)), self._thread.unknown
 
 
@@ -99,7 +105,7 @@ class Vocabulary:
         return [numbers[text] for text in texts]
 
     def _learn(self, knowledge: Connection, version: int, language: str, words: list[bytes]) -> list[bytes]:
-        asked = b" ".join(words).decode()
+        asked = b"\n".join(words).translate(_SHOWN).decode()
         found = sql.lexemes.one(knowledge, version=version, language=language, words=asked)
         packed = [b""] * len(words)
         with self._lock:

@@ -54,6 +54,6 @@ def _columns(records: Sequence[BehindRecord]) -> dict[str, object]:
 
 def _remove_chunks(knowledge: Connection, where: dict[str, object]) -> int:
     removed = sql.remove_chunks.one(knowledge, **where)
-    if removed.vanished:
-        sql.forget_terms.run(knowledge, terms=removed.vanished, **where)
+    if removed.terms or removed.words:
+        sql.forget_terms.run(knowledge, terms=removed.terms, words=removed.words, **where)
     return removed.chunks

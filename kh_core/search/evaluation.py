@@ -47,7 +47,7 @@ def evaluate(hub: Hub, dataset: str, folder: Path, mode: Mode, number: int | Non
 
 def _found(library: Library, text: str, mode: Mode, head: Head) -> list[object]:
     answer = library.search(Query(text[:MAX_QUERY_CHARACTERS], k=10, mode=mode, per_document=1), head=head)
-    if answer.notice:
+    if answer.is_degraded:
         raise HubError(f"Nothing was scored. {answer.notice}")
     return [hit.id for hit in answer.hits]
 

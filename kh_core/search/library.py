@@ -1,7 +1,7 @@
 """The corpus as a reader sees it, through the reader role's functions and nothing else."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -47,7 +47,9 @@ class NotReady(HubError):
 class Answer:
     hits: list[Hit] = field(default_factory=list)
     notice: str | None = None
-    """Says so when the answer came from keywords alone, or without the reranker."""
+    """Says so when the answer came from keywords alone or without the reranker, and what the search remarked on."""
+    is_degraded: bool = False
+    """Whether a model that the search should have used was out of reach."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ class Library:
     def search(
         self, query: Query, dataset: str | None = None, allowed: Sequence[str] | None = None, head: Head | None = None
     ) -> Answer:
-        return self._read(dataset, partial(self._answer, query, query.checked_text(), allowed), head)
+        return self._read(dataset, partial(self._answer_with_remarks, query, query.checked_text(), allowed), head)
 
     def answers(
         self,
@@ -270,6 +272,20 @@ class Library:
                 raise
             return "keyword", None, [f"The query could not be embedded, so this answer is from keywords alone. {error}"]
 
+    def _answer_with_remarks(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
+        """The SQL function remarks on a search, such as on a word that it mended, by notices with the code KH100."""
+        knowledge, remarks = self._knowledge, list[str | None]()
+
+        def note(notice: psycopg.errors.Diagnostic) -> None:
+            remarks.append(notice.message_primary if notice.sqlstate == "KH100" else None)
+
+        knowledge.add_notice_handler(note)
+        try:
+            answer = self._answer(query, text, allowed, head)
+        finally:
+            knowledge.remove_notice_handler(note)
+        return replace(answer, notice=" ".join(filter(None, dict.fromkeys([answer.notice, *remarks]))) or None)
+
     def _answer(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
         mode, embedding, notices = self._embedded(text, query.options["mode"], head)
         asked = as_parameters(query.options) | {"query": text, "embedding": embedding, "mode": mode}
@@ -290,7 +306,7 @@ class Library:
             contexts = sql.contexts.one(self._knowledge, citations=citations, context=context, **access)
             hits = [hit._replace(context=each) for hit, each in zip(hits, contexts, strict=True)]
         unknown = self._unknown_names(query.options, hits, access)
-        return Answer(hits, " ".join(filter(None, [unknown, *notices])) or None)
+        return Answer(hits, " ".join(filter(None, [unknown, *notices])) or None, is_degraded=bool(notices))
 
     def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""

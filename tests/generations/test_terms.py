@@ -22,6 +22,7 @@ PIECES = [
         "http://x.org/a",
         "me@x.org",
     ],
+    *["48", "750", "48 750", "19/063", "FY18", "2018Q3", "QRT0816", "C#", "c++", "מִגְדָּל", "за\u0301мок", "1’000"],
     *"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\n\t\u00a0",
     *[" "] * 12,
 ]
@@ -39,7 +40,7 @@ def loaded(knowledge, terms):
         yield set(lexemes), dict(map(int, entry.split(":")) for entry in entries)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_terms_of_a_text_are_those_that_postgres_finds_in_it_whole(hub, version):
     generator, vocabulary = random.Random(version), Vocabulary(version)
     texts = [

@@ -102,3 +102,87 @@ def test_a_file_that_the_query_names_comes_first_however_far_its_text_is(hub, li
     hub.synchronise()
     hits = library.search(Query("the kookaburra")).hits
     assert (hits[0].key, hits[0].similarity) == ("red-kookaburra.md", min(hit.similarity for hit in hits))
+
+
+def test_figures_codes_and_pointed_words_are_found_however_they_are_typed(hub, library):
+    cases = {
+        "The boiler came to £48,750.00.": ["48750", "48.750", "48 750", '"48,750"'],
+        "Kjelen kostet 61 320 kroner, oder 7.415 Euro, CHF 9'125.": ["61320", "61,320", "7415", "9125"],
+        "Sold 1,23,456 and 88214.": ["123456", "88,214"],
+        "Order 47.02.19.063, QRT.0816-45 or 553/7781.": ["470219063", "QRT081645", "47-02-19-063", "5537781"],
+        "Fit XB339017.": ["XB-3390-17", "xb 339017"],
+        "Revenue in FY2018 and FY16.": ["2018", "2016", "FY2016"],
+        "Costs in 2031.": ["FY2031", "FY31", "2031Q2"],
+        "יֵשׁ מִגְדָּל, ספר. كَتَبَ за\u0301мок Dach\u00adziegel": ["מגדל", "סֵפֶר", "كتب", "замок", "Dachziegel"],
+        "Written in C#.": ["C#", "c# code", "csharp"],
+        "Written in C++20.": ["C++", "c++ code"],
+        "Written in C, where pi is 3.14159.": ["C"],
+        "Die Haftpflichtversicherung zahlt die Handwerkerrechnung.": ["Versicherung", "Rechnung", "Pflicht"],
+    }
+    fill(hub, {f"case{number}.md": text for number, text in enumerate(cases)})
+    expected = {query: [f"case{number}.md"] for number, queries in enumerate(cases.values()) for query in queries}
+    expected |= {"314159": []}
+    assert {query: keys(library, query) for query in expected} == expected
+
+
+def test_a_compound_and_its_parts_find_each_other_after_the_word_itself(hub, library):
+    hub.dataset["recipe"]["language"] = ["german", "dutch", "norwegian", "english"]
+    hub.save()
+    texts = {
+        "compound.md": "Die Haftpflichtversicherungen zahlen den Wasserschaden nur mit einer Handwerkerrechnung.",
+        "alone.md": "Wir haben die Versicherung gestern bei der Zentrale in Hamburg schriftlich gekündigt.",
+        "dutch.md": "De fietsenstalling naast het kantoorgebouw is vandaag voor alle medewerkers gesloten.",
+        "norwegian.md": "Alle ansatte kan låne en firmabil når de skal besøke kundene våre på Vestlandet.",
+        "english.md": "The report on the cold war was written for all of the people who are in the office.",
+    }
+    fill(hub, texts)
+    expected = {
+        "Versicherung": ["alone.md", "compound.md"],
+        "Rechnungen": ["compound.md"],
+        "Wasser": ["compound.md"],
+        "Reiseversicherung": ["alone.md"],
+        "stalling": ["dutch.md"],
+        "gebouwen": ["dutch.md"],
+        "bilen": ["norwegian.md"],
+        "cold war": ["english.md"],
+        "what was the war": ["english.md"],
+        "wer hat die Zentrale": ["alone.md"],
+    }
+    assert {query: keys(library, query) for query in expected} == expected
+
+    (hub.docs / "compound.md").write_text("Die Haftpflichtversicherung zahlt den Schaden nur mit einem Beleg.")
+    hub.synchronise()
+    assert hub.sql("select lexeme, chunks from long_words where lexeme ~ '^ha[fn]'") == [("haftpflichtversicher", 1)]
+
+
+def test_a_word_that_matches_nothing_is_searched_as_the_nearest_that_the_reader_may_see(hub, library):
+    hub.sources["docs"]["workspaces"] = ["sales"]
+    hub.sources["minutes"] = {"folder": "minutes", "workspaces": ["board"]}
+    hub.save()
+    hub.write("merger.md", "The merger with Marchbanks, a carton maker, and its Kassenbuchprüfung.", "minutes")
+    fill(hub, {"terms.md": "The warranty covers accommodation, as the management received a cartoon. Договор."})
+
+    def search(text, allowed=None, **options):
+        answer = library.search(Query(text, mode="keyword", **options), allowed=allowed)
+        return [hit.key for hit in answer.hits], "".join((answer.notice or "").split('"')[1:2])
+
+    mended = {
+        "warrenty": "warranty",
+        "Recieved": "received",
+        "managemnt": "management",
+        "дагавор": "",
+        "догавор": "договор",
+    }
+    mended |= {"acomodation": "accommodation", "warranty": "", "warrenty_id": "", '"warrenty"': "", "WARRENTY": ""}
+    assert {word: search(word)[1] for word in mended} == mended
+    assert search("what does the warrenty say of parcels and pallets") == (["terms.md"], "")
+    assert keys(library, "warrenty", "hybrid", min_similarity=0.9) == ["terms.md"]
+
+    secret = {"Marchbancs": "marchbanks", "buchprüf": "kassenbuchprufung", "Marchbanks": "", "carton": ""}
+    assert {word: search(word, ["board"]) for word in secret} == {
+        word: (["merger.md"], nearest) for word, nearest in secret.items()
+    }
+    # The other workspace's carton must not keep the word from being mended, which would show that it is there.
+    without = {word: ([], "") for word in secret} | {"carton": (["terms.md"], "cartoon")}
+    assert {word: search(word, ["sales"]) for word in secret} == without
+    assert {word: search(word, workspaces=["sales"]) for word in secret} == without

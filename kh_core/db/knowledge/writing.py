@@ -19,7 +19,10 @@ class SizedRecord(NamedTuple):
 
 class RemovedChunks(NamedTuple):
     chunks: int
-    vanished: list[int]
+    terms: list[int]
+    """Those that no chunk holds any longer."""
+    words: list[str]
+    """The same of the long words."""
 
 
 _file = QueryFile("knowledge/writing")
@@ -29,8 +32,8 @@ all_behind = _file.rows("all_behind", SizedRecord)
 ready = _file.values("ready", int)
 lock_partitions = _file.statement("lock_partitions")
 count_terms = _file.statement("count_terms")
-remove_chunks = _file.rows("remove_chunks", RemovedChunks).format(counts=count_terms.format(chunks="terms"))
+remove_chunks = _file.rows("remove_chunks", RemovedChunks).format(counts=count_terms.format(chunks="terms", sign=-1))
 forget_terms = _file.statement("forget_terms")
 shift_chunks = _file.statement("shift_chunks")
-add_chunks = _file.values("add_chunks", int).format(counts=count_terms.format(chunks="arriving"))
+add_chunks = _file.values("add_chunks", int).format(counts=count_terms.format(chunks="arriving", sign=1))
 mark_published = _file.statement("mark_published")

@@ -81,6 +81,45 @@ language sql immutable parallel safe as $$
     where to_tsvector(language, found[1]) = ''
 $$;
 
+-- One spelling for what people type in several ways, from index version 3 on. Vowel points, stress marks and soft
+-- hyphens go, 48,750 becomes 48750, and C# and C++ become words, which the parser would both read as C.
+create or replace function as_typed(body text) returns text
+language plpgsql immutable parallel safe as $$
+begin
+    if octet_length(body) > length(body) then
+        body := regexp_replace(regexp_replace(
+            normalize(body, nfkc), '([\u0400-\u04ff])\u0301', '\1', 'g'),
+            '[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652\u0670]', '', 'g');
+    end if;
+    if body ~ '[0-9][,''’][0-9]' then
+        body := regexp_replace(body, '(?<![0-9]{4})(?<=[0-9])[,''’](?=(?:[0-9]{2},)*[0-9]{3}(?![0-9]))', '', 'g');
+    end if;
+    if strpos(body, '#') > 0 or strpos(body, '++') > 0 then
+        body := regexp_replace(regexp_replace(body, '\m([A-Za-z])\\?#(?![\w#])', '\1sharp', 'g'),
+                               '([A-Za-z])\\?[+]\\?[+](?![A-Za-z+])', '\1plusplus ', 'g');
+    end if;
+    return body;
+end $$;
+
+-- Figures and part numbers without their separators: 47.02.19.063, QRT.0816-45, 48.750 and 48 750, but not 3.14159.
+create or replace function run_together(body text) returns text
+language sql immutable parallel safe as $$
+    select kh.matches(translate(
+               regexp_replace(kh.matches(regexp_replace(body, '([0-9])/(?=[0-9])', '\1-', 'g'),
+                                         '[0-9A-Za-z._-]*[0-9][._-][0-9](?:[0-9A-Za-z._-]*[0-9A-Za-z])?'),
+                              '(?:^| )(?![1-9][0-9]{0,2}[.][0-9]{3}(?: |$))[0-9]+[.][0-9]+(?= |$)', '', 'g'),
+               '._-', ''), '[^ ]{4,}')
+           || ' ' || replace(array_to_string(array(
+               select regexp_matches(body, '\m[0-9]{1,4}(?: [0-9]{2,4})+\M', 'g')), ','), ' ', '')
+$$;
+
+-- The year in FY2018, FY18 and 2018Q3.
+create or replace function years(body text) returns text
+language sql immutable parallel safe as $$
+    select coalesce(string_agg(coalesce(found[1], '20' || found[2], found[3]), ' '), '')
+    from regexp_matches(body, '\m(?:[FC]Y(?:([0-9]{4})|([0-9]{2}))|([0-9]{4})[QH][1-4])\M', 'gi') as found
+$$;
+
 -- The index version that a generation was made under, which ends its fingerprint from version 2 on.
 create or replace function index_version(fingerprint text) returns integer
 language sql immutable parallel safe as $$
@@ -89,11 +128,27 @@ $$;
 
 -- The terms of a chunk's text, or of any word in it. The conditions only spare most words the dearer patterns.
 create or replace function chunk_lexemes(version integer, language regconfig, body text) returns tsvector
-language sql stable parallel safe as $$
-    select to_tsvector(language, case when version = 1 then kh.words(body) else concat_ws(
+language plpgsql stable parallel safe as $$
+begin
+    if version = 1 or body ~ '^ ?[A-Za-z][a-z]*$' then
+        return to_tsvector(language, kh.words(body));
+    elsif version > 2 then
+        body := kh.as_typed(body);
+    end if;
+    return to_tsvector(language, concat_ws(
         ' ', kh.words(body), kh.plain_spellings(body),
         case when body ~ '[._-][0-9A-Za-z]' then kh.whole_identifiers(body) end,
-        case when body ~ '[A-Za-z][A-Z]' then kh.camel_case_parts(body) || ' ' || kh.acronyms(language, body) end) end)
+        case when body ~ '[A-Za-z][A-Z]' then kh.camel_case_parts(body) || ' ' || kh.acronyms(language, body) end,
+        case when version > 2 and body ~ '[0-9][ ./_-][0-9]' then kh.run_together(body) end,
+        -- The number in a code such as ERR4012 is a term too, as it is in ERR-4012.
+        case when version > 2 and body ~ '[A-Za-z][0-9]{2}|[0-9][QHqh]' then
+            kh.years(body) || ' ' || kh.matches(body, '\m(?![FCfc][Yy])[A-Za-z]{1,4}([0-9]{3,})\M') end));
+end $$;
+
+-- Whether a lexeme belongs in long_words.
+create or replace function is_long_word(lexeme text) returns boolean
+language sql immutable parallel safe as $$
+    select length(lexeme) between 7 and 60 and lexeme collate "C" ~ '^[a-z\u00df-\u024f]+$'
 $$;
 
 -- The lexeme that marks the chunks in which another has great weight. A search for one common word reads only those.

@@ -31,16 +31,33 @@ language sql immutable parallel safe as $$
                 else kh.acronyms(language, regexp_replace(query, '(\S)(\s+(AND|OR|NOT))+(?=\s+\S)', '\1', 'g')) end
 $$;
 
+-- In a corpus of several languages, a query is taken to be in the one whose stop words it has most of, and at least two.
+-- Those words go, or another language would take them for rare terms.
+create or replace function without_stop_words(languages text[], query text) returns text
+language sql stable as $$
+    select coalesce((
+        select regexp_replace(query, '(?<![\w.-])(?:' || string_agg(word[1], '|') || ')(?![\w.-])', ' ', 'g')
+        from unnest(languages::regconfig[]) as language, regexp_matches(query, '\m[[:alpha:]]{1,12}\M', 'g') as word
+        where cardinality(languages) > 1 and to_tsvector(language, word[1]) = ''
+        group by language having count(*) > 1 order by count(*) desc, language limit 1), query)
+$$;
+
 -- A query's lexemes, each weighed by how often it occurs. An identifier's whole outweighs its parts, which count half
--- in snake_case and camelCase. Hyphens alone make an ordinary compound, whose parts matter more.
-create or replace function query_lexemes(languages text[], query text) returns table (lexeme text, weight real)
+-- in snake_case and camelCase. Hyphens alone make an ordinary compound, whose parts matter more. A word's spelling
+-- without accents counts little, since most chunks that hold it have counted the word already.
+create or replace function query_lexemes(languages text[], written text, version integer default 3)
+returns table (lexeme text, weight real)
 language sql stable as $$
     select lexeme, max(weight)
     from (select language, lexeme, sum(factor * cardinality(positions))::real as weight
-          from unnest(languages::regconfig[]) as language,
-               lateral (values (concat_ws(' ', kh.words(query, true), kh.plain_spellings(query),
-                                          kh.query_acronyms(language, query)), 1),
-                               (kh.camel_case_parts(query), 0.5)
+          from (select case when version > 2 then kh.as_typed(written) else written end offset 0) as typed (query),
+               lateral (select case when cardinality(languages) > 1 then kh.without_stop_words(languages, query)
+                                    else query end offset 0) as kept (plain),
+               unnest(languages::regconfig[]) as language,
+               lateral (values (concat_ws(' ', kh.words(plain, true), kh.query_acronyms(language, query),
+                                          case when query ~ '[0-9]{2}' then kh.years(query) end,
+                                          case when query ~ '[0-9][ ./_-][0-9]' then kh.run_together(query) end), 1),
+                               (kh.camel_case_parts(query), 0.5), (kh.plain_spellings(plain), 0.25)
                         union all
                         select kh.whole_identifiers(token[1]),
                                case when token[1] ~ '[_0-9]' then 2 when token[1] ~ '[.]' then 1 else 0.5 end
@@ -51,6 +68,24 @@ language sql stable as $$
           group by 1, 2) as each_language
     where weight > 0
     group by lexeme
+$$;
+
+-- The terms that a query's words are parts or compounds of. They count for less than the words themselves. A word's
+-- compounds share one rarity, that of the word wherever it stands. Only the twelve longest words are looked at.
+create or replace function related_terms(generation generations, query text, total integer)
+returns table (lexeme text, weight double precision)
+language sql stable as $$
+    select related.*
+    from unnest(generation.languages) as language,
+         lateral (select lower(found[1]) from regexp_matches(query, '\m[[:alpha:]]{3,40}\M', 'g') as found
+                  where kh.joins_words(language)
+                  group by 1 order by length(lower(found[1])) desc, 1 limit 12) as longest (word),
+         kh.holding(generation.number, kh.term(kh.stem_of(language::regconfig, word))) as alone,
+         lateral (select lexeme, kh.idf(least(total, alone + sum(chunks) over ())::integer, total) / 2
+                  from kh.compounds_with(generation.number, language, word)
+                  union all
+                  select lexeme, share * kh.idf(chunks, total)
+                  from kh.parts_of(language, word), kh.counted(generation.number, lexeme)) as related
 $$;
 
 -- How many chunks a step of a search reads at most, where the query's words are too common to choose between them.
@@ -80,26 +115,33 @@ declare
     found_terms keywords;
 begin
     with known as (
-        select distinct on (term) term, chunks, lexeme, quoted(lexeme), weight * idf(chunks, total) as weight
-        from query_lexemes(generation.languages, query), counted(generation.number, lexeme)
+        select distinct on (term) term, chunks, lexeme, quoted(lexeme), is_typed,
+               case when is_typed then weight * idf(chunks, total) else weight end as weight
+        from (select *, true from query_lexemes(generation.languages, query, index_version(generation.fingerprint))
+              union all
+              select *, false from related_terms(generation, query, total)) as asked (lexeme, weight, is_typed),
+             counted(generation.number, lexeme)
         where chunks > 0
+        order by term, is_typed desc, asked.weight desc
     ), ranked as (
+        -- A related term takes only what is left of the budget, and otherwise just adds to the scores.
         select *, sum(chunks) over rarest <= budget as rare, row_number() over rarest as place
-        from known window rarest as (order by chunks, term)
+        from known window rarest as (order by not is_typed, chunks, term)
     ), pairs as (
         select a.quoted as rarer, b.quoted as commoner,
                -- Words of one query meet more often than chance would have them.
                sum(least(a.chunks, 2 * a.chunks::double precision * b.chunks / total)) over rarest as reach,
                row_number() over rarest as place
         from ranked a join ranked b on a.place < b.place
-        where not a.rare and b.place <= 40
+        where not a.rare and b.place <= 40 and b.is_typed
         window rarest as (order by a.chunks::bigint * b.chunks, a.place, b.place)
     ), summed as (
         select '{' || string_agg(term || ':' || weight::real, ',') || '}/536870912' as weights, sum(chunks) as postings,
                string_agg(quoted, ' | ') as any_term, string_agg(quoted, ' | ') filter (where rare) as rare_terms,
+               string_agg(quoted, ' | ') filter (where not rare and not is_typed) as common_related,
                2 * budget - coalesce(sum(chunks) filter (where rare), 0) as room,
-               array_agg(lexeme order by place) filter (where not rare) as common,
-               min(chunks) filter (where not rare) as fewest
+               array_agg(lexeme order by place) filter (where not rare and is_typed) as common,
+               min(chunks) filter (where not rare and is_typed) as fewest
         from ranked
     )
     select weights, postings, array[any_term::tsquery],
@@ -113,17 +155,20 @@ begin
            array(select case when common[2] is null then quoted(prominent(common[1]))
                              when fewest <= most_scored() then quoted(common[1])
                              else quoted(common[1]) || ' & ' || quoted(common[2]) end::tsquery
-                 where common is not null)
+                 where common is not null
+                 union all
+                 select common_related::tsquery where common is null and common_related is not null)
     into found_terms
     from summed;
     return found_terms;
 end $$;
 
--- Matches the chunks that hold every word of a text, with or without its accents. Null if all are stop words.
+-- Matches the chunks that hold every word of a text, in any index version and with or without accents. Null if all are stop words.
 create or replace function every_word(languages text[], body text) returns tsquery
 language sql stable as $$
     select string_agg(distinct '(' || all_words || ')', ' | ')::tsquery
-    from unnest(languages::regconfig[]) as language, unnest(array[body, kh.unaccented(body)]) as spelling,
+    from unnest(languages::regconfig[]) as language, unnest(array[body, kh.unaccented(body)]) as written,
+         unnest(array[written, kh.as_typed(written)]) as spelling,
          lateral (select string_agg(kh.quoted(lexeme), ' & ')
                   from unnest(to_tsvector(language,
                                           kh.words(spelling, true) || ' ' || kh.query_acronyms(language, spelling)))

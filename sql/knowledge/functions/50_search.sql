@@ -91,6 +91,9 @@ begin
         raise '%', mistake using errcode = 'KH002';
     end if;
     filters := checked_filters(filters, "where", path, ids);
+    if mode <> 'vector' then
+        query := respelt(generation, query, within);
+    end if;
     ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
                       search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
     return query select * from hits_of(generation, ranked["offset" + 1 : "offset" + k], query, filters, within, allowed, context::text);

@@ -47,11 +47,12 @@ with vectors as (delete from chunk_vectors_N where record_id = any(%(records)s::
 delete from chunk_terms_N where record_id = any(%(records)s::bigint[])
 
 -- name: forget_term_counts
+with words as (delete from long_words where generation = %(generation)s)
 delete from term_counts where generation = %(generation)s
 
 -- name: count_terms_again
 -- The counts include rows that were lost, whose terms can no longer be taken away.
-insert into term_counts select %(generation)s, term, chunks from ({counts}) as counts
+with {counts} select
 
 -- name: sample_texts
 -- Of the texts that are served, or are about to be.

@@ -95,6 +95,7 @@ delete from {partition}
 -- name: forget_contents
 with published as (delete from publications where generation = %(number)s),
      counted as (delete from term_counts where generation = %(number)s),
+     listed as (delete from long_words where generation = %(number)s),
      marked as (delete from staged_conversions where generation = %(number)s)
 delete from staged_chunks where generation = %(number)s
 

@@ -25,7 +25,7 @@ select coalesce(array_agg(place), '{}') as places, coalesce(array_agg((found).le
        coalesce(array_agg(prominent((found).lexeme)), '{}') as prominent
 from (select place, unnest(chunk_lexemes(%(version)s, %(language)s::regconfig, word)) as found
       from (select place, ' ' || word as word
-            from string_to_table(%(words)s, ' ') with ordinality as w (word, place) offset 0) as spaced) as parsed
+            from string_to_table(%(words)s, chr(10)) with ordinality as w (word, place) offset 0) as spaced) as parsed
 
 -- name: weighing
 select index_version(fingerprint) as version, average_terms from generations where number = %(generation)s

@@ -21,12 +21,24 @@ where generation = %(generation)s and lane = %(lane)s and conversion_id = any(%(
 lock table chunk_vectors_N, chunk_terms_N in row exclusive mode
 
 -- name: count_terms
--- A part of other statements: how many of some chunks hold each term. Term 0 counts them all.
-select term, sum(chunks) as chunks
-from (select term(lexeme), count(*) as chunks
-      from (select unnest(tsvector_to_array(lexemes)) collate "C" as lexeme from {chunks}) as l group by lexeme
-      union all select 0, count(*) from {chunks}) as t
-group by term
+-- A part of other statements: it adds the terms of some chunks to the counts, or with a sign of -1 takes them away.
+-- Term 0 counts the chunks themselves.
+held as (
+    select lexeme, {sign} * count(*) as chunks
+    from (select unnest(tsvector_to_array(lexemes)) collate "C" as lexeme from {chunks}) as l group by lexeme
+), counted as (
+    insert into term_counts
+    select %(generation)s, term, sum(chunks)
+    from (select term(lexeme), chunks from held union all select 0, {sign} * count(*) from {chunks}) as t
+    group by term order by term
+    on conflict (generation, term) do update set chunks = term_counts.chunks + excluded.chunks
+    returning term, chunks
+), listed as (
+    insert into long_words
+    select %(generation)s, lexeme, chunks from held where is_long_word(lexeme) order by lexeme
+    on conflict (generation, lexeme) do update set chunks = long_words.chunks + excluded.chunks
+    returning lexeme, chunks
+)
 
 -- name: remove_chunks
 with wanted as (
@@ -46,15 +58,12 @@ with wanted as (
     delete from chunk_terms_N t using chunks c
     where t.record_id = any(%(records)s::bigint[]) and (t.record_id, t.chunk_key) = (c.record_id, c.chunk_key)
     returning lexemes
-), counted as (
-    insert into term_counts
-    select %(generation)s, term, -chunks from ({counts}) as counts
-    on conflict (generation, term) do update set chunks = term_counts.chunks + excluded.chunks
-    returning term, chunks
-)
-select (select count(*) from chunks) as chunks, array(select term from counted where chunks <= 0) as vanished
+), {counts}
+select (select count(*) from chunks) as chunks, array(select term from counted where chunks <= 0) as terms,
+       array(select lexeme from listed where chunks <= 0) as words
 
 -- name: forget_terms
+with words as (delete from long_words where generation = %(generation)s and lexeme = any(%(words)s::text[]))
 delete from term_counts where generation = %(generation)s and term = any(%(terms)s::integer[])
 
 -- name: shift_chunks
@@ -90,11 +99,7 @@ with arriving as materialized (
     from arriving a
 ), terms as (
     insert into chunk_terms_N select generation, record_id, chunk_key, lexemes, weights from arriving
-), counted as (
-    insert into term_counts
-    select %(generation)s, term, chunks from ({counts}) as counts order by term
-    on conflict (generation, term) do update set chunks = term_counts.chunks + excluded.chunks
-)
+), {counts}
 select count(*) as chunks from arriving
 
 -- name: mark_published
