@@ -40,6 +40,9 @@ def _names_columns(rows: Sequence[Sequence[str]], number: int) -> bool:
     above, row = rows[number - 1], rows[number]
     if len(row) != len(above) or any(map(is_figure, row)):
         return False
+    gaps = [column for column, name in enumerate(above) if column and not name]
+    if all(row) and len(gaps) > 1 and any(above[gaps[0] :]):  # each name above heads several columns
+        return True
     counted = columns_of_figures(rows[number + 1 : number + 1 + _ROWS_JUDGED])
     named = [
         column for column in counted if column < len(row) and row[column].strip("-–—. ") not in ("", above[column])
@@ -49,6 +52,7 @@ def _names_columns(rows: Sequence[Sequence[str]], number: int) -> bool:
     return (
         row[0] in ("", above[0])
         or 0 in named
-        or any(column and above[column] in ("", above[column - 1]) for column in named)
+        or any(column and above[column] == above[column - 1] for column in named)
+        or any(cell and not name for name, cell in zip(above[1:], row[1:], strict=True))
         or all(row[column][0] in "([" for column in named)
     )

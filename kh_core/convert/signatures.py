@@ -17,7 +17,9 @@ _MARKUP = {
         rf"{_PROLOGUE}<(?:(?:\w+:)?(?:Workbook|wordDocument)|pkg:package|office:document)\s", re.DOTALL
     ),
     "html": re.compile(rf"{_PROLOGUE}<(?:{_FIRST_TAGS})\b", re.DOTALL | re.IGNORECASE),
-    "mhtml": re.compile(r"\s*(?=[\w-]+:)(?:.+\n)*?(?:MIME-Version:|Content-Type: *multipart/related)", re.IGNORECASE),
+    "mhtml": re.compile(
+        r"\s*(?=[\w-]+:)(?:[^\r\n]++\r?\n?)*?(?:MIME-Version:|Content-Type: *multipart/related)", re.IGNORECASE
+    ),
 }
 _WHOLE_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)", re.IGNORECASE)
 _OFFICE_KINDS = ("doc", "docx", "rtf", "xls", "xlsx", "ppt", "odt", "ods", "odp")

@@ -206,3 +206,18 @@ def test_a_winmail_gives_the_body_once_and_a_damaged_one_costs_only_itself():
     assert markdown.count("See the") == 1 and markdown.endswith("# Größe.txt\n\nTea\n")
     damaged = convert_file("eml", eml("Roof", "See the notes.", [("winmail.dat", winmail[:-20])]), Conversion())
     assert "See the notes." in damaged.markdown and "winmail.dat" in damaged.metadata["left_out"][0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "ending"),
+    [
+        ("csv", "```csv\nItem,Price\nTea,2\n```\n", TABLE),
+        ("csv", "Lot,,Place,\nNo,Name,Town,Street\nA,Tea,Hull,Quay", "| Place Town | Place Street |"),
+        ("csv", "About,Values,\nItem,Price,Note\nTea,2,hot", "| About Item | Values Price | Values Note |"),
+        ("eml", "Subject: A\nContent-Transfer-Encoding: quoted-printable\n\nThe caf=C3=A9 kett= \nle", "café kettle\n"),
+        ("doc", "MIME-Version: 1.0\rContent-Type: text/html\r\r<p>Kettle", "Kettle\n"),
+        ("rtf", r"{\rtf1\ansi Café 灯台 ✅\par}", "Café 灯台 ✅\n"),
+    ],
+)
+def test_a_file_as_people_and_scripts_save_it_says_the_same(kind, data, ending):
+    assert ending in read(kind, data) and "`" not in read(kind, data)

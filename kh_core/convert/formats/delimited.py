@@ -15,11 +15,12 @@ from kh_core.convert.grid import grid_markdown
 from kh_core.convert.result import Draft
 
 _DELIMITERS = "\t;,|"  # on a tie the first wins: a comma is the likeliest to be part of a value
+_FENCED = re.compile(r"\A\s*```\w* *\n(.*)\n```\s*\Z", re.DOTALL)  # as it is copied from a chat or a wiki
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
 
 def read_csv(data: bytes, settings: Conversion) -> Draft:
-    text = text_of(data, settings) + "\n"
+    text = _FENCED.sub(r"\n\1", text_of(data, settings)) + "\n"
     csv.field_size_limit(sys.maxsize)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() - 1 :]  # a blank line in its place keeps the lines' numbers

@@ -33,6 +33,7 @@ _HEADERS = re.compile(  # from a header that most messages or parts have, to the
 _NO_BREAK_SPACE = re.compile(rb"(?<![\x80-\xff])(?:\xc2?\xa0)++(?=[!-~])")
 _SEPARATOR = re.compile(rb"^From (?:(?=.*\d\d:\d\d).*+|[- \r]*)\n(?=[!-9;-~]+:)", re.MULTILINE)
 _ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
+_PADDED_BREAK = re.compile(r"=[ \t]++(?=\r?\n)")
 _LINK_OR_WORD = re.compile(r"(?:https?|mailto):\S+|([^\W_]+)")
 _MOST_WORDS_IN_A_STUB = 40
 _LARGEST_LOGO = 20_000
@@ -186,6 +187,9 @@ def _children(part: Message) -> list[Message]:
 
 
 def _content(part: Message) -> bytes:
+    if part.get("Content-Transfer-Encoding", "").lower() == "quoted-printable":
+        # Mail servers may pad lines, which hides a soft line break from Python.
+        part.set_payload(_PADDED_BREAK.sub("=", part._payload))  # type: ignore[attr-defined]
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
 

@@ -1,6 +1,7 @@
 """Rich Text files. One pass over the control words brings the file to what a word processor shows."""
 
 import re
+import struct
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -48,6 +49,7 @@ class _Group:
 
 def read(data: bytes, settings: Conversion) -> Draft:
     tally = Tally()
+    data = _with_escapes(data)
     rewritten = _Rewriter(_with_stored_numbers(data), tally)
     document = anydoc.to_document(rewritten.document(), "rtf")
     if _WRAPS_HTML.search(data, 0, 500):
@@ -56,6 +58,19 @@ def read(data: bytes, settings: Conversion) -> Draft:
     return Draft(
         [(None, markdown)], "anydoc_rtf", _title(data, bytes(rewritten.title)), _date(data), left_out=reasons(tally)
     )
+
+
+def _with_escapes(data: bytes) -> bytes:
+    """Scripts that fill in a template write UTF-8 as it is, for which the format has no place."""
+    if not data.isascii() and rb"\bin" not in data:
+        with suppress(UnicodeDecodeError):
+            return re.sub(r"[^\0-\x7f]+", _escaped, data.decode("utf-8-sig")).encode()
+    return data
+
+
+def _escaped(text: re.Match[str]) -> str:
+    units = struct.iter_unpack("<h", text[0].encode("utf-16-le"))
+    return r"{\uc1" + "".join(rf"\u{unit}?" for (unit,) in units) + "}"
 
 
 def _with_stored_numbers(data: bytes) -> bytes:
