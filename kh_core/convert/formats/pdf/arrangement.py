@@ -1,12 +1,13 @@
 """The layout pass: from a page's words to its tables and paragraphs, in reading order."""
 
 from collections.abc import Iterator
+from statistics import mode
 
 from kh_core.convert.formats.pdf.blocks import Block, Sheet
 from kh_core.convert.formats.pdf.cells import Line, line_of
 from kh_core.convert.formats.pdf.columns import regions, runs_of
 from kh_core.convert.formats.pdf.drawing import Drawing
-from kh_core.convert.formats.pdf.lines import Piece, around, lines_of
+from kh_core.convert.formats.pdf.lines import Piece, Style, around, lines_of
 from kh_core.convert.formats.pdf.page import Page
 from kh_core.convert.formats.pdf.prose import join_across_columns, prose_blocks
 from kh_core.convert.formats.pdf.ruled_tables import ruled_tables
@@ -19,9 +20,10 @@ def arrange(page: Page) -> Sheet:
     drawn, words = ruled_tables(page.words, page.drawing)
     tables = {table.box: table for table in drawn}
     runs = runs_of([word for word in words if not word.style.is_turned])
+    usual = mode(word.style for word in words[::5]) if words else Style()
     blocks = list(page.before)
     for region in regions([*runs, *tables], page.drawing.edges):
-        column = around(region)
+        column = around(region)._replace(style=usual)
         lines = [line_of(line) for line in lines_of([word for run in region for word in runs.get(run, ())])]
         for box in sorted((box for box in region if box in tables), key=lambda box: (box.top, box.left)):
             count = sum(line.box.middle < box.top for line in lines)
@@ -35,7 +37,10 @@ def arrange(page: Page) -> Sheet:
 def _blocks(lines: list[Line], column: Piece, drawing: Drawing) -> Iterator[Block]:
     done = 0
     for start, stop in table_spans(lines, drawing):
-        if len((rows := aligned_rows(lines[start:stop], drawing))[0]) > 1:
+        is_code = not column.style.is_fixed_width and all(
+            line.is_code and not line.amounts for line in lines[start:stop]
+        )
+        if not is_code and len((rows := aligned_rows(lines[start:stop], drawing))[0]) > 1:
             yield from prose_blocks(lines[done:start], column, drawing)
             yield Block("table", around(line.box for line in lines[start:stop]), rows=rows)
             done = stop

@@ -4,24 +4,25 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from kh_core.convert.formats.pdf.lines import Piece, around, spaced
+from kh_core.convert.formats.pdf.lines import Piece, around, is_mid_sentence, spaced
 
 _NOTE = r"(?: ?\(\w{1,2}\))*"
 _UNIT = r"(?: ?(?:[a-zKMB]|bn|bps?|pp|pts?|years?|yrs|days|months|[mb]illion)\)?)?"
 _FIGURE = re.compile(
     rf"(?:[A-Z]{{1,2}}(?=\$))?[\W_]*+\d[\d\W]*{_UNIT}{_NOTE}"
-    rf"|[$£€¥ ]*(?:[-–—−‡†#*]+ ?%?|\(?(?:X|N/?[AM]|n/[am]|n\.[am]\.|nm)\)?){_NOTE}"
+    rf"|[$£€¥ ]*(?:[-–—−‡†#*]+ ?%?|[ivx]{{2,5}}|\(?(?:X|N/?[AM]|n/[am]|n\.[am]\.|nm)\)?){_NOTE}"
 )
 _YEAR = r"(?:19|20)\d\d"
 _PERIOD = re.compile(
     rf"(?:{_YEAR}(?: ?[-–—/] ?(?:{_YEAR}|\d\d))?|\d\d/\d\d|\d\d?[/.]\d\d?[/.](?:\d\d|{_YEAR})|{_YEAR}-\d\d-\d\d"
-    rf"|(?:[<>] ?|\d\d? ?[-–] ?)\d\d?(?: years?)?)[a-z*,]*{_NOTE}|\(?[$£€¥]? ?['’]?000s?\)?"
+    rf"|(?:[<>] ?|\d\d? ?[-–] ?)\d\d?(?: years?)?)[a-z*,]*{_NOTE}|\(?\d\d\+(?: years)?\)?|\(?[$£€¥]? ?['’]?000s?\)?"
 )
+UNITS = re.compile(r"\((?:\S+\s){0,3}(?:thousands|millions|billions)\b.*\)", re.IGNORECASE)
 BULLET = re.compile(r"[•●○◦▪■□◆♦·∙‣⁃➢➤►▶✓–—\-\ue000-\uf8ff]")
 NUMBERING = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})[.)]|\d{1,2}(?:\.\d{1,2})+\.?|\[\d{1,3}\]")
 _MARKER = re.compile(
-    rf"{NUMBERING.pattern}|\d\d?|[a-z]|[*†‡]+|(?:\(\w\))+|\[[x ]\]|[☐☒☑]"
-    r"|(?i:item|note|section|table|figure) [A-Z]?[\d.-]+\w?[.:]?"
+    rf"{NUMBERING.pattern}|[*†+]*\(?\d\d?(?:\.\d{{1,3}})+\)?[*†+#]*|\d\d?|[a-z]|[*†‡]+|(?:\(\w\))+|\[[x ]\]|[☐☒☑]"
+    r"|(?i:item|note|section|table|figure|chapter|part|article|appendix|example) (?:[A-Z]?[\d.-]+\w?|[IVX]+|[A-Z])[.:]?"
 )
 DIVISIONS = (
     re.compile(r"(?i:part|book|title|teil|partie|parte)\s+(?:[IVX]+|\d+)\b"),
@@ -52,12 +53,17 @@ class Line(NamedTuple):
     def is_row(self) -> bool:
         return len(self.cells) > 1 and not self.is_item
 
+    @property
+    def is_code(self) -> bool:
+        return all(word.style.is_fixed_width for word in self.words)
+
 
 def line_of(words: list[Piece]) -> Line:
     cells = phrases(words)
     amounts = [cell for cell in cells[1:] if is_amount(cell.text)]
     box = cells[0] if len(cells) == 1 else around(cells, " ".join(cell.text for cell in cells))
-    return Line(box, words, cells, amounts if 3 * len(amounts) >= len(cells) - 1 else [])
+    is_numbering = len(amounts) > 2 and all(cell.text == str(number) for number, cell in enumerate(amounts, 1))
+    return Line(box, words, cells, amounts if 3 * len(amounts) >= len(cells) - 1 and not is_numbering else [])
 
 
 def is_figure(text: str) -> bool:
@@ -95,7 +101,7 @@ def _widest_space(line: list[Piece], gaps: list[float], height: float) -> float:
     if line[0].style.is_fixed_width:
         usual = max(usual, 1.3 * line[0].width / len(line[0].text))
     is_even = len(gaps) > 2 and usual < max(gaps) < min(2.3 * min(gaps), 2 * height)
-    is_justified = is_even and 2 * sum(word.text.islower() for word in line) >= len(line)
+    is_justified = is_even and 2 * sum(is_mid_sentence(word.text) for word in line) >= len(line)
     return max(gaps) if is_justified else usual
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kh_core.convert.formats.pdf.cells import is_figure
-from kh_core.convert.formats.pdf.lines import Piece, around, lines_of
+from kh_core.convert.formats.pdf.lines import Piece, around, is_mid_sentence, lines_of
 
 _MOST_GUTTERS = 8  # that are tried in one region
 _NARROWEST = 0.17  # of the region's width
@@ -20,6 +20,7 @@ class _Side(NamedTuple):
     flowing: int  # lines beside the gutter whose sentence goes on in the next
     full: int  # lines of words that take up most of the width
     rows: int  # lines that start with words and end with a figure
+    split: int  # lines in which a further run starts at one place
 
     @property
     def is_prose(self) -> bool:
@@ -127,11 +128,12 @@ def _side(runs: list[Piece], inner: int) -> _Side:
     )
     full = sum(_is_wordy(run, 4) and run.width > 0.7 * box.width for run in near)
     rows = sum(len(line) > 1 and is_figure(line[-1].text) and not is_figure(line[0].text) for line in lines)
-    return _Side(box, lines, flowing, full, rows)
+    starts = Counter(round(run.left) for line in lines for run in line[1:] if run.left > box.left + 4 * run.height)
+    return _Side(box, lines, flowing, full, rows, max(starts.values(), default=0))
 
 
 def _goes_on(above: str, below: str) -> bool:
-    return below[:1].isalpha() and not below[0].isupper() and not above.endswith((".", ":", ";"))
+    return is_mid_sentence(below) and not above.endswith((".", ":", ";"))
 
 
 def _are_columns(left: _Side, right: _Side, width: float, is_framed: bool) -> bool:
@@ -143,6 +145,8 @@ def _are_columns(left: _Side, right: _Side, width: float, is_framed: bool) -> bo
     if is_framed and left.flowing <= left.rows > 0:
         return False  # the remarks on the figures on the left
     is_even = 0.75 < left.box.width / max(right.box.width, 1) < 1.33
+    if left.split > max(2, 2 * left.rows, left.flowing / 4) and not (is_even and right.flowing > 5 and right.split < 3):
+        return False  # the first columns of a table of words
     if any(not run.text for side in (left, right) for line in side.lines for run in line):  # a drawn table
         return True
     if left.is_prose and right.is_prose:

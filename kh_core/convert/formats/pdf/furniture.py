@@ -19,6 +19,7 @@ _LARGEST_TYPE = 12  # points; a larger line that counts with the pages is a titl
 _MOST_FRONT_PAGES = 300  # a number inside a line that is further from its page's counts something else
 _NUMBER = re.compile(r"(?<![\d.,])\d{1,5}(?![.,]?\d)")
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |[A-Z]{1,3} ?- ?)?(\d{1,5})(?: ?(?:of|/) ?\d{1,5})?[-–— ]*", re.IGNORECASE)
+_ROMAN = re.compile(r"[ivx]{1,6}")
 _UNITS = re.compile(r"\(.*\)")
 
 
@@ -101,7 +102,7 @@ def _repeated(candidate: _Candidate, others: list[list[_Candidate]], page: Page)
     box, number = line.box, _PAGE_NUMBER.fullmatch(line.box.text)
     is_high = box.top < _BAND * page.height
     in_margin = not _MARGIN < box.middle / page.height < 1 - _MARGIN
-    if number and int(number[1]) == page.number:
+    if (number and int(number[1]) == page.number) or (_ROMAN.fullmatch(box.text) and candidate.gap > 1):
         return ""
     if _UNITS.fullmatch(box.text) or (len(line.cells) > 3 or len(line.amounts) > 1):
         return None

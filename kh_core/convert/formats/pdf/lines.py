@@ -77,6 +77,11 @@ def letters(text: str) -> str:
     return letters_of(text).casefold()
 
 
+def is_mid_sentence(text: str) -> bool:
+    """Whether it starts with a small letter, or with one of a script that has no capitals."""
+    return text[:1].isalpha() and not text[0].isupper()
+
+
 def rows(pieces: Iterable[Piece]) -> list[list[Piece]]:
     """Neighbours in the given order that are level with each other, each row from left to right."""
     found: list[list[Piece]] = []

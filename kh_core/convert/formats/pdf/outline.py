@@ -14,6 +14,7 @@ from kh_core.convert.formats.pdf.lines import Style, letters
 
 _LONGEST = 170  # characters
 _DEEPEST = 6
+_FOOT = 0.93  # of the page's height
 _MOST_REPEATS = 12  # more often than this, words label a form's fields or a list's entries
 _DECIMAL = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.?\s+(?=[^\W\d])")
 _TWO_SENTENCES = re.compile(r"[a-z]{4}\.\s[A-Z]")
@@ -88,7 +89,8 @@ def _has_own_body(sheet: Sheet, body: Style) -> bool:
 def _typed(sheet: Sheet, body: Style) -> Iterator[tuple[Block, _Rank]]:
     for block, after in zip_longest(sheet.blocks, sheet.blocks[1:]):
         is_cut = after and after.kind == "paragraph" and after.text[0].islower() and len(block.text) > 60
-        if not is_cut and _stands_out(block, body):
+        is_footer = block.box.top > _FOOT * sheet.height
+        if not is_cut and not is_footer and _stands_out(block, body):
             yield block, _rank(block)
 
 

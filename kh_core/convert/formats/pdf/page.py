@@ -14,6 +14,7 @@ from kh_core.convert.formats.pdf.blocks import Block
 from kh_core.convert.formats.pdf.drawing import Drawing, drawing_of
 from kh_core.convert.formats.pdf.lines import Piece, Style, around
 from kh_core.convert.formats.pdf.right_to_left import has_right_to_left
+from kh_core.convert.markdown import raised
 
 _BOLD = re.compile(r"(?i:bold|black|heavy|demi|-medi(?!um))|Bd|BX|CMB\d")
 _ITALIC = re.compile(r"(?i:ital|obli)|It$|(?:CM|SF)TI")
@@ -124,7 +125,8 @@ def _rejoined(words: list[Piece], text: str) -> list[Piece]:
     for word in words:
         start = text.find(word.text, end)
         if joined and start == end and word.left - joined[-1].right < word.height / 3:
-            joined[-1] = around([joined[-1], word], joined[-1].text + word.text)
+            is_raised = joined[-1].text[-1].isdigit() and word.bottom < joined[-1].bottom - word.height / 4
+            joined[-1] = around([joined[-1], word], joined[-1].text + (raised(word.text) if is_raised else word.text))
         else:
             joined.append(word)
         end = max(start, end) + len(word.text)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from kh_core.convert.formats.pdf.blocks import Block
 from kh_core.convert.formats.pdf.cells import BULLET, DIVISIONS, NUMBERING, Line
 from kh_core.convert.formats.pdf.drawing import Drawing
-from kh_core.convert.formats.pdf.lines import WRAP, Piece, Style, around
+from kh_core.convert.formats.pdf.lines import WRAP, Piece, Style, around, is_mid_sentence
 
 _BULLETED = re.compile(rf"(?:[•●▪■◦➢\uf0b7] ?|{BULLET.pattern} )(?=\S)")
 _ENDS = (".", ":", ";", "?", "!", "。", "”", '"')
@@ -45,7 +45,8 @@ def join_across_columns(blocks: list[Block]) -> list[Block]:
 
 def _paragraphs(lines: list[Line], column: Piece) -> Iterator[list[Line]]:
     # Lines that break in mid-sentence show how far apart the lines of a paragraph stand.
-    gaps = sorted(b.box.top - a.box.bottom for a, b in pairwise(lines) if b.box.text[0].islower() and len(a.words) > 4)
+    cut = ((a.box, b.box) for a, b in pairwise(lines) if is_mid_sentence(b.box.text) and not _has_room(a, b, column))
+    gaps = sorted(below.top - above.bottom for above, below in cut if not above.text.endswith(_ENDS))
     leading = gaps[len(gaps) // 2] if gaps else 0
     group: list[Line] = []
     for line in lines:
@@ -64,7 +65,7 @@ def _starts_paragraph(line: Line, group: list[Line], leading: float, column: Pie
     slack = 0.35 if has_room or has_ended or not box.text[0].islower() else 0.7
     if box.top - above.bottom > min(max(leading, 0.15 * height) + slack * height, 1.6 * height):
         return True
-    if _is_code(group[-1]) and _is_code(line):
+    if group[-1].is_code and line.is_code:
         return False
     is_indented = box.left - above.left > 0.7 * height and abs(box.centre - above.centre) > height
     return (
@@ -123,13 +124,9 @@ def _is_uniform(words: list[Piece]) -> bool:
     return len({_type(word.style) for word in words if word.text[:2].isalpha()}) < 2
 
 
-def _is_code(line: Line) -> bool:
-    return all(word.style.is_fixed_width for word in line.words)
-
-
 def _block(lines: list[Line], column: Piece, drawing: Drawing) -> Block:
     box = around(line.box for line in lines)
-    if len(lines) > 1 and not column.style.is_fixed_width and all(map(_is_code, lines)):
+    if len(lines) > 1 and not column.style.is_fixed_width and all(line.is_code for line in lines):
         return Block("code", box, "\n".join(_typed(line, box.left) for line in lines))
     text = lines[0].box.text + "".join(
         ("\n" if _is_broken(above, line, column) else WRAP) + line.box.text for above, line in pairwise(lines)
@@ -140,7 +137,7 @@ def _block(lines: list[Line], column: Piece, drawing: Drawing) -> Block:
     if len(lines) < 4:
         words = [word for line in lines for word in line.words]
         block.box = box._replace(style=max(words, key=lambda word: len(word.text)).style)
-        block.is_uniform = _is_uniform(words) and all(len(line.cells) < 3 for line in lines)
+        block.is_uniform = _is_uniform(words) and not any(line.is_row for line in lines)
         block.is_centred = abs(box.centre - column.centre) < box.height and box.left > column.left + 2 * box.height
         block.is_underlined = any(
             abs(rule.top - box.bottom) < 3 and abs(rule.width - box.width) < 6 and rule.overlap(box) > 0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from kh_core.convert.formats.pdf.blocks import Block, Rows
-from kh_core.convert.formats.pdf.cells import CURRENCY, is_amount, is_figure, line_of, phrases
+from kh_core.convert.formats.pdf.cells import CURRENCY, Line, is_amount, is_figure, line_of, phrases
 from kh_core.convert.formats.pdf.drawing import THICKEST_RULE, Drawing
 from kh_core.convert.formats.pdf.lines import WRAP, Piece, around, lines_of, spaced
 from kh_core.convert.formats.pdf.table_rows import aligned_rows, unwrapped
@@ -17,29 +17,36 @@ def ruled_tables(words: list[Piece], drawing: Drawing) -> tuple[list[Block], lis
     tables: list[Block] = []
     for cells in _grids(drawing):
         grid = Grid(cells, list(filter(around(cells).holds, words)))
-        if grid.is_table and not drawing.has_curve(grid.box) and not _is_part(grid, words):
-            rows = (
-                aligned_rows(list(map(line_of, lines_of(grid.words))), drawing) if grid.lacks_columns else grid.rows()
-            )
-            tables.append(Block("table", around(grid.words), rows=rows))
-            taken = set(grid.words)
+        if not grid.is_table or drawing.has_curve(grid.box):
+            continue
+        labels = _labels_beside(grid, words)
+        lines = list(map(line_of, lines_of([*labels, *grid.words])))
+        if not _is_part(grid, lines, words) and not (labels and lines[0].amounts):
+            rows = aligned_rows(lines, drawing) if labels or grid.lacks_columns else grid.rows()
+            tables.append(Block("table", around(line.box for line in lines), rows=rows))
+            taken = {*labels, *grid.words}
             words = [word for word in words if word not in taken]
     return tables, words
 
 
-def _is_part(grid: "Grid", words: list[Piece]) -> bool:
-    """Whether the rules are drawn around only a table's header or its figures, so that alignment must find the rest."""
-    box, lines = grid.box, lines_of(grid.words)
-    if grid.parts_signs:
-        return True
-    if 2 * sum(is_figure(phrases(line)[0].text) for line in lines) > len(lines):
-        beside = lines_of(filter(box._replace(left=0, right=box.left).holds, words))
-        if 2 * len(beside) > len(lines) and not any(len(line) > 8 for line in beside):
-            return True
-    strip = box._replace(top=box.bottom, bottom=box.bottom + 4.5 * lines[-1][0].height)
-    has_figures = any(line_of(line).amounts for line in lines)
-    below = lines_of(filter(strip.holds, words))[: 1 if has_figures else None]
-    return any(len(line_of(line).amounts) > 1 for line in below)
+def _labels_beside(grid: "Grid", words: list[Piece]) -> list[Piece]:
+    """The first column of a table that has rules only around its figures."""
+    lines = lines_of(grid.words)
+    if 2 * sum(is_figure(phrases(line)[0].text) for line in lines) <= len(lines):
+        return []
+    beside = lines_of(filter(grid.box._replace(left=0, right=grid.box.left).holds, words))
+    is_column = 2 * len(beside) > len(lines) and 2 * sum(len(line) < 6 for line in beside) > len(beside)
+    return [word for line in beside for word in line] if is_column else []
+
+
+def _is_part(grid: "Grid", lines: list[Line], words: list[Piece]) -> bool:
+    """Whether the rules box in only some of a table, such as its header, so that alignment must find the whole."""
+    strip = grid.box._replace(top=grid.box.bottom, bottom=grid.box.bottom + 4.5 * lines[-1].cells[0].height)
+    below = list(map(line_of, lines_of(filter(strip.holds, words))))
+    if any(line.amounts for line in lines):
+        below = below[:1]
+    goes_on = any(len(line.amounts) > 1 or (grid.is_one_row and len(line.cells) > 2) for line in below)
+    return goes_on or grid.parts_signs
 
 
 def _grids(rules: Drawing) -> Iterator[list[Piece]]:
@@ -104,6 +111,10 @@ class Grid:
             and len(filled) >= 0.2 * len(self._cells)
             and crossing <= len(filled) / 5
         )
+
+    @property
+    def is_one_row(self) -> bool:
+        return len({cell.top for cell in self._lines}) == 1
 
     @property
     def parts_signs(self) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from kh_core.convert.formats.pdf.cells import Line, has_year, is_amount, is_figure
-from kh_core.convert.formats.pdf.lines import WRAP, Piece
+from kh_core.convert.formats.pdf.cells import UNITS, Line, has_year, is_amount, is_figure
+from kh_core.convert.formats.pdf.lines import WRAP, Piece, around
 from kh_core.convert.formats.pdf.table_columns import parted, span, under
 
 _MOST_LINES = 10
@@ -28,7 +28,7 @@ def header_length(lines: list[Line], edges: Sequence[Piece]) -> int:
 
 def _names_group(line: Line, row: Line) -> bool:
     is_on_the_left = line.box.left < row.cells[0].right or line.box.right < row.amounts[0].left - 3 * line.box.height
-    return len(line.cells) == 1 and is_on_the_left
+    return len(line.cells) == 1 and is_on_the_left and not UNITS.fullmatch(line.box.text)
 
 
 def _worded_header_length(top: list[Line], edges: Sequence[Piece]) -> int:
@@ -46,15 +46,21 @@ def header_row(lines: list[Line], columns: list[Piece], rules: Sequence[Piece]) 
     stacks: list[list[str]] = [[] for _ in columns]
     floor = float("inf")
     for line in reversed(lines):
-        cells = parted(line, columns)
+        cells = line.cells if _gives_units(line, columns) else parted(line, columns)
         beneath = [rule for rule in rules if line.box.middle < rule.top < min(floor, line.box.bottom + line.box.height)]
         below = [" ".join(stack) for stack in stacks]
-        spans = _spans(cells, columns, beneath, below)
+        spans = [(0, 0)] if _gives_units(line, columns) else _spans(cells, columns, beneath, below)
         for cell, (first, last) in reversed(list(zip(cells, spans, strict=True))):
             for stack in stacks[first : last + 1]:
                 stack.insert(0, cell.text)
         floor = line.box.middle
     return [WRAP.join(stack) for stack in stacks]
+
+
+def _gives_units(line: Line, columns: list[Piece]) -> bool:
+    """Units that are centred over all the figures are said once, in the first column."""
+    is_units = len(line.cells) == 1 and len(columns) > 2 and UNITS.fullmatch(line.box.text)
+    return bool(is_units) and abs(around(columns[1:]).centre - line.box.centre) < 3 * line.box.height
 
 
 def _spans(cells: list[Piece], columns: list[Piece], rules: list[Piece], below: list[str]) -> list[tuple[int, int]]:
@@ -75,12 +81,16 @@ def _spans(cells: list[Piece], columns: list[Piece], rules: list[Piece], below: 
     for place, number in enumerate(headings):
         least = spans[number - 1][1] + 1 if number else 1
         most = spans[number + 1][0] - 1 if number + 1 < len(spans) else len(columns) - 1
-        if ruled := _ruled_span(cells[number], [cells[other] for other in headings], columns, rules, any(below)):
+        ruled = _ruled_span(cells[number], [cells[other] for other in headings], columns, rules, any(below))
+        if ruled and (ruled[0] < ruled[1] or not any(below)):
             spans[number] = ruled
         elif groups:
             spans[number] = groups[place]
         elif any(below) or len(headings) == 1:
-            spans[number] = _centred_span(cells[number], columns, least, most, below)
+            # A rule under an upper heading may be drawn in pieces, one for each column.
+            is_ruled = [any(rule.overlap(column) > 0 for rule in rules) for column in columns]
+            takes = is_ruled if ruled else [text.isdigit() for text in below]
+            spans[number] = _centred_span(cells[number], columns, range(least, most + 1), takes)
     return spans
 
 
@@ -112,18 +122,17 @@ def _repeating_groups(headings: list[Piece], columns: list[Piece], below: list[s
     return [(group[0], group[-1]) for group in groups] if is_regular and fits else []
 
 
-def _centred_span(cell: Piece, columns: list[Piece], least: int, most: int, below: list[str]) -> tuple[int, int]:
-    """A heading that fits one column is a line of its name. Any other covers the columns that it is centred over."""
+def _centred_span(cell: Piece, columns: list[Piece], free: range, takes: list[bool]) -> tuple[int, int]:
+    """The widest run of columns that the heading is centred over. One that fits a column spreads only by `takes`."""
     first, last = span(cell, columns)
     first = max(first, 1)
-    if first == last and under(cell, columns) and not (has_year(below[first]) and below[first].isdigit()):
-        return first, last
+    lefts, rights = range(min(free.start, first), first + 1), range(last, max(free.stop, last + 1))
+    choices = [(left, right) for left in lefts for right in rights]
+    if first == last and under(cell, columns):
+        choices = [(left, right) for left, right in choices if left == right or all(takes[left : right + 1])]
 
     def offset(ends: tuple[int, int]) -> float:
         return abs((columns[ends[0]].left + columns[ends[1]].right) / 2 - cell.centre)
 
-    choices = [(a, b) for a in range(min(least, first), first + 1) for b in range(last, max(most, last) + 1)]
-    if first == last and under(cell, columns):
-        choices = [(a, b) for a, b in choices if all(text.isdigit() for text in below[a : b + 1])]
     best = min(map(offset, choices))
     return max((ends for ends in choices if offset(ends) < best + cell.height), key=lambda ends: ends[1] - ends[0])

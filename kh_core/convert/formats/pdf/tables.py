@@ -21,7 +21,7 @@ def table_spans(lines: list[Line], drawing: Drawing) -> Iterator[tuple[int, int]
             continue
         last = _last_row(lines, number)
         rows = [line for line in lines[number : last + 1] if len(line.cells) > 1]
-        start = _first_line(lines, number, floor, rows)
+        start = _first_line(lines, number, floor, rows, drawing)
         stop = _end_of_wrapping(lines, last)
         if _line_up(rows, has_heading=start < number) and not _is_chart(lines[start:stop], drawing):
             yield start, stop
@@ -42,7 +42,7 @@ def _last_row(lines: list[Line], first: int) -> int:
         if _gap(lines[number - 1], line) > _WIDEST_GAP or (model.amounts and _starts_header(lines, number, model)):
             break
         if _is_next_row(line, model):
-            if sentences and not (line.amounts and _share_columns(line.amounts, model.amounts or model.cells)):
+            if sentences and not _resumes(line, model, lines[number - 1]):
                 break
             last, labels, sentences = number, 0, 0
             if len(line.cells) > 1 and (len(line.amounts) >= len(model.amounts) / 2):
@@ -54,6 +54,12 @@ def _last_row(lines: list[Line], first: int) -> int:
         elif (labels := labels + (line.box.left < model.cells[0].right)) > _MOST_LABEL_LINES:
             break
     return last
+
+
+def _resumes(line: Line, model: Line, label: Line) -> bool:
+    if line.amounts:
+        return _share_columns(line.amounts, model.amounts or model.cells)
+    return len(line.cells) == len(model.cells) > 2 and not model.amounts and _gap(label, line) < 0.7
 
 
 def _is_next_row(line: Line, model: Line) -> bool:
@@ -75,9 +81,10 @@ def _share_columns(cells: list[Piece], others: list[Piece]) -> bool:
 
 def _starts_header(lines: list[Line], number: int, model: Line) -> bool:
     """Whether words or years stand over the figures again, as they do at the top of the next table."""
-    first = model.amounts[0].left
+    figures = around(model.amounts)
+    figures = figures._replace(left=figures.left - 2 * figures.height)
     for line in lines[number : number + 3]:
-        over = [cell for cell in line.cells if cell.right > first and cell.left > model.cells[0].right]
+        over = [cell for cell in line.cells if cell.overlap(figures) > 0 and cell.left > model.cells[0].right]
         if line.amounts or not over or line.is_item or is_amount(over[0].text):
             return False
         if len(over) > 1 or (len(model.amounts) == 1 and has_year(over[0].text)):
@@ -90,7 +97,7 @@ def _starts_header(lines: list[Line], number: int, model: Line) -> bool:
     return False
 
 
-def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line]) -> int:
+def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line], drawing: Drawing) -> int:
     """Headings over several columns, and the label of the first rows, stand alone in their lines."""
     model = max(rows, key=lambda row: (len(row.amounts), len(row.cells)))
     box = around(row.box for row in rows)
@@ -104,7 +111,9 @@ def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line]) -> 
             or len(lines[number].cells) > 1
         ):
             break
-        is_title = abs(line.centre - box.centre) < line.height and line.left < model.cells[1].left
+        is_title = (
+            abs(line.centre - box.centre) < line.height and len(line.text) > 10 and not _is_ruled(line, box, drawing)
+        )
         if line.left > labels_end and not is_title and line.left < box.right:
             start, lacks_header = number, False
         elif _runs_across(line, model) or is_title or line.text.endswith("."):
@@ -114,6 +123,12 @@ def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line]) -> 
         elif not lacks_header and start > number + 1:
             break
     return start
+
+
+def _is_ruled(heading: Piece, table: Piece, drawing: Drawing) -> bool:
+    """Whether it stands on a rule that leaves out the first column, as a heading for the others does."""
+    near = (rule for rule in drawing.across if 0 < rule.top - heading.middle < 3 * heading.height)
+    return any(table.left + table.width / 8 < rule.left < heading.centre < rule.right for rule in near)
 
 
 def _is_label(line: Line, below: Line) -> bool:
@@ -138,24 +153,30 @@ def _line_up(rows: list[Line], has_heading: bool) -> bool:
     counted = sum(bool(row.amounts) for row in rows)
     if len(rows) < 2:
         return bool(counted) and has_heading
-    aligned = sum(_are_aligned(above, below) for above, below in pairwise(rows))
+    aligned = sum(_is_aligned(rows[number], rows[max(0, number - 4) : number]) for number in range(1, len(rows)))
     if counted:
         return 2 * aligned >= len(rows) - 2 and any(
             _share_columns(a.cells, b.cells) or len(a.cells) == len(b.amounts) for a, b in pairwise(rows)
         )
-    return aligned >= max(0.6 * (len(rows) - 1), 1 if min(len(row.cells) for row in rows) > 2 else 2)
+    if len(rows) == 2 and len(rows[0].cells) == len(rows[1].cells) > 2:
+        return all(
+            min(abs(a.left - b.left), abs(a.centre - b.centre)) < 2
+            for a, b in zip(rows[0].cells, rows[1].cells, strict=True)
+        )
+    return aligned >= max(0.6 * (len(rows) - 1), 2)
 
 
-def _are_aligned(above: Line, below: Line) -> bool:
-    slack = above.box.height / (1 if below.amounts else 3)
+def _is_aligned(row: Line, above: list[Line]) -> bool:
+    slack = row.box.height / (1 if row.amounts else 3)
     matches = sum(
         any(
             abs(a.right - b.right) < slack or abs(a.left - b.left) < slack or abs(a.centre - b.centre) < slack
-            for a in above.cells
+            for line in reversed(above)
+            for a in line.cells
         )
-        for b in below.cells[1:]
+        for b in row.cells[1:]
     )
-    return 2 * matches >= min(len(above.cells), len(below.cells)) - 1
+    return 2 * matches >= min(len(above[-1].cells), len(row.cells)) - 1
 
 
 def _is_chart(lines: list[Line], drawing: Drawing) -> bool:
