@@ -54,11 +54,11 @@ async def reads_as_sales(client, hidden):
     assert document["markdown"].startswith("Prices")
     assert document["next_offset"] is None
     assert (await call("resolve_citation", citation=hit["citation"]))["text"] == hit["text"]
-    assert hit.keys() == {"citation", "id", "key", "date", "headings", "section", "text"}
+    assert hit.keys() == {"citation", "id", "key", "title", "date", "section", "text"}
     (detailed,) = (await call("search", query="walrus", ids=[hit["id"], hidden["id"]], details=True))["hits"]
     assert detailed.keys() - hit.keys() == {
         "source",
-        "title",
+        "headings",
         "score",
         "similarity",
         "extraction_method",

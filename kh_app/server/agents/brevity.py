@@ -6,6 +6,7 @@ from kh_app.server.messages import Search
 
 Json = dict[str, Any]
 _FOR_PROGRAMS = {"score", "similarity", "extraction_method", "classification", "entities"}
+_NEAREST_HEADINGS = 2
 _FILTERABLE = {"source", "workspaces", "metadata"}
 
 
@@ -21,9 +22,9 @@ def without_empty(reply: Json) -> Json:
     }
 
 
-def brief_hit(hit: Json, asked: Search) -> Json:
+def brief_hits(hits: list[Json], asked: Search) -> list[Json]:
     """Keeps what it takes to read, cite and read on from a passage, and whatever the search itself was about."""
-    given = {name for name, value in asked if value is not None}
+    given = {name for name, value in asked if value is not None and value != "relevance"}
     unasked = _FOR_PROGRAMS | _FILTERABLE
     if given & {"sources", "workspaces", "where"}:
         unasked -= _FILTERABLE
@@ -31,13 +32,24 @@ def brief_hit(hit: Json, asked: Search) -> Json:
         unasked -= {"classification"}
     if "min_similarity" in given:
         unasked -= {"similarity"}
-    if hit["title"] in hit["headings"][:1]:
-        unasked |= {"title"}
-    if hit["url"] == hit["key"]:
-        unasked |= {"url"}
-    if hit["undated"] and not given & {"since", "until"} and dict(asked).get("order") != "newest":
-        unasked |= {"date", "undated"}
-    return {name: value for name, value in hit.items() if name not in unasked}
+    is_about_dates = bool(given & {"since", "until", "order"})
+    brief, described = [], set()
+    for hit in hits:
+        left_out = unasked | ({"url"} if hit["url"] == hit["key"] else set())
+        if not is_about_dates and (hit["undated"] or hit["id"] in described):
+            left_out |= {"date", "undated"}
+        if hit["id"] in described:
+            left_out |= {"title", "url"}
+        described.add(hit["id"])
+        kept = {name: value for name, value in hit.items() if name not in left_out}
+        brief.append(kept | {"headings": _unseen_headings(hit)[-_NEAREST_HEADINGS:]})
+    return brief
+
+
+def _unseen_headings(hit: Json) -> list[str]:
+    """Those that neither the document's title nor the passage itself shows."""
+    shown = {hit["title"], *(line.strip("# ") for line in hit["text"].splitlines() if line.startswith("#"))}
+    return [heading for heading in hit["headings"] if heading not in shown]
 
 
 def plain_schema(schema: Any, entries_are_optional: bool = False) -> Any:

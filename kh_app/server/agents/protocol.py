@@ -56,7 +56,7 @@ async def _reply(reader: Reader, grant: Grant, name: str, arguments: dict[str, A
         asked = TOOLS[name].__annotations__["asked"].model_validate(arguments)
     reply = (await TOOLS[name](reader, grant, asked)).model_dump(mode="json")
     if isinstance(asked, Search) and not asked.details:
-        reply["hits"] = [brevity.brief_hit(hit, asked) for hit in reply["hits"]]
+        reply["hits"] = brevity.brief_hits(reply["hits"], asked)
     return brevity.without_empty(reply)
 
 

@@ -29,7 +29,7 @@ NEEDS = {
 
 
 class Search(messages.Search):
-    details: bool = Field(False, description="Also give each hit's score, source, workspaces, metadata and labels.")
+    details: bool = Field(False, description="Give every field of each hit, such as its score and its metadata.")
 
 
 class Reading(messages.Part, Asked):
@@ -60,7 +60,7 @@ async def search(reader: Reader, grant: Grant, asked: Search) -> messages.Hits:
 
     Ask in a whole sentence, with any names, years and codes. For all the steps of a procedure, or a whole list or
     table, set context to "section". To look deeper into documents that you have found, pass their `ids`. For the
-    latest of something, set order to "newest".
+    latest of something, set order to "newest". A document's title, date and URL come with its first hit.
     """
     return await reader.search(grant, asked)
 
