@@ -22,14 +22,20 @@ _PASSWORD = "KH_INSPECTOR_PASSWORD"
     help="A YAML list of bearer tokens and their limits. KH_SERVE_TOKENS may hold the same.",
 )
 @click.option("--jwt-issuer", envvar="KH_SERVE_JWT_ISSUER", help="Accept the JWTs of this identity provider.")
-@click.option("--jwt-audience", envvar="KH_SERVE_JWT_AUDIENCE", help="The audience that a JWT must name.")
-@click.option("--jwks-url", envvar="KH_SERVE_JWKS_URL", help="Where the provider publishes its keys.")
+@click.option(
+    "--jwt-audience", envvar="KH_SERVE_JWT_AUDIENCE", multiple=True, help="What a JWT must be for. May be repeated."
+)
+@click.option("--jwks-url", envvar="KH_SERVE_JWKS_URL", help="The provider's keys, if its metadata does not give them.")
+@click.option(
+    "--jwt-scope", envvar="KH_SERVE_JWT_SCOPE", multiple=True, help="A scope for clients to ask for. May be repeated."
+)
+@click.option("--url", envvar="KH_SERVE_URL", help="The address that callers use, if a proxy hides it from the server.")
 @click.option(
     "--jwt-claim",
     envvar="KH_SERVE_JWT_CLAIM",
     default="workspaces",
     show_default=True,
-    help="The claim that lists a caller's workspaces.",
+    help="The claim that lists a caller's groups or workspaces.",
 )
 @click.option("--workspace", "workspaces", multiple=True, help="Without tokens, serve only this. May be repeated.")
 @click.option(
@@ -42,14 +48,16 @@ _PASSWORD = "KH_INSPECTOR_PASSWORD"
     show_default=True,
     help="Calls answered at once, and so the most connections to each database server.",
 )
-@click.option("--access-log", is_flag=True, help="Print each call's token name, route, status and time.")
+@click.option("--access-log", is_flag=True, help="Print each call's caller, route, status and time.")
 def serve(
     host: str,
     port: int,
     stdio: bool,
     tokens_file: Path | None,
     jwt_issuer: str | None,
-    jwt_audience: str | None,
+    jwt_audience: tuple[str, ...],
+    jwt_scope: tuple[str, ...],
+    url: str | None,
     jwks_url: str | None,
     jwt_claim: str,
     workspaces: tuple[str, ...],
@@ -60,22 +68,28 @@ def serve(
     """Serve search, documents and citations over HTTP and MCP. Only a token with `write` can change anything."""
     from kh_app.server import serving, tokens
     from kh_app.server.gate import Bearers
-    from kh_app.server.identity import IdentityProvider
+    from kh_app.server.identity.keys import SigningKeys
+    from kh_app.server.identity.provider import IdentityProvider
+    from kh_app.server.identity.sign_in import SignIn
 
     grant = tokens.Grant(workspaces=workspaces or None, datasets=datasets or None)
     if stdio:
         serving.over_stdio(grant, threads)
         return
     listed, provider = tokens.load(tokens_file), None
-    if jwt_issuer and jwt_audience and jwks_url:
-        provider = IdentityProvider(jwt_issuer, jwt_audience, jwks_url, jwt_claim, grant.datasets)
+    if jwt_issuer and jwt_audience:
+        keys = SigningKeys(jwt_issuer, jwks_url)
+        provider = IdentityProvider(
+            jwt_issuer, jwt_audience, keys, claim=jwt_claim, scopes=jwt_scope, datasets=grant.datasets
+        )
     elif jwt_issuer or jwt_audience or jwks_url:
-        raise UsageError("To accept JWTs, give all of --jwt-issuer, --jwt-audience and --jwks-url.")
+        raise UsageError("To accept JWTs, give both --jwt-issuer and --jwt-audience.")
     if provider and workspaces:
         raise UsageError("A JWT lists its own workspaces, in the claim that --jwt-claim names: leave out --workspace.")
     if listed and (workspaces or datasets):
         raise UsageError("With tokens, each has its own limits: move --workspace and --dataset to the tokens' entries.")
-    serving.over_http(Bearers(listed, provider) if listed or provider else grant, host, port, threads, access_log)
+    access = Bearers(listed, provider, provider and SignIn(provider, url)) if listed or provider else grant
+    serving.over_http(access, host, port, threads, access_log)
 
 
 @click.command()

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 from kh_app.server.agents.protocol import build_server
 from kh_app.server.docs import add_docs
 from kh_app.server.gate import GRANT, Bearers, Gate
+from kh_app.server.identity.groups import CatalogMap
 from kh_app.server.messages import (
     Answers,
     AnswerSearch,
@@ -51,7 +52,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def build_api(reader: Reader, writer: Writer, access: Bearers | Grant) -> FastAPI:
+def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: CatalogMap) -> FastAPI:
     tools = build_server(reader, lambda request: request.scope[GRANT])
     mcp = tools.streamable_http_app(
         stateless_http=True,  # so no session outlives its token, and any replica can answer
@@ -72,10 +73,12 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant) -> FastAP
     api.include_router(write_routes(writer, _PROBLEMS))
     api.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     api.add_middleware(_limiting_bodies)
-    api.add_middleware(Gate, access=access)
+    api.add_middleware(Gate, access=access, groups=groups)
     add_docs(api)
     add_metrics(api, reader)
     if isinstance(access, Bearers):
+        if access.sign_in:
+            access.sign_in.add_routes(api)
         schema = api.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]

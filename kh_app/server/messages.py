@@ -1,12 +1,12 @@
 """What callers send and get back. OpenAPI and the MCP tools' schemas are both made from these."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, create_model
 
 from kh_core.base.errors import UsageError
 from kh_core.search.options import (
@@ -23,12 +23,23 @@ from kh_core.search.options import (
 from kh_core.search.query import MAX_QUERY_CHARACTERS, Query, Question
 
 MAX_LISTED = 1000
+NO_DOCUMENT = "There is no such document: pass the `id` of a search hit."
 Text = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)]
 Dataset = Annotated[str | None, Field(description="Needed only to read another than `default`, or than the only one.")]
+
+
+def _context(given: object, check: Callable[[object], object]) -> object:
+    """Gives one problem, where pydantic would give one for each of the two forms."""
+    try:
+        return check(given)
+    except ValidationError:
+        raise ValueError('give from 0 to 10 passages, or "section"') from None
+
+
 _CHECKED_AS: dict[object, Any] = {
     Names: list[str] | None,
     Numbers: list[int] | None,
-    Surroundings: Annotated[int, Field(ge=0, le=10)] | Literal["section"],
+    Surroundings: Annotated[Annotated[int, Field(ge=0, le=10)] | Literal["section"], WrapValidator(_context)],
     Day: date | None,
     Conditions: Annotated[
         dict[str, Any] | None,

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import cast
 
 from kh_app.server.messages import (
+    NO_DOCUMENT,
     Answers,
     AnswerSearch,
     Catchup,
@@ -36,7 +37,7 @@ class NoDocument(HubError):
     """It never existed, is gone, or is out of bounds, and the caller cannot tell which."""
 
     def __init__(self) -> None:
-        super().__init__("There is no such document: pass the `id` of a search hit.")
+        super().__init__(NO_DOCUMENT)
 
 
 class Reader:
@@ -136,6 +137,9 @@ class Reader:
             lambda: self._library.changes(asked.since, dataset, grant.workspaces, asked.limit)
         )
         return ChangeList.model_validate(found)
+
+    async def identity(self) -> object:
+        return await self._threads.call(self._library.identity)
 
     async def metrics(self, grant: Grant) -> Metrics:
         return await self._threads.call(lambda: self._library.metrics(grant.datasets))

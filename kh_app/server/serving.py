@@ -11,6 +11,7 @@ from kh_app.commands.output import tell
 from kh_app.server.agents.protocol import build_server
 from kh_app.server.api import MAX_BODY_BYTES, build_api
 from kh_app.server.gate import AccessLog, Bearers
+from kh_app.server.identity.groups import CatalogMap
 from kh_app.server.loopback import is_loopback, listen
 from kh_app.server.reader import Reader
 from kh_app.server.running import run_until_stopped
@@ -26,11 +27,11 @@ MAX_CONNECTIONS = 512
 def over_http(access: Bearers | Grant, host: str, port: int, threads: int, access_log: bool) -> None:
     if isinstance(access, Grant) and not is_loopback(host):
         raise UsageError(
-            f"Anyone who can reach {host} could read the corpus: set {VARIABLE}, --tokens-file or --jwks-url first."
+            f"Anyone who can reach {host} could read the corpus: set {VARIABLE}, --tokens-file or --jwt-issuer first."
         )
     with listen(host, port) as listener:
         reader = _warm_reader(threads, access.datasets)
-        api = build_api(reader, Writer(folder_of(), reader, threads), access)
+        api = build_api(reader, Writer(folder_of(), reader, threads), access, CatalogMap(folder_of(), reader))
         config = uvicorn.Config(
             AccessLog(api) if access_log else api,
             log_level="warning",

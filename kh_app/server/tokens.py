@@ -28,6 +28,13 @@ class Forbidden(HubError):
     """The caller may not read that dataset, or make that change."""
 
 
+class Unrecognised(HubError):
+    """A bearer token is not valid. The cause quotes nothing from it, and so may be logged."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The token is refused: {cause}.")
+
+
 class Grant(BaseModel):
     """None is no limit."""
 

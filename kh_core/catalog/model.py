@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from kh_core.catalog.base import Duration, FunctionName, Name, NotBlank, OneOrMore, Settings, WebUrl
+from kh_core.catalog.base import Duration, FunctionName, Name, NotBlank, OneOrMore, Settings, WebUrl, Workspace
 from kh_core.catalog.conversion import Conversion
 from kh_core.catalog.recipe import Recipe
 from kh_core.catalog.search import Search
@@ -94,10 +94,16 @@ class Dataset(Settings):
     sources: dict[Name, Source] = Field(default_factory=dict)
 
 
+class Identity(Settings):
+    workspaces: dict[str, Annotated[list[Workspace], OneOrMore]] | None = None
+    """The workspaces that each value of a JWT's claim gives. Without it, each value is a workspace."""
+
+
 class Catalog(Settings):
     servers: Literal["embedded", "managed"] = "embedded"
     night_window: NightWindow = Field(default_factory=NightWindow)
     alerts: Strings = Field(default_factory=list, repr=False)
     archive: str | None = None
     web: Web = Field(default_factory=dict, validate_default=True)
+    identity: Identity = Field(default_factory=Identity)
     datasets: dict[Name, Dataset]

@@ -232,6 +232,10 @@ class Library:
         """Does work that calls the reader's functions, from the start again if the generation is switched."""
         return self._read(dataset, lambda head: work(self._knowledge, _access(head, allowed)))
 
+    def identity(self) -> dict[str, Any] | None:
+        """Gives the `identity` of the latest catalog version, as it was written."""
+        return retrying(lambda: platform_sql.identity.first(self._connections.get("platform")))()
+
     def metrics(self, datasets: Sequence[str] | None = None) -> Metrics:
         """The figures and the runs of each lane, in all datasets or in some."""
 
@@ -259,7 +263,8 @@ class Library:
             "sources": {each.source for each in shown},
             "where": {name for each in shown for name in getattr(each, "metadata", ())},
         }
-        if all(names.issuperset(options.get(option) or ()) for option, names in seen.items()):
+        are_seen = all(names.issuperset(options.get(option) or ()) for option, names in seen.items())
+        if are_seen and (shown or access["allowed"] is None):
             return None
         return sql.unknown_names.first(self._knowledge, **as_parameters(options), **access)
 

@@ -169,7 +169,11 @@ def test_an_unknown_name_gets_a_notice_with_the_nearest_one_that_the_reader_may_
     ]:
         assert notice(["sales"], **options(hidden)).replace(hidden, absent) == notice(["sales"], **options(absent))
         assert hidden not in notice(["sales"], **options(absent))
-    assert notice([], sources=["docs"]) == f'{NONE} source "docs".'
+    assert (
+        notice(["/sales"])
+        == notice(["/sales"], sources=["docs"])
+        == "None of your workspaces (/sales) holds a document."
+    )
     assert 'nearest is "sales"' in hub.kh("search", "walrus", "--workspace", "sale").err
     assert 'nearest is "sales"' in hub.kh("answers", "search", "walrus", "--workspace", "sale").err
 

@@ -39,7 +39,7 @@ LISTS = [
 COPYING = ["changes", "export_chunks", "export_records"]
 READING = ["contexts", "get_document", "outline", "resolve_citation"]
 CALLABLE = {
-    "platform": ["head", "run_metrics"],
+    "platform": ["head", "identity_settings", "run_metrics"],
     "knowledge": sorted([*COPYING, *LISTS, *READING, "corpus_metrics", "search", "search_answers"]),
 }
 

@@ -134,6 +134,13 @@ language sql immutable as $$
           group by substr(padded, place, size)) as pieces
 $$;
 
+create or replace function holds_documents(served generations, workspaces text[]) returns boolean
+language sql stable as $$
+    select exists (select from kh.content_item_workspaces w join kh.publications p using (record_id)
+                   where w.dataset = served.dataset and w.workspace = any(workspaces) and p.generation = served.number
+                     and record_id <> all((select kh.hidden_records(served))::bigint[]))
+$$;
+
 -- Names each workspace, source and field of some filters that the reader has no document for, with the nearest one that
 -- it has. Null if all are known. What is out of bounds reads the same as what does not exist.
 create or replace function unknown_names(
@@ -150,6 +157,9 @@ declare
     notices text[] := '{}';
 begin
     filters := checked_filters(filters, null, null, null);
+    if allowed is not null and not holds_documents(served, allowed) then
+        return format('None of your workspaces (%s) holds a document.', left(array_to_string(allowed, ', '), 500));
+    end if;
     for kind, asked in
         select 'workspace', unnest(workspaces)
         union select 'source', jsonb_path_query(filters, '$.sources[*]') #>> '{}'
@@ -157,10 +167,7 @@ begin
         order by 1 desc, 2 limit 100
     loop
         if kind = 'workspace' then
-            continue when (allowed is null or asked = any(allowed)) and exists (
-                select from content_item_workspaces w join publications p using (record_id)
-                where w.dataset = served.dataset and w.workspace = asked and p.generation = served.number
-                  and record_id <> all((select hidden_records(served))::bigint[]));
+            continue when holds_documents(served, workspaces_within(array[asked], allowed));
             known := array(select name from list_workspaces(head, allowed));
         elsif kind = 'source' then
             continue when exists (select from readable_copies(served, allowed) where source = asked);

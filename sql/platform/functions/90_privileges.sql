@@ -1,6 +1,6 @@
 revoke all on all functions in schema kh from public;
 grant usage on schema kh to :"worker", :"reader";
-grant execute on function head, run_metrics to :"reader";
+grant execute on function head, identity_settings, run_metrics to :"reader";
 grant execute on all functions in schema kh to :"worker";
 
 grant select, update on hub to :"worker";

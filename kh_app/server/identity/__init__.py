@@ -1,0 +1,1 @@
+"""Callers who bring a JWT from an identity provider."""

@@ -1,0 +1,68 @@
+"""From the groups that a JWT lists to the workspaces that its holder may read."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kh_app.commands.output import tell
+from kh_app.server.reader import Reader
+from kh_core.base.errors import HubError, UsageError
+from kh_core.catalog import file
+
+WorkspaceMap = Mapping[str, Sequence[str]] | None
+_SPACED_BY_STANDARD = ("scope", "scp")
+
+
+def claimed(claims: dict[str, Any], claim: str) -> object:
+    """A claim's name may hold dots, as a URL does, or lead into an object, as in realm_access.roles."""
+    value: object = claims
+    for name in [claim] if claim in claims else claim.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def workspaces_of(claim: str, value: object, mapped: WorkspaceMap) -> tuple[str, ...]:
+    """With a map, only the groups that it names count. Without one, each group is a workspace.
+
+    A text may be one group or several with spaces between. Without a map nothing tells which, and a wrong guess
+    would give "former sales" the workspace `sales`, so it is then one.
+    """
+    if isinstance(value, str) and (claim in _SPACED_BY_STANDARD if mapped is None else value not in mapped):
+        value = value.split()
+    groups = value if isinstance(value, list) else [value]
+    if mapped is None:
+        return tuple(group for group in groups if isinstance(group, str) and group)
+    return tuple(dict.fromkeys(name for group in groups for name in mapped.get(str(group), ())))
+
+
+class CatalogMap:
+    """Follows `identity.workspaces` in kh.yaml, or without that file in the latest catalog version."""
+
+    def __init__(self, home: Path, reader: Reader) -> None:
+        path = home / file.FILE_NAME
+        self._path, self._reader = path if path.exists() else None, reader
+        self._read: object = ()
+        self._map: WorkspaceMap = None
+        self._problem: UsageError | None = None
+
+    async def current(self) -> WorkspaceMap:
+        """A broken file grants nothing, since the edit that broke it may have been meant to take a workspace away."""
+        written = self._written(self._path) if self._path else await self._reader.identity()
+        if written != self._read:
+            self._read, self._problem = written, None
+            try:
+                identity = file.read_raw(self._path).get("identity") if self._path else written
+                self._map = file.parse({"identity": identity, "datasets": {}}).identity.workspaces
+            except UsageError as problem:
+                self._problem = problem
+                tell(f"No JWT is accepted until this is mended. {problem}")
+        if self._problem:
+            raise HubError("The hub's map of groups cannot be read at present: the server's log says why.")
+        return self._map
+
+    @staticmethod
+    def _written(path: Path) -> bytes | None:
+        try:
+            return path.read_bytes()
+        except OSError:
+            return None
