@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 from kh_app.commands.common import open_hub
 from kh_app.server import messages
 from kh_core.base.document import Document
+from kh_core.base.errors import UsageError
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.operations.export import exporting
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from kh_core.operations.pushing import Deleted, Put
     from kh_core.operations.status import Status
     from kh_core.operations.syncing import Synced
+    from knowledge_hub._http import Reads
 
 Record = messages.Record
 
@@ -41,8 +43,17 @@ class SearchOptions(QueryOptions, total=False):
 
 
 @checked
-def connect(home: str | PathLike[str] | None = None) -> "Hub":
-    """Opens the hub in the folder `home`, or the one that `kh` would find. Raises UsageError if there is none."""
+def connect(home: str | PathLike[str] | None = None, *, token: str | None = None) -> "Hub":
+    """Opens the hub in the folder `home`, or the one that `kh` would find. Raises UsageError if there is none.
+
+    With the URL of a `kh serve` as `home`, it reads and writes over HTTP, as the holder of `token`.
+    """
+    if isinstance(home, str) and "://" in home:
+        from knowledge_hub._remote import RemoteHub
+
+        return RemoteHub(home, token)
+    if token is not None:
+        raise UsageError("`token` goes with a server's URL, which starts with https:// or http://.")
     return Hub(None if home is None else Path(home).expanduser())
 
 
@@ -55,6 +66,7 @@ class Hub:
 
     def __init__(self, home: Path | None = None) -> None:
         self._library = Library(home)
+        self._reads: Library | Reads = self._library
         self.home = self._library.home
         self._session = Session(self.home)
 
@@ -131,9 +143,9 @@ class Hub:
     def search(
         self, query: str, *, allowed: Sequence[str] | None = None, **options: Unpack[SearchOptions]
     ) -> list[Hit]:
-        """Finds passages, best first. A HubWarning says if the embedding service or the reranker was down."""
+        """Finds passages, best first. A HubWarning gives any notice, as of an unknown name or a weak match."""
         asked = messages.Search.model_validate({"query": query, **options})
-        answer = self._library.search(asked.as_query(), asked.dataset, allowed)
+        answer = self._reads.search(asked.as_query(), asked.dataset, allowed)
         _warn(answer.notice)
         return answer.hits
 
@@ -148,7 +160,7 @@ class Hub:
     ) -> list[AnswerHit]:
         """Finds promoted answers by their questions, best first."""
         asked = messages.AnswerSearch.model_validate({"query": question, **options})
-        found = self._library.answers(asked.as_question(), dataset, allowed)
+        found = self._reads.answers(asked.as_question(), dataset, allowed)
         _warn(found.notice)
         return found.answers
 
@@ -167,7 +179,7 @@ class Hub:
         With the `section` of a hit or a heading, or `pages` such as "3-5", its Markdown is that part alone.
         """
         part = messages.Part.model_validate({"section": section, "pages": pages})
-        found = self._library.document(id, dataset, allowed, part.section, part.pages)
+        found = self._reads.document(id, dataset, allowed, part.section, part.pages)
         return None if found is None else Record.model_validate(found)
 
     @checked
@@ -175,14 +187,14 @@ class Hub:
         self, id: int, *, dataset: str | None = None, allowed: Sequence[str] | None = None
     ) -> list[Heading] | None:
         """Lists a record's headings, or gives None if there is no record that may be seen."""
-        return self._library.outline(id, dataset, allowed)
+        return self._reads.outline(id, dataset, allowed)
 
     @checked
     def resolve(
         self, citation: str, *, dataset: str | None = None, allowed: Sequence[str] | None = None
     ) -> messages.Resolution:
         """Says whether the passage that a hit cited is found, has changed or is gone."""
-        return messages.Resolution.model_validate(self._library.resolve(citation, dataset, allowed))
+        return messages.Resolution.model_validate(self._reads.resolve(citation, dataset, allowed))
 
     @checked
     def changes(
@@ -194,7 +206,7 @@ class Hub:
         allowed: Sequence[str] | None = None,
     ) -> Changes:
         """Gives the records that were added, changed or removed since a cursor, and the next cursor."""
-        return self._library.changes(since, dataset, allowed, limit)
+        return self._reads.changes(since, dataset, allowed, limit)
 
     @checked
     def export(

@@ -80,4 +80,5 @@ def write_routes(writer: Writer, problems: dict[int | str, dict[str, Any]]) -> A
 
 
 async def refused(_: Request, error: Refused) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, _STATUSES[error.refusals[0].cause])
+    first = error.refusals[0]
+    return JSONResponse({"detail": str(error), "cause": first.cause, "reason": first.reason}, _STATUSES[first.cause])

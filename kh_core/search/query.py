@@ -46,11 +46,14 @@ def as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
     for name, time in (("since", "00:00:00"), ("until", "24:00:00")):
         filters[name] = filters[name] and f"{str(filters[name])[:10]} {time}Z"
     workspaces = filters.pop("workspaces")
+    return {**options, "workspaces": None if workspaces is None else list(workspaces), "filters": as_json(filters)}
+
+
+def as_json(options: Mapping[str, Any]) -> str:
     try:
-        written = json.dumps(filters, default=_date_text, allow_nan=False)
+        return json.dumps(options, default=_date_text, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
         raise UsageError("`where` may hold only text, finite numbers, true, false, dates and lists.") from None
-    return {**options, "workspaces": None if workspaces is None else list(workspaces), "filters": written}
 
 
 def _date_text(value: object) -> str:
