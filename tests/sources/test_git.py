@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import random
+import socket
 import subprocess
 
 import pytest
@@ -14,7 +15,7 @@ from kh_core.base.git_addresses import looks_like_repository
 from kh_core.catalog.web import Web
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
-from kh_core.sources.files.git import clone, program, remote, storage
+from kh_core.sources.files.git import clone, program, storage
 from kh_core.sources.kinds import open_reader
 from kh_core.web.fetch.git_refs import is_repository
 from tests.support.file_servers import ssh_server
@@ -266,7 +267,8 @@ def test_a_private_address_is_not_called_directly_or_through_a_redirect(hub, sou
 
 def test_git_connects_to_the_address_that_was_checked(hub, sources, site, repository, monkeypatch):
     repository.commit(FILES)
-    monkeypatch.setattr(remote, "system_resolver", lambda host: ["127.0.0.1"])
+    look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest, **options: look_up("127.0.0.1", *rest, **options))
     sources(docs={"git": repository.serve(site).replace("127.0.0.1", "handbook.invalid")})
     assert listed(hub).counts["added"] == 2
 

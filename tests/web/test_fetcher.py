@@ -24,13 +24,13 @@ from tests.support.site import Reply, Site
 )
 def test_the_policy_passes_no_address_that_is_not_public(address):
     with pytest.raises(FetchError, match="allow_private_hosts"):
-        AddressPolicy([]).permitted("site.test", [address])
+        AddressPolicy([]).permitted("site.test", lambda _: [address])
 
 
 def test_the_policy_passes_public_addresses_and_listed_names_and_ranges():
     policy = AddressPolicy(["Wiki.Internal", "10.1.0.0/16"])
-    assert policy.permitted("site.test", ["10.2.0.1", "11.0.0.1", "10.1.2.3"]) == ["11.0.0.1", "10.1.2.3"]
-    assert policy.permitted("wiki.internal", ["192.168.0.9"]) == ["192.168.0.9"]
+    assert policy.permitted("site.test", lambda _: ["10.2.0.1", "11.0.0.1", "10.1.2.3"]) == ["11.0.0.1", "10.1.2.3"]
+    assert policy.permitted("wiki.internal", lambda _: ["192.168.0.9"]) == ["192.168.0.9"]
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "site.test", "[::ffff:127.0.0.1]"])

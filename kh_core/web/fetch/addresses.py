@@ -53,8 +53,12 @@ class AddressPolicy:
             except ValueError:
                 self._names.add(entry.strip().lower().rstrip("."))
 
-    def permitted(self, host: str, addresses: list[str]) -> list[str]:
+    def permitted(self, host: str, resolver: Resolver = system_resolver) -> list[str]:
         """Those of a host's addresses that may be used. It is an error if there are none."""
+        try:
+            addresses = [host] if is_address(host) else resolver(host)
+        except (OSError, UnicodeError):
+            raise FetchError(f"the name {host} could not be resolved", transient=True) from None
         named = host.rstrip(".") in self._names
         usable = [address for address in dict.fromkeys(addresses) if named or self._allows(address)]
         if not usable:

@@ -4,10 +4,10 @@ import asyncio
 import ssl
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import httpx
 
@@ -34,6 +34,20 @@ def origin_of(url: httpx.URL) -> Origin:
 
 def host_name(url: httpx.URL) -> str:
     return url.raw_host.decode().rstrip(".")
+
+
+def pinned_attempts(
+    request: httpx.Request, addresses: list[str]
+) -> Iterator[tuple[httpx.Request, AbstractContextManager[None]]]:
+    """The request, aimed at each checked address in turn. Under its context, a failure to connect leads to the next."""
+    host = host_name(request.url)
+    for address in addresses:
+        url = request.url if address == host else request.url.copy_with(host=address)
+        extensions = {**request.extensions, "sni_hostname": host}
+        pinned = httpx.Request(
+            request.method, url, headers=request.headers, stream=request.stream, extensions=extensions
+        )
+        yield pinned, nullcontext() if address == addresses[-1] else suppress(httpx.ConnectError, httpx.ConnectTimeout)
 
 
 @cache
@@ -121,32 +135,17 @@ class Connections:
                 if not self._users[origin]:
                     await self._pools.pop(origin).aclose()
 
-    async def _addresses(self, host: str) -> list[str]:
-        try:
-            found = [host] if is_address(host) else await asyncio.to_thread(self._resolver, host)
-        except (OSError, UnicodeError):
-            raise FetchError(f"the name {host} could not be resolved", transient=True) from None
-        return self._policy.permitted(host, found)
-
     async def _send(self, pool: httpx.AsyncHTTPTransport, url: httpx.URL, headers: dict[str, str]) -> httpx.Response:
-        host = host_name(url)
-        untried = await self._addresses(host)
-        while True:
-            address = untried.pop(0)
-            request = httpx.Request(
-                "GET",
-                url if address == host else url.copy_with(host=address),
-                headers=httpx.Headers({**headers, "host": url.netloc.decode()}, encoding="utf-8"),
-                extensions={"sni_hostname": host, "timeout": {"connect": CONNECT_SECONDS}},
-            )
-            try:
-                response = await pool.handle_async_request(request)
-            except (httpx.ConnectError, httpx.ConnectTimeout):
-                if not untried:
-                    raise
-            else:
-                self._pacer.answered(host)
-                return response
+        host, timeout = host_name(url), {"timeout": {"connect": CONNECT_SECONDS}}
+        look_up = partial(self._policy.permitted, host, self._resolver)
+        addresses = look_up() if is_address(host) else await asyncio.to_thread(look_up)
+        request = httpx.Request("GET", url, headers=httpx.Headers(headers, encoding="utf-8"), extensions=timeout)
+        for pinned, attempt in pinned_attempts(request, addresses):
+            with attempt:
+                response = await pool.handle_async_request(pinned)
+                break
+        self._pacer.answered(host)
+        return response
 
     async def _read(self, response: httpx.Response) -> Answer:
         try:

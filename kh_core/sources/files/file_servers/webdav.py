@@ -3,7 +3,6 @@
 import errno
 import posixpath
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 from xml.etree.ElementTree import ParseError
@@ -16,8 +15,8 @@ from webdav4.stream import IterStream
 from kh_core.catalog.web import Web
 from kh_core.convert.registry import MEGABYTE
 from kh_core.sources.files.file_servers.server import Address
-from kh_core.web.fetch.addresses import AddressPolicy, system_resolver
-from kh_core.web.fetch.connections import host_name, origin_of
+from kh_core.web.fetch.addresses import AddressPolicy
+from kh_core.web.fetch.connections import host_name, origin_of, pinned_attempts
 from kh_core.web.fetch.errors import FetchError
 from kh_core.web.fetch.fetcher import MAX_REDIRECTS, USER_AGENT, credentials_for
 
@@ -44,22 +43,17 @@ class _GuardedTransport(httpx.BaseTransport):
         self._pools: dict[object, httpx.HTTPTransport] = {}
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        url, host = request.url, host_name(request.url)
+        url = request.url
         headers = request.headers.copy()
         headers.update(credentials_for(self._web, url, self._first))
         if origin_of(url) not in self._pools:
             self._pools[origin_of(url)] = httpx.HTTPTransport()
-        *earlier, last = (
-            httpx.Request(
-                request.method, url.copy_with(host=address), headers=headers, stream=request.stream,
-                extensions={**request.extensions, "sni_hostname": host},
-            )
-            for address in self._policy.permitted(host, system_resolver(host))
-        )  # fmt: skip
-        for pinned in earlier:
-            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                return self._send(self._pools[origin_of(url)], pinned)
-        return self._send(self._pools[origin_of(url)], last)
+        sent = httpx.Request(request.method, url, headers=headers, stream=request.stream, extensions=request.extensions)
+        for pinned, attempt in pinned_attempts(sent, self._policy.permitted(host_name(url))):
+            with attempt:
+                response = self._send(self._pools[origin_of(url)], pinned)
+                break
+        return response
 
     def _send(self, pool: httpx.HTTPTransport, request: httpx.Request) -> httpx.Response:
         try:

@@ -14,7 +14,7 @@ from kh_core.base.urls import DEFAULT_PORTS, is_web_url
 from kh_core.catalog.file import typed_path
 from kh_core.catalog.web import Web
 from kh_core.sources.files.git.program import Config, Git, GitError
-from kh_core.web.fetch.addresses import AddressPolicy, is_address, system_resolver
+from kh_core.web.fetch.addresses import AddressPolicy, is_address
 from kh_core.web.fetch.connections import host_name
 from kh_core.web.fetch.errors import FetchError
 from kh_core.web.fetch.fetcher import credentials_for
@@ -108,10 +108,7 @@ class Remote:
             host = host_name(url)
         except (httpx.InvalidURL, ValueError):
             raise GitError("its URL is not well formed: percent-encode any / ? or # in a password") from None
-        try:
-            addresses = AddressPolicy(self._web.allow_private_hosts).permitted(host, system_resolver(host))
-        except (OSError, UnicodeError):
-            raise GitError(f"the name {host} could not be resolved") from None
+        addresses = AddressPolicy(self._web.allow_private_hosts).permitted(host)
         pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
         pin = f"{url.raw_host.decode()}:{url.port or DEFAULT_PORTS[url.scheme]}:{pinned}"
         headers = credentials_for(self._web, url, first)
