@@ -11,6 +11,7 @@ from kh_core.catalog.base import Duration, FunctionName, NotBlank, Settings, Web
 class Rerank(Settings):
     base_url: WebUrl | None = None
     model: NotBlank | None = None
+    """The service's name for it, or without `base_url` a local model."""
     api_key: str | None = Field(default=None, repr=False)
     timeout: Duration = timedelta(seconds=5)
     python: FunctionName | None = None
@@ -20,8 +21,10 @@ class Rerank(Settings):
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        if any([self.base_url, self.model, self.api_key]) if self.python else not (self.base_url and self.model):
-            raise ValueError("give either `base_url` and `model`, or `python`")
+        # A local model is OWNER/NAME or a path, which tells it from a service's model whose address was forgotten.
+        is_local = "/" in (self.model or "") and not self.api_key
+        if any([self.base_url, self.model, self.api_key]) if self.python else not (self.base_url or is_local):
+            raise ValueError("give `base_url` and `model`, a local `model` such as OWNER/NAME or ./FOLDER, or `python`")
         return self
 
 

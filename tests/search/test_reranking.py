@@ -1,22 +1,15 @@
-import json
 import os
 import sys
 
 import pytest
 
+from kh_core.catalog.search import Rerank
+from kh_core.db.knowledge.reading import Hit
 from kh_core.search.library import Library, Query
+from kh_core.search.reranking import Reranker
+from tests.support import rerankers
+from tests.support.encoders import save_encoder
 from tests.support.hub import prose
-from tests.support.site import Reply
-
-
-def by_number(request):
-    """Answers as Cohere's /rerank does, best first. A text's score is the number that ends it."""
-    asked = json.loads(request.body)
-    assert asked.keys() == {"model", "query", "documents", "top_n"}
-    scores = [int(text.split()[-1]) / 10 for text in asked["documents"]]
-    results = [{"index": index, "relevance_score": score} for index, score in enumerate(scores)]
-    results.sort(key=lambda result: -result["relevance_score"])
-    return Reply(json.dumps({"results": results[: asked["top_n"]]}), content_type="application/json")
 
 
 @pytest.fixture
@@ -34,7 +27,7 @@ def search(hub, **options):
 
 
 def test_an_endpoint_reorders_the_best_hits_and_search_answers_without_it_when_it_fails(numbered, site):
-    site.routes["/v2/rerank"] = by_number
+    site.routes["/v2/rerank"] = rerankers.cohere
     os.environ["RERANK_KEY"] = "hushed"
     rerank = {"base_url": f"{site.url}/v2", "model": "m", "api_key": "${RERANK_KEY}", "candidates": 4}
     numbered.dataset["search"] = {"rerank": rerank}
@@ -59,7 +52,7 @@ def test_an_endpoint_reorders_the_best_hits_and_search_answers_without_it_when_i
         assert "hushed" not in notice
 
 
-def test_a_function_in_the_hubs_folder_reorders_the_hits(numbered, monkeypatch):
+def test_a_function_or_a_model_in_the_hubs_folder_reorders_the_hits(numbered, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (numbered.home / "our_rerankers.py").write_text(
         "def score(query, texts):\n    return [text.split()[-1] for text in texts]\n"
@@ -77,6 +70,36 @@ def test_a_function_in_the_hubs_folder_reorders_the_hits(numbered, monkeypatch):
         "012345",
         "These hits were not reranked. The reranker failed (KeyError).",
     )
+    save_encoder(numbered.home / "ours", labels=1)
+    order, notice = using(model="./ours")
+    assert (sorted(order), notice) == (list("012345"), None)
+    assert order != "012345"
+    assert "does not exist" in using(model="./absent")[1]
     assert "cannot be imported" in using(python="our_rerankers:missing")[1]
     assert "settings" in using(model="no address")[1]
     assert "`base_url` and `model`" in numbered.kh("ingest", status=2).err
+
+
+def hits_of(texts):
+    return [Hit(*[None] * len(Hit._fields))._replace(headings=[], text=text) for text in texts]
+
+
+@pytest.mark.parametrize(("server", "requests"), [(rerankers.cohere, 1), (rerankers.vllm, 1), (rerankers.tei, 2)])
+def test_each_kind_of_server_reranks_many_long_texts_and_is_then_asked_in_its_own_shape(
+    site, tmp_path, server, requests
+):
+    site.routes["/rerank"] = server
+    reranker = Reranker(Rerank(base_url=site.url, model="m"), tmp_path)
+    texts = [f"{prose(number, 600)} {number}" for number in range(40)]
+    for _ in range(2):
+        site.requests.clear()
+        assert [hit.text for hit in reranker.reorder("walrus", hits_of(texts))] == texts[::-1]
+    assert len(site.requests) == requests
+
+
+@pytest.mark.slow
+def test_a_local_model_reranks_by_its_name_however_long_the_texts(tmp_path):
+    reranker = Reranker(Rerank(model="cross-encoder/ms-marco-MiniLM-L6-v2"), tmp_path)
+    texts = ["Restart the database after an upgrade. " * 200, "Staff get 25 days of annual leave."]
+    for query in ("how many days of leave do staff get?", "how many days of leave do staff get? " * 100):
+        assert reranker.reorder(query, hits_of(texts))[0].text == texts[1]
