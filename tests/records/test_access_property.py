@@ -1,8 +1,9 @@
-"""Whatever happens to a hub, no reader call shows a version to a workspace that may not have it."""
+"""Whatever happens to a hub, no reader call shows a version to a workspace that may not have it, and none is lost."""
 
 import json
 import random
 import re
+import shutil
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import count
@@ -12,13 +13,14 @@ import pytest
 from kh_core.db.platform import generations as generations_sql
 from kh_core.enrichment import stage as enrichment
 from kh_core.generations import generations
-from kh_core.operations import forms
+from kh_core.operations import forms, upkeep
 from kh_core.operations.export.exporting import Selection, export
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Filters, Library, Query, Question
 from tests.support.hub import STAGES, prose
 from tests.support.mirror import Mirror
+from tests.support.pushers import Pushers
 
 WORKSPACES = ("public", "hr", "board")
 FOLDERS = ("docs/red", "docs/blue", "more/green")
@@ -47,6 +49,7 @@ class World:
         self.has_backup, self.checks = False, count()
         self.mirrors = {name: Mirror([name]) for name in WORKSPACES} | {None: Mirror(), "both": Mirror(["hr", "board"])}
         self.templates, self.editions = {}, count(1)
+        self.pushers, self.ever = Pushers(self, WORKSPACES), []
         self.write_templates()
         hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["entity_mentions"]}
         hub.dataset["brake"] = {"at_least": 1}
@@ -54,6 +57,9 @@ class World:
             hub.write("anchor.md", prose(folder), folder)
             for _ in range(3):
                 self.do_add(folder)
+        self.sync(())
+        for push in (self.pushers.do_push, self.pushers.do_push_under_one_key, self.pushers.do_pack):
+            push()
         self.settle()
 
     def path(self, file):
@@ -67,7 +73,8 @@ class World:
         return self.random.choice([file for file in seen if file.markers or not served] or [self.do_add()])
 
     def marker(self):
-        return f"zq{next(self.numbers)}z"
+        self.ever.append(f"zq{next(self.numbers)}z")
+        return self.ever[-1]
 
     def write(self, file):
         file.markers = title, field, body = [self.marker() for _ in range(3)]
@@ -87,6 +94,10 @@ class World:
             mappings = [{"path_prefix": f.split("/")[1], "workspace_ids": sorted(w)} for f, w in prefixes.items()]
             self.hub.sources[source] = {"folder": source, "mappings": mappings, "exclude": sorted(self.excluded)}
             self.hub.sources[source]["forms"] = ["blank.md"]
+        mapped = json.dumps({"mappings": self.hub.sources["more"].pop("mappings")})
+        if (self.hub.home / "more/green").exists():
+            self.hub.write(".kh-workspace-map.json", mapped, "more")
+        self.hub.sources["inbox"] = {"push": True}
         self.hub.save()
         self.hub.synchronise(stages)
         self.templates = {asks: (f, given & self.map[f]) for asks, (f, given) in self.templates.items()}
@@ -174,6 +185,26 @@ class World:
     def do_approve(self):
         self.hub.sql("update source_documents set approved = true, hold = null, withheld = '{}' where is_held")
 
+    def do_withdraw_packed_file(self):
+        file = self.do_add()
+        self.pushers.pack(file.markers, self.path(file).read_text())
+        self.sync()
+        self.hub.kh("withdraw", self.path(file), "--yes")
+        self.pushers.withdrawn.update(file.markers)
+        file.exists = False
+
+    def do_empty_a_folder(self):
+        """As an unmounted disk does, with its map file. Readers keep all that they had."""
+        self.settle()
+        before, folder = self.check(), self.hub.home / self.random.choice(["docs", "more", "more"])
+        away = folder.rename(folder.with_name("away"))
+        folder.mkdir()
+        for _ in range(2):
+            self.sync()
+        assert self.check() == before
+        folder.rmdir()
+        away.rename(folder)
+
     def switch_generation(self):
         if self.hub.sql("select number from generations where state = 'retired'", server="platform"):
             self.hub.kh("generations", "rollback", status=None)
@@ -183,10 +214,20 @@ class World:
             self.hub.kh("generations", "build", "--now")
 
     def back_up_or_restore(self):
-        self.hub.kh(*(("restore", "--yes") if self.has_backup else ("backup",)))
-        if self.has_backup:
+        """A backup or the night's archive, and at the next call the way back to it."""
+        if not self.has_backup:
+            self.hub.kh("backup")
+            with self.hub.core() as core:
+                upkeep.tidy(Run(core, "", queue.UPKEEP))
+        else:
+            if self.random.random() < 0.6:
+                self.hub.kh("down")
+                shutil.rmtree(self.hub.home / ".kh/knowledge")
+                self.hub.kh(*self.random.choice([["up"], ["restore", "--yes"]]))
+            else:
+                self.hub.kh("restore", "--yes")
             self.check()
-            self.settle()
+            self.check_nothing_is_lost()
         self.has_backup = not self.has_backup
 
     def permitted(self, workspace):
@@ -196,11 +237,11 @@ class World:
             markers |= {
                 m for m, given in file.given.items() if workspace in file.links or (is_listed and workspace in given)
             }
-        return markers - self.barred[workspace]
+        return (markers - self.barred[workspace] - self.pushers.withdrawn) | self.pushers.permitted(workspace)
 
     def shown(self, library, head, workspace):
         """The markers that each reader call gives away, in its answer or by what it matches."""
-        markers = sorted({marker for file in self.files for marker in (*file.given, *file.markers)})
+        markers = self.ever
         everything = {"text": " ".join(markers), "k": 200, "mode": "keyword"}
         self.citations |= {hit.citation for hit in library.search(Query(**everything), head=head).hits}
         answers = [
@@ -250,7 +291,7 @@ class World:
         assert {(copy.source, copy.key) for copy in library.documents(Filters(), allowed=allowed)} == copies
         assert {source.name for source in library.sources(allowed=allowed)} == {source for source, _ in copies}
         assert [each.name for each in library.workspaces(allowed=allowed)] == allowed * any(documents)
-        stored = self.hub.sql("select key from source_documents where key !~ 'anchor' order by id desc")
+        stored = self.hub.sql("select shown_key(key) from source_documents where key !~ 'anchor' order by id desc")
         for key in [key for (key,) in stored if key not in {seen for _, seen in copies}][:4]:
             for query in (Query(key.split("/")[-1], mode="keyword"), Query("anything", mode="vector", path=key)):
                 assert library.search(query, allowed=allowed).hits == []
@@ -268,28 +309,49 @@ class World:
             for name in WORKSPACES:
                 self.check_names(library, name)
             self.check_mirrors(library)
+            if withdrawn := " ".join(self.pushers.withdrawn):
+                assert library.search(Query(withdrawn, mode="keyword")).hits == []
         assert {name: shown[name] - self.permitted(name) for name in WORKSPACES} == {name: set() for name in WORKSPACES}
         return shown
+
+    def check_nothing_is_lost(self):
+        """Once all is synced and approved, each workspace finds every text that is meant for it."""
+        self.settle()
+        shown = self.check()
+        assert len(self.hub.json("forms")) == sum(len(given) == 1 for given in self.map.values())
+        unlinked = {workspace for (workspace,) in self.hub.sql("select workspace from unlinks")}
+        for file in self.files:
+            if file.exists and file.name not in self.excluded:
+                for workspace in self.map[file.folder] - unlinked:
+                    assert set(file.markers) <= shown[workspace], self.hub.kh("explain", self.path(file)).out
+        self.check_pushes_are_found(shown)
+        self.pushers.check_keys_stay_barred()
+
+    def check_pushes_are_found(self, shown):
+        assert {name: self.pushers.owed(name) - shown[name] for name in WORKSPACES} == {n: set() for n in WORKSPACES}
 
 
 @pytest.mark.parametrize(
     ("seed", "turns"), [(0, 1), *(pytest.param(seed, 2, marks=pytest.mark.slow) for seed in range(8))]
 )
-def test_no_reader_call_shows_a_version_to_a_workspace_that_it_was_not_given_for(embedded_hub, chat, seed, turns):
+def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(embedded_hub, chat, seed, turns):
     world = World(embedded_hub, seed, chat)
-    actions = [getattr(world, name) for name in dir(world) if name.startswith("do_")] * turns
-    actions += [world.switch_generation, world.back_up_or_restore] * 2
-    world.random.shuffle(actions)
-    for action in actions:
-        action()
-        world.sync(STAGES[: world.random.choice([2, 4, 5, 5, 5])])  # some runs never finish
-        world.check()
 
-    world.settle()
-    shown = world.check()
-    assert len(embedded_hub.json("forms")) == sum(len(given) == 1 for given in world.map.values())
-    unlinked = {workspace for (workspace,) in embedded_hub.sql("select workspace from unlinks")}
-    for file in world.files:
-        if file.exists and file.name not in world.excluded:
-            for workspace in world.map[file.folder] - unlinked:
-                assert set(file.markers) <= shown[workspace], embedded_hub.kh("explain", world.path(file)).out
+    def actions_of(model):
+        return [getattr(model, name) for name in dir(model) if name.startswith("do_")] * turns
+
+    actions = actions_of(world) + [world.switch_generation, world.back_up_or_restore] * 2
+    pushes = actions_of(world.pushers)
+    pushes += [None] * (len(actions) - len(pushes))
+    for each in (actions, pushes):
+        world.random.shuffle(each)
+    for action, push in zip(actions, pushes, strict=True):
+        action()
+        if push:
+            push()
+        stages = STAGES[: world.random.choice([2, 4, 5, 5, 5])]  # some runs never finish
+        world.sync(stages)
+        shown = world.check()
+        if stages == STAGES and not embedded_hub.sql("select from source_documents where source = 'inbox' and is_held"):
+            world.check_pushes_are_found(shown)
+    world.check_nothing_is_lost()
