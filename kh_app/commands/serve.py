@@ -88,7 +88,8 @@ def serve(
         raise UsageError("A JWT lists its own workspaces, in the claim that --jwt-claim names: leave out --workspace.")
     if listed and (workspaces or datasets):
         raise UsageError("With tokens, each has its own limits: move --workspace and --dataset to the tokens' entries.")
-    access = Bearers(listed, provider, provider and SignIn(provider, url)) if listed or provider else grant
+    sign_in = SignIn(provider, url) if provider else None
+    access = Bearers(listed, provider, sign_in) if listed or provider else grant
     serving.over_http(access, host, port, threads, access_log)
 
 

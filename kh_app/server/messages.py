@@ -124,8 +124,8 @@ class Part(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     dataset: Dataset = None
-    section: str | None = Field(None, description="Only this section: the `section` of a hit or a heading, or a title.")
-    pages: str | None = Field(None, description='Only these pages, as in "3" or "3-5", or the sheet of this name.')
+    section: str | None = Field(default=None, description="Only this section, by the `section` of a hit or by title.")
+    pages: str | None = Field(default=None, description='Only these pages, as in "3" or "3-5", or the sheet so named.')
 
 
 class Catchup(Asked):
@@ -182,7 +182,7 @@ class Hit(_FromRow):
 
 class Hits(BaseModel):
     hits: list[Hit] = Field(description="Best first.")
-    notice: str | None = Field(description="Says so when the embedding service or the reranker was down.")
+    notice: str | None = Field(description="What to know of these hits: a weak match, an unknown name, a service down.")
 
 
 class AnswerHit(_FromRow):

@@ -258,7 +258,7 @@ class Library:
 
     def _unknown_names(self, options: Mapping[str, Any], shown: Sequence[Shown], access: Access) -> str | None:
         """What was found usually shows that every name is known, and then nothing need be asked."""
-        seen = {
+        seen: dict[str, set[str | None]] = {
             "workspaces": {name for each in shown for name in each.workspaces},
             "sources": {each.source for each in shown},
             "where": {name for each in shown for name in getattr(each, "metadata", ())},
