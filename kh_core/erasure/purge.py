@@ -48,6 +48,7 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
         return []
     sql.block.run(knowledge, **where)
     records = sorted({*known_records, *sql.marked_records.all(knowledge, **where)})
+    sql.spare_pushes.run(knowledge, records=list(set(records).difference(known_records)))
     documents = sql.release_documents.all(knowledge, records=records, **where)
     settlement_sql.remove_documents.run(knowledge, documents=documents)
     updating.empty(knowledge, records)

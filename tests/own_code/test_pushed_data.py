@@ -236,3 +236,45 @@ def test_a_sync_that_needs_no_run_or_whose_run_fails_still_sends_its_puts(hub, i
     rebuild()
     hub.synchronise()
     assert sorted(hits("widened unembedded", "staff")) == ["unembedded", "widened"]
+
+
+def test_a_rename_strands_no_put_and_keeps_no_workspace_that_the_new_name_lacks(
+    hub, sources, write, served, night, rebuild
+):
+    sources(inbox={"push": True, "workspaces": ["audit", "board"]})
+    box = Document("box.zip", data=zipped({"a.md": note("agenda"), "cv.md": note("member")}), workspaces=BOTH)
+    write("inbox", "put", [doc("early"), doc("member"), box])
+    hub.synchronise()
+    night(hub)
+    write("inbox", "put", [doc("later")])
+    write("inbox", "put", [doc("later", "walnut", [])], **SALES)
+    hub.synchronise()
+    sources(wider={"push": True, "workspaces": ["audit", "board", "press"]})
+    hub.kh("withdraw", "member", "--yes")
+    rebuild()
+    hub.synchronise()
+    words = "early agenda later walnut"
+    assert (served(words, "board"), served(words, "press")) == (["early"], [])
+
+    sources(narrower={"push": True, "workspaces": ["audit"]})
+    hub.synchronise()
+    assert (served(words, "audit"), served(words, "board"), served(words, "sales")) == (words.split(), [], ["walnut"])
+    rebuild()
+    hub.synchronise()
+    assert (served(words, "audit"), served(words, "board")) == (words.split(), [])
+    assert write("narrower", "delete", ["later"], **SALES) == Deleted(1)
+    assert served(words) == ["early", "agenda", "later"]
+
+
+def test_a_put_outlasts_the_replayed_withdrawal_of_a_document_that_was_once_its_copy(
+    hub, inbox, served, night, rebuild
+):
+    inbox("put", [doc("kept", "walrus"), doc("edited", "walrus")])
+    hub.synchronise()
+    night(hub)
+    inbox("put", [doc("edited", "marchbanks")])
+    hub.synchronise()
+    hub.kh("withdraw", "edited", "--yes")
+    rebuild()
+    hub.synchronise()
+    assert (served("walrus marchbanks", "staff"), list(hub.documents())) == (["walrus"], ["kept"])

@@ -63,6 +63,12 @@ class Original(NamedTuple):
     """Only if it is small."""
 
 
+class Unfinished(NamedTuple):
+    key: str
+    key_mark: bytes
+    has_slot: bool
+
+
 class Unconverted(NamedTuple):
     """A put whose text no record holds yet."""
 
@@ -108,6 +114,9 @@ leave_pages = _file.statement("leave_pages")
 narrow = _file.statement("narrow")
 sources_left = _file.values("sources_left", str)
 hand_over = _file.statement("hand_over")
+left_unfinished = _file.rows("left_unfinished", Unfinished)
+adopt = _file.values("adopt", bytes)
+narrow_earlier = _file.statement("narrow_earlier")
 unconverted = _file.rows("unconverted", Unconverted)
 unlisted = _file.rows("unlisted", Unlisted)
 matches = _file.values("matches", bool)

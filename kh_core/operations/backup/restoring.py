@@ -113,7 +113,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         outgoing = catalog_sql.hub.one(hub.platform)
         numbers.append(outgoing.last_record)
         losses.append(narrowings_sql.entries.all(hub.platform))
-        retracted = retractions_sql.entries.all(hub.platform)
+        retracted = retractions_sql.entries.all(hub.platform, after=None)
     if outgoing and outgoing.key_check not in (None, check) and (max(numbers) or has_pushes):
         raise UsageError("The backup is of another hub, so nothing was changed: restore it into a new folder.")
     for entry in entries:

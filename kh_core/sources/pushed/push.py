@@ -16,7 +16,7 @@ from kh_core.db.knowledge import supplied as sql
 from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.sources.pushed import supplied
+from kh_core.sources.pushed import renames, supplied
 from kh_core.sources.reader import Entry, Extraction, Inspection, Outcome, Reader
 from kh_core.sources.stored_text import stored_text
 
@@ -60,6 +60,8 @@ class PushReader(Reader):
 
     def entries(self) -> Iterator[Entry]:
         """A stamp starts with the input's hash."""
+        if not self.dry_run:
+            renames.follow(self, list(self.source.workspaces))
         knowledge, after = self.hub.knowledge, 0
         while rows := sql.next_pushed.all(knowledge, after=after, limit=_BATCH, **self._where):
             after = rows[-1].id

@@ -5,6 +5,7 @@ Whoever changes a source here holds its listing's claim and the corpus lock.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 
 from psycopg.types.json import Jsonb
 
@@ -38,9 +39,9 @@ def follow(knowledge: Connection, ref: SourceRef, marks: list[bytes]) -> None:
     feeds_sql.ask_for_listing.run(knowledge, **ref.where)
 
 
-def by_source(hub: Hub) -> dict[SourceRef, list[Retraction]]:
+def by_source(hub: Hub, after: datetime | None = None) -> dict[SourceRef, list[Retraction]]:
     found = defaultdict[SourceRef, list[Retraction]](list)
-    for entry in platform_sql.entries.all(hub.platform):
+    for entry in platform_sql.entries.all(hub.platform, after=after):
         found[SourceRef(entry.dataset, entry.source)].append(entry)
     return found
 
@@ -54,8 +55,8 @@ def carry_out(knowledge: Connection, ref: SourceRef, retractions: Sequence[Retra
 def catch_up(hub: Hub) -> None:
     """Applies them to a knowledge server that has gone back to an earlier state."""
     knowledge, latest = hub.knowledge, platform_sql.latest.first(hub.platform)
-    if latest and latest > log_sql.last_retraction.one(knowledge):
-        known = by_source(hub)
+    if latest and latest > (last_known := log_sql.last_retraction.one(knowledge)):
+        known = by_source(hub, last_known)
         for ref, retractions in known.items():
             with claim(knowledge, f"listing/{ref}", wait=True), corpus_lock(knowledge, ref.dataset):
                 carry_out(knowledge, ref, retractions)

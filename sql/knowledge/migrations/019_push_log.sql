@@ -30,16 +30,17 @@ create index on pushed_documents (recovered_conversion_id) where recovered_conve
 alter table lineage add column last_retraction timestamptz not null default 'epoch';
 
 -- Logs what release 2.0.0 stored, which has no dates. It also runs when an archive of that release is loaded.
--- A released slot does not name its source, but its mark can match only in its own.
+-- What is left of a deleted document names no source, so it is logged in each that may be a push source and lacks it.
 create function log_undated_pushes() returns void
 language sql set search_path from current as $$
     insert into push_log (dataset, source, key_mark, written_at)
     select dataset, source, key_mark, 'epoch'::timestamptz from pushed_documents
-    union all
+    union
     select s.dataset, s.name, r.key_mark, 'epoch' from released_slots r, sources s
-    where not exists (select from pushed_documents p where p.key_mark = r.key_mark)
-      and (exists (select from pushed_documents p where (p.dataset, p.source) = (s.dataset, s.name))
-           or not exists (select from source_documents d
-                          where (d.dataset, d.source) = (s.dataset, s.name) and not d.excluded))
+    where not exists (select from source_documents d where (d.dataset, d.source) = (s.dataset, s.name) and not d.excluded)
+    union
+    select s.dataset, s.source, gone.key_mark, 'epoch'
+    from (select distinct dataset, source from pushed_documents) as s,
+         (select key_mark from released_slots union select marks[1] from tombstones) as gone
 $$;
 select log_undated_pushes();

@@ -1,7 +1,8 @@
 -- name: note_written
 -- A slot's time only goes forwards, even if the clock does not.
 insert into push_log as l (dataset, source, key_mark, written_at)
-select distinct %(dataset)s, %(source)s, unnest(%(marks)b::bytea[]), statement_timestamp()
+select distinct %(dataset)s, %(source)s, unnest(%(marks)b::bytea[]),
+       greatest(statement_timestamp(), (select last_retraction + interval '1 microsecond' from lineage))
 on conflict (key_mark, source) do update
 set written_at = greatest(excluded.written_at, l.written_at + interval '1 microsecond'), segment = null
 

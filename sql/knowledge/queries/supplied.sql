@@ -88,6 +88,31 @@ with moved as (
 )
 insert into record_keys select * from moved where record_id is not null on conflict do nothing
 
+-- name: left_unfinished
+-- What waits for a sync under an earlier name, unless the new one would give it more workspaces.
+select key, key_mark, given_mark is not null as has_slot from pushed_documents p
+where dataset = %(dataset)s and source = %(earlier)s
+  and %(always)s::text[] <@ (select coalesce(workspaces, '{}') from sources where dataset = %(dataset)s and name = %(earlier)s)
+  and (data is not null or recovered_conversion_id is not null or is_unlisted(p)
+       or (select todo is not null or excluded from source_documents d where (d.key_mark, d.source) = (p.key_mark, p.source)))
+
+-- name: adopt
+-- A slot that has ever been written under the new name is another document's. Gives the earlier marks of the rest.
+update pushed_documents p set source = %(source)s, key_mark = m.key_mark, given_mark = m.given_mark
+from unnest(%(earlier_marks)s::bytea[], %(marks)s::bytea[], %(given_marks)s::bytea[]) as m (earlier_mark, key_mark, given_mark)
+where p.key_mark = any(%(earlier_marks)s::bytea[]) and p.key_mark = m.earlier_mark and p.source = %(earlier)s
+  and (select true from push_log l where l.key_mark = m.key_mark and l.source = %(source)s) is null
+returning m.earlier_mark
+
+-- name: narrow_earlier
+-- Documents under an earlier name lose the workspaces that only that name gave them.
+update source_documents d set workspaces = apart_from(d.workspaces, apart_from(lost, p.workspaces))
+from pushed_documents p,
+     (select apart_from(workspaces, %(always)s::text[]) as lost from sources
+      where dataset = %(dataset)s and name = %(earlier)s) as earlier
+where lost <> '{}' and p.dataset = %(dataset)s and p.source = %(earlier)s and d.source = %(earlier)s
+  and p.key_mark = d.key_mark and d.workspaces && apart_from(lost, p.workspaces)
+
 -- name: unconverted
 -- The puts that no record holds the text of: all of them, or else a record's and those under some keys.
 select p.dataset, p.source, shown_key(p.key) as key, p.key_mark, p.place_mark, p.name, p.input_hash, d.record_id,

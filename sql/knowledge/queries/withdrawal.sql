@@ -51,6 +51,19 @@ update source_documents set hold = null, approved = true
 where record_id = any(%(records)s::bigint[]) or key_mark = any(%(marks)s::bytea[])
 returning id
 
+-- name: spare_pushes
+-- A server from before the withdrawal may have a pushed document in the same record, which was no longer a copy by then.
+-- It keeps its text, and the next listing makes a record of it again.
+with spared as (
+    update pushed_documents p set recovered_conversion_id = d.kept_conversion_id
+    from source_documents d
+    where d.record_id = any(%(records)s::bigint[]) and p.data is null and p.recovered_conversion_id is null
+      and p.key_mark = any(array(select key_mark from source_documents where record_id = any(%(records)s::bigint[])))
+      and (p.key_mark, p.source, p.input_hash) = (d.key_mark, d.source, d.input_hash)
+    returning p.dataset, p.source
+)
+update sources set listed_at = null where (dataset, name) in (table spared)
+
 -- name: stop_arrivals
 -- Another document was about to take the withdrawn content. The next listing finds it blocked.
 update source_documents d
@@ -67,8 +80,11 @@ delete from redirects where to_mark = any(%(marks)s::bytea[])
 select id from conversions c
 where dataset = %(dataset)s
   and (content_mark = any(%(marks)s::bytea[]) or input_mark = any(%(marks)s::bytea[])
+       or original_mark = any(%(marks)s::bytea[])
        or exists (select from unnest(member_marks) as mark where mark = any(%(marks)s::bytea[]))
-       or id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[]))))
+       or id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])
+                         except select recovered_conversion_id from pushed_documents
+                                where recovered_conversion_id is not null)))
   and not exists (select from source_documents d where d.conversion_id = c.id)
   and not exists (select from source_documents d where d.next_conversion_id = c.id)
 

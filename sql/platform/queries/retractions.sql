@@ -1,7 +1,7 @@
 -- name: entries
 select dataset, source, encode(key_mark, 'hex') as key_mark, is_deletion, workspaces,
        to_jsonb(retracted_at) #>> '{}' as retracted_at
-from retractions order by dataset, source
+from retractions where retracted_at > coalesce(%(after)s::timestamptz, '-infinity')
 
 -- name: latest
 select retracted_at from retractions order by retracted_at desc limit 1
