@@ -90,6 +90,8 @@ begin
         body := regexp_replace(regexp_replace(
             normalize(body, nfkc), '([\u0400-\u04ff])\u0301', '\1', 'g'),
             '[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652\u0670]', '', 'g');
+        -- Arabic's stemmer leaves a word whole where "and" is joined to its article.
+        body := regexp_replace(body, '\m\u0648(?=\u0627\u0644[\u0621-\u064a]{3})', '', 'g');
     end if;
     if body ~ '[0-9][,''’][0-9]' then
         body := regexp_replace(body, '(?<![0-9]{4})(?<=[0-9])[,''’](?=(?:[0-9]{2},)*[0-9]{3}(?![0-9]))', '', 'g');
@@ -130,7 +132,9 @@ $$;
 create or replace function chunk_lexemes(version integer, language regconfig, body text) returns tsvector
 language plpgsql stable parallel safe as $$
 begin
-    if version = 1 or body ~ '^ ?[A-Za-z][a-z]*$' then
+    if body ~ '^ ?[A-Za-z][a-z]*$' then
+        return to_tsvector(language, body);
+    elsif version = 1 then
         return to_tsvector(language, kh.words(body));
     elsif version > 2 then
         body := kh.as_typed(body);
@@ -144,12 +148,6 @@ begin
         case when version > 2 and body ~ '[A-Za-z][0-9]{2}|[0-9][QHqh]' then
             kh.years(body) || ' ' || kh.matches(body, '\m(?![FCfc][Yy])[A-Za-z]{1,4}([0-9]{3,})\M') end));
 end $$;
-
--- Whether a lexeme belongs in long_words.
-create or replace function is_long_word(lexeme text) returns boolean
-language sql immutable parallel safe as $$
-    select length(lexeme) between 7 and 60 and lexeme collate "C" ~ '^[a-z\u00df-\u024f]+$'
-$$;
 
 -- The lexeme that marks the chunks in which another has great weight. A search for one common word reads only those.
 create or replace function prominent(lexeme text) returns text

@@ -7,6 +7,13 @@ language sql immutable parallel safe as $$
     select language in ('german', 'dutch', 'danish', 'norwegian', 'swedish', 'finnish', 'estonian', 'hungarian')
 $$;
 
+-- How long a lexeme must be for long_words. Other languages list only what is likely to be a foreign compound.
+create or replace function shortest_long_word(generation integer) returns integer
+language sql stable as $$
+    select case when bool_or(kh.joins_words(language)) then 7 else 12 end
+    from kh.generations g, unnest(g.languages) as language where g.number = generation
+$$;
+
 create or replace function stem_of(language regconfig, word text) returns text
 language sql immutable parallel safe as $$
     select (tsvector_to_array(to_tsvector(language, word)))[1]

@@ -35,7 +35,10 @@ held as (
     returning term, chunks
 ), listed as (
     insert into long_words
-    select %(generation)s, lexeme, chunks from held where is_long_word(lexeme) order by lexeme
+    select %(generation)s, lexeme, chunks from held
+    where case when length(lexeme) between (select shortest_long_word(%(generation)s)) and 60
+               then lexeme ~ '^[a-z\u00df-\u024f]+$' end
+    order by lexeme
     on conflict (generation, lexeme) do update set chunks = long_words.chunks + excluded.chunks
     returning lexeme, chunks
 )
