@@ -4,7 +4,6 @@ import argparse
 import os
 import statistics
 import tempfile
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,12 +12,13 @@ import yaml
 
 from benchmarks.endpoint import running_endpoint
 from benchmarks.process import BenchmarkError
-from kh_core.control import steps
 from kh_core.control.startup import prepare_for_writing
+from kh_core.control.work import INGEST, Lane, Task
 from kh_core.hub.hub import Hub
-from kh_core.runs.run import Run
+from kh_core.runs.run import Options
+from kh_core.sync.reports import run_and_report
 from tests.support.git import Repository
-from tests.support.hub import STAGES, page
+from tests.support.hub import page
 from tests.support.postgres import managed_cluster
 
 REPEATS = 5
@@ -54,9 +54,8 @@ def measure(hub: Hub, repository: Repository, embedded: Callable[[], int]) -> tu
     server = psutil.Process(psutil.Process(backend).ppid())
 
     def sync() -> float:
-        started, run_id = cpu_seconds(server), str(uuid.uuid4())
-        for stage in STAGES:
-            steps.perform(Run(hub, "default", "docs"), run_id, stage, last=stage is STAGES[-1])
+        started = cpu_seconds(server)
+        run_and_report(hub, Task(INGEST, Lane("default", "docs"), Options()), "command").check()
         return cpu_seconds(server) - started
 
     first, commits = sync(), []

@@ -2,10 +2,8 @@
 
 import json
 import shutil
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +16,6 @@ from benchmarks.endpoint import running_endpoint
 from benchmarks.environments import PROGRAMS
 from benchmarks.process import Finished, run
 from benchmarks.tool import folder_bytes
-from kh_app import reporter
 from kh_core.db.names import SERVERS
 from kh_core.db.servers import Servers
 
@@ -39,11 +36,7 @@ class Hub:
         (folder / "kh.yaml").write_text(yaml.safe_dump({"datasets": {"default": dataset}}), encoding="utf-8")
 
     def run(self, *arguments: str | Path) -> Finished:
-        """Waits until Dagster has recorded any sync, so that the reporter takes no time from the next command."""
-        finished = run([PROGRAMS / "kh", *arguments], {"KH_HOME": str(self._folder)})
-        ended = time.perf_counter()
-        reporter.wait(self._folder)
-        return replace(finished, background_seconds=time.perf_counter() - ended)
+        return run([PROGRAMS / "kh", *arguments], {"KH_HOME": str(self._folder)})
 
     def report(self, *arguments: str | Path) -> Any:
         return json.loads(self.run(*arguments, "--json").output)
@@ -60,14 +53,12 @@ class Hub:
         self.run("up")
 
     def stop(self) -> None:
-        reporter.stop(self._folder)
         self._servers.down()
 
     def ingest(self) -> Finished:
         return self.run("ingest")
 
     def settle(self) -> None:
-        reporter.stop(self._folder)
         for server in SERVERS:
             database.settle(self._servers.url(server, "owner"))
 

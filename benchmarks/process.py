@@ -26,8 +26,6 @@ class Finished:
     peak_mb: float
     """Resident memory of the command and its children together, sampled. The database server is no part of it."""
     output: str
-    background_seconds: float = 0
-    """How long after the command's end a process of its own was still at work."""
 
 
 def _resident_bytes(root: psutil.Process) -> int:

@@ -84,7 +84,6 @@ class Race:
             scenario=scenario,
             tool=tool.name,
             seconds=finished.seconds,
-            background_seconds=finished.background_seconds,
             embedded=self._endpoint.texts - texts_before if self._endpoint else None,
             chunks=verify(tool, self._corpus, edit),
             peak_mb=finished.peak_mb,

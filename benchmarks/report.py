@@ -16,7 +16,6 @@ class Timing:
     scenario: str
     tool: str
     seconds: float
-    background_seconds: float
     embedded: int | None
     """Unknown with a local model, which the endpoint does not see."""
     chunks: int
@@ -97,7 +96,6 @@ _HEADER = (
     "Median s",
     "Range s",
     "Best peer ÷ this",
-    "Then in the background s",
     "Texts embedded",
     "Chunks",
     "Peak MB",
@@ -118,7 +116,6 @@ def _rows(tools: dict[str, list[Timing]]) -> Iterable[Sequence[object]]:
             f"{medians[tool]:.2f}",
             f"{min(run.seconds for run in runs):.2f} to {max(run.seconds for run in runs):.2f}",
             f"{best_peer / medians[tool]:.2f}" if best_peer else "",
-            f"{median(run.background_seconds for run in runs):.1f}",
             f"{median(embedded):,.0f}" if embedded else "",
             f"{runs[-1].chunks:,}",
             f"{max(run.peak_mb for run in runs):,.0f}",

@@ -1,11 +1,11 @@
 """Asset checks on the whole corpus. The health job runs them all, and the quick ones are kept current between."""
 
-import time
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dagster as dg
 
+from kh_assets import private_api
 from kh_assets.naming import Naming
 from kh_assets.steps import options_of, step
 from kh_core.base import links
@@ -14,13 +14,12 @@ from kh_core.generations import generations, health
 from kh_core.generations.generations import Generation
 from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
+from kh_core.operations import status
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.sources import source_status
 from kh_core.sources.web import feed_status
 from kh_core.sync import web_polling
-
-_RUN_SECONDS = 60
 
 
 class HubCheck(NamedTuple):
@@ -52,6 +51,10 @@ def _on_active(check: Callable[[Hub, list[Generation]], Check]) -> Callable[[Hub
 
 
 CHECKS = {
+    "valid_catalog": HubCheck("source_documents", status.valid_catalog, "kh.yaml is valid", quick=True, alerts=False),
+    "no_failed_sync": HubCheck(
+        "source_documents", status.no_failed_sync, "every source's last sync succeeded", quick=True, alerts=False
+    ),
     "no_stale_source": HubCheck(
         "source_documents", source_status.freshness, "every source was listed in full lately", quick=True, alerts=False
     ),
@@ -78,32 +81,29 @@ CHECKS = {
         alerts=False,
         severity=dg.AssetCheckSeverity.WARN,
     ),
+    "change_brake": HubCheck("search_index", source_status.change_brake, "no source is held", quick=True, alerts=False),
 }
-"""Those of the health job."""
-BRAKE = HubCheck("search_index", source_status.change_brake, "no source is held", quick=True, alerts=False)
-"""This one is part of every ingest."""
-_ALL = {**CHECKS, "change_brake": BRAKE}
 
 
-def _outcome(check: Check, hub: Hub) -> dict[str, Any]:
-    return {
-        "check_name": check.name,
-        "passed": check.passed,
-        "description": check.summary,
-        "severity": _ALL[check.name].severity,
-        "metadata": {**check.figures, "details": dg.MetadataValue.url(links.inspector(hub.home))},
-    }
+def _key(names: Naming, name: str) -> dg.AssetCheckKey:
+    return dg.AssetCheckKey(names.key(CHECKS[name].asset), name)
 
 
-def result_of(check: Check, hub: Hub, asset: dg.AssetKey | None = None) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(asset_key=asset, **_outcome(check, hub))
-
-
-def _evaluate(hub: Hub, name: str, dagster_run_id: str | None) -> Check:
-    check = _ALL[name].evaluate(hub)
-    if _ALL[name].alerts:
+def _evaluate(names: Naming, hub: Hub, name: str, dagster_run_id: str | None = None) -> dg.AssetCheckEvaluation:
+    check = CHECKS[name].evaluate(hub)
+    if CHECKS[name].alerts:
         alerts.note_check(hub, check, dagster_run_id)
-    return check
+    metadata = {**check.figures, "details": dg.MetadataValue.url(links.inspector(hub.home))}
+    asset, severity = names.key(CHECKS[name].asset), CHECKS[name].severity
+    return dg.AssetCheckEvaluation(asset, name, check.passed, metadata, severity=severity, description=check.summary)
+
+
+def evaluate_in_step(names: Naming, context: private_api.Context, chosen: list[str]) -> list[dg.AssetCheckEvaluation]:
+    def evaluate(run: Run) -> dict[str, dg.AssetCheckEvaluation]:
+        return {name: _evaluate(names, run.hub, name, context.run.run_id) for name in chosen}
+
+    found = step(context, names, ("", queue.HEALTH), evaluate, options_of(context))
+    return [found[name] for name in chosen]
 
 
 def health_checks(names: Naming) -> dg.AssetChecksDefinition:
@@ -113,36 +113,45 @@ def health_checks(names: Naming) -> dg.AssetChecksDefinition:
         name=names.name("health_checks"), specs=specs, can_subset=True, required_resource_keys=names.resource_keys
     )
     def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        resource, keys = names.hub(context), sorted(context.selected_asset_check_keys)
-
-        def evaluate(run: Run) -> dict[str, Check]:
-            return {key.name: _evaluate(run.hub, key.name, context.run.run_id) for key in keys}
-
-        found = step(context, resource, ("", queue.HEALTH), evaluate, options_of(context))
-        for key in keys:
-            yield result_of(found[key.name], resource.open(), key.asset_key)
+        for each in evaluate_in_step(names, context, sorted(key.name for key in context.selected_asset_check_keys)):
+            yield dg.AssetCheckResult(
+                asset_key=each.asset_key, check_name=each.check_name, passed=each.passed,
+                description=each.description, severity=each.severity, metadata=each.metadata,
+            )  # fmt: skip
 
     return checks
 
 
-def refresh_checks(names: Naming, instance: dg.DagsterInstance, hub: Hub) -> None:
-    """Evaluates the quick checks, and reports each whose answer Dagster does not show."""
-    for name in (name for name, check in _ALL.items() if check.quick):
-        key, check = dg.AssetCheckKey(names.key(_ALL[name].asset), name), _evaluate(hub, name, None)
-        if not _is_shown(instance, key, check):
-            evaluation = dg.AssetCheckEvaluation(asset_key=key.asset_key, **_outcome(check, hub))
-            instance.report_runless_asset_event(evaluation)
+def _answer(names: Naming, instance: dg.DagsterInstance, hub: Hub, name: str) -> dg.AssetCheckEvaluation | None:
+    """A quick check is evaluated now. Any other keeps its last answer until the health job gives a new one."""
+    if CHECKS[name].quick:
+        return _evaluate(names, hub, name)
+    if (latest := private_api.latest_answer(instance, _key(names, name))) is None:
+        return None
+    last = latest[0]
+    return dg.AssetCheckEvaluation(
+        last.asset_key, name, last.passed, last.metadata, severity=last.severity, description=last.description
+    )
 
 
-def _is_shown(instance: dg.DagsterInstance, key: dg.AssetCheckKey, check: Check) -> bool:
-    record = instance.get_latest_asset_check_evaluation_record(key)
-    if record is None:
-        return False
-    if not isinstance(shown := record.evaluation, dg.AssetCheckEvaluation):
-        # A run has planned it. That is given time to answer, unless it has ended or is a long one.
-        run = instance.get_run_by_id(record.run_id)
-        return run is not None and not run.is_finished and time.time() - record.create_timestamp < _RUN_SECONDS
-    # Dagster stops showing an answer once its asset has been materialised again.
-    latest = instance.get_latest_materialization_event(key.asset_key)
-    outdated = latest is not None and latest.run_id != record.run_id and latest.timestamp >= record.create_timestamp
-    return not outdated and (shown.passed, shown.description) == (check.passed, check.summary)
+def answers_for(names: Naming, instance: dg.DagsterInstance, hub: Hub, asset: str) -> list[dg.AssetCheckEvaluation]:
+    found = (_answer(names, instance, hub, name) for name, check in CHECKS.items() if check.asset == asset)
+    return [answer for answer in found if answer is not None]
+
+
+def refresh(names: Naming, instance: dg.DagsterInstance, hub: Hub, before_reports: bool = False) -> None:
+    """Reports each answer that Dagster does not show, or that it would hide once outside syncs are reported.
+
+    Dagster hides an answer when its asset is materialised again, unless both are of the same run or both of none.
+    """
+    for name in CHECKS:
+        if (answer := _answer(names, instance, hub, name)) is None:
+            continue
+        if latest := private_api.latest_answer(instance, _key(names, name)):
+            shown, run_id, at = latest
+            event = instance.get_latest_materialization_event(answer.asset_key)
+            is_hidden = event is not None and event.run_id != run_id and event.timestamp >= at
+            is_same = (shown.passed, shown.description) == (answer.passed, answer.description)
+            if is_same and not is_hidden and not (before_reports and run_id):
+                continue
+        instance.report_runless_asset_event(answer)

@@ -14,7 +14,6 @@ from kh_core.duplicates import scan
 from kh_core.enrichment import stage
 from kh_core.runs import queue
 from kh_core.runs.run import Run
-from kh_resources.hub import KnowledgeHub
 
 ENRICHMENT = {
     "classifications": "Each record's content type, domain and subtopic, chosen by a chat model from the taxonomy.",
@@ -34,7 +33,7 @@ class EnrichConfig(ScanConfig):
 
 def _in_datasets(
     context: dg.AssetExecutionContext,
-    resource: KnowledgeHub,
+    names: Naming,
     config: ScanConfig,
     lane: str,
     work: Callable[[Run], Mapping[str, int]],
@@ -42,9 +41,9 @@ def _in_datasets(
     totals: dict[str, Any] = {}
     dataset, options = config.dataset, replace(options_of(context), automatic=config.automatic)
     for name in redacting_errors(
-        resource, lambda hub: [hub.choose_dataset(dataset)] if dataset else list(hub.datasets)
+        names.hub(context), lambda hub: [hub.choose_dataset(dataset)] if dataset else list(hub.datasets)
     ):
-        figures = step(context, resource, (name, lane), work, options)
+        figures = step(context, names, (name, lane), work, options)
         totals = {key: totals.get(key, 0) + value for key, value in figures.items()}
     yield dg.MaterializeResult(metadata=totals)
 
@@ -67,7 +66,7 @@ def _enrichment_asset(names: Naming, task: str) -> dg.AssetsDefinition:
     def enrichment(context: dg.AssetExecutionContext, config: EnrichConfig) -> Iterator[dg.MaterializeResult[None]]:
         yield from _in_datasets(
             context,
-            names.hub(context),
+            names,
             config,
             queue.ENRICHMENT,
             lambda run: stage.enrich(run, task, config.retry_failed),
@@ -76,23 +75,17 @@ def _enrichment_asset(names: Naming, task: str) -> dg.AssetsDefinition:
     return enrichment
 
 
-def curation_assets(names: Naming) -> list[dg.AssetsDefinition]:
+def curation_assets(names: Naming, enrichment: bool) -> list[dg.AssetsDefinition]:
     @_curation_asset(
         names, "near_duplicates", "Records that are versions of one another, and which is newer.", "python"
     )
     def near_duplicates(context: dg.AssetExecutionContext, config: ScanConfig) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(context, names.hub(context), config, queue.DUPLICATES, scan.scan)
+        yield from _in_datasets(context, names, config, queue.DUPLICATES, scan.scan)
 
     description = "The library of questions and answers, authored or extracted, with a person's decision on each."
 
-    @_curation_asset(names, "q_a_pairs", description, "python", also_after=["q_a_extractions"])
+    @_curation_asset(names, "q_a_pairs", description, "python", also_after=["q_a_extractions"] if enrichment else [])
     def q_a_pairs(context: dg.AssetExecutionContext, config: ScanConfig) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(context, names.hub(context), config, queue.ANSWERS, answers.catch_up)
+        yield from _in_datasets(context, names, config, queue.ANSWERS, answers.catch_up)
 
-    return [near_duplicates, q_a_pairs, *(_enrichment_asset(names, task) for task in ENRICHMENT)]
-
-
-def report_pairs(names: Naming, context: dg.AssetExecutionContext, pairs: int) -> None:
-    """Shows the library as materialised when an ingest has found pairs in its own step."""
-    if pairs:
-        context.log_event(dg.AssetMaterialization(names.key("q_a_pairs"), "Found by an ingest.", {"pairs": pairs}))
+    return [near_duplicates, q_a_pairs, *(_enrichment_asset(names, task) for task in ENRICHMENT if enrichment)]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import dagster as dg
 from pydantic import Field
 
+from kh_assets import private_api
 from kh_assets.naming import Naming
 from kh_assets.steps import options_of, redacting_errors, step, with_rates
 from kh_core.answers.stage import build_with_questions
@@ -18,11 +19,11 @@ class BuildConfig(dg.Config):
     now: bool = Field(default=False, description="Do not wait for the night window.")
 
 
-def report_first(names: Naming, context: dg.AssetExecutionContext, partition: str) -> None:
+def report_first(names: Naming, context: private_api.Context, partition: str) -> Iterator[dg.AssetMaterialization]:
     """Shows a dataset's first generation as materialised, since an ingest fills it and no build does."""
     key = names.key("generations")
     if not context.instance.fetch_materializations(dg.AssetRecordsFilter(key, [partition]), limit=1).records:
-        context.log_event(dg.AssetMaterialization(key, "Filled in place by an ingest.", partition=partition))
+        yield dg.AssetMaterialization(key, "Filled in place by an ingest.", partition=partition)
 
 
 def generations_asset(names: Naming) -> dg.AssetsDefinition:
@@ -40,7 +41,7 @@ def generations_asset(names: Naming) -> dg.AssetsDefinition:
         options = replace(options_of(context), reingest=False, now=config.now, nightly=not config.now)
         resource, place = names.hub(context), (dataset, queue.BUILD)
         generation = redacting_errors(resource, lambda hub: numbered(hub, dataset, int(number)))
-        figures = step(context, resource, place, lambda run: build_with_questions(run, generation.number), options)
+        figures = step(context, names, place, lambda run: build_with_questions(run, generation.number), options)
         metadata = with_rates(figures, "chunks_added", "embedded", "tokens")
         yield dg.MaterializeResult(metadata=with_cost(metadata, generation))
 

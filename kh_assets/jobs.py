@@ -1,44 +1,51 @@
 """The jobs that materialise assets or run their checks, and the night job."""
 
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 
-from kh_assets.checks import CHECKS
-from kh_assets.naming import HUB_TAG, Naming
-from kh_assets.pipeline import STAGES
+from kh_assets.checks import CHECKS, evaluate_in_step
+from kh_assets.naming import GROUP_TAG, HUB_TAG, Naming
 from kh_assets.steps import options_of, step
-from kh_core.control.work import BUILD, CURATION, HEALTH, INGEST, UPKEEP, Kind
+from kh_core.control.work import BUILD, HEALTH, INGEST, UPKEEP, Kind
 from kh_core.operations import upkeep
 from kh_core.runs import queue
 from kh_core.runs.run import Run
+from kh_core.sync.steps import STEPS
 
 _ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
 
 
-def _asset_job(names: Naming, kind: Kind, selection: Any, executor: dg.ExecutorDefinition | None = None) -> Any:
-    return dg.define_asset_job(names.name(kind.job), selection, description=kind.description, executor_def=executor)
+def _definition(names: Naming, kind: Kind) -> dict[str, Any]:
+    return {"name": names.name(kind.job), "description": kind.description, "tags": {GROUP_TAG: kind.group}}
 
 
-def ingest_job(names: Naming) -> Any:
-    stages = dg.AssetSelection.assets(*map(names.key, STAGES)).without_checks()
-    brake = dg.AssetSelection.checks(dg.AssetCheckKey(names.key("search_index"), "change_brake"))
-    return _asset_job(names, INGEST, stages | brake)
+def _asset_job(names: Naming, kind: Kind, assets: Iterable[str], executor: dg.ExecutorDefinition | None = None) -> Any:
+    """It includes no check, since Dagster hides the answer of one that a run has planned."""
+    selection = dg.AssetSelection.assets(*map(names.key, assets)).without_checks()
+    return dg.define_asset_job(**_definition(names, kind), selection=selection, executor_def=executor)
 
 
-def health_job(names: Naming) -> Any:
-    keys = [dg.AssetCheckKey(names.key(check.asset), name) for name, check in CHECKS.items()]
-    return _asset_job(names, HEALTH, dg.AssetSelection.checks(*keys))
+def asset_jobs(names: Naming, curation: Iterable[Kind]) -> list[Any]:
+    # The steps of a kind of curation share a lane and wait on a server, so more processes would gain nothing.
+    curating = [_asset_job(names, kind, kind.steps, dg.in_process_executor) for kind in curation]
+    return [_asset_job(names, INGEST, STEPS), _asset_job(names, BUILD, BUILD.steps), *curating]
 
 
-def build_job(names: Naming) -> Any:
-    return _asset_job(names, BUILD, [names.key("generations")])
+def health_job(names: Naming) -> dg.JobDefinition:
+    """A job of one op, so that the checks keep their last answers while it is queued or at work."""
 
+    @dg.op(name=names.name("evaluate_checks"), out={}, required_resource_keys=names.resource_keys)
+    def evaluate(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
+        yield from evaluate_in_step(names, context, list(CHECKS))
 
-def curation_jobs(names: Naming) -> list[Any]:
-    """A job for each kind. Its steps share a lane and wait on a server, so more processes would gain nothing."""
-    return [_asset_job(names, kind, list(map(names.key, kind.steps)), dg.in_process_executor) for kind in CURATION]
+    @dg.job(**_definition(names, HEALTH), executor_def=dg.in_process_executor)
+    def health() -> None:
+        evaluate()
+
+    return health
 
 
 def night_job(names: Naming) -> dg.JobDefinition:
@@ -51,10 +58,10 @@ def night_job(names: Naming) -> dg.JobDefinition:
             pruned = _prune_runs(context.instance, queue.hub_id(run.hub))
             return {**upkeep.tidy(run), "runs_pruned": pruned, "unknown_sources": unknown}
 
-        figures = step(context, names.hub(context), ("", queue.UPKEEP), work, options_of(context))
+        figures = step(context, names, ("", queue.UPKEEP), work, options_of(context))
         context.add_output_metadata(figures)
 
-    @dg.job(name=names.name(UPKEEP.job), description=UPKEEP.description, executor_def=dg.in_process_executor)
+    @dg.job(**_definition(names, UPKEEP), executor_def=dg.in_process_executor)
     def night() -> None:
         tidy()
 

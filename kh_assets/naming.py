@@ -17,8 +17,9 @@ from kh_resources.wiring import HUB, resource_key
 HUB_TAG = "kh/hub"
 """On every run of ours, and on no other. Upkeep prunes by it."""
 RECORD_TAG = "kh/record"
-COMMAND_TAG = "kh/command_started_at"
-"""On a run that a command made, since Dagster's own times are those at which it was recorded."""
+GROUP_TAG = "kh/group"
+"""On every job, so that the list of jobs can be filtered by topic."""
+BACKFILL_TAG = "dagster/backfill"
 AUTOMATIC_TAG, LISTED_TAG, NIGHTLY_TAG = "kh/automatic", "kh/listed", "kh/nightly"
 WAITING_TAG, STARTS_TAG, START_NOW_TAG, STOPPED_TAG = "kh/waiting", "kh/starts_at", "kh/start_now", "kh/stopped"
 

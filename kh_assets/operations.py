@@ -8,9 +8,8 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from kh_assets import waits
-from kh_assets.checks import refresh_checks
-from kh_assets.naming import Naming
+from kh_assets import checks, observations, waits
+from kh_assets.naming import GROUP_TAG, Naming
 from kh_assets.steps import options_of, redacting_errors, step
 from kh_core.control import waiting
 from kh_core.control.results import Figures
@@ -145,25 +144,31 @@ def dismiss_answers(hub: Hub, config: PairChoice) -> Figures:
     return {"dismissed": len(answers.dismiss(hub, config.as_choice()).pairs)}
 
 
-_OPERATIONS: tuple[Callable[[Hub, Any], Figures], ...] = (
-    approve, dry_run, reingest, remove_source, drop_dataset, activate_generation, roll_back, withdraw,
-    confirm_duplicate, dismiss_duplicate, undo_duplicate, promote_answers, dismiss_answers,
-)  # fmt: skip
+_OPERATIONS: dict[str, tuple[Callable[[Hub, Any], Figures], ...]] = {
+    "sources": (approve, dry_run, reingest),
+    "erasure": (remove_source, drop_dataset, withdraw),
+    "generations": (activate_generation, roll_back),
+    "duplicates": (confirm_duplicate, dismiss_duplicate, undo_duplicate),
+    "answers": (promote_answers, dismiss_answers),
+}
 
 
-def _job(names: Naming, work: Callable[[Hub, Any], Figures]) -> dg.JobDefinition:
+def _job(names: Naming, group: str, work: Callable[[Hub, Any], Figures]) -> dg.JobDefinition:
     """A job with the function's name, description and config. It runs in process, so never queues behind shards."""
     name, settings = work.__name__, work.__annotations__["config"]
 
     @dg.op(name=names.name(f"{name}_step"), required_resource_keys=names.resource_keys)
     def act(context: dg.OpExecutionContext, config: settings) -> None:  # type: ignore[valid-type]
         place = "", f"@{name}"
-        figures = step(context, names.hub(context), place, lambda run: work(run.hub, config), options_of(context))
+        figures = step(context, names, place, lambda run: work(run.hub, config), options_of(context))
         waits.announce(context, figures.pop(_WAIT, None))
         context.add_output_metadata(figures)
-        redacting_errors(names.hub(context), partial(refresh_checks, names, context.instance))
+        for refresh in (checks.refresh, observations.refresh):
+            redacting_errors(names.hub(context), partial(refresh, names, context.instance))
 
-    @dg.job(name=names.name(name), description=work.__doc__, executor_def=dg.in_process_executor)
+    @dg.job(
+        name=names.name(name), description=work.__doc__, tags={GROUP_TAG: group}, executor_def=dg.in_process_executor
+    )
     def job() -> None:
         act()
 
@@ -171,4 +176,4 @@ def _job(names: Naming, work: Callable[[Hub, Any], Figures]) -> dg.JobDefinition
 
 
 def operation_jobs(names: Naming) -> list[dg.JobDefinition]:
-    return [_job(names, work) for work in _OPERATIONS]
+    return [_job(names, group, work) for group, works in _OPERATIONS.items() for work in works]

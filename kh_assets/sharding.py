@@ -2,21 +2,23 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 
+from kh_assets import private_api
 from kh_assets.naming import Naming
 from kh_assets.steps import options_of, redacting_errors, tag_run
 from kh_core.control import shards
 from kh_core.control.results import Figures, Work
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.runs.run import Paused, Run
+from kh_core.sync.steps import FIRST
 
-Finish = Callable[[dg.OpExecutionContext, list[Figures]], Figures]
-"""Runs the stage once more and, given the shards' figures, returns the asset's metadata."""
+Finish = Callable[[dg.OpExecutionContext, list[Figures]], Iterator[Any]]
+"""Runs the stage once more and, given the shards' figures, yields the asset's events."""
 
 _AFTER = {"after": dg.In(dg.Nothing)}  # steps pass on only their order, so no IO manager stores anything
 
@@ -35,7 +37,7 @@ def sharded(names: Naming, whole: dg.AssetSpec, work: Work, finish: Finish, coun
     def shard(context: dg.OpExecutionContext) -> Iterator[dg.Output[None]]:
         """Claims parts of the stage's work until none is left."""
         ref = SourceRef.parse(context.partition_key)
-        options = replace(options_of(context, names.name("source_documents")), shards=count)
+        options = replace(options_of(context, names.name(FIRST)), shards=count)
 
         def contribute(hub: Hub) -> Mapping[str, Any]:
             tag_run(context, hub)
@@ -52,7 +54,8 @@ def sharded(names: Naming, whole: dg.AssetSpec, work: Work, finish: Finish, coun
     @dg.op(name=f"{name}_sweep", ins=_AFTER, out=dg.Out(dg.Nothing), required_resource_keys=names.resource_keys)
     def sweep(context: dg.OpExecutionContext) -> Iterator[dg.Output[None]]:
         """Does whatever the shards left, and materialises the asset."""
-        yield dg.Output(None, metadata=finish(context, _figures_of_steps(context, f"{name}.shard_")))
+        for event in finish(context, private_api.output_metadata(context, f"{name}.shard_")):
+            yield dg.Output(None, metadata=event.metadata) if isinstance(event, dg.MaterializeResult) else event
 
     @dg.graph(name=name, ins={"after": dg.GraphIn()})
     def graph(after: object) -> object:
@@ -67,17 +70,7 @@ def sharded(names: Naming, whole: dg.AssetSpec, work: Work, finish: Finish, coun
     ).map_asset_specs(lambda _: whole)
 
 
-def _figures_of_steps(context: dg.OpExecutionContext, prefix: str) -> list[Figures]:
-    outputs = context.instance.get_records_for_run(context.run.run_id, of_type=dg.DagsterEventType.STEP_OUTPUT)
-    events = (record.event_log_entry.get_dagster_event() for record in outputs.records)
-    return [
-        {name: figure.value for name, figure in event.step_output_data.metadata.items()}
-        for event in events
-        if str(event.step_key).startswith(prefix)
-    ]
-
-
-def added_up(own: Figures, of_shards: list[Figures]) -> Figures:
+def added_up(own: Figures, of_shards: Sequence[Figures]) -> Figures:
     """Sums the figures. Shards run side by side, so of their times only the longest counts."""
     total = Counter(own)
     for figures in of_shards:

@@ -1,20 +1,20 @@
 """Between a Dagster step and a step of ours: options in, metadata and errors out."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable
+from datetime import datetime
+from typing import Protocol, TypeVar
 
 import dagster as dg
 from pydantic import Field
 
-from kh_assets import naming, waits
-from kh_assets.waits import Context
+from kh_assets import naming, private_api, waits
+from kh_assets.naming import Naming
+from kh_assets.private_api import Context
 from kh_core.control import steps
 from kh_core.control.results import Figures, StepResult, Work, carry_out
 from kh_core.hub.hub import Hub
 from kh_core.runs import queue
 from kh_core.runs.run import Options, Paused, Run
-from kh_resources.hub import KnowledgeHub
 
 Result = TypeVar("Result")
 
@@ -28,10 +28,9 @@ class SyncConfig(dg.Config):
 def options_of(context: Context, config_of: str | None = None) -> Options:
     """Reads a run's options from its tags, and from the config of the op named `config_of`."""
     tags = context.run.tags
-    ops: Mapping[str, Any] = context.run.run_config.get("ops") or {}  # type: ignore[assignment]
-    config = SyncConfig(**((ops.get(config_of or "") or {}).get("config") or {}))
-    backfill = "dagster/backfill" in tags
-    reingest = config.reingest or backfill
+    config = SyncConfig(**waits.config_of(context.run, config_of or ""))
+    backfill = tags.get(naming.BACKFILL_TAG)
+    reingest = config.reingest or backfill is not None
     return Options(
         automatic=naming.AUTOMATIC_TAG in tags,
         listed=naming.LISTED_TAG in tags,
@@ -39,8 +38,8 @@ def options_of(context: Context, config_of: str | None = None) -> Options:
         reingest=reingest,
         now=config.now,
         nightly=not config.now and (reingest or naming.NIGHTLY_TAG in tags),
-        patient=backfill,
-        spans_processes=context.job_def.executor_def.name not in ("in_process", "execute_in_process_executor"),
+        backfill=backfill,
+        spans_processes=private_api.spans_processes(context),
     )
 
 
@@ -62,24 +61,24 @@ def redacting_errors(resource: _Opener, work: Callable[[Hub], Result]) -> Result
 def tag_run(context: Context, hub: Hub) -> None:
     """Tags a run that was launched by hand as this hub's."""
     if naming.HUB_TAG not in context.run.tags:
-        context.instance.add_run_tags(context.run.run_id, {naming.HUB_TAG: queue.hub_id(hub)})
+        private_api.add_tags(context, {naming.HUB_TAG: queue.hub_id(hub)})
 
 
 def step(
-    context: Context, resource: KnowledgeHub, place: tuple[str, str], work: Work, options: Options, last: bool = True
+    context: Context, names: Naming, place: tuple[str, str], work: Work, options: Options, last: bool = True
 ) -> Figures:
     """Gives the work's figures, or ends the run if the work is put off. `place` is a dataset and a lane."""
 
     def perform(hub: Hub) -> StepResult:
         tag_run(context, hub)
-        run = Run(hub, *place, options, on_sleep=partial(waits.announce_sleep, context))
-        return carry_out(run, context.run.run_id, work, last)
 
-    return show(context, redacting_errors(resource, perform))
+        def on_sleep(until: datetime | None) -> None:
+            waits.note_backfills(names, context.instance, hub)
+            waits.announce_sleep(context, until)
 
+        return carry_out(Run(hub, *place, options, on_sleep=on_sleep), context.run.run_id, work, last)
 
-def show(context: Context, result: StepResult) -> Figures:
-    """Ends the Dagster step as ours ended."""
+    result = redacting_errors(names.hub(context), perform)
     if result.error:
         raise _failure(result.error, result.exit_status)
     if result.put_off:

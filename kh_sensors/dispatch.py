@@ -4,19 +4,32 @@ from datetime import timedelta
 
 import dagster as dg
 
+from kh_assets import private_api
 from kh_assets.naming import HUB_TAG, RECORD_TAG, Naming
 from kh_core.control import planner
+from kh_core.control.work import ENRICHMENT
+from kh_core.hub.features import features_of
 from kh_core.hub.hub import Hub
-from kh_core.runs import leases, queue
+from kh_core.runs import faults, leases, queue
 
 _STATES = {dg.DagsterRunStatus.SUCCESS: "succeeded", dg.DagsterRunStatus.CANCELED: "cancelled"}
 _LAUNCH_TIME = timedelta(minutes=2)
+_RELOAD_FAULT = "code location"
 
 
-def requests(names: Naming, instance: dg.DagsterInstance, hub: Hub) -> list[dg.RunRequest] | dg.SkipReason:
-    if found := [names.request(hub, task, record) for record, task in planner.take_queued(hub)]:
+def requests(
+    names: Naming, instance: dg.DagsterInstance, hub: Hub, jobs: set[str]
+) -> list[dg.RunRequest] | dg.SkipReason:
+    """`jobs` are those that the code location has. A run of any other stays queued until that is reloaded."""
+    found = [names.request(hub, task, record) for record, task in planner.take_queued(hub)]
+    if found:
         names.sync_partitions(instance, hub)
-    return found or dg.SkipReason("Nothing is behind.")
+    if undefined := sorted({str(request.job_name) for request in found} - jobs):
+        advice = f"kh.yaml has turned on the job {undefined[0]}: reload the code location, or restart its server."
+        faults.raise_(hub, _RELOAD_FAULT, "Dagster's code location is out of date", advice)
+    elif names.name(ENRICHMENT.job) in jobs or not features_of(hub.catalog).enrichment:
+        faults.clear(hub, _RELOAD_FAULT)
+    return [request for request in found if request.job_name in jobs] or dg.SkipReason("Nothing is behind.")
 
 
 def reconcile(instance: dg.DagsterInstance, hub: Hub) -> None:
@@ -29,11 +42,11 @@ def reconcile(instance: dg.DagsterInstance, hub: Hub) -> None:
     for worker in leases.end_dead(hub):
         if worker.dead:
             if (run := instance.get_run_by_id(worker.dagster_run_id)) is not None and not run.is_finished:
-                instance.report_run_failed(run, leases.DIED)
+                private_api.mark_failed(instance, run, leases.DIED)
             leases.dismiss(hub, worker.dagster_run_id, "failed", leases.DIED)
     for record in queue.unanswered_requests(hub):
         tags = {HUB_TAG: queue.hub_id(hub), RECORD_TAG: str(record.id)}
-        run = next(iter(instance.get_runs(dg.RunsFilter(tags=tags), limit=1)), None)
+        run = next((each.dagster_run for each in instance.get_run_records(dg.RunsFilter(tags=tags), limit=1)), None)
         if run is not None and run.is_finished:
             queue.end_unstarted(hub, record.id, run.run_id, _STATES.get(run.status, "failed"))
         elif record.age > _LAUNCH_TIME and (run is None or run.status != dg.DagsterRunStatus.QUEUED):

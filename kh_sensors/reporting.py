@@ -1,68 +1,47 @@
-"""Records the syncs that commands made as Dagster runs, whose steps show the stored results and do no work."""
+"""Brings Dagster up to date with the hub: the syncs that ran outside it, the checks, and the assets' pages."""
 
-from datetime import timedelta
-from functools import lru_cache
-from pathlib import Path
+import time
+from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 
-from kh_assets import jobs
-from kh_assets.naming import COMMAND_TAG, Naming
-from kh_assets.pipeline import pipeline_assets
-from kh_core.base.times import written
-from kh_core.control.work import INGEST, Lane, Task
+from kh_assets import checks, observations
+from kh_assets.naming import Naming
+from kh_assets.pipeline import metadata_of, pairs_found
+from kh_core.db.platform.reports import Report
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.runs.run import Options
 from kh_core.sync import reports
-from kh_resources.wiring import resources_for
-
-_REPORTER_TIME = timedelta(seconds=30)
-_RUNS_IN_A_TICK = 10
+from kh_core.sync.steps import STEPS
 
 
-@lru_cache(maxsize=16)
-def _job(home: Path, names: Naming) -> dg.JobDefinition:
-    """The ingest job alone and without shards, whatever the deployment has."""
-    resources = resources_for(home, names.prefix)
-    only = dg.Definitions(pipeline_assets(names), jobs=[jobs.ingest_job(names)], resources=resources)
-    return only.resolve_job_def(names.name(INGEST.job))
+def catch_up(names: Naming, instance: dg.DagsterInstance, hub: Hub, seconds: float | None = None) -> None:
+    """Reports that are not reached within `seconds` wait for the next call."""
+    started, has_reports = time.monotonic(), reports.any_wait(hub)
+    checks.refresh(names, instance, hub, before_reports=has_reports)
+    for report in reports.take(hub) if has_reports else ():
+        if seconds is not None and time.monotonic() - started > seconds:
+            break
+        for event in _events(names, hub, report):
+            instance.report_runless_asset_event(event)
+    observations.refresh(names, instance, hub)
 
 
-def execute(
-    job: dg.JobDefinition,
-    instance: dg.DagsterInstance,
-    request: dg.RunRequest,
-    repository: str,
-    run_id: str | None = None,
-) -> dg.ExecuteInProcessResult:
-    """Runs a job quietly in this process. `repository` is `NAME@LOCATION`, under which the UI files the run."""
-    return job.execute_in_process(
-        run_config={**request.run_config, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-        instance=instance,
-        partition_key=request.partition_key,
-        raise_on_error=False,
-        run_id=run_id,
-        tags={**request.tags, ".dagster/repository": repository},
-    )
-
-
-def record(names: Naming, instance: dg.DagsterInstance, hub: Hub, repository: str, run_ids: list[str]) -> None:
-    """Records these reports. One whose sync is still under way is followed to its end."""
-    for report in reports.take(hub, run_ids):
-        if begun := instance.get_run_by_id(report.dagster_run_id):
-            if begun.is_finished:
-                continue
-            instance.delete_run(begun.run_id)  # whoever was recording it has died
-        ref = SourceRef(report.dataset, report.lane)
-        request = names.request(hub, Task(INGEST, Lane(ref.dataset, ref.name, str(ref)), Options(**report.options)))
-        request = request.with_replaced_attrs(tags={**request.tags, COMMAND_TAG: written(report.started_at)})
-        names.sync_partitions(instance, hub)
-        instance.add_dynamic_partitions(names.name("kh_sources"), [str(ref)])  # it may have been removed since
-        execute(_job(hub.home, names), instance, request, repository, report.dagster_run_id)
-
-
-def record_left_over(names: Naming, context: dg.SensorEvaluationContext, hub: Hub) -> None:
-    """Records what a command's own reporter did not, as when its container ended with it."""
-    if left := reports.finished(hub, older_than=_REPORTER_TIME)[:_RUNS_IN_A_TICK]:
-        location = context.code_location_origin.location_name if context.code_location_origin else ""
-        record(names, context.instance, hub, f"{context.repository_name}@{location}", left)
+def _events(names: Naming, hub: Hub, report: Report) -> Iterator[observations.Event]:
+    """A materialisation for each step that succeeded, and an observation for one that did not."""
+    ref = SourceRef(report.dataset, report.lane)
+    origin: dict[str, Any] = {
+        "started_by": report.started_by,
+        "started_at": dg.MetadataValue.timestamp(report.started_at),
+        "run": report.run,
+    }
+    if report.ended_at:
+        origin["duration_seconds"] = round((report.ended_at - report.started_at).total_seconds(), 2)
+    for stage in (stage for stage in STEPS if stage in report.steps):
+        key, result = names.key(stage), report.steps[stage]
+        if stopped := result["error"] or result["put_off"]:
+            yield dg.AssetObservation(key, f"A sync stopped here. {stopped}", origin, str(ref))
+        else:
+            metadata = origin | metadata_of(hub, ref, stage, result["figures"])
+            yield dg.AssetMaterialization(key, f"Synced outside Dagster ({report.started_by}).", metadata, str(ref))
+            yield from pairs_found(names, result["figures"])

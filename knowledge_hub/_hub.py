@@ -120,15 +120,15 @@ class Hub:
 
         A source that fails or is held stops no other, and is reported with a HubWarning.
         """
-        from kh_app.commands.ingest.results import attention
-        from kh_app.commands.ingest.targets import chosen
         from kh_app.launch import in_this_process
         from kh_core.operations import syncing
 
         with open_hub(writing=True, home=self.home) as hub:
-            done = syncing.ingest(hub, in_this_process(hub, as_guest=True), chosen(hub, dataset, source), retry_failed)
+            done = syncing.ingest(
+                hub, in_this_process(hub, "python"), syncing.chosen(hub, dataset, source), retry_failed
+            )
         for result in done.sources:
-            _warn(attention(result))
+            _warn(result.attention())
         return done.sources
 
     @checked

@@ -9,7 +9,6 @@ from functools import cache
 import dagster as dg
 import pytest
 
-from kh_app import reporter
 from kh_app.dagster_setup.factory import build_definitions
 from kh_app.dagster_setup.launcher import Launcher
 from kh_core.operations import upkeep
@@ -46,12 +45,6 @@ def own_environment():
     os.environ.update(before)
 
 
-@pytest.fixture(autouse=True)
-def no_reporter(monkeypatch):
-    """A command in this process starts no reporter, which would load Dagster again. `hub.dagster` does its work."""
-    monkeypatch.setattr(reporter, "_start", lambda *_: None)
-
-
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with managed_cluster(tmp_path_factory.mktemp("postgres")) as cluster:
@@ -72,8 +65,6 @@ def hub(tmp_path, postgres, embedder, capfd, monkeypatch):
         hub = HubUnderTest(tmp_path / "hub", embedder, capfd, environment)
         monkeypatch.chdir(hub.home)
         yield hub
-        if (hub.home / ".kh" / "reporter.lock").exists():
-            reporter.stop(hub.home, patience=0)
 
 
 @pytest.fixture

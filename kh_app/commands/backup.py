@@ -11,11 +11,9 @@ from kh_app.commands.servers import bring_up
 @json_option
 def backup(as_json: bool) -> None:
     """Copy an embedded hub's servers and id key to .kh/backups. After seven days, a newer copy takes its place."""
-    from kh_app import reporter
     from kh_core.operations.backup import backups
 
     with open_hub(writing=True) as hub:
-        reporter.wait(hub.home)
         folder = backups.make(hub)
     report({"backup": folder.name, "path": str(folder)}, as_json, lambda: say(f"Backed up to {folder}."))
 
@@ -26,7 +24,6 @@ def backup(as_json: bool) -> None:
 @json_option
 def restore(name: str | None, yes: bool, as_json: bool) -> None:
     """Put an embedded hub's servers back to a backup, by default the latest. Withdrawals and pushes hold."""
-    from kh_app import reporter
     from kh_core.archive import push_recovery
     from kh_core.hub.hub import Hub
     from kh_core.operations.backup import backups, restoring
@@ -34,7 +31,6 @@ def restore(name: str | None, yes: bool, as_json: bool) -> None:
     with Hub() as hub:
         folder = backups.choose(hub, name)
         confirm(f"Replace both servers with the backup {folder.name}, and lose all but the pushes since?", yes)
-        reporter.stop(hub.home)
         lost_since = restoring.restore(hub, folder)
     bring_up()
     message = f"Restored {folder.name}. `kh ingest` brings in what has changed since, and serves the later puts again."

@@ -42,11 +42,7 @@ def bring_up() -> list["ServerState"]:
 @click.command()
 def down() -> None:
     """Stop the embedded servers."""
-    from kh_app import reporter
-    from kh_core.hub.home import locate
-
     servers = _servers()
-    reporter.stop(locate()[0])
     servers.down()
     tell("Both servers are stopped." if servers.mode == "embedded" else "The servers are managed, so they stay up.")
 

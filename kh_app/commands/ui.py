@@ -21,14 +21,14 @@ def ui(port: int) -> int:
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": []})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def dagster(arguments: tuple[str, ...]) -> None:
-    """Run Dagster's own command on this hub's instance."""
-    from kh_app import reporter
+    """Bring this hub's Dagster instance up to date, and run Dagster's own command on it."""
     from kh_app.dagster_setup import instance
+    from kh_app.dagster_setup.launcher import Launcher
 
     with open_hub(writing=True) as hub:
-        reporter.wait(hub.home)
+        Launcher(hub).catch_up()
         environment = os.environ | instance.environment(hub)
-    os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments], environment)
+    os.execve(sys.executable, [sys.executable, "-P", "-m", "dagster", *arguments], environment)
 
 
 COMMANDS = [ui, dagster]

@@ -13,10 +13,11 @@ from kh_assets.generations import generations_asset
 from kh_assets.naming import Naming
 from kh_assets.operations import operation_jobs
 from kh_assets.pipeline import pipeline_assets
+from kh_core.control import work
+from kh_core.hub.features import features_at
 from kh_resources.wiring import resources_for
 from kh_sensors.schedules import schedules
 from kh_sensors.sensors import sensors
-from kh_sensors.upstream import upstream_keys
 
 
 def build_definitions(
@@ -32,17 +33,18 @@ def build_definitions(
     Conversion and embedding each split into `shards` steps, for `executor` to spread. To merge with other
     definitions and leave them their own executor, pass None.
     """
-    names, upstream = Naming(key_prefix), upstream_keys(Path(home) if home else None)
-    assets = [*pipeline_assets(names, shards, upstream), generations_asset(names), *curation_assets(names)]
+    names, features = Naming(key_prefix), features_at(Path(home) if home else None)
+    curation = curation_assets(names, features.enrichment)
+    assets = [*pipeline_assets(names, shards, features.deps), generations_asset(names), *curation]
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         linked = dg.with_source_code_references(assets)
     night, health = jobs.night_job(names), jobs.health_job(names)
-    queued = [jobs.ingest_job(names), jobs.build_job(names), *jobs.curation_jobs(names), night, health]
+    queued = [*jobs.asset_jobs(names, work.curation(features)), night, health]
     return dg.Definitions(
         assets=linked,
         asset_checks=[health_checks(names)],
         jobs=[*queued, *operation_jobs(names)],
-        sensors=sensors(names, queued),
+        sensors=sensors(names, queued, features),
         schedules=schedules(names, night, health),
         resources=resources_for(home, key_prefix, resources),
         executor=executor,

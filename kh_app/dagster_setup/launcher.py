@@ -1,4 +1,4 @@
-"""Runs a job for a command: in this process, and recorded in Dagster's storage like any other run."""
+"""Runs a job for a command, as a real Dagster run in this process. A sync does not come this way."""
 
 import os
 import warnings
@@ -10,20 +10,22 @@ from pathlib import Path
 import dagster as dg
 
 from kh_app.dagster_setup import instance
+from kh_assets import private_api
 from kh_assets.naming import HUB_TAG, Naming
 from kh_core.control.planner import RunEnd
 from kh_core.control.work import Task
 from kh_core.db.locks import claim
+from kh_core.hub.features import Features, features_of
 from kh_core.hub.hub import Hub
 from kh_core.runs import capacity, leases, queue
-from kh_core.sync import reports
 from kh_sensors import dispatch, reporting
 
-_REPOSITORY = f"__repository__@{instance.LOCATION}"
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 @lru_cache(maxsize=16)
-def _job(home: Path, names: Naming, name: str) -> dg.JobDefinition:
+def _job(home: Path, names: Naming, name: str, features: Features) -> dg.JobDefinition:
+    """`features` only keeps the cache from giving a job that an earlier kh.yaml defined."""
     from kh_app.dagster_setup.factory import build_definitions
 
     return build_definitions(home, key_prefix=names.prefix).resolve_job_def(name)
@@ -39,17 +41,15 @@ class Launcher:
             hub.close()  # so that commands which wait here do not fill a small server
             with claim(hub.platform, "dagster storage", wait=True):  # its first use creates its tables
                 self.instance = dg.DagsterInstance.get()
-        # By default Dagster connects anew for each event, which takes longer than a small run's work.
         if not as_guest and capacity.has_room_for_pools(hub):  # a pool stays open while its run waits for a seat
-            self.instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=4)
+            private_api.keep_connections(self.instance, seconds=60, spare=4)
         self.names.sync_partitions(self.instance, hub)
         leases.end_dead(hub)
-        self.record(reports.finished(hub))
         dispatch.reconcile(self.instance, hub)
 
-    def record(self, run_ids: list[str]) -> None:
-        """Records the syncs that commands have made."""
-        reporting.record(self.names, self.instance, self.hub, _REPOSITORY, run_ids)
+    def catch_up(self) -> None:
+        """Does what the status sensor would, since there may be no daemon."""
+        reporting.catch_up(self.names, self.instance, self.hub)
 
     def launch(self, task: Task) -> RunEnd:
         return self._execute(self.names.request(self.hub, task))
@@ -63,8 +63,13 @@ class Launcher:
         if request.partition_key:
             self.names.sync_partitions(self.instance, self.hub)
         self.hub.close()  # the run opens connections of its own
-        result = reporting.execute(
-            _job(self.hub.home, self.names, request.job_name), self.instance, request, _REPOSITORY
+        job = _job(self.hub.home, self.names, request.job_name, features_of(self.hub.catalog))
+        result = job.execute_in_process(
+            run_config={**request.run_config, **_QUIET},
+            instance=self.instance,
+            partition_key=request.partition_key,
+            raise_on_error=False,
+            tags={**request.tags, **private_api.location_tags(instance.LOCATION)},
         )
         if any(record.state == "cancelled" for record in queue.of_dagster_run(self.hub, result.run_id)):
             raise KeyboardInterrupt

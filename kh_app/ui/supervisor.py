@@ -15,7 +15,6 @@ from importlib.metadata import entry_points
 import click
 import psutil
 
-from kh_app import reporter
 from kh_app.commands.output import tell
 from kh_app.dagster_setup import instance
 from kh_app.inspector import site
@@ -23,6 +22,7 @@ from kh_app.server.loopback import listen
 from kh_app.ui import watcher
 from kh_core.base import links
 from kh_core.base.errors import HubError, UsageError
+from kh_core.hub.features import features_of
 from kh_core.hub.hub import Hub
 from kh_core.runs import capacity
 
@@ -99,7 +99,7 @@ def serve(hub: Hub, port: int) -> int:
             children.append(child)
         with site.serving(hub.home, listener):
             if _run_until(children, lambda: _is_listening(port)):
-                with watcher.following(hub.home, _HOST, port):
+                with watcher.following(hub.home, _HOST, port, features_of(hub.catalog)):
                     tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")
                     _run_until(children, lambda: False)
     except KeyboardInterrupt:
@@ -107,7 +107,6 @@ def serve(hub: Hub, port: int) -> int:
     finally:
         last_words = b"".join(printed.copy()).decode(errors="replace")
         _stop(children)
-        reporter.stop(hub.home, patience=10)
         os.close(writing)
     tell(click.unstyle(last_words))
     raise HubError("One of the UI's programs stopped, so the others were stopped too: its error is above.")

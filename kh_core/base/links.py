@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 
 DAGSTER_PORT = 3000
+OUTSIDE_DAGSTER = "sync-"
+"""How the id starts of a sync that Dagster did not run, and so has no page for."""
 
 
 def remember(home: Path, dagster: str, inspector: str) -> None:
@@ -18,7 +20,8 @@ def _base(home: Path, variable: str, port: int) -> str:
 
 
 def dagster(home: Path, run_id: str | None = None) -> str:
-    return f"{_base(home, 'KH_UI_URL', DAGSTER_PORT)}/runs/{run_id or ''}"
+    page = "assets" if run_id and run_id.startswith(OUTSIDE_DAGSTER) else f"runs/{run_id or ''}"
+    return f"{_base(home, 'KH_UI_URL', DAGSTER_PORT)}/{page}"
 
 
 def inspector(home: Path, path: str = "") -> str:

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 from kh_core.base.errors import HubError
 from kh_core.control.work import KINDS, Kind, Lane, LaneState, Need, Occasion, Task
-from kh_core.hub.hub import Hub, SourceRef
-from kh_core.pipeline.listing import Listing
+from kh_core.hub.hub import Hub
 from kh_core.runs import queue
 from kh_core.runs.run import Options
 from kh_core.runs.window import is_night
-from kh_core.sources import source_status
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,6 @@ class RunEnd:
 
 Launch = Callable[[Task], RunEnd]
 """Starts a run, and waits for it to end."""
-
-
-def needs_run(hub: Hub, ref: SourceRef, listing: Listing, options: Options) -> bool:
-    """Whether a source that has just been listed has anything for a run to do."""
-    if listing.has_news:
-        return True
-    last = queue.last_of_lane(hub, ref.dataset, ref.name)
-    unfinished = source_status.has_work(hub, ref, options) or (last is not None and last.state != "succeeded")
-    fresh = listing.counts["added"] or listing.counts["changed"]
-    return unfinished and bool(fresh or not options.automatic or not queue.is_backing_off(last))
 
 
 def needs(hub: Hub, occasion: Occasion, kinds: Iterable[Kind] = KINDS) -> Iterator[tuple[Kind, Lane, Need]]:

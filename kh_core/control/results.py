@@ -1,4 +1,4 @@
-"""How a step ended, as plain data that names no document. Dagster shows it at once, or later from a report."""
+"""How a step ended, as plain data that names no document. Dagster shows it at once, or from a report."""
 
 import time
 from collections.abc import Callable, Mapping

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import psycopg
@@ -16,9 +15,9 @@ from kh_core.runs.run import Run
 
 def contribute(run: Run, dagster_run_id: str, stage: Work) -> Mapping[str, Any]:
     """However a shard ends, the run's record stays open: the step after the shards does what is left, and decides."""
-    run.options = replace(run.options, patient=False)  # sleeping gives up the lane, which the other shards are in
     try:
-        return steps.in_lane(run, dagster_run_id, stage)
+        # To sleep would give up the lane, which the other shards are in.
+        return steps.in_lane(run, dagster_run_id, stage, may_sleep=False)
     finally:
         with suppress(HubError, psycopg.Error):  # with the server away, the lease runs out instead
             if any(record.state == "running" for record in queue.of_dagster_run(run.hub, dagster_run_id)):

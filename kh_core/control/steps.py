@@ -6,6 +6,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from kh_core.control.startup import join_servers, prepare_for_writing
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.platform import runs as sql
 from kh_core.db.retries import retrying
-from kh_core.runs import capacity, leases, queue
+from kh_core.runs import backfills, capacity, leases, queue
 from kh_core.runs.run import Paused, Run, WindowClosed
 from kh_core.runs.window import is_night, next_opening
 
@@ -57,12 +58,13 @@ def perform(run: Run, dagster_run_id: str, work: Callable[[Run], Result], last: 
     raise failure  # outside the handler, so that the original is not chained to it
 
 
-def in_lane(run: Run, dagster_run_id: str, work: Callable[[Run], Result]) -> Result:
+def in_lane(run: Run, dagster_run_id: str, work: Callable[[Run], Result], may_sleep: bool = True) -> Result:
     """Does the work under the lane's lease, and leaves the run's record open."""
 
     run.before_commit = lambda: join_servers(run.hub)
 
     def attempt() -> Result:
+        _follow_backfill(run)
         _take_lane(run, dagster_run_id)
         with _heartbeat(run, dagster_run_id):
             try:
@@ -77,7 +79,7 @@ def in_lane(run: Run, dagster_run_id: str, work: Callable[[Run], Result]) -> Res
         try:
             return retrying(attempt)()
         except WindowClosed:
-            if not run.options.patient:
+            if not (may_sleep and run.options.backfill):
                 raise
         _sleep_until_night(run, dagster_run_id)
 
@@ -132,7 +134,9 @@ def _take_lane(run: Run, dagster_run_id: str) -> None:
             sql.lock_lane.run(hub.platform, **where)
             running = sql.running.first(hub.platform, **where)
             if running is None:
-                sql.start.run(hub.platform, run=dagster_run_id, nightly=run.options.nightly, **where)
+                sql.start.run(
+                    hub.platform, run=dagster_run_id, nightly=run.options.nightly, listed=run.options.listed, **where
+                )
         if running is None or running.dagster_run_id == dagster_run_id:
             break
         leases.end_dead(hub)
@@ -155,11 +159,17 @@ def _pause_if_unwanted(run: Run) -> None:
         raise Paused("The source was disabled or taken out of the catalog. Its documents stay.")
 
 
+def _follow_backfill(run: Run) -> None:
+    """Once someone has started its backfill, a run no longer waits for the night."""
+    if run.options.backfill and backfills.is_started(run.hub, run.options.backfill):
+        run.options = replace(run.options, now=True, nightly=False)
+
+
 def _sleep_until_night(run: Run, dagster_run_id: str) -> None:
-    """Sleeps until the window opens, and gives the lane up meanwhile so that other changes run past."""
+    """Sleeps until the window opens or the backfill is started. It gives the lane up, so other changes run past."""
     sql.end.run(run.hub.platform, run=dagster_run_id, state="succeeded", error=None)
     waking = None
-    while not is_night(run.hub):
+    while run.options.nightly and not is_night(run.hub):
         if (opening := next_opening(run.hub.catalog.night_window, datetime.now(UTC))) != waking:
             run.on_sleep(waking := opening)
         retrying(leases.renew)(run.hub, dagster_run_id, own_process=not run.options.spans_processes)
@@ -167,6 +177,7 @@ def _sleep_until_night(run: Run, dagster_run_id: str) -> None:
         time.sleep(_BEAT_SECONDS)
         with suppress(HubError):
             run.hub.reload()
+        retrying(_follow_backfill)(run)
     run.on_sleep(None)
 
 

@@ -1,7 +1,7 @@
 """What waits for the night window, in the words that every screen uses."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from kh_core.base.times import written
@@ -55,5 +55,10 @@ def put_off(hub: Hub, place: tuple[str, str], reason: str) -> Wait | None:
 
 def nothing_waits(hub: Hub) -> Check:
     waits = current(hub).values()
-    summary = " ".join(map(str, waits)) or "Nothing waits for the night window."
+    # Work that is started in the same way shares one piece of advice.
+    shared: dict[str, Wait] = {}
+    for wait in waits:
+        earlier = shared.get(wait.start_now)
+        shared[wait.start_now] = replace(wait, reason=f"{earlier.reason} {wait.reason}") if earlier else wait
+    summary = " ".join(map(str, shared.values())) or "Nothing waits for the night window."
     return Check("nothing_waits", not waits, summary, {"waiting": len(waits)})

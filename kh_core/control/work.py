@@ -9,8 +9,9 @@ from typing import NamedTuple
 from kh_core.catalog.model import Dataset
 from kh_core.db.platform.runs import EndedRun
 from kh_core.generations import generations
+from kh_core.hub.features import Features
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.runs import backlog, queue, window
+from kh_core.runs import backfills, backlog, queue, window
 from kh_core.runs.run import Options
 from kh_core.sources import source_status
 
@@ -62,6 +63,8 @@ class Need(NamedTuple):
 @dataclass(frozen=True)
 class Kind:
     job: str
+    group: str
+    """The tag under which Dagster lists the job."""
     description: str
     lanes: Callable[[Hub], Iterable[Lane]]
     """Those that exist now. A failed run alerts for as long as its lane is among them and enabled."""
@@ -80,6 +83,8 @@ class Task(NamedTuple):
     kind: Kind
     lane: Lane
     options: Options
+    started_at: datetime | None = None
+    """When the listing began, if that was made before the run."""
 
     @property
     def configs(self) -> dict[str, dict[str, object]]:
@@ -104,10 +109,12 @@ def _build_need(asked: LaneState) -> Need:
 
 
 def _ingest_need(asked: LaneState) -> Need:
-    """Its light work is found by listing: see `planner.needs_run`."""
+    """Its light work is found by listing: see `sync/driver.py`."""
+    ref = SourceRef(asked.lane.dataset, asked.lane.name)
+    if asked.occasion is Occasion.DISPLAY and ref in backfills.waiting_sources(asked.hub):  # Dagster will run it
+        return Need(heavy=True, reason=f"A backfill of {ref} waits for the night window.")
     if not asked.has_waiting_run:
         return Need()
-    ref = SourceRef(asked.lane.dataset, asked.lane.name)
     waiting = source_status.of_source(asked.hub, ref)["waiting"]
     return Need(
         heavy=True, reason=f"A large change or a re-ingest of {ref} waits for the night window ({waiting:,} documents)."
@@ -167,6 +174,7 @@ def _answers_need(asked: LaneState) -> Need:
 
 INGEST = Kind(
     "ingest",
+    "sources",
     "Syncs one source. A backfill over sources fetches and converts everything again, at night.",
     _sources,
     _ingest_need,
@@ -176,6 +184,7 @@ INGEST = Kind(
 )
 BUILD = Kind(
     "build_generation",
+    "generations",
     "Builds one generation, and activates it if its checks pass.",
     lambda hub: map(build_lane, generations.unfinished(hub)),
     _build_need,
@@ -185,6 +194,7 @@ BUILD = Kind(
 )
 DUPLICATES = Kind(
     "find_duplicates",
+    "duplicates",
     "Looks new and changed records up among the others.",
     _per_dataset(queue.DUPLICATES),
     _duplicates_need,
@@ -194,6 +204,7 @@ DUPLICATES = Kind(
 )
 ENRICHMENT = Kind(
     "enrich",
+    "enrichment",
     "Asks the catalog's chat model about new and changed records.",
     _per_dataset(queue.ENRICHMENT, lambda dataset: dataset.enrichment),
     _enrichment_need,
@@ -203,6 +214,7 @@ ENRICHMENT = Kind(
 )
 ANSWERS = Kind(
     "find_answers",
+    "answers",
     "Finds the questions and answers in records that are behind, and embeds the promoted questions.",
     _per_dataset(queue.ANSWERS),
     _answers_need,
@@ -211,12 +223,14 @@ ANSWERS = Kind(
 )
 UPKEEP = Kind(
     "night",
+    "upkeep",
     "Vacuums, clears unused cache entries, archives, drops old generations and prunes this hub's old runs.",
     lambda _: [Lane("", queue.UPKEEP)],
     _upkeep_need,
 )
 HEALTH = Kind(
     "health",
+    "upkeep",
     "Runs the checks on the whole corpus.",
     lambda _: [Lane("", queue.HEALTH)],
     _health_need,
@@ -226,3 +240,8 @@ CURATION = (DUPLICATES, ENRICHMENT, ANSWERS)
 """The work on published records. Each of these kinds' steps is an asset downstream of `search_index`."""
 KINDS = (INGEST, BUILD, *CURATION, UPKEEP, HEALTH)
 """In the order in which a command does them."""
+
+
+def curation(features: Features) -> list[Kind]:
+    """The kinds of curation that are turned on."""
+    return [kind for kind in CURATION if features.enrichment or kind is not ENRICHMENT]

@@ -7,13 +7,15 @@ from kh_core.control import alerts, waiting, work
 from kh_core.control.waiting import Wait
 from kh_core.db.knowledge.sources import SourceState
 from kh_core.db.platform import catalog as catalog_sql
+from kh_core.db.platform import runs as runs_sql
 from kh_core.db.platform.runs import EndedRun, OpenRun
+from kh_core.generations.health import Check
 from kh_core.generations.spending import Spending
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations import rebuilding
 from kh_core.pipeline import deletion
 from kh_core.records import brake
-from kh_core.runs import faults, leases, queue
+from kh_core.runs import faults, leases, queue, window
 from kh_core.runs.run import Options
 from kh_core.sources import source_status
 from kh_core.sources.web import feed_status
@@ -87,16 +89,14 @@ def current_faults(hub: Hub, apart_from: tuple[str, ...] = ()) -> list[faults.Fa
 
 def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:
     """Every source as it is now, or one. Nothing is written."""
-    states, held, last = source_status.states(hub), brake.held_plans(hub), queue.last_ended(hub)
+    states, held, failures = source_status.states(hub), brake.held_plans(hub), failed_syncs(hub)
     unknown, stale = deletion.unknown(hub), source_status.stale_sources(hub)
     served, spending, feeds = source_status.served(hub, only), Spending(hub), feed_status.failing(hub)
     waits = {SourceRef(lane.dataset, lane.name): wait for lane, wait in waiting.current(hub, [work.INGEST]).items()}
 
     def of(ref: SourceRef) -> SourceStatus:
         state, settings = states.get(ref), None if ref in unknown else hub.source(ref)
-        failure = last.get((ref.dataset, ref.name))
-        if failure and (failure.state != "failed" or (settings and state and _has_recovered(hub, state, failure))):
-            failure = None
+        failure = failures.get(ref)
         conditions = {
             "not in the catalog": settings is None,
             "disabled": settings is not None and not settings.enabled,
@@ -128,6 +128,36 @@ def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:
         )
 
     return [of(ref) for ref in [*hub.sources(), *unknown] if only in (None, ref)]
+
+
+def happenings(hub: Hub) -> object:
+    """Is quick to work out, and differs once anything has happened that a screen should show at once."""
+    return (
+        runs_sql.happenings.one(hub.platform), hub.catalog_problem, window.is_night(hub),
+        feed_status.failing(hub), source_status.stale_sources(hub),
+    )  # fmt: skip
+
+
+def failed_syncs(hub: Hub) -> dict[SourceRef, EndedRun]:
+    """The last run of each source that has failed and not recovered."""
+    states, known = source_status.states(hub), set(hub.sources())
+    ended = {SourceRef(*lane): run for lane, run in queue.last_ended(hub).items() if not lane[1].startswith("@")}
+    return {
+        ref: run
+        for ref, run in ended.items()
+        if run.state == "failed" and not (ref in known and ref in states and _has_recovered(hub, states[ref], run))
+    }
+
+
+def no_failed_sync(hub: Hub) -> Check:
+    enabled = set(hub.sources(lambda source: source.enabled))
+    failed = [f"{ref}: {run.error}" for ref, run in failed_syncs(hub).items() if ref in enabled]
+    return Check("no_failed_sync", not failed, " ".join(failed) or "No sync has failed.", {"failed": len(failed)})
+
+
+def valid_catalog(hub: Hub) -> Check:
+    problem = hub.catalog_problem and f"{hub.catalog_problem} Until it is mended, no edit of the file takes effect."
+    return Check("valid_catalog", not problem, problem or "kh.yaml is valid.")
 
 
 def _has_recovered(hub: Hub, state: SourceState, failure: EndedRun) -> bool:

@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 
 from kh_core.archive import push_segments
-from kh_core.base.errors import HubError
+from kh_core.catalog.sources.rows import PushSource
 from kh_core.control import alerts, planner
 from kh_core.control.planner import Launch
-from kh_core.control.work import INGEST, Lane, Occasion, Task
-from kh_core.db.retries import retrying
+from kh_core.control.work import INGEST, Occasion, Task
 from kh_core.erasure import pullmd_copies
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.operations.lookup import find_source
 from kh_core.pipeline import reingest as marking
-from kh_core.pipeline.listing import Listing, list_source
+from kh_core.pipeline.listing import Listing
 from kh_core.records import brake
-from kh_core.runs import faults, leases, queue
+from kh_core.runs import backfills, faults, leases, queue
 from kh_core.runs.run import Options
 from kh_core.sources import source_status
+from kh_core.sync import driver
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,20 @@ class Synced(SourceFigures):
     notes: list[str] = field(default_factory=list)
     exit_status: int = 0
 
+    def attention(self) -> str | None:
+        """Says what needs attention, if anything does, and names no document."""
+        if self.error:
+            return f"{self.source}: {self.error}"
+        if self.state == "held":
+            return f"{self.source} is held at the brake: undo the change, or run `kh approve {self.ref}`."
+        if self.failed:
+            return (
+                f"{self.source}: {self.failed:,} of its documents failed, and `kh documents --state failed` says why."
+            )
+        if self.notes:
+            return f"{self.source}: its listing may be incomplete, and the result's `notes` say why."
+        return None
+
 
 @dataclass(frozen=True)
 class Marked(SourceFigures):
@@ -97,6 +112,14 @@ class Maintained:
     faults: list[faults.Fault]
 
 
+def chosen(hub: Hub, dataset: str | None, source: str | None) -> list[SourceRef]:
+    """The one source that is named, or all those of a dataset or of the hub."""
+    if source:
+        return [find_source(hub, source, dataset)]
+    within = dataset and hub.choose_dataset(dataset)
+    return [ref for ref in hub.sources() if within in (None, ref.dataset)]
+
+
 def ingest(hub: Hub, launch: Launch, refs: Iterable[SourceRef], retry_failed: bool = False) -> Ingested:
     """Syncs the sources, does the other work that should not wait for a daemon, and sends any alerts."""
     synced = [_sync(hub, launch, ref, Options(retry_failed=retry_failed)) for ref in refs]
@@ -115,6 +138,15 @@ def sync(hub: Hub, launch: Launch, refs: Iterable[SourceRef], options: Options) 
     synced = [_sync(hub, launch, ref, options) for ref in refs]
     alerts.review_if_wanted(hub)
     return synced
+
+
+def sync_changed(hub: Hub, launch: Launch, ref: SourceRef) -> None:
+    """Syncs a source that has just changed: a small change at once, and a large one by way of Dagster's queue."""
+    leases.end_dead(hub)
+    if ref in hub.sources(lambda source: source.enabled):
+        prompted = not isinstance(hub.source(ref), PushSource)
+        for end in driver.sync(hub, ref, Options(automatic=True), launch, prompted=prompted)[1]:
+            end.check()
 
 
 def dry_run(hub: Hub, ref: SourceRef) -> Previewed:
@@ -143,6 +175,7 @@ def request_reingest(hub: Hub, refs: Iterable[SourceRef]) -> list[Marked]:
 def maintain(hub: Hub, launch: Launch) -> Maintained:
     """Does the night's work now."""
     leases.end_dead(hub)
+    backfills.start(hub)
     synced, outcomes, options = [], [], Options(now=True)
     for kind, lane, need in planner.needs(hub, Occasion.MAINTENANCE):
         if not need.light and not need.heavy:
@@ -160,22 +193,13 @@ def _sync(hub: Hub, launch: Launch, ref: SourceRef, options: Options) -> Synced:
     if not hub.source(ref).enabled:
         return Synced(ref.name, ref.dataset, "disabled")
     leases.end_dead(hub)
-    try:
-        listing, listed = retrying(list_source)(hub, ref, automatic=False, retry_failed=options.retry_failed), True
-    except HubError:
-        listing, listed = Listing(), False  # the run meets the same error, and puts it on record
-    counts, news, outcome = Counter(listing.counts), listing.counts if listed else None, planner.RunEnd("", None)
-    due = not listed or planner.needs_run(hub, ref, listing, options)
-    while due:
-        queue.enqueue(hub, ref.dataset, ref.name, news, launched=True)
-        outcome = launch(Task(INGEST, Lane(ref.dataset, ref.name, str(ref)), replace(options, listed=news is not None)))
-        news, ended = Counter(), queue.of_dagster_run(hub, outcome.run_id)
-        for record in ended:
-            counts.update({name: record.counts.get(name, 0) for name in ("removed", "embedded", "tokens")})
-            followed = record.counts.get("followed", 0)  # listed as new, and found to be moves once they were read
-            counts.update(moved=followed, added=-followed)
-        # No daemon need be there to carry on after a run that has lasted as long as one may.
-        due = not outcome.error and any(map(queue.ran_too_long, ended)) and source_status.has_work(hub, ref, options)
+    listed, ends = driver.sync(hub, ref, options, launch)
+    listing, outcome = listed or Listing(), ends[-1] if ends else planner.RunEnd("", None)
+    counts = Counter(listing.counts)
+    for record in (record for end in ends for record in queue.of_dagster_run(hub, end.run_id)):
+        counts.update({name: record.counts.get(name, 0) for name in ("removed", "embedded", "tokens")})
+        followed = record.counts.get("followed", 0)  # listed as new, and found to be moves once they were read
+        counts.update(moved=followed, added=-followed)
 
     found = source_status.of_source(hub, ref)
     push_segments.after_sync(hub, ref)

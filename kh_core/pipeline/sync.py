@@ -11,7 +11,7 @@ from kh_core.pipeline import caches, chunking, embedding, extraction, moves, pub
 from kh_core.pipeline.listing import list_source
 from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake
-from kh_core.runs import deferral, queue
+from kh_core.runs import backfills, deferral, queue
 from kh_core.runs.run import Paused, Run
 from kh_core.sources import source_status
 
@@ -23,14 +23,21 @@ def list_documents(run: Run) -> Counter[str]:
     hub, options = run.hub, run.options
     if not hub.source(run.ref).enabled:
         raise Paused("The source is disabled. Its documents stay.")
+    if options.now:
+        backfills.start(hub, run.ref)
     if options.reingest and not run.reingest_requested:
         run.reingest_requested = True
         reingest.request(hub, run.ref)
     run.await_night()
-    if not options.listed:
+    # While a run that has its listing was in the queue, a dep may have asked for a newer one. That one is
+    # automatic, so that the two never count as the two listings that a deletion needs.
+    if not options.listed or queue.awaits_listing(hub, run.dataset, run.lane):
+        automatic = options.automatic or options.listed
         listing = list_source(
-            hub, run.ref, automatic=options.automatic, retry_failed=options.retry_failed, checkpoint=run.checkpoint
+            hub, run.ref, automatic=automatic, retry_failed=options.retry_failed, checkpoint=run.checkpoint
         )
+        if options.listed:
+            del listing.counts["unchanged"], listing.counts["missing"]  # the first listing has counted them
         run.count(listing.counts)
     counts = run.counts + Counter(queue.running_counts(hub, run.dataset, run.lane))
     problems = len(source_status.states(hub)[run.ref].problems)
@@ -86,5 +93,4 @@ def publish(run: Run) -> Counter[str]:
     run.count(Counter(removed=counts["removed"]))
     sources_sql.note_synced.run(run.hub.knowledge, dataset=run.dataset, source=run.lane)
     deferral.note_waiting(run.hub, run.ref)
-    counts.update(source_status.of_source(run.hub, run.ref))
     return counts

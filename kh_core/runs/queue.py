@@ -110,6 +110,12 @@ def hub_id(hub: Hub) -> str:
     return str(catalog_sql.hub.one(hub.platform).id)
 
 
+def awaits_listing(hub: Hub, dataset: str, lane: str) -> bool:
+    """Whether any of the requests that the running run answers has asked for a listing."""
+    running = sql.running.first(hub.platform, dataset=dataset, lane=lane)
+    return running is not None and not running.listed
+
+
 def running_counts(hub: Hub, dataset: str, lane: str) -> dict[str, int]:
     running = sql.running.first(hub.platform, dataset=dataset, lane=lane)
     return dict(running.counts) if running else {}

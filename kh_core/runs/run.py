@@ -41,8 +41,8 @@ class Options:
     """It takes work that waits for the night, at any hour."""
     nightly: bool = False
     """It takes work that waits for the night, and stops when the window closes."""
-    patient: bool = False
-    """It sleeps through the day instead of ending, as a backfill's runs must."""
+    backfill: str | None = None
+    """The Dagster backfill that it is part of. Such a run sleeps through the day instead of ending."""
     publishes: bool = False
     """It includes the last stage, so an earlier one may publish what is ready."""
     shards: int = 1
@@ -64,7 +64,7 @@ class Run:
     after_wave: Callable[[], None] = lambda: None
     """Called when part of a large change has been published early, for the work that follows publication."""
     on_sleep: Callable[[datetime | None], None] = lambda _: None
-    """Told when a patient run will wake, whenever that changes, and None once it has."""
+    """Told when a backfill's run will wake, whenever that changes, and None once it has."""
 
     @property
     def ref(self) -> SourceRef:

@@ -1,63 +1,60 @@
-"""A command syncs without loading Dagster, and leaves a report from which Dagster records the run."""
+"""Runs a sync's steps in this process, which does not load Dagster, and leaves a report for Dagster to take in."""
 
-import time
-from collections.abc import Iterator
-from dataclasses import asdict
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from uuid import uuid4
 
 import orjson
+import psycopg
 from psycopg.types.json import Jsonb
 
-from kh_core.control.results import StepResult
-from kh_core.control.waiting import Wait
+from kh_core.base import links
+from kh_core.base.errors import HubError
+from kh_core.control.planner import RunEnd
+from kh_core.control.results import StepResult, carry_out
+from kh_core.control.work import Task
 from kh_core.db.locks import claim
 from kh_core.db.platform import reports as sql
 from kh_core.db.platform.reports import Report
 from kh_core.db.retries import retrying
 from kh_core.hub.hub import Hub
-from kh_core.runs import leases
 from kh_core.runs.run import Run
-
-_POLL_SECONDS = 0.5
-
-
-@retrying
-def begin(run: Run, dagster_run_id: str) -> None:
-    leases.renew(run.hub, dagster_run_id)  # a report without a lease is one whose command has died
-    options = Jsonb(asdict(run.options))
-    sql.begin.run(run.hub.platform, run=dagster_run_id, dataset=run.dataset, lane=run.lane, options=options)
+from kh_core.sync.steps import LAST, STEPS, Step
 
 
-@retrying
-def add_step(hub: Hub, dagster_run_id: str, step: str, result: StepResult, last: bool) -> None:
-    sql.add_step.run(hub.platform, run=dagster_run_id, step=Jsonb({step: result}, dumps=orjson.dumps), last=last)
+def run_and_report(hub: Hub, task: Task, started_by: str, steps: Mapping[str, Step] = STEPS) -> RunEnd:
+    """Runs the steps in order, until one fails or is put off."""
+    run_id, started_at = f"{links.OUTSIDE_DAGSTER}{uuid4()}", task.started_at or datetime.now(UTC)
+    options, results = replace(task.options, publishes=LAST in steps), dict[str, StepResult]()
+    try:
+        for number, (name, step) in enumerate(steps.items(), 1):
+            results[name] = StepResult(put_off="The sync was interrupted.")  # unless the step returns
+            run = Run(hub, task.lane.dataset, task.lane.name, options)
+            results[name] = result = carry_out(run, run_id, step.work, last=number == len(steps))
+            if result.ends_the_run:
+                break
+    finally:
+        with suppress(HubError, psycopg.Error):  # with the server away, the run's lease runs out and that is reported
+            retrying(lambda: _store(hub, task, run_id, started_by, started_at, results))()
+    return RunEnd(run_id, result.error, result.exit_status)
 
 
-@retrying
-def await_step(hub: Hub, dagster_run_id: str, step: str) -> StepResult | None:
-    """Gives a step's result as soon as the command has it, or None if this run is no command's."""
-    while report := sql.reports.first(hub.platform, run=dagster_run_id):
-        if stored := report.steps.get(step):
-            wait = stored["wait"]
-            wait = wait and Wait(**wait | {"starts_at": datetime.fromisoformat(wait["starts_at"])})
-            return StepResult(**stored | {"wait": wait})
-        if report.is_over:
-            return StepResult(error=leases.DIED, exit_status=1)
-        time.sleep(_POLL_SECONDS)
-        leases.end_dead(hub)
-    return None
+def _store(hub: Hub, task: Task, run_id: str, started_by: str, at: datetime, results: dict[str, StepResult]) -> None:
+    sql.store.run(
+        hub.platform, run=run_id, dataset=task.lane.dataset, lane=task.lane.name, started_by=started_by,
+        steps=Jsonb(results, dumps=orjson.dumps), started_at=at, ended_at=datetime.now(UTC),
+    )  # fmt: skip
 
 
-def finished(hub: Hub, older_than: timedelta = timedelta()) -> list[str]:
-    """The runs that have ended, oldest first."""
-    found = sql.reports.all(hub.platform, run=None)
-    return [report.dagster_run_id for report in found if report.is_over and report.age >= older_than]
+def any_wait(hub: Hub) -> bool:
+    return sql.oldest.first(hub.platform) is not None
 
 
-def take(hub: Hub, dagster_run_ids: list[str]) -> Iterator[Report]:
-    """Gives those reports that no one else is recording. Each is forgotten when the caller asks for the next."""
-    for dagster_run_id in dagster_run_ids:
-        with claim(hub.platform, f"report/{dagster_run_id}") as claimed:
-            if claimed and (report := sql.reports.first(hub.platform, run=dagster_run_id)):
-                yield report
-                sql.forget.run(hub.platform, run=dagster_run_id)
+def take(hub: Hub) -> Iterator[Report]:
+    """Gives the reports, oldest first. Each is forgotten when the caller asks for the next."""
+    with claim(hub.platform, "reports", wait=True):
+        while report := sql.oldest.first(hub.platform):
+            yield report
+            sql.forget.run(hub.platform, run=report.run)

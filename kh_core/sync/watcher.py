@@ -29,7 +29,7 @@ class _Followed:
     settings: Source
     watch: FolderWatch | None = None
     burst: Burst = field(default_factory=Burst)
-    sync: Popen[bytes] | None = None
+    sync: Popen[str] | None = None
     claim: ExitStack | None = None
     version: str | None = None
     """That of a push source's row, when it was last seen to be due."""
@@ -56,11 +56,11 @@ class LiveSources:
     def __init__(
         self,
         hub: Hub,
-        start_sync: Callable[[SourceRef], Popen[bytes]],
+        start_sync: Callable[[SourceRef], Popen[str]],
         is_allowed: Callable[[], bool],
         tell: Callable[[str], None],
     ) -> None:
-        """`start_sync` starts a process that calls `polling.sync_changed`. `is_allowed` is asked before each."""
+        """`start_sync` starts a process that syncs a source. `is_allowed` is asked before each."""
         self._hub, self._start_sync, self._is_allowed, self._tell = hub, start_sync, is_allowed, tell
         self._followed: dict[SourceRef, _Followed] = {}
         self._read_at = -math.inf

@@ -13,12 +13,8 @@ from kh_core.sync import polling
 LEAST_QUALITY = 0.6
 
 
-def has_feeds(hub: Hub) -> bool:
-    return any(hub.sources(lambda source: source.enabled and source.sensor == "feed"))
-
-
 def watch_feeds(hub: Hub) -> None:
-    if has_feeds(hub):
+    if any(hub.sources(lambda source: source.enabled and source.sensor == "feed")):
         from kh_core.sources.web.feed_polls import poll_due
 
         poll_due(hub)

@@ -7,6 +7,7 @@ from dagster.components.testing import create_defs_folder_sandbox
 
 import knowledge_hub as kh
 from kh_resources.services import Embedder
+from tests.support.site import item, prose, rss
 
 
 class TheirEmbedder(dg.ConfigurableResource):
@@ -59,6 +60,53 @@ def test_two_hubs_and_a_users_embedder_share_a_code_location_and_a_source_follow
     assert len(hub.documents("--state", "indexed")) == 2
     assert len(hub.embedder.requests) == len(hub.embedder.texts)
     assert tick(woken.cursor).run_requests == []
+
+
+def test_a_dep_that_is_materialised_while_a_listed_run_is_in_the_queue_is_not_lost(hub, instance):
+    hub.sources["docs"]["deps"] = "crm/tickets"
+    hub.save()
+    definitions = kh.build_definitions(hub.home)
+
+    def tick(sensor):
+        given = {"instance_ref": instance.get_ref(), "definitions": definitions, "resources": definitions.resources}
+        with dg.build_sensor_context(**given) as context:
+            return definitions.resolve_sensor_def(sensor).evaluate_tick(context).run_requests
+
+    hub.write_pages(1)
+    (queued,) = tick("folder_sensor")
+    hub.write_pages(2)
+    instance.report_runless_asset_event(dg.AssetMaterialization(tickets.key))
+    for request in (queued, *tick("upstream_sensor")):
+        job = definitions.resolve_job_def(request.job_name)
+        job.execute_in_process(instance=instance, partition_key=request.partition_key, tags=request.tags)
+    assert len(hub.documents("--state", "indexed")) == 2
+
+
+def test_only_what_the_catalog_turns_on_is_defined_and_what_it_turns_on_later_is_not_lost(hub, instance, site):
+    def names(definitions):
+        return {each.name for each in (*definitions.jobs, *definitions.sensors)}
+
+    def tick(sensor):
+        given = {"instance_ref": instance.get_ref(), "definitions": plain, "resources": plain.resources}
+        with dg.build_sensor_context(**given) as context:
+            return [each.job_name for each in plain.resolve_sensor_def(sensor).evaluate_tick(context).run_requests]
+
+    plain = kh.build_definitions(hub.home)
+    assert all(job.tags["kh/group"] for job in plain.jobs)
+    assert dg.AssetKey("classifications") not in plain.resolve_all_asset_keys()
+    hub.write_pages(1)
+    hub.synchronise()
+
+    hub.catalog["web"] = {"allow_private_hosts": ["127.0.0.0/8"], "host_delay": 0}
+    hub.dataset["enrichment"] = {"model": "test", "base_url": hub.embedder.url}
+    feed = site.serve("/feed", rss(item("Otters", f"{site.url}/otters", content=prose("otters"))))
+    hub.sources.update(news={"feeds": [feed]}, pages={"urls": [site.url], "deps": "crm/tickets", "enabled": False})
+    hub.save()
+    added = names(kh.build_definitions(hub.home)) - names(plain)
+    assert added == {"enrich", "feed_sensor", "page_sensor", "upstream_sensor"}
+    assert tick("run_queue_sensor") == ["ingest"]
+    assert "enrich" not in tick("curation_sensor")
+    assert "reload the code location" in str(hub.json("status")["faults"])
 
 
 def test_a_dep_that_is_no_asset_key_is_refused_by_commands_and_still_lets_the_location_load(hub):

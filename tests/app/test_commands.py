@@ -5,7 +5,9 @@ from pathlib import Path
 import dagster as dg
 
 from kh_app.dagster_setup.factory import build_definitions
+from kh_core.sync.steps import STEPS
 from tests.support.hub import page
+from tests.support.screens import materialisations
 
 
 def test_the_code_location_loads_with_described_assets_and_sensors_that_are_on():
@@ -47,14 +49,9 @@ def test_search_and_an_unchanged_run_load_nothing_heavy(hub):
 def test_a_run_leaves_figures_in_dagster_and_each_change_of_catalog_is_a_version(hub):
     hub.write_pages(2)
     hub.write("cut.pdf", b"%PDF-1.4 and no more")
-    run_id = hub.ingest()["run"]
-    events = hub.dagster().all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
-    figures = {
-        event.asset_materialization.asset_key.path[-1]: {
-            k: v.value for k, v in event.asset_materialization.metadata.items()
-        }
-        for event in events
-    }
+    hub.ingest()
+    instance = hub.dagster()
+    figures = {asset: materialisations(instance, asset)[-1] for asset in STEPS}
     assert figures["source_documents"]["added"] == 3
     assert figures["extracted_markdown"]["failed_records"] == [hub.ids()["cut.pdf"]]
     assert (figures["embeddings"]["embedded"], figures["search_index"]["chunks_added"]) == (2, 2)

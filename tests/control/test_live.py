@@ -7,16 +7,19 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import dagster as dg
 import pytest
 import watchfiles
 
 import knowledge_hub as kh
 from kh_app.launch import in_this_process
 from kh_core.hub.hub import SourceRef
-from kh_core.sync import polling
+from kh_core.operations import syncing
+from kh_core.sync import driver, polling
 from kh_core.sync.bursts import Burst
 from kh_core.sync.watcher import LiveSources
 from tests.support.hub import eventually, page
+from tests.support.screens import materialisations
 from tests.support.ui import running_ui
 
 DOCS = SourceRef("default", "docs")
@@ -30,7 +33,7 @@ def runs(hub, lane="docs"):
 
 def sync_changed(hub):
     with hub.core() as core:
-        polling.sync_changed(core, in_this_process(core), DOCS)
+        syncing.sync_changed(core, in_this_process(core, "watcher"), DOCS)
 
 
 @contextmanager
@@ -98,7 +101,7 @@ def test_a_watchers_listing_is_never_the_second_and_does_not_put_off_the_one_tha
 
 
 def test_a_large_change_is_left_to_dagster_or_to_the_night(hub, monkeypatch):
-    monkeypatch.setattr(polling, "_FEW_DOCUMENTS", 1)
+    monkeypatch.setattr(driver, "_FEW_DOCUMENTS", 1)
     hub.catalog["night_window"]["above_documents"] = 2
     hub.save()
     hub.write_pages(1)
@@ -220,10 +223,11 @@ def test_a_folder_that_the_system_will_not_watch_is_said_once_by_name_and_left_t
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_the_ui_serves_changes_between_listings_shows_their_runs_and_obeys_a_stopped_sensor(hub):
-    def dagster_runs():
-        query = '{ runsOrError(filter: {pipelineName: "ingest"}) { ... on Runs { results { status } } } }'
-        return [run["status"] for run in ui.graphql(query)["runsOrError"]["results"]]
+def test_the_ui_serves_changes_between_listings_shows_their_syncs_and_obeys_a_stopped_sensor(hub):
+    def syncs():
+        """Who started each, as Dagster shows it."""
+        found = materialisations(instance, "search_index")
+        return [each.get("started_by", "dagster") for each in found]
 
     selector = {"repositoryLocationName": "knowledge_hub", "repositoryName": "__repository__"}
     sensor = {"sensor": selector | {"sensorName": "folder_sensor"}}
@@ -231,8 +235,9 @@ def test_the_ui_serves_changes_between_listings_shows_their_runs_and_obeys_a_sto
     hub.sources["inbox"] = {"push": True}
     hub.save()
     hub.write_pages(1)
+    instance = hub.dagster()
     with running_ui(hub) as ui, kh.connect(hub.home) as client:
-        eventually(lambda: dagster_runs() == ["SUCCESS"], 240)
+        eventually(lambda: syncs() == ["dagster"], 240)
         with (hub.docs / "hushed.md").open("w") as file:
             file.write(page("half"))
             file.flush()
@@ -243,7 +248,9 @@ def test_the_ui_serves_changes_between_listings_shows_their_runs_and_obeys_a_sto
         eventually(lambda: hub.found("walrus") == ["T-1"])
         # On a busy machine the sensor may take a change that the watcher has also seen, which makes one run more.
         ours = "select distinct dagster_run_id from runs where lane in ('docs', 'inbox')"
-        eventually(lambda: dagster_runs() == ["SUCCESS"] * max(4, len(hub.sql(ours, server="platform"))), 240)
+        eventually(lambda: len(syncs()) == max(4, len(hub.sql(ours, server="platform"))), 240)
+        assert "watcher" in syncs()
+        assert len(instance.get_runs(dg.RunsFilter(job_name="ingest"))) == syncs().count("dagster")
 
         query = "query ($sensor: SensorSelector!) { sensorOrError(sensorSelector: $sensor) { ... on Sensor { id } } }"
         sensor_id = ui.graphql(query, **sensor)["sensorOrError"]["id"]

@@ -1,110 +1,125 @@
-"""A command syncs without Dagster, and the run is recorded there afterwards."""
+"""A sync outside Dagster is no Dagster run. A sensor reports it as materialisations."""
 
-import os
-import signal
+import json
 import subprocess
 import sys
+import time
 
 import dagster as dg
-import psutil
 import pytest
 
-from kh_app import reporter
-from kh_assets.naming import COMMAND_TAG
-from kh_core.runs import leases
-from kh_core.sync import reports
-from tests.support.hub import eventually, page
+import knowledge_hub as kh
+from kh_app import launch
+from kh_app.dagster_setup.factory import build_definitions
+from kh_core.hub.hub import SourceRef
+from kh_core.sync.steps import STEPS
+from tests.support.documents import pdf
+from tests.support.hub import eventually, page, prose
+from tests.support.screens import check, materialisations, values
 
 
-def figures(instance, run_id):
-    events = instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
-    found = (event.asset_materialization for event in events)
-    return {each.asset_key.path[-1]: {name: value.value for name, value in each.metadata.items()} for each in found}
-
-
-def reporters(hub):
-    commands = (" ".join(process.info["cmdline"] or []) for process in psutil.process_iter(["cmdline"]))
-    return [command for command in commands if f"kh_app.reporter {hub.home}" in command]
-
-
-def test_a_sync_loads_neither_dagster_nor_openai_and_its_reporter_records_it_and_ends(hub):
-    instance = hub.dagster()
+def test_a_sync_loads_neither_dagster_nor_openai_and_waits_for_kh_dagster_to_take_it_in(hub, tick):
+    instance = tick.instance()
     hub.write_pages(2)
     script = "import sys; from kh_app import cli; assert not cli.run(['ingest']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"dagster", "openai", "sqlalchemy"} & set(loaded)
+    assert materialisations(instance, "embeddings") == []
 
-    reporter.stop(hub.home, patience=120)
-    (run,) = instance.get_runs()
-    assert run.is_success and COMMAND_TAG in run.tags and run.tags["dagster/partition"] == "default/docs"
-    assert figures(instance, run.run_id)["embeddings"]["embedded"] == 2
-    assert not reporters(hub) and not hub.sql("select from run_reports", server="platform")
+    assert hub.spawn("dagster", "--version").wait() == 0
+    assert [each["embedded"] for each in materialisations(instance, "embeddings")] == [2]
+    assert not instance.get_runs() and not hub.sql("select from run_reports", server="platform")
 
 
-def test_each_sync_is_recorded_with_the_figures_of_its_own_time_and_does_no_work_again(hub):
+def test_each_sync_is_reported_once_with_its_own_figures_times_and_starter_and_downstream_assets_react(hub, tick):
+    @dg.asset(deps=["search_index"], automation_condition=dg.AutomationCondition.any_deps_updated())
+    def digest():
+        pass
+
+    def downstream(cursor=None):
+        definitions = dg.Definitions.merge(build_definitions(hub.home), dg.Definitions([digest]))
+        return dg.evaluate_automation_conditions(definitions, instance, dg.AssetSelection.assets(digest), cursor=cursor)
+
+    instance = tick.instance()
+    idle = downstream()
     hub.write_pages(2)
     hub.write("cut.pdf", b"%PDF-1.4 and no more")
+    hub.embedder.latency, before = 0.5, time.time()
     first = hub.ingest()["run"]
+    hub.embedder.latency, after = 0, time.time()
     (hub.docs / "cut.pdf").unlink()
     hub.write("cut.md", page("cut"))
     hub.ingest()
-    last = hub.ingest()["run"]
+    with kh.connect(hub.home) as client:
+        (last,) = client.ingest()
     hub.write("later.md", page("later"))
 
-    instance = hub.dagster()
-    then, now = (figures(instance, run)["search_index"] for run in (first, last))
+    tick("status_sensor")
+    tick("status_sensor")
+    then, _, now = materialisations(instance, "search_index")
     assert (then["total_searchable"], then["failed"], now["total_searchable"], now["failed"]) == (2, 1, 3, 0)
-    assert "later.md" not in hub.documents()
+    assert [(each["run"], each["started_by"]) for each in (then, now)] == [(first, "command"), (last.run, "python")]
+    assert before <= then["started_at"] <= after - then["duration_seconds"] + 0.01 and then["duration_seconds"] >= 0.5
+    assert "later.md" not in hub.documents() and not instance.get_runs()
+    assert (idle.total_requested, downstream(idle.cursor).total_requested) == (0, 1)
+
+    job = build_definitions(hub.home).resolve_job_def("ingest")
+    job.execute_in_process(instance=instance, partition_key="default/docs")
+    for asset in STEPS:
+        *_, reported, _, _, of_a_run = materialisations(instance, asset)
+        assert set(reported) - set(of_a_run) >= {"started_by", "started_at", "duration_seconds", "run"}
+        assert set(of_a_run) <= set(reported)
 
 
-def test_a_failed_sync_of_a_source_that_is_gone_is_recorded_as_failed(hub):
-    hub.sources["docs"]["folder"] = "nowhere"
+def test_a_failed_sync_fails_a_check_and_its_retry_is_a_real_run_however_long_the_interval(hub, tick):
+    hub.sources["docs"]["every"] = "1d"
     hub.save()
-    result = hub.ingest(status=None)
-    hub.sources["other"] = {"folder": "docs"}
-    del hub.sources["docs"]
-    hub.save()
-
-    instance = hub.dagster()
-    (failure,) = instance.all_logs(result["run"], of_type=dg.DagsterEventType.STEP_FAILURE)
-    assert failure.dagster_event.step_failure_data.user_failure_data.description == result["error"]
-    assert instance.get_run_by_id(result["run"]).is_failure
-    assert hub.dagster().get_dynamic_partitions("kh_sources") == ["default/other"]
-
-
-def test_the_daemon_records_what_no_reporter_did(hub, tick):
-    instance = tick.instance()
     hub.write_pages(1)
-    run_id = hub.ingest()["run"]
-    hub.sql("update run_reports set ended_at = now() - interval '1 minute'", server="platform")
-    tick("run_queue_sensor")
-    assert instance.get_run_by_id(run_id).is_success
+    hub.embedder.quota = 0
+    error = hub.ingest(status=None)["error"]
+    instance = hub.dagster()
+    failing = check(instance, "source_documents", "no_failed_sync")
+    assert (failing.passed, failing.description) == (False, f"default/docs: {error}")
+    (stop,) = instance.fetch_observations(dg.AssetKey("embeddings"), limit=9).records
+    assert error in stop.asset_observation.description and values(stop.asset_observation)["started_by"] == "command"
+    assert [len(materialisations(instance, asset)) for asset in STEPS] == [1, 1, 1, 0, 0]
+    assert tick("folder_sensor") == []
+
+    hub.embedder.quota = None
+    hub.sql("update runs set ended_at = ended_at - interval '1 minute'", server="platform")
+    (request,) = tick("folder_sensor")
+    job = build_definitions(hub.home).resolve_job_def(request.job_name)
+    job.execute_in_process(request.run_config, instance, request.partition_key, tags=request.tags)
+    assert check(hub.dagster(), "source_documents", "no_failed_sync").passed
+
+
+def test_reports_that_the_last_release_left_are_taken_in_even_if_unfinished_or_of_a_source_that_is_gone(hub):
+    done = {"figures": {"added": 3, "seconds": 1}, "wait": None, "put_off": None, "error": None, "exit_status": 0}
+    hub.kh("up")
+    hub.sql(
+        """insert into run_reports (dagster_run_id, dataset, lane, options, steps, ended_at)
+           values ('ended', 'default', 'gone', '{"listed": true}', %s, now()),
+                  ('killed', 'default', 'docs', '{"listed": true}', %s, null)""",
+        *[json.dumps({"source_documents": done})] * 2,
+        server="platform",
+    )
+    instance = hub.dagster()
+    found = materialisations(instance, "source_documents")
+    assert sorted((each["run"], each["added"]) for each in found) == [("ended", 3), ("killed", 3)]
+    assert instance.get_dynamic_partitions("kh_sources") == ["default/docs"]
 
 
 @pytest.mark.slow
-def test_a_long_sync_shows_while_it_runs_and_as_failed_once_its_command_is_killed(hub):
-    instance = hub.dagster()
-    hub.write_pages(1)
-    hub.embedder.latency = 60
-    command = hub.spawn("ingest")
-    (run,) = eventually(instance.get_runs)
-    eventually(lambda: "chunks" in figures(instance, run.run_id))
-    os.killpg(command.pid, signal.SIGKILL)
-    command.wait()
-    eventually(lambda: instance.get_run_by_id(run.run_id).is_failure and not reporters(hub))
-    assert leases.DIED in str(instance.all_logs(run.run_id))
-    with hub.core() as core:
-        assert not reports.finished(core)
+def test_a_child_sync_takes_no_file_of_the_hubs_for_a_module_and_says_why_it_failed(hub, monkeypatch):
+    told = []
+    monkeypatch.setattr(launch, "tell", told.append)
+    hub.write("email.py", "raise SystemExit(7)", folder=".")
+    hub.write("paper.pdf", pdf([f"quince {prose('paper', 8)}"]))
+    assert launch.start_sync(hub.home, SourceRef("default", "docs"), "http").wait() == 0
+    assert hub.found("quince") == ["paper.pdf"] and told == []
+    assert materialisations(hub.dagster(), "search_index")[0]["started_by"] == "http"
 
-
-@pytest.mark.slow
-def test_kh_down_leaves_no_reporter_and_none_starts_the_servers_again(embedded_hub):
-    hub = embedded_hub
-    hub.write_pages(1)
-    assert hub.spawn("ingest").wait() == 0
-    hub.kh("down")
-    assert not reporters(hub)
-    late = subprocess.run(reporter._command(hub.home), capture_output=True, text=True, check=False)
-    assert "The servers are stopped" in late.stderr
-    assert not (hub.home / ".kh" / "platform" / "postmaster.pid").exists()
-    assert hub.dagster().get_runs()[0].is_success
+    hub.docs.rename(hub.home / "away")
+    assert launch.start_sync(hub.home, SourceRef("default", "docs"), "watcher").wait() == 1
+    (line,) = eventually(lambda: told)
+    assert line.startswith("The sync of default/docs failed.") and "mount it" in line

@@ -6,11 +6,13 @@ import psycopg
 import pytest
 
 from kh_core.control import alerts, planner, steps
+from kh_core.control.work import INGEST, Lane, Task
 from kh_core.pipeline import sync
 from kh_core.runs import leases, queue
 from kh_core.runs.run import Options, Paused, Run
 from kh_core.sync import polling
-from tests.support.hub import STAGES, eventually, page, window
+from kh_core.sync.reports import run_and_report
+from tests.support.hub import eventually, page, window
 from tests.support.webhook import Webhook
 
 
@@ -115,8 +117,8 @@ def test_a_large_automatic_run_waits_for_night_while_small_updates_flow(hub):
             planner.queue_night_work(core)
             for request in queue.take_requests(core):
                 options = Options(automatic=True, listed=request.listed, nightly=request.nightly)
-                for stage in STAGES if request.lane == "docs" else ():
-                    steps.perform(Run(core, "default", "docs", options), str(request.id), stage, stage is STAGES[-1])
+                if request.lane == "docs":
+                    run_and_report(core, Task(INGEST, Lane("default", "docs"), options), "command").check()
         return [document["state"] for document in hub.json("documents")].count("indexed")
 
     hub.catalog["night_window"]["above_documents"] = 3
@@ -177,7 +179,7 @@ def test_a_fault_alerts_once_with_its_remedy_and_again_on_recovery(hub):
         hub.ingest(status=1)
         (alert,) = hook.received
         assert "mount it" in alert["message"]
-        assert f"/runs/{failed['run']}" in alert["message"]
+        assert failed["error"] in alert["message"] and alert["message"].endswith("/assets")  # it was no Dagster run
 
         hub.docs.mkdir()
         hub.ingest(status=3)

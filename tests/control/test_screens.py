@@ -7,14 +7,15 @@ import pytest
 
 from kh_app.dagster_setup.factory import build_definitions
 from kh_app.dagster_setup.launcher import Launcher
-from kh_assets import observations
-from kh_assets.checks import refresh_checks
+from kh_assets.checks import CHECKS
 from kh_core.control import alerts, planner, work
 from kh_core.control.work import Occasion
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
 from kh_core.sources.web import feed_polls
+from kh_sensors import reporting
 from tests.support.hub import eventually, page, window
+from tests.support.screens import check, materialisations, partition_page
 from tests.support.site import Site, item, prose, rss
 from tests.support.traces import dumps_of, holding
 from tests.support.webhook import Webhook
@@ -24,40 +25,36 @@ class Screens:
     """Dagster's instance, brought up to date as the status sensor does it."""
 
     def __init__(self, hub):
-        self.hub, self.shown = hub, set()
+        self.hub = hub
         with hub.core() as core:
             self.launcher = Launcher(core)
         self.instance = self.launcher.instance
 
     def refresh(self):
-        self.hub.dagster()
         with self.hub.core() as core:
-            refresh_checks(self.launcher.names, self.instance, core)
-            self.shown = observations.report_changes(self.launcher.names, self.instance, core, self.shown)
+            reporting.catch_up(self.launcher.names, self.instance, core)
 
     def check(self, asset, name):
-        key = dg.AssetCheckKey(dg.AssetKey(asset), name)
-        return self.instance.get_latest_asset_check_evaluation_record(key).evaluation
+        return check(self.instance, asset, name)
 
-    def observed(self, asset):
+    def observed(self, asset, source="docs"):
         self.refresh()
-        (record,) = self.instance.fetch_observations(dg.AssetKey(asset), limit=1).records
-        return values(record.asset_observation)
+        return partition_page(self.instance, asset, f"default/{source}")
 
     def materialised(self, asset):
-        self.hub.dagster()
-        return values(self.instance.get_latest_materialization_event(dg.AssetKey(asset)).asset_materialization)
+        return materialisations(self.instance, asset)[-1]
 
     def overview(self, asset):
         self.refresh()
         return self.materialised(asset)
 
+    def sync(self, source="docs", **given):
+        """A real run."""
+        job = build_definitions(self.hub.home).resolve_job_def("ingest")
+        return job.execute_in_process(instance=self.instance, partition_key=f"default/{source}", **given)
+
     def events(self):
         return self.instance.event_log_storage.get_maximum_record_id()
-
-
-def values(event):
-    return {name: figure.value for name, figure in event.metadata.items()}
 
 
 @pytest.fixture
@@ -112,6 +109,87 @@ def test_a_sleeping_backfill_says_so_in_its_tags_until_it_wakes(hub, screens):
     assert tags()["kh/waiting"] == "No longer."
 
 
+@pytest.mark.parametrize("advice", ["kh maintain", pytest.param("now: true", marks=pytest.mark.slow)])
+def test_every_source_of_a_backfill_waits_until_the_one_piece_of_advice_starts_it(hub, screens, tick, advice):
+    hub.sources.update(b={"folder": "docs"}, c={"folder": "docs"})
+    hub.save()
+    hub.write_pages(1)
+    hub.synchronise()
+    job, results, backfill = build_definitions(hub.home).resolve_job_def("ingest"), [], {"dagster/backfill": "b"}
+    tick("status_sensor")
+    queued = [
+        screens.instance.create_run_for_job(job, tags=backfill | {"dagster/partition": f"default/{name}"})
+        for name in "bc"
+    ]
+    sleeper = threading.Thread(target=lambda: results.append(screens.sync(tags=backfill)), daemon=True)
+    sleeper.start()
+    try:
+        eventually(lambda: any("kh/waiting" in run.tags for run in screens.instance.get_runs()))
+        for name in hub.sources:
+            assert f"A backfill of default/{name} waits" in screens.observed("search_index", name)["waiting_work"]
+        waits = screens.check("search_index", "nothing_waits")
+        assert not waits.passed and waits.description.count(advice) == 1
+
+        if advice == "kh maintain":
+            hub.kh("maintain")
+        else:
+            screens.sync("c", run_config={"ops": {"source_documents": {"config": {"now": True}}}})
+        eventually(lambda: results and results[0].success)
+        for run in queued:
+            screens.instance.delete_run(run.run_id)
+        assert screens.sync("b", tags=backfill).success
+    finally:
+        hub.catalog["night_window"] = window(is_open=True)
+        hub.save()
+        sleeper.join()
+    tick("status_sensor")
+    assert hub.sql("select from backfills", server="platform") == []
+    assert hub.sql("select from source_documents where todo is not null") == []
+
+
+def test_no_sync_and_no_health_run_ever_blanks_a_check(hub, screens, monkeypatch):
+    def answers():
+        return {name: (shown := screens.check(each.asset, name)) and shown.passed for name, each in CHECKS.items()}
+
+    hub.write("broken.pdf", b"%PDF-1.7 and nothing more")
+    hub.write_pages(1)
+    hub.synchronise()
+    screens.refresh()
+    screens.launcher.run("health").check()
+    before, seen, store = answers(), [], dg.DagsterInstance.handle_new_event
+    assert None not in before.values() and before["failure_rate"] is False
+
+    def store_and_look(instance, event, **options):
+        store(instance, event, **options)
+        if event.dagster_event_type in (dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.RUN_START):
+            seen.append(answers())
+
+    monkeypatch.setattr(dg.DagsterInstance, "handle_new_event", store_and_look)
+    screens.sync()
+    hub.synchronise()
+    screens.refresh()
+    screens.launcher.run("health").check()
+    assert len(seen) >= 12 and [each for each in seen if each != before] == []
+
+
+def test_a_mistake_in_the_catalog_fails_a_check_and_a_quiet_sensor_shows_a_change_at_its_next_tick(hub, screens):
+    definitions = build_definitions(hub.home)
+
+    def tick():
+        given = {"instance": screens.instance, "definitions": definitions, "resources": definitions.resources}
+        with dg.build_sensor_context(**given) as context:
+            definitions.resolve_sensor_def("status_sensor").evaluate_tick(context)
+        return screens.check("source_documents", "valid_catalog")
+
+    assert tick().passed
+    hub.dataset["sourcse"] = {}
+    hub.save()
+    assert not (answer := tick()).passed and "unknown key 'sourcse'" in answer.description
+    del hub.dataset["sourcse"]
+    hub.save()
+    assert tick().passed
+
+
 def test_the_brake_check_follows_a_hold_however_it_ends(hub, screens):
     def trip():
         for number in range(12):
@@ -132,6 +210,7 @@ def test_the_brake_check_follows_a_hold_however_it_ends(hub, screens):
         list_source(core, SourceRef("default", "docs"), automatic=True)
     screens.refresh()
     assert screens.check("search_index", "change_brake").passed
+    assert [screens.observed("search_index")[name] for name in ("held", "total_held")] == [0, 0]
 
     assert not trip().passed
     screens.launcher.run("approve", approve_step={"source": "docs"}).check()
@@ -213,7 +292,7 @@ def test_totals_count_the_whole_source_and_follow_a_command_that_starts_no_run(h
     hub.save()
     hub.write("new.md", page("new"))
     hub.ingest()
-    tokens, run = hub.json("status")["tokens"], screens.materialised("embeddings")
+    tokens, run = hub.json("status")["tokens"], screens.overview("embeddings")
     totals = {"documents": 6, "searchable": 5, "failed": 1, "held": 0, "chunks": 4, "tokens": tokens}
     assert {name: screens.materialised("search_index")[f"total_{name}"] for name in totals} == totals
     assert screens.observed("search_index")["total_cost"] == pytest.approx(tokens * 0.0005)
@@ -241,7 +320,11 @@ def test_a_failing_feed_is_shown_with_its_reason_and_last_success_but_not_its_ad
         site.serve("/hushed", status=500)
         poll()
         assert hook.received == []
-        shown = screens.observed("source_documents")
+        screens.refresh()
+        hub.kh("up")
+        screens.sync("news")
+        assert "Feed 1 fails" in partition_page(screens.instance, "search_index", "default/news")["failing_feeds"]
+        shown = screens.observed("source_documents", "news")
         assert shown["state"] == "feeds failing"
         assert "Feed 1 fails (the site answered 500), and its last success was 20" in shown["failing_feeds"]
         assert "Feed 2 fails (could not be reached), and its last success was never" in shown["failing_feeds"]
@@ -255,5 +338,5 @@ def test_a_failing_feed_is_shown_with_its_reason_and_last_success_but_not_its_ad
 
         sources(news={"feeds": [site.serve("/hushed", feed)]})
         poll()
-        assert "failing_feeds" not in screens.observed("source_documents")
+        assert screens.observed("source_documents", "news")["failing_feeds"] == "None."
         assert screens.check("source_documents", "no_failing_feed").passed

@@ -58,7 +58,8 @@ def test_a_guest_hub_senses_runs_and_prunes_without_touching_the_hosts_things(hu
 
     hub.write_pages(4)
     assert hub.ingest()["added"] == 1
-    assert len(hub.dagster().get_runs(dg.RunsFilter(job_name="kh__ingest"))) == 2
+    assert len(hub.dagster().get_runs(dg.RunsFilter(job_name="kh__ingest"))) == 1
+    assert len(instance.fetch_materializations(dg.AssetKey(["kh", "search_index"]), limit=9).records) == 2
 
     night = merged.resolve_job_def("kh__night")
     night.execute_in_process(instance=instance)

@@ -6,24 +6,23 @@ import random
 import subprocess
 import sys
 import time
-import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import yaml
 
-from kh_app import cli, reporter
+from kh_app import cli
 from kh_app.dagster_setup.launcher import Launcher
-from kh_core.answers.stage import publish_with_pairs
-from kh_core.control import steps
 from kh_core.control.startup import prepare_for_writing
+from kh_core.control.work import INGEST, Lane, Task
 from kh_core.db.servers import Servers
 from kh_core.hub.hub import Hub
-from kh_core.pipeline import sync
-from kh_core.runs.run import Run
+from kh_core.runs.run import Options
+from kh_core.sync.reports import run_and_report
+from kh_core.sync.steps import STEPS, Step
 
-STAGES = (sync.list_documents, sync.extract_markdown, sync.split_into_chunks, sync.embed_chunks, publish_with_pairs)
+STAGES = tuple(step.work for step in STEPS.values())
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
 
 
@@ -122,7 +121,7 @@ class HubUnderTest:
     def sql(self, statement, *parameters, server="knowledge", role="owner"):
         with Servers(self.home / ".kh", self.mode).connect(server, role) as connection:
             cursor = connection.execute(statement, parameters or None)
-            return [tuple(row) for row in cursor] if cursor.description else None
+            return [tuple(row) for row in cursor] if cursor.description is not None else None
 
     @contextmanager
     def core(self):
@@ -131,18 +130,25 @@ class HubUnderTest:
             yield hub
 
     def dagster(self):
-        """The hub's Dagster instance, once the commands' syncs are recorded in it."""
-        reporter.wait(self.home)
-        with Hub(self.home) as hub:
-            return Launcher(hub).instance
+        """The hub's Dagster instance, brought up to date as `kh dagster` does it."""
+        with self.core() as core:
+            launcher = Launcher(core)
+            launcher.catch_up()
+            return launcher.instance
 
     def synchronise(self, stages=STAGES):
-        """Every source's stages without Dagster around them, for tests that need many runs."""
+        """Runs every source through the commands' driver, and raises if one fails.
+
+        `stages` may leave steps out, as a killed run would, or put functions of a run between them.
+        """
+        names = dict(zip(STAGES, STEPS, strict=True))
+        steps = {
+            names.get(stage, f"step {number}"): Step(lambda run, stage=stage: stage(run) or {}, "")
+            for number, stage in enumerate(stages)
+        }
         with self.core() as core:
             for source in self.sources:
-                run_id = str(uuid.uuid4())
-                for stage in stages:
-                    steps.perform(Run(core, "default", source), run_id, stage, last=stage is stages[-1])
+                run_and_report(core, Task(INGEST, Lane("default", source), Options()), "command", steps).check()
 
     def state(self):
         """All that the active generation serves, numbers and scores aside."""

@@ -52,7 +52,7 @@ def ingest(
             prepare_for_writing(hub)
         for ref in deletion.ignored(hub):
             tell(f"{ref} was deleted, so it is ignored: take it out of kh.yaml, or run `kh ingest --recreate`.")
-        done = syncing.ingest(hub, in_this_process(hub), added or adding.chosen(hub, dataset, source), retry_failed)
+        done = syncing.ingest(hub, in_this_process(hub), added or syncing.chosen(hub, dataset, source), retry_failed)
         for note in done.notes:
             tell(note)
         return show(hub, done.sources, as_json)
@@ -84,14 +84,13 @@ def approve(source: str, plan: str | None, dataset: str | None, as_json: bool) -
 def reingest(source: str | None, now: bool, dataset: str | None, as_json: bool) -> int:
     """Fetch and convert everything again. Only text that has changed is embedded."""
     from kh_app.commands.ingest.results import show
-    from kh_app.commands.ingest.targets import chosen
     from kh_app.launch import in_this_process
     from kh_core.operations import syncing
     from kh_core.runs.run import Options
     from kh_core.runs.window import is_night
 
     with open_hub(writing=True) as hub:
-        marked = syncing.request_reingest(hub, chosen(hub, dataset, source))
+        marked = syncing.request_reingest(hub, syncing.chosen(hub, dataset, source))
         if now or is_night(hub):
             refs, options = [each.ref for each in marked], Options(now=now, nightly=not now)
             return show(hub, syncing.sync(hub, in_this_process(hub), refs, options), as_json)

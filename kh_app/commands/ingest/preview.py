@@ -26,7 +26,7 @@ def dry_run(
         raw, *ref = edit.with_source(raw, home, dataset, name, adding.kind_of(target, crawl), target, workspaces)
         refs.append(SourceRef(*ref))
     with _hub(home, raw if targets else None) as hub:
-        chosen = dict.fromkeys(refs or adding.chosen(hub, dataset, name))
+        chosen = dict.fromkeys(refs or syncing.chosen(hub, dataset, name))
         results = [syncing.dry_run(hub, ref) for ref in chosen if hub.source(ref).enabled]
     for result in results:
         for note in result.notes:

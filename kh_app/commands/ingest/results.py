@@ -12,21 +12,6 @@ from kh_core.runs import faults
 HELD = 3
 
 
-def attention(result: Synced) -> str | None:
-    """Says what needs attention, if anything does, and names no document."""
-    if result.error:
-        return f"{result.source}: {result.error}"
-    if result.state == "held":
-        return f"{result.source} is held at the brake: undo the change, or run `kh approve {result.ref}`."
-    if result.failed:
-        return (
-            f"{result.source}: {result.failed:,} of its documents failed, and `kh documents --state failed` says why."
-        )
-    if result.notes:
-        return f"{result.source}: its listing may be incomplete, and the result's `notes` say why."
-    return None
-
-
 def as_row(result: Synced) -> dict[str, object]:
     left_out = ("exit_status", "pending") if result.pending is None else ("exit_status",)
     return {name: value for name, value in asdict(result).items() if name not in left_out}

@@ -7,8 +7,7 @@ from kh_app.commands.output import tell
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.git_addresses import looks_like_repository
 from kh_core.catalog import file
-from kh_core.hub.hub import Hub, SourceRef
-from kh_core.operations.lookup import find_source
+from kh_core.hub.hub import SourceRef
 
 
 def home() -> Path:
@@ -61,10 +60,3 @@ def add(
     home().mkdir(parents=True, exist_ok=True)
     added = (edit.add_source(home(), dataset, name, *pair, workspaces) for pair in zip(kinds, targets, strict=True))
     return list(dict.fromkeys(SourceRef(*ref) for ref in added))
-
-
-def chosen(hub: Hub, dataset: str | None, source: str | None) -> list[SourceRef]:
-    if source:
-        return [find_source(hub, source, dataset)]
-    within = dataset and hub.choose_dataset(dataset)
-    return [ref for ref in hub.sources() if within in (None, ref.dataset)]

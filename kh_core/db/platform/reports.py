@@ -1,26 +1,23 @@
-"""The syncs that commands have made, and that Dagster has yet to record."""
+"""The syncs that ran outside Dagster, and that it has yet to take in."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from kh_core.db.queries import QueryFile
 
 
 class Report(NamedTuple):
-    dagster_run_id: str
+    run: str
     dataset: str
     lane: str
-    options: dict[str, Any]
+    started_by: str
     steps: dict[str, Any]
     started_at: datetime
-    is_over: bool
-    """The sync has ended, or its command has died."""
-    age: timedelta
+    ended_at: datetime | None
 
 
 _file = QueryFile("platform/reports")
-begin = _file.statement("begin")
-add_step = _file.statement("add_step")
-reports = _file.rows("reports", Report)
+store = _file.statement("store")
+oldest = _file.rows("oldest", Report)
 forget = _file.statement("forget")
 prune = _file.statement("prune")

@@ -59,6 +59,7 @@ class RunningRun(NamedTuple):
     id: int
     dagster_run_id: str
     counts: dict[str, int]
+    listed: bool
     age: timedelta
 
 
@@ -85,6 +86,7 @@ end_unstarted = _file.statement("end_unstarted")
 of_dagster_run = _file.rows("of_dagster_run", RunRecord)
 since_upkeep = _file.values("since_upkeep", timedelta)
 health_is_due = _file.values("health_is_due", bool)
+happenings = _file.values("happenings", str)
 prune = _file.statement("prune")
 lock_lane = _file.statement("lock_lane")
 running = _file.rows("running", RunningRun)

@@ -1,25 +1,17 @@
--- name: begin
-insert into run_reports (dagster_run_id, dataset, lane, options) values (%(run)s, %(dataset)s, %(lane)s, %(options)s)
+-- name: store
+insert into run_reports (dagster_run_id, dataset, lane, options, steps, started_at, ended_at)
+values (%(run)s, %(dataset)s, %(lane)s, jsonb_build_object('started_by', %(started_by)s::text), %(steps)s,
+        %(started_at)s, %(ended_at)s)
 on conflict do nothing
 
--- name: add_step
-update run_reports set steps = steps || %(step)s, ended_at = case when %(last)s then now() end
-where dagster_run_id = %(run)s
-
--- name: reports
--- A command gives up its lease a moment before it stores its last result, so it is not taken for lost at once.
-select dagster_run_id, dataset, lane, options, steps, started_at,
-       ended_at is not null or coalesce(
-           (select dead from workers w where w.dagster_run_id = p.dagster_run_id),
-           now() - interval '10 seconds' > greatest(
-               started_at, (select max(r.ended_at) from runs r where r.dagster_run_id = p.dagster_run_id))) as is_over,
-       now() - coalesce(ended_at, started_at) as age
-from run_reports p
-where dagster_run_id = coalesce(%(run)s::text, dagster_run_id)
-order by started_at
+-- name: oldest
+-- A report that release 2.0.0 left does not say what started it, and has no end if its command was killed.
+select dagster_run_id as run, dataset, lane, coalesce(options ->> 'started_by', 'command') as started_by, steps,
+       started_at, ended_at
+from run_reports order by coalesce(ended_at, started_at) limit 1
 
 -- name: forget
 delete from run_reports where dagster_run_id = %(run)s
 
 -- name: prune
-delete from run_reports where ended_at < now() - %(keep)s
+delete from run_reports where coalesce(ended_at, started_at) < now() - %(keep)s

@@ -70,6 +70,15 @@ select exists (select from changed left join checked on true
                   or (at > started_at and now() > ended_at + interval '30 seconds' + 10 * (ended_at - started_at)))
        and not exists (select from runs where state in ('queued', 'running') and lane <> all(%(harmless)s::text[]))
 
+-- name: happenings
+-- Differs after a run has been queued, begun or ended, and after a withdrawal, an edit of the catalog, or a change
+-- to a generation or a backfill.
+select concat_ws(' ', (select max(id) from runs),
+                 (select array_agg(id || state order by id) from runs where state in ('queued', 'waiting', 'running')),
+                 (select max(number) from withdrawals), (select max(number) from catalog_versions),
+                 (select array_agg(number || state order by number) from generations),
+                 (select array_agg(b order by id) from backfills b))
+
 -- name: prune
 delete from runs r
 where ended_at < now() - %(keep)s
@@ -79,7 +88,7 @@ where ended_at < now() - %(keep)s
 select pg_advisory_xact_lock(hashtextextended('lane/' || %(dataset)s || '/' || %(lane)s, 0))
 
 -- name: running
-select id, dagster_run_id, counts, now() - started_at as age from runs
+select id, dagster_run_id, counts, listed, now() - started_at as age from runs
 where dataset = %(dataset)s and lane = %(lane)s and state = 'running'
 
 -- name: start
@@ -89,8 +98,9 @@ with adopted as (
     where dataset = %(dataset)s and lane = %(lane)s and state = 'queued'
     returning id
 )
-insert into runs (dataset, lane, state, dagster_run_id, nightly, started_at)
-select %(dataset)s, %(lane)s, 'running', %(run)s, %(nightly)s, now() where not exists (select from adopted)
+insert into runs (dataset, lane, state, dagster_run_id, nightly, listed, started_at)
+select %(dataset)s, %(lane)s, 'running', %(run)s, %(nightly)s, %(listed)s, now()
+where not exists (select from adopted)
 
 -- name: add_counts
 update runs set counts = add_counts(counts, %(counts)s) where dagster_run_id = %(run)s and state = 'running'
