@@ -193,3 +193,13 @@ def test_a_word_that_matches_nothing_is_searched_as_the_nearest_that_the_reader_
     without = {word: ([], "") for word in secret} | {"carton": (["terms.md"], "cartoon")}
     assert {word: search(word, ["sales"]) for word in secret} == without
     assert {word: search(word, workspaces=["sales"]) for word in secret} == without
+
+
+def test_a_word_that_is_common_in_another_workspace_is_mended_like_any_other(hub, library):
+    hub.sources["docs"]["workspaces"] = ["sales"]
+    hub.sources["minutes"] = {"folder": "minutes", "workspaces": ["board"]}
+    hub.save()
+    hub.write("boxes.md", "".join(f"## {number}\n\ncarton {number}\n\n" for number in range(520)), "minutes")
+    fill(hub, {"terms.md": "A cartoon."})
+    assert keys(library, "carton", allowed=["sales"]) == ["terms.md"]
+    assert set(keys(library, "carton", allowed=["board"]) + keys(library, "cartn", allowed=["board"])) == {"boxes.md"}

@@ -1,38 +1,50 @@
 -- A word that matches nothing is searched as the nearest word that does. Only the reader's workspaces decide both
 -- whether a word matches and what is near it, so neither says anything of the others.
 
--- Up to `wanted` of the chunks that match, among those that some workspaces may read. Null is no limit.
-create or replace function readable_chunks(generation generations, terms tsquery, workspaces text[], wanted integer)
+-- The text of up to `wanted` chunks that hold any of some lexemes and that some workspaces may read. Null is no limit.
+create or replace function readable_chunks(generation generations, lexemes text[], workspaces text[], wanted integer)
 returns setof text
 language plpgsql stable set enable_seqscan = off as $$
+declare
+    terms tsquery;
+    postings bigint;
+    few bigint[];
 begin
+    select string_agg(quoted(lexeme), ' | '), sum(chunks) into terms, postings
+    from unnest(lexemes) as lexeme, counted(generation.number, lexeme);
+    if terms is null then
+        return;
+    elsif workspaces is not null and postings > 500 then  -- small workspaces are quicker to read than a common term's chunks
+        few := array(select w.record_id from content_item_workspaces w
+                     where w.dataset = generation.dataset and w.workspace = any(workspaces) limit postings / 10);
+    end if;
     return query execute format($sql$
         select (select text from kh_generations.%I c where (c.record_id, c.chunk_key) = (t.record_id, t.chunk_key))
-        from kh_generations.%I t
-        where lexemes @@ $1 and record_id <> all($4)
-          and ($2 is null or exists (select from content_item_workspaces w
-                                     where w.record_id = t.record_id and w.workspace = any($2) offset 0))
-        limit $3
-    $sql$, 'content_chunks_' || generation.number, 'chunk_terms_' || generation.number)
-    using terms, workspaces, wanted, hidden_records(generation);
+        from kh_generations.%I t where lexemes @@ $1 and record_id <> all($4) and %s limit $3
+    $sql$, 'content_chunks_' || generation.number, 'chunk_terms_' || generation.number,
+    case when workspaces is null then 'true'
+         when cardinality(few) < postings / 10 then 'record_id = any($5)'
+         else 'exists (select from content_item_workspaces w where w.record_id = t.record_id and w.workspace = any($2) offset 0)'
+    end) using terms, workspaces, wanted, hidden_records(generation), few;
 end $$;
 
--- Whether a reader would find anything by a word: as a term, in a compound or in a name.
-create or replace function is_findable(generation generations, word text, workspaces text[]) returns boolean
+-- Whether a reader would find anything by a word: as a term, in a compound or in a name. Most words are in the chunks
+-- that the reader has just been given, whose terms are `seen`.
+create or replace function is_findable(generation generations, word text, workspaces text[], seen tsvector[])
+returns boolean
 language plpgsql stable as $$
 declare
-    terms tsquery := (select string_agg(quoted(lexeme), ' | ')
-                      from unnest(generation.languages::regconfig[]) as language,
+    stems constant text[] := array(
+        select lexeme from unnest(generation.languages::regconfig[]) as language,
                            unnest(to_tsvector(language, concat_ws(' ', word, as_typed(word), unaccented(word)))),
                            counted(generation.number, lexeme));
 begin
-    if terms is not null
-       and (workspaces is null or exists (select from readable_chunks(generation, terms, workspaces, 1))) then
+    if stems <> '{}' and (workspaces is null or quoted(stems[1])::tsquery @@ any(seen)) then
         return true;
     end if;
-    terms := (select string_agg(quoted(lexeme), ' | ')
-              from unnest(generation.languages) as language, compounds_with(generation.number, language, word));
-    return (terms is not null and exists (select from readable_chunks(generation, terms, workspaces, 1)))
+    return exists (select from readable_chunks(generation, stems || array(
+                       select lexeme from unnest(generation.languages) as language,
+                                          compounds_with(generation.number, language, word)), workspaces, 1))
         or exists (select from name_terms(generation, word) as term,
                                lateral (select document_id from copy_names where lexemes @@ spelling offset 0) as named,
                                lateral (select from open_copies(generation.dataset, workspaces)
@@ -72,7 +84,7 @@ language sql stable as $$
     select form
     from known,
          lateral (select array_agg(' ' || lower(kh.unaccented(kh.matches(passage, '\w+'))) || ' ')
-                  from kh.readable_chunks(generation, kh.quoted(lexeme)::tsquery, workspaces, 5) as passage
+                  from kh.readable_chunks(generation, array[lexeme], workspaces, 5) as passage
          ) as readable (passages),
          unnest(forms) with ordinality as f (form, rank),
          lateral (select count(*) from unnest(passages) as passage
@@ -85,12 +97,11 @@ $$;
 create or replace function compound_around(generation generations, word text, workspaces text[]) returns text
 language sql stable as $$
     select lower(found)
-    from (select string_agg(kh.quoted(w.lexeme), ' | ')::tsquery from kh.long_words w
+    from (select array_agg(w.lexeme) collate "default" from kh.long_words w
           where w.generation = (compound_around.generation).number
-            and strpos(w.lexeme, (select kh.unaccented(word))) > 0 and length(w.lexeme) >= length(word) + 4) as compounds (terms),
-         kh.readable_chunks(generation, terms, workspaces, 1) as passage,
+            and strpos(w.lexeme, (select kh.unaccented(word))) > 0 and length(w.lexeme) >= length(word) + 4) as compounds (lexemes),
+         kh.readable_chunks(generation, lexemes, workspaces, 1) as passage,
          substring(kh.unaccented(passage) from '(?i)\w*' || kh.unaccented(word) || '\w*') as found
-    where terms is not null
 $$;
 
 -- `is_thorough` adds the dearer ways, which suit a query that depends on this word.
@@ -110,24 +121,32 @@ begin
 end $$;
 
 -- The query with up to three of its words mended. Only plain words count: no phrase, identifier or acronym.
+-- `ranked` is what it found as it was typed, which only saves time.
 -- Where they are half of what it asks for, the caller is told by a notice with the code KH100.
-create or replace function respelt(generation generations, asked text, workspaces text[]) returns text
+create or replace function respelt(generation generations, asked text, workspaces text[], ranked ranked_chunk[])
+returns text
 language plpgsql stable as $$
 declare
     words constant text[] := array(
         select distinct word[1] from regexp_matches(left(asked, 300), '[\w.+#-]*[\w+#]', 'g') as word
         where not exists (select from unnest(generation.languages::regconfig[]) as language
                           where to_tsvector(language, word[1]) = '') order by 1);
+    seen tsvector[];
     word text;
     nearest text;
     changes text[] := '{}';
 begin
     if length(asked) > 300 or phrases_of(asked) <> '{}' then
         return asked;
+    elsif workspaces is not null then
+        execute format('select array(select (select lexemes from kh_generations.%I
+                                     where record_id = r.record_id and chunk_key = r.chunk_key) from unnest($1) as r)',
+                       'chunk_terms_' || generation.number) into seen using ranked[:40];
     end if;
     for word in select plain from unnest(words) as plain
                 where plain ~ '^[[:alpha:]]{5,30}$' and substr(plain, 2) = lower(substr(plain, 2))
-                  and alphabet(lower(plain)) is not null and not is_findable(generation, plain, workspaces) limit 3 loop
+                  and alphabet(lower(plain)) is not null and not is_findable(generation, plain, workspaces, seen)
+                limit 3 loop
         nearest := nearest_word(generation, lower(word), workspaces, cardinality(words) <= 2);
         if nearest is not null then
             asked := regexp_replace(asked, '\m' || word || '\M', nearest, 'g');

@@ -85,17 +85,20 @@ declare
         when ("offset" between 0 and 1000 - k) is not true
             then 'offset must not be negative, and with k may reach 1,000 hits at most.'
         when (per_document >= 1) is not true then 'per_document must be 1 or more.' end);
+    typed constant text := query;
     ranked ranked_chunk[];
 begin
     if mistake is not null then
         raise '%', mistake using errcode = 'KH002';
     end if;
     filters := checked_filters(filters, "where", path, ids);
-    if mode <> 'vector' then
-        query := respelt(generation, query, within);
-    end if;
-    ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
-                      search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
+    for attempt in 1..2 loop  -- the second is for a query with a misspelt word
+        ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
+                          search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
+        exit when attempt = 2 or mode = 'vector';
+        query := respelt(generation, typed, within, ranked);
+        exit when query = typed;
+    end loop;
     return query select * from hits_of(generation, ranked["offset" + 1 : "offset" + k], query, filters, within, allowed, context::text);
 exception when undefined_table then
     perform refuse_detached();
