@@ -54,9 +54,9 @@ def framed(outline: Outline, start: int, end: int) -> Iterator[tuple[int, int]]:
     if (table := outline.table_at(start)) and table.lends_header and table.start < start < table.rows:
         start = table.rows
     edges = [start, end]
-    if table and start > table.rows and markdown[table.row_start(start) : start].strip():
+    if table and table.rows < start < table.end and (row := table.row_around(start)):
         # The rest of a cut row stands alone, under the columns that it reaches.
-        edges.insert(1, min(table.row_end(start), end))
+        edges.insert(1, min(row.end, end))
         if bar := _LEADING_BAR.match(markdown, start, edges[1]):
             edges[0] = bar.end()
     if (last := outline.table_at(end)) and last.caption_below and edges[-2] < last.start:

@@ -1,8 +1,10 @@
 """A table in Markdown: where its parts are, and what a passage of it needs before it to be read alone."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from kh_core.base.figures import header_depth
 
@@ -20,6 +22,14 @@ _SENTENCE_START = re.compile(r"(?<=[a-z\d)][.!?]) +(?=[*_]*[A-Z])|(?<=[。！？
 _NEXT_PARAGRAPH = re.compile(r"\s*\n(.{1,400})(?:\n\s*+(?!\|)|\Z)")
 
 
+class Row(NamedTuple):
+    start: int
+    end: int
+    bars: list[int]
+    """Where each cell ends."""
+    label: str
+
+
 @dataclass
 class Table:
     markdown: str
@@ -28,6 +38,7 @@ class Table:
     start: int
     rule_end: int
     end: int
+    _last_row: Row | None = None
 
     @cached_property
     def _header(self) -> tuple[int, list[str]]:
@@ -85,29 +96,40 @@ class Table:
         """Its title and units, or the sentence that introduces it."""
         return self._caption[1] + self.caption_below
 
-    def row_start(self, offset: int) -> int:
-        return self.markdown.rfind("\n", self.start, offset) + 1 or self.start
+    def row_around(self, offset: int) -> Row | None:
+        """The row that a cut at `offset` falls within. A long row is asked about at every word, so the last is kept."""
+        if self.markdown[offset - 1] == "\n":
+            return None
+        if not (self._last_row and self._last_row.start <= offset <= self._last_row.end):
+            start = self.markdown.rfind("\n", self.start, offset) + 1
+            end = found if (found := self.markdown.find("\n", offset, self.end)) >= 0 else self.end
+            start = end - len(self.markdown[start:end].lstrip())
+            first = start + self.markdown.startswith("|", start)
+            bars = [bar.start() for bar in _BAR.finditer(self.markdown, first, end)]
+            self._last_row = Row(start, end, bars, _cut(self.markdown[first : [*bars, end][0]].strip(), _LONGEST_LABEL))
+        return self._last_row if offset > self._last_row.start else None
 
-    def row_end(self, offset: int) -> int:
-        return end if (end := self.markdown.find("\n", offset, self.end)) >= 0 else self.end
+    @cached_property
+    def _whole_header(self) -> str:
+        is_fit_as_typed = self.rows == self.rule_end and self.lends_header
+        return self.markdown[self.start : self.rows] if is_fit_as_typed else _header_of(self._header[1])
 
     def header_for(self, start: int, end: int) -> str:
         """The header, and for a passage that starts within a row, the row's label and the cells that it passes over.
 
-        Of a very wide header, it has the first column and those that the passage reaches.
+        Of a very wide header, a part of one row has the first column and those that it reaches.
         """
-        names = self._header[1]
-        before = self.markdown[self.row_start(start) : start].lstrip()
-        passed = _BAR.split(before.removeprefix("|"))[:-1]
-        cells = [_cut(passed[0].strip(), _LONGEST_LABEL), *[""] * (len(passed) - 1)] if passed else []
-        if self.rows - self.start > _LONGEST_HEADER and end <= self.row_end(start):
-            last = len(passed) + len(_BAR.findall(self.markdown, start + (not before), end))
-            names, cells = names[: len(cells[:1])] + names[len(passed) : last + 1], cells[:1]
-        if names is self._header[1] and self.rows == self.rule_end and self.lends_header:
-            header = self.markdown[self.start : self.rows]
-        else:
-            header = f"| {' | '.join(_cut(name, _LONGEST_NAME) for name in names)} |\n{'| --- ' * len(names)}|\n"
-        return header + "".join(f"| {cell} " for cell in cells) + ("| " if before else "")
+        is_wide, row = self.rows - self.start > _LONGEST_HEADER, self.row_around(start)
+        passed = bisect_left(row.bars, start) if row else 0
+        lead = "" if row is None else f"| {row.label} | " if passed else "| "
+        if is_wide and (reached := row or self.row_around(start + 1)) and (row or end <= reached.end):
+            names = self._header[1]
+            return _header_of(names[: min(passed, 1)] + names[passed : bisect_left(reached.bars, end) + 1]) + lead
+        return self._whole_header + lead + " | " * (passed - 1)
+
+
+def _header_of(names: list[str]) -> str:
+    return f"| {' | '.join(_cut(name, _LONGEST_NAME) for name in names)} |\n{'| --- ' * len(names)}|\n"
 
 
 def _cells(line: str) -> list[str]:

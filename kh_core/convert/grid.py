@@ -14,7 +14,8 @@ Row = dict[int, str]  # the cells that are not empty, by column
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
 _OPENS_A_FIGURE = frozenset(("$", "€", "£", "¥", "₹", "US$", "(", "$("))
 _CLOSES_A_FIGURE = frozenset((")", "%", ")%", "%)"))
-_WIDEST_SPAN = 1000  # as in HTML
+_WIDEST_SPAN = 1000
+"""No cell is repeated beyond this column."""
 _LONGEST_REPEATED = 200
 
 
@@ -39,7 +40,7 @@ def spread(rows: Iterable[Iterable[Cell]]) -> Iterator[Row]:
         for cell in cells:
             while column in hanging:
                 column += 1
-            for further in range(min(cell.columns, _WIDEST_SPAN)):
+            for further in range(max(1, min(cell.columns, _WIDEST_SPAN - column))):
                 hanging[column] = (number + cell.rows - 1, Merged(cell.text) if further else cell.text)
                 column += 1
         yield {column: text for column, (_, text) in sorted(hanging.items()) if text}

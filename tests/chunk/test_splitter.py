@@ -292,6 +292,11 @@ def test_a_long_run_of_anything_is_split(unit):
     assert len(split("start\n" + unit * (200_000 // len(unit)) + "end")) > 1
 
 
+def test_one_enormous_cell_is_split_under_its_column():
+    chunks = split("| Name | Notes |\n|-|-|\n| Weir | " + "word " * 40_000 + "|\n")
+    assert len(chunks) > 200 and all("|-|-|\n| Weir | word" in chunk.text for chunk in chunks)
+
+
 def test_each_document_gets_its_own_list_even_when_blank():
     results = split_many([("", ()), ("a", ()), (" \n", ())], 100, ByteWindow())
     assert [[chunk.text for chunk in chunks] for chunks in results] == [[], ["a"], []]

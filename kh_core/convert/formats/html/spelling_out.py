@@ -127,14 +127,15 @@ def _write_icon(icon: HtmlElement) -> None:
 def _label_panels(tabs: HtmlElement) -> None:
     """Moves each tab's label to the top of its panel, where it says what the text applies to."""
     labels = tabs.xpath("*[@role='tab' or self::label] | */*[@role='tab']")
-    holders = [tabs.getparent(), *tabs.getparent().iterancestors()][:3]
-    own_panels = "descendant::*[@role='tabpanel'][count(ancestor::*[@role='tabpanel']) = $depth]"
-    depth = tabs.xpath("count(ancestor::*[@role='tabpanel'])")
-    panels = next(filter(None, (holder.xpath(own_panels, depth=depth) for holder in holders)), None)
-    if panels is None and not tabs.xpath("div | section"):
-        panels = tabs.xpath("following-sibling::*[1]/*[self::div or self::section]")
+    if labels[0].get("role") == "tab":
+        holders = [tabs, *tabs.iterancestors()][:4]
+        own_panels = "descendant::*[@role='tabpanel'][count(ancestor::*[@role='tabpanel']) = $depth]"
+        depth = tabs.xpath("count(ancestor::*[@role='tabpanel'])")
+        panels = next(filter(None, (holder.xpath(own_panels, depth=depth) for holder in holders)), [])
+    else:  # labels that stand together, with the panels in the next element
+        panels = tabs.xpath("self::*[not(div or section)]/following-sibling::*[1]/*[self::div or self::section]")
     for number, label in enumerate(labels):
-        if panels and len(panels) == len(labels):
+        if len(panels) == len(labels):
             panels[number].insert(0, title := Element("p"))
             title.text, title.tail, panels[number].text = label.text_content(), panels[number].text, None
             _become(label, "")
