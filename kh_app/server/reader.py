@@ -45,7 +45,7 @@ class Reader:
 
     def __init__(self, library: Library, threads: int, datasets: Iterable[str]) -> None:
         self._library = library
-        self._threads = Threads(threads, "kh-reader")
+        self._threads = Threads(threads, "kh-reader", library.cancel)
         self._datasets: list[str | None] = [*sorted(datasets)] or [None]
 
     def warm(self) -> list[str]:

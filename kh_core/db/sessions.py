@@ -63,4 +63,4 @@ def enter(connection: Connection, place: Place, role: Role, search_path: str) ->
     try:
         sql.apply_settings.run(connection, names=list(settings), values=list(settings.values()))
     except (psycopg.errors.InvalidParameterValue, psycopg.errors.InsufficientPrivilege) as error:
-        raise psycopg.OperationalError(error.diag.message_primary) from None  # as good as a refused login
+        raise psycopg.OperationalError(str(error)) from None  # as good as a refused login

@@ -73,6 +73,8 @@ def mend(hub: Hub, generation: Generation) -> int:
             for faulty in (sql.no_chunk_without_a_vector, sql.no_orphan)
             for record in faulty.all(hub.knowledge, generation=generation.number)
         ]
+        writing.compare_all_next_time(hub.knowledge, generation.number)
+        sql.recount.run(hub.knowledge, dataset=generation.dataset)
         if records:
             writing.remove(hub.knowledge, generation.number, records)
             for step in (sql.drop_strays, sql.forget_term_counts, sql.count_terms_again):

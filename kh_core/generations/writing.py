@@ -1,10 +1,11 @@
-"""Writes records into a generation, touching only the chunks that differ. The caller holds the corpus lock."""
+"""Writes records into a generation, touching only the chunks that differ. A writer holds the corpus lock."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from kh_core.db.knowledge import writing as sql
 from kh_core.db.knowledge.writing import BehindRecord, SizedRecord
+from kh_core.db.locks import corpus_lock
 from kh_core.db.queries import Connection
 
 
@@ -14,7 +15,18 @@ def behind(knowledge: Connection, generation: int, records: Sequence[int]) -> li
 
 
 def all_behind(knowledge: Connection, generation: int, dataset: str) -> list[SizedRecord]:
-    return sql.all_behind.all(knowledge, generation=generation, dataset=dataset)
+    """Once a generation has been found level, only the records that have changed since are compared."""
+    where = {"generation": generation, "dataset": dataset}
+    with corpus_lock(knowledge, dataset, shared=True):
+        level_with, latest = sql.progress.one(knowledge, **where)
+        query = sql.all_behind if level_with is None else sql.revised_and_behind
+        if not (found := query.all(knowledge, after=level_with, **where)):
+            sql.note_level.run(knowledge, revision=latest, **where)
+    return found
+
+
+def compare_all_next_time(knowledge: Connection, generation: int) -> None:
+    sql.note_level.run(knowledge, generation=generation, revision=None)
 
 
 def unready(knowledge: Connection, generation: int, lane: str, records: Sequence[BehindRecord]) -> set[int]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import Any, Self, TypeVar
 
 import psycopg
@@ -110,6 +111,10 @@ class Library:
     def close(self) -> None:
         """Closes the calling thread's connections."""
         self._connections.close()
+
+    def cancel(self, thread: Thread) -> None:
+        """Cancels the read that another thread is waiting for."""
+        self._connections.cancel(thread)
 
     def head(self, dataset: str | None = None) -> Head:
         head: Head = self._read(dataset, lambda head: head)

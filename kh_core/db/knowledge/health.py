@@ -19,3 +19,4 @@ count_terms_again = _file.statement("count_terms_again").format(
 )
 sample_texts = _file.values("sample_texts", str)
 has_more_records = _file.values("has_more_records", bool)
+recount = _file.statement("recount")

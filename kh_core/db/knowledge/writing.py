@@ -11,6 +11,11 @@ class BehindRecord(NamedTuple):
     published: bool
 
 
+class Progress(NamedTuple):
+    level_with: int | None
+    latest: int
+
+
 class SizedRecord(NamedTuple):
     id: int
     conversion_id: int | None
@@ -28,6 +33,9 @@ class RemovedChunks(NamedTuple):
 _file = QueryFile("knowledge/writing")
 
 behind = _file.rows("behind", BehindRecord)
+progress = _file.rows("progress", Progress)
+note_level = _file.statement("note_level")
+revised_and_behind = _file.rows("revised_and_behind", SizedRecord)
 all_behind = _file.rows("all_behind", SizedRecord)
 ready = _file.values("ready", int)
 lock_partitions = _file.statement("lock_partitions")

@@ -2,14 +2,17 @@
 create or replace function document_counts(in_dataset text, in_source text)
 returns table (indexed bigint, pending bigint, missing bigint, failed bigint, skipped bigint, held bigint, waiting bigint)
 language sql stable as $$
-    select count(*) filter (where state = 'indexed'),
+    select coalesce((select documents from kh.source_sizes where dataset = in_dataset and source = in_source), 0)
+               - count(*) filter (where state <> 'indexed'),
            count(*) filter (where state = 'pending'),
            count(*) filter (where state = 'missing'),
            count(*) filter (where state = 'failed'),
            count(*) filter (where state = 'skipped'),
            count(*) filter (where is_held),
            count(waits) filter (where todo is not null and hold is null and missing_listings = 0)
-    from kh.source_documents where dataset = in_dataset and source = in_source
+    from kh.source_documents
+    where dataset = in_dataset and source = in_source
+      and (todo is not null or missing_listings > 0 or failed_stage is not null or record_id is null or is_held)
 $$;
 
 -- When a feed is next due. After each failure in a row it rests twice as long, up to six hours.

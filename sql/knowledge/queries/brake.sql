@@ -1,14 +1,18 @@
 -- name: tally
 with documents as (
-    select * from source_documents where dataset = %(dataset)s and source = %(source)s and record_id is not null
+    select * from source_documents
+    where dataset = %(dataset)s and source = %(source)s
+      and (missing_listings > 0 or rewritten or hold is not null or record_id is null)
+), sizes as (
+    select * from source_sizes where dataset = %(dataset)s and source = %(source)s
 ), losses as (
     select * from source_losses l
     where dataset = %(dataset)s and source = %(source)s and lost_at > now() - interval '24 hours'
       and (select true from source_documents d
            where d.id = l.document_id and not approved and (missing_listings > 0 or rewritten)) is null
 )
-select count(conversion_id) as served,
-       count(*) filter (where missing_listings = 0) as present,
+select coalesce((select with_text from sizes), 0) as served,
+       coalesce((select documents from sizes), 0) - count(*) filter (where missing_listings > 0 or record_id is null) as present,
        count(conversion_id) filter (where missing_listings > 0 and not approved) as missing,
        count(*) filter (where missing_listings = 0 and rewritten and not approved) as rewritten,
        count(*) filter (where hold = 'tokens') as token_held,

@@ -10,8 +10,8 @@ where d.id = any(%(documents)s::bigint[]) and d.id = f.id and d.input_hash = f.i
 
 -- name: failed_records
 select record_id from source_documents
-where dataset = %(dataset)s and source = %(source)s and state = 'failed' order by record_id
+where dataset = %(dataset)s and source = %(source)s and failed_stage is not null and state = 'failed' order by record_id
 
 -- name: reasons
 select shown_key(key) as key, reason from source_documents
-where dataset = %(dataset)s and source = %(source)s and state = 'failed' order by key limit %(limit)s
+where dataset = %(dataset)s and source = %(source)s and failed_stage is not null and state = 'failed' order by key limit %(limit)s

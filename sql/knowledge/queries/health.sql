@@ -63,3 +63,6 @@ from (select id from (select distinct coalesce(case when hold is null then next_
 
 -- name: has_more_records
 select exists (select from content_items where dataset = %(dataset)s and conversion_id is not null offset %(count)s)
+
+-- name: recount
+select recount(%(dataset)s)

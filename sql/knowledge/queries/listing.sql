@@ -176,7 +176,7 @@ set key = c.key, key_mark = c.key_mark, key_is_url = c.key_is_url, location = c.
     reason = case when c.failure is not null then c.failure
                   when not c.changed and d.failed_stage is distinct from 'read' then d.reason end
 from changes c
-where d.id = c.document_id and d.dataset = %(dataset)s and d.source = %(source)s
+where d.id = c.document_id and d.id = any(array(select document_id from changes where document_id is not null))
 
 -- name: add_new
 -- A document has a number from the start, so that a failure can name it.

@@ -9,7 +9,7 @@ where todo = 'publish' order by id
 select (select coalesce(sum(chunks), 0) from staged_conversions
         where generation = %(generation)s and lane = %(lane)s
           and conversion_id in (select next_conversion_id from workable_documents(%(dataset)s, %(lane)s, %(takes)s)
-                                where conversion_id is null offset 0) is true) as arriving,
+                                where todo is not null and conversion_id is null offset 0) is true) as arriving,
        coalesce((select chunks from term_counts where generation = %(generation)s and term = 0), 0) as live
 
 -- name: removable

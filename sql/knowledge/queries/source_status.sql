@@ -2,15 +2,10 @@
 select * from document_counts(%(dataset)s, %(source)s)
 
 -- name: served
--- What search can find of each source, or of one. A record's chunks count once, however many copies it has there.
-select dataset, source, sum(copies)::bigint as documents, sum(chunks) as chunks
-from (select dataset, source, record_id, count(*) as copies from source_documents
-      where conversion_id is not null and not excluded
-        and dataset = coalesce(%(dataset)s::text, dataset) and source = coalesce(%(source)s::text, source)
-      group by dataset, source, record_id) as records
-join publications using (record_id)
-where generation = any(%(numbers)s::integer[]) and chunks > 0
-group by dataset, source
+-- What search can find of each source, or of one.
+select dataset, source, documents, chunks from served_sizes
+where generation = any(%(numbers)s::integer[]) and documents > 0
+  and dataset = coalesce(%(dataset)s::text, dataset) and source = coalesce(%(source)s::text, source)
 
 -- name: failing_feeds
 -- A feed's number is its place among its source's feeds, as the inspector lists them.

@@ -5,6 +5,22 @@ left join publications p on p.generation = %(generation)s and p.record_id = any(
 where i.id = any(%(records)s::bigint[]) and i.conversion_id is distinct from p.conversion_id
 order by i.id
 
+-- name: progress
+-- The last revision that the generation is known to have, if any, and the last that there is.
+select (select level_with from generations where number = %(generation)s) as level_with,
+       coalesce((select max(revision) from content_items where dataset = %(dataset)s and revision is not null), 0) as latest
+
+-- name: note_level
+update generations set level_with = %(revision)s where number = %(generation)s and level_with is distinct from %(revision)s
+
+-- name: revised_and_behind
+select id, conversion_id, coalesce((select characters from conversions c where c.id = i.conversion_id), 0) as characters
+from content_items i
+where dataset = %(dataset)s and revision > %(after)s
+  and conversion_id is distinct from (select p.conversion_id from publications p
+                                      where (p.generation, p.record_id) = (%(generation)s, i.id))
+order by 1
+
 -- name: all_behind
 select coalesce(i.id, p.record_id) as id, i.conversion_id,
        coalesce((select characters from conversions c where c.id = i.conversion_id), 0) as characters
