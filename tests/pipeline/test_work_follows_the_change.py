@@ -25,7 +25,7 @@ def test_totals_follow_copies_exclusions_withdrawals_and_generations(hub):
         lambda: hub.write("copy.md", prose("fork")),
         lambda: hub.sources["docs"].update(exclude=["0.md"]),
         lambda: hub.kh("withdraw", "1.md", "--yes"),
-        lambda: hub.dataset["recipe"].update(chunking={"size": 200, "overlap": 0}),
+        lambda: hub.dataset["recipe"].update(chunking={"size": 200}),
         lambda: hub.kh("generations", "build", "--now"),
         lambda: hub.write("2.md", prose("edit")),
         lambda: hub.kh("remove", "more", "--reason", "over", "--yes") and hub.sources.pop("more"),
