@@ -9,13 +9,19 @@ from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
-from loky.backend import get_context
+from loky.backend.context import LokyContext
+from loky.backend.process import LokyProcess
 from pebble import ProcessExpired, ProcessPool
 
 from kh_core.base.errors import DocumentError
 from kh_core.convert import worker
 
 T = TypeVar("T")
+
+
+class _Context(LokyContext):  # type: ignore[misc]
+    # Otherwise a file of the working folder's, such as email.py, would be taken for the module of that name.
+    Process = staticmethod(partial(LokyProcess, env={"PYTHONSAFEPATH": "1"}))
 
 
 class IsolatedPool:
@@ -25,7 +31,7 @@ class IsolatedPool:
         # Loky starts a clean interpreter: unlike fork it is safe among threads, and unlike spawn it does not
         # import the parent's main module, which may be all of Dagster.
         self._new_pool = partial(
-            ProcessPool, workers, recycle_after, worker.prepare, (os.getpid(), memory_mb, workers), get_context("loky")
+            ProcessPool, workers, recycle_after, worker.prepare, (os.getpid(), memory_mb, workers), _Context()
         )
         # The kernel kills a worker when the thread that started it ends, so that thread is ours and not a caller's.
         self._starter = ThreadPoolExecutor(1)
