@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +12,7 @@ from kh_app.dagster_setup.launcher import Launcher
 from kh_core.control import work
 from kh_core.runs.run import Options
 from tests.support.documents import pdf
-from tests.support.hub import eventually, page, prose, window
+from tests.support.hub import eventually, page, prose
 from tests.support.serving import running_server
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(900)]
@@ -35,6 +37,25 @@ def check(ui, asset, name):
 
 def partition(ui, asset, key):
     return f"{ui.dagster}/assets/{asset}?view=partitions&partition={key}"
+
+
+def check_status(ui, name):
+    """What the badge of a check on `source_documents` says. None is "Not Evaluated"."""
+    query = """{ assetNodeOrError(assetKey: {path: ["source_documents"]}) { ... on AssetNode { assetChecksOrError {
+        ... on AssetChecks { checks { name executionForLatestMaterialization { status } } } } } } }"""
+    checks = ui.graphql(query)["assetNodeOrError"]["assetChecksOrError"]["checks"]
+    return next(each["executionForLatestMaterialization"] or {} for each in checks if each["name"] == name).get(
+        "status"
+    )
+
+
+def runs(ui):
+    found = ui.graphql("{ runsOrError { ... on Runs { results { id status tags { key value } } } } }")
+    return [run | {tag["key"]: tag["value"] for tag in run["tags"]} for run in found["runsOrError"]["results"]]
+
+
+def waiting_reports(hub):
+    return hub.sql("select from run_reports", server="platform")
 
 
 def test_the_empty_pages_say_what_would_fill_them(hub, ui, visitor):
@@ -168,12 +189,17 @@ def test_the_brake_check_turns_red_with_the_next_step_and_green_when_the_files_a
     visitor.looks("dagster-brake", fits=False)
     visitor.reads(f"{ui.inspector}/sources/default/docs", "Held at the brake: 12 removals")
     visitor.looks("held")
+    totals = partition(ui, "search_index", "default/docs")
+    visitor.reads(totals, "total_held[^a-z]* 12")
     hub.write_pages(12)
     visitor.reads(brake, "Evaluation result (Succeeded|Passed)")
+    visitor.reads(totals, "total_held[^a-z]* 0", r"\bheld[^a-z]* 0", without="held[^a-z]* 12")
+    visitor.looks("dagster-held-no-longer", fits=False)
 
 
 def test_a_failing_feed_and_a_failed_run_say_why_and_when_until_they_succeed(hub, ui, visitor, site):
     feeds, news, docs = check(ui, "source_documents", "no_failing_feed"), "sources/default/news", "sources/default/docs"
+    failed = check(ui, "source_documents", "no_failed_sync")
     visitor.reads(f"{ui.inspector}/{news}", f"/feed ok {TIME}", "Next poll")
     site.serve("/feed", status=500)
     hub.docs.rename(hub.home / "away")
@@ -184,11 +210,23 @@ def test_a_failing_feed_and_a_failed_run_say_why_and_when_until_they_succeed(hub
         visitor.looks("dagster-feed", fits=False)
         visitor.reads(f"{ui.inspector}/{docs}", f"Failed at {TIME}", "mount it")
         visitor.looks("error")
+        visitor.reads(failed, "default/docs: .*mount it")
+        visitor.looks("dagster-failed-sync", fits=False)
+
+        # A sync of the feed's source takes neither its failure from its page, nor any check's answer away.
+        hub.json("reingest", "--source", "news", "--now")
+        shown = []
+        eventually(lambda: shown.append(check_status(ui, "no_failing_feed")) or not waiting_reports(hub))
+        assert {*shown, check_status(ui, "no_failing_feed"), check_status(ui, "no_failed_sync")} == {"FAILED"}
+        visitor.reads(partition(ui, "source_documents", "default/news"), "started_by", "Feed 1 fails")
+        visitor.looks("dagster-feed-after-sync", fits=False)
     finally:
         site.serve("/feed", site.feed)
         (hub.home / "away").rename(hub.docs)
     visitor.reads(f"{ui.inspector}/{docs}", "docs ok", without="Failed at")
     visitor.reads(feeds, "No feed is failing")
+    visitor.reads(failed, "No sync has failed")
+    visitor.reads(partition(ui, "source_documents", "default/news"), "default/news", without="Feed 1 fails")
 
 
 def test_both_pages_of_generations_follow_a_wait_a_switch_and_a_rollback(hub, ui, visitor):
@@ -243,7 +281,51 @@ def test_the_api_is_read_and_tried_with_a_token_and_no_other_host(hub, visitor):
     assert all(url.startswith((server.url, "data:")) for url in requests)
 
 
-def test_a_backfill_by_day_says_why_it_waits_until_when_and_how_to_start_it_and_goes_on_at_night(hub, ui, visitor):
+def test_a_misspelt_key_fails_a_check_and_is_told_in_the_terminal_and_a_new_feature_gets_its_sensor(hub, ui, visitor):
+    valid = check(ui, "source_documents", "valid_catalog")
+    hub.dataset["sourcse"] = {}
+    hub.save()
+    try:
+        visitor.reads(valid, "unknown key 'sourcse'; the nearest valid key is 'sources'")
+        visitor.looks("dagster-catalog", fits=False)
+        assert ui.log.read_text().count("unknown key 'sourcse'") == 1
+        visitor.reads(f"{ui.dagster}/automation", "feed_sensor", without="upstream_sensor")
+    finally:
+        del hub.dataset["sourcse"]
+        hub.sources["docs"]["deps"] = ["crm/tickets"]
+        hub.save()
+    visitor.reads(valid, "kh.yaml is valid", "Evaluation result (Succeeded|Passed)")
+    visitor.reads(f"{ui.dagster}/automation", "upstream_sensor")
+    visitor.reads(f"{ui.dagster}/jobs", "confirm_duplicate", without="enrich")
+    visitor.looks("dagster-jobs", fits=False)
+
+
+def test_a_commands_sync_shows_with_its_true_time_and_starter_and_is_no_run(hub, ui, visitor):
+    def add_row(number):
+        with closing(sqlite3.connect(hub.home / "rows.db", isolation_level=None)) as database:
+            database.execute("create table if not exists notes (id, text)")
+            database.execute("insert into notes values (?, ?)", (number, page(number)))
+
+    def its_runs():
+        return [run["status"] for run in runs(ui) if run.get("dagster/partition") == "default/rows"]
+
+    add_row(1)
+    hub.sources["rows"] = {"database": "sqlite:///rows.db", "query": "select * from notes", "every": "1d"}
+    hub.save()
+    eventually(lambda: its_runs() == ["SUCCESS"], 240)
+    add_row(2)
+    hub.embedder.latency = 3
+    try:
+        run = hub.ingest("--source", "rows")["run"]
+    finally:
+        hub.embedder.latency = 0
+    text = visitor.reads(partition(ui, "search_index", "default/rows"), f"started_by {STAMP} command", run)
+    assert float(re.search(rf"duration_seconds {STAMP} ([\d.]+)", text)[1]) >= 3
+    visitor.looks("dagster-command", fits=False)
+    assert its_runs() == ["SUCCESS"]
+
+
+def test_a_backfill_by_day_says_that_every_source_waits_and_its_advice_starts_it(hub, ui, visitor):
     tab, starts = visitor.tab, f"{hub.catalog['night_window']['start']} UTC"
     waits = check(ui, "search_index", "nothing_waits")
     hub.write("note.md", page("note"))  # so that the folder has work to put off, even if this test runs alone
@@ -256,25 +338,26 @@ def test_a_backfill_by_day_says_why_it_waits_until_when_and_how_to_start_it_and_
     visitor.looks("dagster-launch", fits=False)
     dialog.get_by_role("button", name=re.compile("Launch.*backfill")).click()
 
-    def sleeper():
-        query = "{ runsOrError { ... on Runs { results { id tags { key value } } } } }"
-        for run in ui.graphql(query)["runsOrError"]["results"]:
-            tags = {tag["key"]: tag["value"] for tag in run["tags"]}
-            if {"kh/waiting", "dagster/backfill"} <= tags.keys():
-                return f"{ui.dagster}/runs/{run['id']}", tags["dagster/partition"]
-        return None
+    def of_backfill():
+        return [run for run in runs(ui) if "dagster/backfill" in run]
 
-    run, source = eventually(sleeper, 180)
+    def sleeper():
+        asleep = (run for run in of_backfill() if "kh/waiting" in run)
+        return next((f"{ui.dagster}/runs/{run['id']}" for run in asleep), None)
+
+    run = eventually(sleeper, 180)
     visitor.reads(run, f"A backfill waits for the night window. It starts at .*{starts}. To start it now")
     visitor.looks("dagster-run-waits", fits=False)
     visitor.reads(f"{ui.dagster}/runs?view=RUNS", "kh/waiting: ?A backfill")
     visitor.looks("dagster-runs", fits=False)
-    visitor.reads(waits, f"{source} waits for the night window", "To start it now")
+    sources = [f"default/{name}" for name in hub.sources]
+    visitor.reads(waits, *(f"{source} waits for the night window" for source in sources), "or run `?kh maintain")
     visitor.looks("dagster-check-waits", fits=False)
-    visitor.reads(partition(ui, "search_index", source), f"waits for the night window .* It starts at .*{starts}")
+    for source in sources:
+        visitor.reads(partition(ui, "search_index", source), f"waits for the night window.* It starts at .*{starts}")
     visitor.looks("dagster-asset-waits", fits=False)
 
-    hub.catalog["night_window"] = window(is_open=True)
-    hub.save()
+    hub.kh("maintain")
     visitor.reads(run, "Success")
+    eventually(lambda: [run["status"] for run in of_backfill()] == ["SUCCESS"] * len(sources), 400)
     visitor.reads(waits, "Evaluation result (Succeeded|Passed)")
