@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 UV := .venv/bin/uv
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-slow test-browser test-install test-servers test-distributed test-examples lock bench
+.PHONY: install demo test test-properties test-slow test-browser test-install test-servers test-distributed test-examples lock bench
 
 install: $(INSTALLED)
 
@@ -32,6 +32,10 @@ test: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	.venv/bin/pytest -n 2 --dist worksteal
+
+# The seeds that `make test` has no time for.
+test-properties: install
+	.venv/bin/pytest -n 2 --dist worksteal -m slow tests/pipeline/test_incremental.py tests/records/test_access_property.py
 
 test-slow test-browser test-install test-servers: test-%: install
 	.venv/bin/pytest -m $*
