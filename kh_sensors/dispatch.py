@@ -1,4 +1,4 @@
-"""Turns queued run records into Dagster runs, and squares the two when either has ended without the other."""
+"""Turns queued run records into Dagster runs, and ends either one when the other has ended."""
 
 from datetime import timedelta
 

@@ -11,10 +11,10 @@ MOST_SHARDS = 64  # each holds several connections to the knowledge server
 
 
 def shards_from_environment() -> int:
-    given = os.environ.get("KH_SHARDS", "").strip() or "1"
-    if not given.isdecimal() or not 1 <= int(given) <= MOST_SHARDS:
+    written = os.environ.get("KH_SHARDS", "").strip() or "1"
+    if not written.isdecimal() or not 1 <= int(written) <= MOST_SHARDS:
         raise UsageError(f"KH_SHARDS must be a whole number from 1 to {MOST_SHARDS}.")
-    return int(given)
+    return int(written)
 
 
 def broker_url() -> str:

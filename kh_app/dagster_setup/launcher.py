@@ -33,7 +33,7 @@ def _job(home: Path, names: Naming, name: str, features: Features) -> dg.JobDefi
 
 class Launcher:
     def __init__(self, hub: Hub, as_guest: bool = False) -> None:
-        """A guest in someone's program, which may run a Dagster too, leaves no variable or connection behind."""
+        """`as_guest` is for a user's program, which may run its own Dagster: it leaves no variable or connection."""
         self.hub, self.names = hub, Naming(os.environ.get("KH_KEY_PREFIX") or None)
         warnings.simplefilter("ignore", dg.BetaWarning)  # Dagster warns of its own calls
         with instance.leaving_the_environment() if as_guest else nullcontext():
@@ -41,7 +41,7 @@ class Launcher:
             hub.close()  # so that commands which wait here do not fill a small server
             with claim(hub.platform, "dagster storage", wait=True):  # its first use creates its tables
                 self.instance = dg.DagsterInstance.get()
-        if not as_guest and capacity.has_room_for_pools(hub):  # a pool stays open while its run waits for a seat
+        if not as_guest and capacity.has_room_for_pools(hub):  # a pool stays open even while its run waits
             private_api.keep_connections(self.instance, seconds=60, spare=4)
         self.names.sync_partitions(self.instance, hub)
         leases.end_dead(hub)

@@ -38,7 +38,7 @@ def spare_threads(hub: Hub) -> int:
 
 
 def take_seat(hub: Hub, meanwhile: Callable[[], None]) -> None:
-    """Waits, with no connection open, to be one of the runs at work. The seat is given up with `hub.close`."""
+    """Waits for a seat: one of as many advisory locks as the servers have room for runs. `hub.close` releases it."""
     seats = runs_at_once(connections_allowed(hub))
     announced = False
     while not sql.take_seat.one(hub.platform, seats=seats):

@@ -18,7 +18,7 @@ _LISTING_SECONDS = 20.0
 _TICK_SECONDS = 25.0
 _THREADS = 4
 _WATCHED_REST, _LONGEST_WATCHED_REST = 200, timedelta(minutes=5)
-"""A watched folder rests for this many times as long as its listing took."""
+"""Between its listings, a watched folder waits this many times as long as one took, and at most so long."""
 
 
 def list_due(hub: Hub, sensor: str) -> int:
@@ -53,7 +53,7 @@ def list_due(hub: Hub, sensor: str) -> int:
 
 
 def watch_claim(hub: Hub, ref: SourceRef) -> AbstractContextManager[list[int]]:
-    """The claim of whoever sees every change to a source as it happens, and syncs it at once."""
+    """The lock that a watcher holds while it sees every change to a source, so that the sensor can list it less."""
     return claim(hub.knowledge, f"watched/{ref}")
 
 

@@ -32,14 +32,14 @@ class _Followed:
     sync: Popen[str] | None = None
     claim: ExitStack | None = None
     version: str | None = None
-    """That of a push source's row, when it was last seen to be due."""
+    """The version of a push source's row when it last asked for a sync."""
     paused_until: float = -math.inf
     told: str | None = None
 
     def note_change(self) -> None:
         self.burst.note(time.monotonic(), during_sync=self.sync is not None)
 
-    def let_go(self) -> None:
+    def release_lock(self) -> None:
         claim, self.claim = self.claim, None
         if claim:
             claim.close()
@@ -51,7 +51,7 @@ def _can_follow(source: Source) -> bool:
 
 
 class LiveSources:
-    """Only ever brings a sync forward. Whatever it misses, or cannot do, the sensor's listings make good."""
+    """Starts syncs sooner than the sensor would. The sensor's listings find whatever this misses."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class LiveSources:
         if is_reading := now - self._read_at >= _CATALOG_SECONDS:
             self._read_at = now
             self._follow_catalog()
-        # With no push source, the query still shows whether the connection that holds the claims is alive.
+        # With no push source, the query still shows whether the connection that holds the locks is alive.
         if is_reading or any(followed.watch is None for followed in self._followed.values()):
             self._note_pushes()
         for ref, followed in self._followed.items():
@@ -80,7 +80,7 @@ class LiveSources:
     def disconnect(self) -> None:
         self._hub.close()
         for followed in self._followed.values():
-            followed.let_go()
+            followed.release_lock()
             followed.version = None
 
     def close(self) -> None:
@@ -93,7 +93,7 @@ class LiveSources:
         followed = self._followed.pop(ref)
         if followed.watch:
             followed.watch.close()
-        followed.let_go()
+        followed.release_lock()
 
     def _follow_catalog(self) -> None:
         hub = self._hub
@@ -128,7 +128,7 @@ class LiveSources:
 
         watch = followed.watch
         if now < followed.paused_until or (watch and not watch.is_complete):
-            followed.let_go()
+            followed.release_lock()
         elif followed.claim is None:
             self._claim(ref, followed)
         if watch and watch.problem not in (None, followed.told):

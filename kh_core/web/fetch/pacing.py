@@ -45,7 +45,7 @@ class Pacer:
                 os.pwrite(file, _TIME.pack(time.time()), 0)
 
     def _claim(self, host: str) -> float:
-        """Takes the turn and returns 0, or returns how long there is to wait."""
+        """Books a request for now and returns 0, or returns how many seconds there are to wait."""
         if not (delay := self._delays[host]):
             return 0
         with self._last_request(host) as file:

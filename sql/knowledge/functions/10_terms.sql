@@ -50,6 +50,7 @@ $$;
 
 -- Each identifier as one word: max_wal_size gives maxwalsize, as maxWalSize does. In a dotted name, such as
 -- self.fetch_rows, each identifier between the dots counts too. A p keeps v2.31 and v23.1 apart.
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
 create or replace function whole_identifiers(body text) returns text
 language sql immutable parallel safe as $$
     select translate(regexp_replace(regexp_replace(

@@ -44,6 +44,7 @@ $$;
 
 -- The copies of a record that a reader limited to some workspaces may see. Null is no limit.
 -- A link that was made on a record of several copies says nothing of which was meant, so it shows none of them.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function visible_copies(record bigint, allowed text[])
 returns table (id bigint, source text, key text, url text, title text, author text, date timestamptz, changed_at timestamptz,
                metadata jsonb, extraction_method text, stale boolean, missing boolean, workspaces text[])

@@ -39,6 +39,7 @@ begin
         ' ', kh.words(stem, is_query), kh.camel_case_parts(stem), kh.whole_identifiers(stem || ' ' || plain))));
 end $$;
 
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
 create or replace function index_copies(documents bigint[]) returns void
 language plpgsql set search_path from current set plan_cache_mode = force_custom_plan set jit = off as $$
 begin

@@ -20,6 +20,7 @@ language sql immutable parallel safe as $$
 $$;
 
 -- Some of the long words that begin or end with a word, in a language that joins words: a port is no part of a report.
+-- `offset 0` keeps Postgres from merging a subquery into the query around it, so that it is run on its own.
 create or replace function compounds_with(generation integer, language text, word text)
 returns table (lexeme text, chunks integer)
 language sql stable as $$

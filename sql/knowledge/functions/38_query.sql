@@ -14,6 +14,7 @@ begin
 end $$;
 
 -- A lexeme's term, and how many chunks hold it. It gives a row, and not a value, so that Postgres inlines it.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function counted(generation integer, lexeme text) returns table (term integer, chunks integer)
 language sql stable as $$
     select c.term, c.chunks from kh.term_counts c where c.generation = counted.generation and c.term = kh.term(lexeme) offset 0
@@ -45,6 +46,7 @@ $$;
 -- A query's lexemes, each weighed by how often it occurs. An identifier's whole outweighs its parts, which count half
 -- in snake_case and camelCase. Hyphens alone make an ordinary compound, whose parts matter more. A word's spelling
 -- without accents counts little, since most chunks that hold it have counted the word already.
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
 create or replace function query_lexemes(languages text[], written text, version integer default 3)
 returns table (lexeme text, weight real)
 language sql stable as $$

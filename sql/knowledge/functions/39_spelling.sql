@@ -2,6 +2,7 @@
 -- whether a word matches and what is near it, so neither says anything of the others.
 
 -- The text of up to `wanted` chunks that hold any of some lexemes and that some workspaces may read. Null is no limit.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function readable_chunks(generation generations, lexemes text[], workspaces text[], wanted integer)
 returns setof text
 language plpgsql stable set enable_seqscan = off as $$
@@ -30,6 +31,7 @@ end $$;
 
 -- Whether a reader would find anything by a word: as a term, in a compound or in a name. Most words are in the chunks
 -- that the reader has just been given, whose terms are `seen`.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function is_findable(generation generations, word text, workspaces text[], seen tsvector[])
 returns boolean
 language plpgsql stable as $$

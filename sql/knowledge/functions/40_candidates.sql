@@ -155,6 +155,7 @@ end $$;
 -- The records whose name or title holds some of the query, each with its best chunk. There are a tenth of `wanted` at
 -- most, and only a copy that is open to `workspaces` counts.
 -- A name that is the whole query scores as BM25 does at most, and less if many share it.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function named_candidates(
     generation generations, query text, keywords keywords, wanted integer, scope bigint[], hidden bigint[],
     workspaces text[]

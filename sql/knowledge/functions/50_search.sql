@@ -12,6 +12,7 @@ $$;
 
 -- What a reader is told of some ranked chunks. Of a record's copies, a hit shows one that passes the filters, and by
 -- preference one whose name was asked for.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function hits_of(
     generation generations, ranked ranked_chunk[], query text, filters jsonb, within text[], allowed text[],
     context text

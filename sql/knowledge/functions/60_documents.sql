@@ -32,6 +32,7 @@ exception when undefined_table then
 end $$;
 
 -- A citation is record-offset-length-digest. What was deleted, withdrawn or is out of bounds is equally gone.
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
 create or replace function resolve_citation(head jsonb, citation text, allowed text[] default null) returns jsonb
 language plpgsql stable security definer set search_path from current as $$
 declare

@@ -1,6 +1,8 @@
 -- Notes how each commit changes what is served. Triggers only collect the records that may have changed. At the commit,
 -- each workspace's view of them is compared with its last, so no workspace hears of a change that it cannot see.
 
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 create or replace function log_changes(records bigint[]) returns void
 language plpgsql set search_path from current set plan_cache_mode = force_custom_plan set jit = off
 set enable_seqscan = off set timezone = 'UTC' as $$

@@ -51,6 +51,7 @@ end $$;
 
 -- A round goes through the changed records in the order of their numbers, k to a page. What is committed meanwhile
 -- comes in the next round.
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 create or replace function changes(head jsonb, since text default null, allowed text[] default null, k integer default 10000)
 returns change_page
 language plpgsql stable security definer set search_path from current set jit = off

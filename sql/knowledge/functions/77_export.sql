@@ -31,6 +31,7 @@ begin
         from exported_records(served, ids, allowed) as r order by id;
 end $$;
 
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function export_chunks(head jsonb, ids bigint[], allowed text[] default null, vectors boolean default false)
 returns setof exported_chunk
 language plpgsql stable security definer set search_path from current set jit = off

@@ -1,4 +1,5 @@
 -- name: backlog
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 select i.id, coalesce((select characters from conversions c where c.id = i.conversion_id), 0) as characters
 from pair_backlog b, lateral (select * from content_items i where i.id = b.record_id offset 0) as i
 where i.dataset = %(dataset)s order by i.id limit %(limit)s
@@ -11,6 +12,7 @@ insert into pair_backlog values (%(record)s) on conflict (record_id) do update s
 delete from pair_backlog where record_id = any(%(records)s::bigint[]) returning record_id
 
 -- name: texts
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 select i.id, i.conversion_id, c.title, c.markdown,
        (select coalesce(jsonb_object_agg(question, answer), '{}') from q_a_extractions x where x.record_id = i.id)
            as extracted

@@ -13,6 +13,7 @@ select array[set_config('enable_seqscan', 'off', true), set_config('jit', 'off',
 -- name: neighbours
 -- A chunk's key is a hash of its text, so two versions tend to probe with the same passages.
 -- A neighbour counts by its rank, which means the same under any model.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 with probes as materialized (
     select r.id, v.chunk_key, v.embedding
     from unnest(%(records)s::bigint[]) as r (id),

@@ -1,5 +1,7 @@
 -- name: pending_buckets
 -- By way of the conversions, since a large run leaves the table of chunks full of dead rows.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 select bucket, count(*) as texts
 from (select distinct bucket, text_hash
       from (select conversion_id from staged_conversions

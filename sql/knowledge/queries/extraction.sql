@@ -5,6 +5,7 @@ where dataset = %(dataset)s and source = %(lane)s and todo = 'publish' and strpo
 
 -- name: cached_conversions
 -- A served text that some file of the source still holds, as after renumbering or a new converter, has not been lost.
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
 select *, coalesce((select c.input_hash from conversions c where c.id = d.conversion_id) not in (
               select input_hash from source_documents
               where dataset = %(dataset)s and source = %(lane)s and missing_listings = 0 and input_hash is not null),

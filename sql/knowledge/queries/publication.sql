@@ -6,6 +6,7 @@ where todo = 'publish' order by id
 
 -- name: sizes
 -- The chunks of documents that were never served, against those of the generation.
+-- `offset 0` keeps Postgres from merging a subquery into the query around it, so that it is run on its own.
 select (select coalesce(sum(chunks), 0) from staged_conversions
         where generation = %(generation)s and lane = %(lane)s
           and conversion_id in (select next_conversion_id from workable_documents(%(dataset)s, %(lane)s, %(takes)s)

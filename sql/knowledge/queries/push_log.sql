@@ -7,6 +7,7 @@ on conflict (key_mark, source) do update
 set written_at = greatest(excluded.written_at, l.written_at + interval '1 microsecond'), segment = null
 
 -- name: as_retractions
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 select l.dataset, l.source, encode(l.key_mark, 'hex') as key_mark, p.workspaces is null as is_deletion,
        coalesce(p.workspaces, '{}') as workspaces, to_jsonb(l.written_at) #>> '{}' as retracted_at
 from push_log l
@@ -76,6 +77,7 @@ select name from push_segments where weight < %(weight)s
 
 -- name: choose_leaving
 -- One segment's worth of the entries that are unsent, or in a segment that is to go.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 drop table if exists pg_temp.leaving;
 create temporary table leaving as
 select entry.*

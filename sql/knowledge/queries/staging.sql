@@ -19,6 +19,7 @@ select id, markdown, pages, title, keywords from conversions where id = any(%(co
 
 -- name: lexemes
 -- Each word is parsed after a space, as it would be within a text.
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
 select coalesce(array_agg(place), '{}') as places, coalesce(array_agg((found).lexeme), '{}') as lexemes,
        coalesce(array_agg(cardinality((found).positions)), '{}') as repeats,
        coalesce(array_agg(term((found).lexeme)), '{}') as terms,

@@ -10,6 +10,7 @@ select exists (select from blocked_marks)
 
 -- name: holders
 -- A document that was never pushed is left from when the source was of another kind, or is where a link leads.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 select m.mark as given_mark, h.key_mark, h.key, h.stamp, h.workspaces, h.writer, h.is_page, h.is_lost
 from (select distinct unnest(%(marks)b::bytea[]) as mark) as m, lateral (
     select id, key_mark, key, stamp, workspaces, writer, is_page,
@@ -183,6 +184,7 @@ select data from pushed_documents where key_mark = %(mark)s and source = %(sourc
 
 -- name: converted_originals
 -- The documents whose original may still be here, or whose labels transforms may have changed.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 select d.id from pushed_documents p, lateral (
     select id from source_documents d
     where (d.key_mark, d.source) = (p.key_mark, p.source) and is_converted(d) offset 0) as d
@@ -191,6 +193,7 @@ where p.dataset = %(dataset)s and p.source = %(source)s and not p.is_page and (p
 -- name: forget_pushed
 -- A converted document lets go of its original, and keeps the labels that its transforms left.
 -- Each row is looked up by its key, since a table that has just been filled has no statistics.
+-- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 with converted as materialized (
     select p.place, d.stamp, case when is_transformed(d) then d.url else p.url end as url, d.title, d.author, d.dated_at,
            d.metadata

@@ -60,6 +60,7 @@ held as (
 )
 
 -- name: remove_chunks
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 with wanted as (
     select r.id as record_id, s.chunk_key
     from unnest(%(records)s::bigint[], %(conversions)s::bigint[]) as r (id, conversion_id)
@@ -86,6 +87,7 @@ with words as (delete from long_words where generation = %(generation)s and lexe
 delete from term_counts where generation = %(generation)s and term = any(%(terms)s::integer[])
 
 -- name: shift_chunks
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 update content_chunks_N c
 set ordinal = s.ordinal, start_offset = s.start_offset, end_offset = s.end_offset, page = s.page, headings = s.headings
 from unnest(%(records)s::bigint[], %(conversions)s::bigint[]) as r (id, conversion_id)
@@ -97,6 +99,7 @@ where s.conversion_id = any(%(conversions)s::bigint[]) and (s.generation + 0, s.
 
 -- name: add_chunks
 -- A missing vector breaks the not-null constraint, and so the whole transaction.
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 with arriving as materialized (
     select r.id as record_id, s.*
     from unnest(%(records)s::bigint[], %(conversions)s::bigint[]) as r (id, conversion_id)
