@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 
-from kh_core.archive import push_segments
 from kh_core.catalog.sources.rows import PushSource
 from kh_core.control import alerts, planner
 from kh_core.control.planner import Launch
@@ -202,7 +201,6 @@ def _sync(hub: Hub, launch: Launch, ref: SourceRef, options: Options) -> Synced:
         counts.update(moved=followed, added=-followed)
 
     found = source_status.of_source(hub, ref)
-    push_segments.after_sync(hub, ref)
     state = "failed" if outcome.error else _state(hub, ref, found, options.nightly)
     figures = _figures(ref, state, {**counts, **{name: found[name] for name in ("missing", "failed", "skipped")}})
     return Synced(

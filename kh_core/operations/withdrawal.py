@@ -10,7 +10,6 @@ from kh_core.base.errors import UsageError
 from kh_core.base.naming import Doc
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.knowledge import withdrawal as sql
-from kh_core.db.knowledge.withdrawal import OwnMark
 from kh_core.erasure import log, mentions, pullmd_copies, purge
 from kh_core.hub.hub import Hub
 from kh_core.operations import lookup
@@ -64,25 +63,20 @@ def withdraw(
     prepare_for_writing(hub)
     knowledge, receipt = hub.knowledge, dict[str, Any]()
     empty_file = hub.marker(dataset).input(sha256().digest())
-    coming = unconverted.marks_of(hub, unconverted.of(hub, dataset, record, skipped, link))
+    coming = unconverted.Coming(hub, unconverted.of(hub, dataset, record, skipped, link))
 
     def erase() -> None:
         """The marks are chosen, logged and applied under one lock, so that no version or copy slips between."""
         number = sql.survivor.first(knowledge, record=record)
         records = sql.with_forerunners.all(knowledge, dataset=dataset, record=number, link=link)
         where = {"dataset": dataset, "record": number, "records": records, "skipped": skipped, "link": link}
-        puts = unconverted.of(hub, dataset, number, skipped, link)
-        own = sql.marks_of.all(knowledge, **where)
-        own += [OwnMark(put.place_mark, is_key=True) for put in puts if put.place_mark and not put.record_id]
-        own += [OwnMark(mark, is_key=False) for mark in coming.texts.union(*(put.marks for put in puts))]
-        if not (found := [row for row in own if not (row.is_key and allow_replacement)]):
+        where |= coming.parameters(unconverted.of(hub, dataset, number, skipped, link))
+        found = [row for row in sql.marks_of.all(knowledge, **where) if not (row.is_key and allow_replacement)]
+        if not found:
             return
         marks, extent = {row.mark for row in found}, sql.extent.one(knowledge, **where)
-        inside = list(coming.members.union(*(put.member_marks for put in puts)))
         # A replacement for an archive or a message will hold most of the same files.
-        members = (
-            [] if allow_replacement else sql.members_of.all(knowledge, marks=list(marks), unconverted=inside, **where)
-        )
+        members = [] if allow_replacement else sql.members_of.all(knowledge, marks=list(marks), **where)
         members = [member for member in members if member.mark != empty_file]
         marks.update(member.mark for member in members if not member.held_by)
         extent = extent._replace(shared_with=sorted(set(extent.shared_with).union(*(each.held_by for each in members))))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from kh_core.archive import push_segments
 from kh_core.base.errors import HubError
 from kh_core.control.planner import Launch, RunEnd
 from kh_core.control.work import INGEST, Lane, Task
@@ -42,6 +43,7 @@ def sync(
     """
     started_at, listing = datetime.now(UTC), _list(hub, ref, options, prompted, checkpoint)
     if not _needs_run(hub, ref, listing, options):
+        push_segments.after_sync(hub, ref)  # as a run does when it ends
         return listing, []
     counts, ends = listing.counts if listing else None, list[RunEnd]()
     if launch is None or (options.automatic and not _is_small(hub, ref)):

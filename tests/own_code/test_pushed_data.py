@@ -278,3 +278,13 @@ def test_a_put_outlasts_the_replayed_withdrawal_of_a_document_that_was_once_its_
     rebuild()
     hub.synchronise()
     assert (served("walrus marchbanks", "staff"), list(hub.documents())) == (["walrus"], ["kept"])
+
+
+def test_withdrawing_an_unsynced_put_erases_its_copies_and_no_other_record(hub, inbox, served):
+    inbox("put", [doc("copy", "marchbanks"), doc("ticket", "thanks", title="Router")])
+    hub.synchronise()
+    inbox("put", [doc("a", "marchbanks"), doc("b", "thanks", title="Invoice")])
+    shared_with = [hub.json("withdraw", f"key:{key}", "--yes")["shared_with"] for key in "ab"]
+    assert shared_with == [[], [hub.ids()["ticket"]]]
+    hub.synchronise()
+    assert (served("marchbanks thanks"), list(hub.documents())) == (["thanks"], ["ticket"])

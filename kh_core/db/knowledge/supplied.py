@@ -78,6 +78,7 @@ class Unconverted(NamedTuple):
     key_mark: bytes
     place_mark: bytes | None
     name: str
+    title: str | None
     input_hash: bytes
     record_id: int | None
     state: str

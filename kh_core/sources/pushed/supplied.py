@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
@@ -118,6 +119,9 @@ def convert(
                 texts.append(((token, title), error))
 
     for (token, title), result in chain(converter.convert_many(files(), reader.is_withdrawn), texts):
-        if title and isinstance(result, Converted):
-            result.title = title[:LONGEST_TITLE]
-        yield token, result
+        yield token, titled(result, title) if isinstance(result, Converted) else result
+
+
+def titled(converted: Converted, title: str | None) -> Converted:
+    """A title that is given takes the place of the text's own."""
+    return replace(converted, title=title[:LONGEST_TITLE]) if title else converted

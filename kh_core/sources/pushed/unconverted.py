@@ -1,7 +1,6 @@
 """What has been put and not yet converted. Erasure must reach it, though no record holds its text."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
@@ -12,11 +11,6 @@ from kh_core.db.knowledge.supplied import Unconverted
 from kh_core.hub.hub import Hub
 from kh_core.records import content
 from kh_core.sources.pushed import supplied
-
-
-class Marks(NamedTuple):
-    texts: set[bytes]
-    members: set[bytes]
 
 
 def holding(hub: Hub, dataset: str | None, pattern: str) -> list[PhraseMatch]:
@@ -35,15 +29,28 @@ def of(hub: Hub, dataset: str, record: int | None, skipped: int | None, link: by
     return sql.unconverted.all(hub.knowledge, pattern=None, **where)
 
 
-def marks_of(hub: Hub, rows: list[Unconverted]) -> Marks:
-    """The marks that their texts will have, by which a copy in other bytes is known."""
-    marks = Marks(set(), set())
-    for row, text in _converted(hub, rows):
-        marker = hub.marker(row.dataset)
-        whole = content.text_hash(content.body_hash(text.markdown), text.front_matter)
-        marks.texts.update(map(marker.content, filter(None, (whole, text.own_hash))))
-        marks.members.update(mark for member in text.members for mark in content.member_marks(marker, member))
-    return marks
+class Coming:
+    """What some puts' texts will be known by. It converts them when it is made, which may take long."""
+
+    def __init__(self, hub: Hub, puts: list[Unconverted]) -> None:
+        self._texts, self._members, self._contents = set[bytes](), set[bytes](), set[bytes]()
+        for put, text in _converted(hub, puts):
+            marker, whole = (
+                hub.marker(put.dataset),
+                content.text_hash(content.body_hash(text.markdown), text.front_matter),
+            )
+            self._texts.update(map(marker.content, filter(None, (whole, text.own_hash))))
+            self._members.update(mark for member in text.members for mark in content.member_marks(marker, member))
+            self._contents.add(content.record_hash(whole, supplied.titled(text, put.title)))
+
+    def parameters(self, puts: list[Unconverted]) -> dict[str, list[bytes]]:
+        """For a withdrawal's queries. `puts` are those that there are by now."""
+        return {
+            "put_places": [put.place_mark for put in puts if put.place_mark],
+            "put_texts": list(self._texts.union(*(put.marks for put in puts))),
+            "put_members": list(self._members.union(*(put.member_marks for put in puts))),
+            "put_contents": list(self._contents),
+        }
 
 
 def _converted(hub: Hub, rows: Iterable[Unconverted]) -> Iterator[tuple[Unconverted, Converted]]:

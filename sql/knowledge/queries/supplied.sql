@@ -116,7 +116,7 @@ where lost <> '{}' and p.dataset = %(dataset)s and p.source = %(earlier)s and d.
 
 -- name: unconverted
 -- The puts that no record holds the text of: all of them, or else a record's and those under some keys.
-select p.dataset, p.source, shown_key(p.key) as key, p.key_mark, p.place_mark, p.name, p.input_hash, d.record_id,
+select p.dataset, p.source, shown_key(p.key) as key, p.key_mark, p.place_mark, p.name, p.title, p.input_hash, d.record_id,
        case when d.stamp = p.stamp then d.state else 'pending' end as state,
        array_remove(array[p.input_mark, c.content_mark, c.original_mark], null) as marks,
        coalesce(c.member_marks, '{}') as member_marks,

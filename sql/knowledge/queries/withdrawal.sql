@@ -146,11 +146,13 @@ where not exists (select from source_documents d where d.record_id = past.record
 
 -- name: marks_of
 -- The record's present keys and every text that it or its forerunners have had, but for what another record has now.
+-- A record that one of its unconverted puts would have been a copy of is no other.
 with others as (
     select d.key_mark, d.place_mark, case when d.key_is_url then page_of(d.key) end as page, c.content_mark, c.input_mark,
            c.original_mark, c.content_hash
     from source_documents d left join conversions c on c.id = d.conversion_id
     where d.dataset = %(dataset)s and d.record_id is not null and d.record_id <> all(%(records)s::bigint[])
+      and (c.content_hash = any(%(put_contents)s::bytea[])) is not true
 ), versions as (
     select content_mark, input_mark, original_mark, content_hash from conversions
     where dataset = %(dataset)s and content_mark = any(array(
@@ -163,7 +165,8 @@ with others as (
     union select unnest(array[key_mark, place_mark]), true from source_documents d
           where (record_id = %(record)s::bigint and not has_left(d)) or id = %(skipped)s::bigint
     union select place_mark, true from released_slots where key_mark in (select present_keys(%(record)s::bigint))
-    union select %(link)s::bytea, true
+    union select unnest(%(link)s::bytea || %(put_places)s::bytea[]), true
+    union select unnest(%(put_texts)s::bytea[]), false
     union select input_mark, false from source_documents where record_id = %(record)s::bigint
     union select a.input_mark, false from feed_articles a join source_documents d using (dataset, source)
           where d.id = %(skipped)s::bigint and d.location = int8send(a.id)
@@ -184,7 +187,7 @@ select mark, is_key from own where mark is not null and not exists (select from 
 with members as (
     select unnest(member_marks) as mark from conversions
     where id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))
-    union select unnest(%(unconverted)s::bytea[])
+    union select unnest(%(put_members)s::bytea[])
 ), held as (
     select d.record_id, unnest(array[c.input_mark, c.content_mark, c.original_mark] || c.member_marks) as mark
     from source_documents d join conversions c on c.id = coalesce(d.conversion_id, d.kept_conversion_id)
@@ -199,7 +202,8 @@ select (select count(*) from source_documents where record_id = %(record)s::bigi
        (select count(distinct conversion_id) from record_conversions where record_id = any(%(records)s::bigint[])) as versions,
        (select coalesce(sum(chunks), 0) from publications where record_id = any(%(records)s::bigint[])) as chunks,
        array(select i.id from content_items i join conversions c on c.id = i.conversion_id
-             where i.dataset = %(dataset)s and i.id <> all(%(records)s::bigint[]) and c.content_mark = any(array(
+             where i.dataset = %(dataset)s and i.id <> all(%(records)s::bigint[]) and c.content_hash <> all(%(put_contents)s::bytea[])
+               and c.content_mark = any(%(put_texts)s::bytea[] || array(
                  select content_mark from conversions where id = any(array(
                      select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))))
              order by i.id) as shared_with
