@@ -62,6 +62,7 @@ def read(kind, data):
             '<div><div role="tabpanel">Install.</div><div role="tabpanel" hidden><p>Add.</div></div></div>',
             "npm\n\nInstall.\n\nyarn\n\nAdd.",
         ),
+        ('<ul><li><img src="times-square.jpg">Walk<li><i class="bi bi-x"></i>Swim</ul>', "- Walk\n- ✗ Swim"),
         ("<p><button>Linux</button><button>Windows</button>", "Linux Windows"),
         ("<p><ruby>灯<rp>(</rp><rt>とう</rt><rp>)</rp>台<rt>だい</rt></ruby>", "灯台"),
         ("<html><head><title/><script src='a.js'/></head><body><p>Kept</p></body></html>", "Kept"),
@@ -117,6 +118,18 @@ def test_opendocument_keeps_shapes_comments_and_powers_apart_from_their_neighbou
     ><text:ruby-text>とうだい</text:ruby-text></text:ruby><draw:custom-shape><text:p>One</text:p><text:p>Two</text:p>
     </draw:custom-shape></text:p></office:text></office:body></office:document>"""
     assert read("flat_xml", text).split("\n\n") == ["Poster", "Up to 10^6 灯台", "One", "Two", "Comment: Check\n"]
+
+
+def test_an_opendocument_sheet_keeps_its_drawn_shapes_and_lists_a_hidden_sheet():
+    cell = "<table:table-row><table:table-cell><text:p>{}</text:p></table:table-cell></table:table-row>".format
+    book = f"""<office:document {ODF}><office:automatic-styles>
+    <style:style style:name="Off"><style:table-properties table:display="false"/></style:style>
+    </office:automatic-styles><office:body><office:spreadsheet><table:table table:name="Menu"><table:shapes>
+    <draw:custom-shape><text:p>Sold out</text:p></draw:custom-shape></table:shapes>{cell("Tea")}</table:table>
+    <table:table table:name="Pay" table:style-name="Off">{cell("Secret")}</table:table>
+    </office:spreadsheet></office:body></office:document>"""
+    result = convert_file("flat_xml", book.encode(), Conversion())
+    assert result.markdown == "## Menu\n\nTea\n\nSold out\n" and "hidden sheets" in result.metadata["left_out"][0]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ _ICONS = """descendant::*[self::td or self::li or @role='cell' or @role='gridcel
 ][not(ancestor::svg or ancestor::button or ancestor::a)]"""
 _NO = re.compile(r"\b(?:xmark|x-mark|times|cross|close|cancel|(?:icon|lucide|feather|bi|octicon)-x|no|unchecked)\b")
 _YES = re.compile(r"\b(?:check|checkmark|check2|checked|tick|yes)\b")
+_DECORATION = re.compile(r"icon|green|red|small|circle|[\W\d_]")
 _TABS = """descendant::*[count(*[@role='tab']) > 1 or count(*/*[@role='tab']) > 1 and @role='tablist'
     or (count(label) > 1 and contains(translate(@class, 'T', 't'), 'tab'))]"""
 _PERMALINK_SIGNS = "¶#§🔗⚓\u200b\uf0c1 "
@@ -61,8 +62,10 @@ def _is_permalink(link: HtmlElement) -> bool:
 
 
 def _become(element: HtmlElement, text: str) -> None:
-    element.clear(keep_tail=True)
-    element.tag, element.text = "td" if element.tag == "td" else "span", text
+    if element.tag != "td":
+        element.clear(keep_tail=True)
+        element.tag = "span"
+    element.text = text
 
 
 def _write_formulas(page: HtmlElement) -> None:
@@ -115,8 +118,10 @@ def _write_icon(icon: HtmlElement) -> None:
             _become(icon, " [x] " if "checked" in icon.attrib else " [ ] ")
         return
     label = icon.get("aria-label") or icon.get("alt") or icon.get("title") or icon.findtext("title")
-    files = (name.rpartition("/")[2] for part in icon.iter("img", "use") for name in part.values() if len(name) < 200)
-    names = f"{names_of(icon, 'class', 'data-icon', 'data-testid')} {' '.join(files).lower().replace('_', '-')}"
+    # A picture's file counts only if it is named for the sign alone, as times-square.jpg is not.
+    picture = _DECORATION.sub("", icon.get("src", "").rpartition("/")[2].partition(".")[0][:50].lower())
+    symbols = (name.rpartition("#")[2] for use in icon.iter("use") for name in use.values())
+    names = " ".join([names_of(icon, "class", "data-icon", "data-testid"), picture, *symbols])
     names = re.sub(r"\bno-\w+", "", names)  # such as no-wrap
     is_alone = cell is not None and cell.text_content().strip() == icon.text_content().strip()
     sign = "✗" if _NO.search(names) else "✓" if _YES.search(names) else ""

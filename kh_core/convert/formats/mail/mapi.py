@@ -146,9 +146,9 @@ def _body(item: Item, usual_encoding: str | None) -> EmailMessage:
     part, encoding = EmailMessage(_POLICY), _encoding(item, usual_encoding, _INTERNET_CODE_PAGE, MESSAGE_CODE_PAGE)
     plain, html = item.text(encoding, BODY), item.text(encoding, _HTML)
     if not html and (sent := item.data(_HTML).rstrip(b"\0")):
-        page = item.integer(_INTERNET_CODE_PAGE)
+        page = item.integer(_INTERNET_CODE_PAGE) or item.integer(MESSAGE_CODE_PAGE)
         part.set_content(plain)
-        part.add_alternative(sent, "text", "html", params={"charset": code_page(page) if page else encoding})
+        part.add_alternative(sent, "text", "html", params={"charset": code_page(page)} if page else {})
     elif html:
         part.set_content(plain)
         part.add_alternative(html, subtype="html")

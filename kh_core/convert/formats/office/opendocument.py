@@ -8,6 +8,7 @@ from lxml import etree
 from openpyxl.utils import get_column_letter
 
 from kh_core.catalog.conversion import Conversion
+from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.package import Element, Package
 from kh_core.convert.formats.office.properties import with_properties
@@ -64,8 +65,9 @@ class _Document:
             self._drop(sheet.iter("{*}annotation"))
             shapes = [shape for shape in sheet.iter(f"{_DRAW}*") if not shape.getparent().tag.startswith(_DRAW)]
             self.tally[LeftOut.PICTURES] += sum(shape.find(f"{_DRAW}image") is not None for shape in shapes)
-            boxes = (_words(block) for shape in shapes for box in shape.iter(f"{_DRAW}text-box") for block in box
-                     if block.tag != f"{_TABLE}table")  # fmt: skip
+            for shape in shapes:  # a chart's data is in the sheet's cells already
+                self._drop(shape.iter(f"{_TABLE}table"), shape)
+            boxes = (as_paragraph(_words(block)) for shape in shapes for block in shape.iter(*_PARAGRAPHS))
             extras[sheet.get(f"{_TABLE}name", "")] = [*boxes, *comments]
             self._drop(shapes)
         return sheet_parts(self._read("ods").blocks if extras else [], extras, self.tally)
