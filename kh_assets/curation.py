@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -64,13 +65,8 @@ def _curation_asset(
 def _enrichment_asset(names: Naming, task: str) -> dg.AssetsDefinition:
     @_curation_asset(names, task, ENRICHMENT[task], "openai")
     def enrichment(context: dg.AssetExecutionContext, config: EnrichConfig) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(
-            context,
-            names,
-            config,
-            queue.ENRICHMENT,
-            lambda run: stage.enrich(run, task, config.retry_failed),
-        )
+        work = partial(stage.enrich, name=task, retry_failed=config.retry_failed)
+        yield from _in_datasets(context, names, config, queue.ENRICHMENT, work)
 
     return enrichment
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
+from psycopg.types.json import Jsonb
 
 from kh_assets import private_api
 from kh_assets.naming import BACKFILL_TAG, START_NOW_TAG, STARTS_TAG, STOPPED_TAG, WAITING_TAG, Naming
@@ -12,8 +13,8 @@ from kh_assets.private_api import Context
 from kh_core.base.times import written
 from kh_core.control.waiting import Wait
 from kh_core.control.work import INGEST
-from kh_core.hub.hub import Hub, SourceRef
-from kh_core.runs import backfills
+from kh_core.db.platform import backfills as backfills_sql
+from kh_core.hub.hub import Hub
 from kh_core.sync.steps import FIRST, STEPS
 
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "QUEUED", "STARTING", "STARTED")]
@@ -32,9 +33,9 @@ def note_backfills(names: Naming, instance: dg.DagsterInstance, hub: Hub) -> Non
         if source and BACKFILL_TAG in run.tags and private_api.materialises(run, names.name(INGEST.job), stages):
             is_now = config_of(run, names.name(FIRST)).get("now")
             (wanted_now if is_now else found[run.tags[BACKFILL_TAG]]).append(source)
-    backfills.note_unfinished(hub, found)
+    backfills_sql.keep_only.run(hub.platform, backfills=Jsonb(found))
     for source in wanted_now:  # its run may be queued behind one that sleeps, and so cannot ask for itself
-        backfills.start(hub, SourceRef.parse(source))
+        backfills_sql.start.run(hub.platform, source=source)
 
 
 def _tag(context: Context, waiting: str, starts_at: datetime, start_now: str) -> None:

@@ -17,7 +17,7 @@ from kh_core.control.work import Task
 from kh_core.db.locks import claim
 from kh_core.hub.features import Features, features_of
 from kh_core.hub.hub import Hub
-from kh_core.runs import capacity, leases, queue
+from kh_core.runs import capacity, queue
 from kh_sensors import dispatch, reporting
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -44,7 +44,6 @@ class Launcher:
         if not as_guest and capacity.has_room_for_pools(hub):  # a pool stays open even while its run waits
             private_api.keep_connections(self.instance, seconds=60, spare=4)
         self.names.sync_partitions(self.instance, hub)
-        leases.end_dead(hub)
         dispatch.reconcile(self.instance, hub)
 
     def catch_up(self) -> None:

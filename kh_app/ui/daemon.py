@@ -2,7 +2,6 @@
 
 import os
 
-from kh_app.dagster_setup.launcher import Launcher
 from kh_assets import private_api
 from kh_core.control.startup import join_servers
 from kh_core.hub.features import features_at
@@ -14,6 +13,8 @@ _RELOAD_SECONDS = 3600
 
 def prepare() -> None:
     """Creates Dagster's tables and our partitions, before two programs race to."""
+    from kh_app.dagster_setup.launcher import Launcher
+
     with Hub() as hub:
         join_servers(hub)
         Launcher(hub)

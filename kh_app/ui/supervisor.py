@@ -10,7 +10,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.metadata import entry_points
 
 import click
 import psutil
@@ -45,14 +44,8 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex((_HOST, port)) == 0
 
 
-def _program(name: str) -> list[str]:
-    """One of Dagster's commands, in this environment, wherever the installer put its script."""
-    entry = entry_points(group="console_scripts")[name]
-    return _calling(entry.module, entry.attr)
-
-
-def _calling(module: str, function: str) -> list[str]:
-    return [sys.executable, "-c", f"from {module} import {function} as main; main()"]
+def _daemon(function: str) -> list[str]:
+    return [sys.executable, "-c", f"from kh_app.ui.daemon import {function}; {function}()"]
 
 
 def serve(hub: Hub, port: int) -> int:
@@ -64,26 +57,15 @@ def serve(hub: Hub, port: int) -> int:
     # The instance folder is their working directory, so that no file of the hub's is taken for a module.
     folder = os.environ["DAGSTER_HOME"]
     # In a process of its own, so that this one need not hold Dagster in memory.
-    if subprocess.call(_calling("kh_app.ui.daemon", "prepare"), cwd=folder, stdin=subprocess.DEVNULL):
+    if subprocess.call(_daemon("prepare"), cwd=folder, stdin=subprocess.DEVNULL):
         raise HubError("Dagster's instance could not be opened: its error is above.")
     inspector_port = next(free for free in range(port + 1, 65536) if not is_taken(free))
     listener = listen(_HOST, inspector_port)
     links.remember(hub.home, f"http://{_HOST}:{port}", f"http://{_HOST}:{inspector_port}")
     shared = ["--workspace", str(instance.shipped("workspace.yaml")), "--log-level", "warning"]
     shared += ["--code-server-log-level", "error"]  # each routine reload is a warning
-    commands = [
-        [
-            *_program("dagster-webserver"),
-            "--host",
-            _HOST,
-            "--port",
-            str(port),
-            "--dagster-log-level",
-            "warning",
-            *shared,
-        ],
-        [*_calling("kh_app.ui.daemon", "main"), "run", *shared],
-    ]
+    webserver = [sys.executable, "-m", "dagster_webserver", "--host", _HOST, "--port", str(port)]
+    commands = [[*webserver, "--dagster-log-level", "warning", *shared], [*_daemon("main"), "run", *shared]]
     for ending in _ENDINGS:
         signal.signal(ending, signal.default_int_handler)
     children: list[subprocess.Popen[bytes]] = []

@@ -16,6 +16,7 @@ from kh_app.dagster_setup import instance
 from kh_core.control.steps import without_details
 from kh_core.hub.features import Features, features_of
 from kh_core.hub.hub import Hub, Services, SourceRef
+from kh_core.operations.session import explaining_outages
 from kh_core.sync.watcher import LiveSources
 
 _STEP_SECONDS = 0.2
@@ -59,7 +60,8 @@ def following(home: Path, host: str, port: int, loaded: Features) -> Iterator[No
         with closing(live):
             while not done.wait(_RETRY_SECONDS if failure else _STEP_SECONDS):
                 try:
-                    live.step()
+                    with explaining_outages():
+                        live.step()
                     failure = None
                 except Exception as error:
                     live.disconnect()

@@ -18,9 +18,10 @@ from kh_core.base import progress
 from kh_core.base.errors import HubError
 from kh_core.control.startup import join_servers, prepare_for_writing
 from kh_core.db.knowledge import sources as sources_sql
+from kh_core.db.platform import backfills as backfills_sql
 from kh_core.db.platform import runs as sql
 from kh_core.db.retries import retrying
-from kh_core.runs import backfills, capacity, leases, queue
+from kh_core.runs import capacity, leases, queue
 from kh_core.runs.run import Paused, Run, WindowClosed
 from kh_core.runs.window import is_night, next_opening
 
@@ -161,7 +162,7 @@ def _pause_if_unwanted(run: Run) -> None:
 
 def _follow_backfill(run: Run) -> None:
     """Once someone has started its backfill, a run no longer waits for the night."""
-    if run.options.backfill and backfills.is_started(run.hub, run.options.backfill):
+    if run.options.backfill and backfills_sql.is_started.one(run.hub.platform, id=run.options.backfill):
         run.options = replace(run.options, now=True, nightly=False)
 
 

@@ -7,11 +7,12 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from kh_core.catalog.model import Dataset
+from kh_core.db.platform import backfills as backfills_sql
 from kh_core.db.platform.runs import EndedRun
 from kh_core.generations import generations
 from kh_core.hub.features import Features
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.runs import backfills, backlog, queue, window
+from kh_core.runs import backlog, queue, window
 from kh_core.runs.run import Options
 from kh_core.sources import source_status
 
@@ -64,7 +65,6 @@ class Need(NamedTuple):
 class Kind:
     job: str
     group: str
-    """The tag under which Dagster lists the job."""
     description: str
     lanes: Callable[[Hub], Iterable[Lane]]
     """Those that exist now. A failed run alerts for as long as its lane is among them and enabled."""
@@ -111,7 +111,7 @@ def _build_need(asked: LaneState) -> Need:
 def _ingest_need(asked: LaneState) -> Need:
     """Its light work is found by listing: see `sync/driver.py`."""
     ref = SourceRef(asked.lane.dataset, asked.lane.name)
-    if asked.occasion is Occasion.DISPLAY and ref in backfills.waiting_sources(asked.hub):  # Dagster will run it
+    if asked.occasion is Occasion.DISPLAY and backfills_sql.holds_back.one(asked.hub.platform, source=str(ref)):
         return Need(heavy=True, reason=f"A backfill of {ref} waits for the night window.")
     if not asked.has_waiting_run:
         return Need()

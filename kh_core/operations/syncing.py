@@ -8,13 +8,14 @@ from kh_core.catalog.sources.rows import PushSource
 from kh_core.control import alerts, planner
 from kh_core.control.planner import Launch
 from kh_core.control.work import INGEST, Occasion, Task
+from kh_core.db.platform import backfills as backfills_sql
 from kh_core.erasure import pullmd_copies
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations.lookup import find_source
 from kh_core.pipeline import reingest as marking
 from kh_core.pipeline.listing import Listing
 from kh_core.records import brake
-from kh_core.runs import backfills, faults, leases, queue
+from kh_core.runs import faults, leases, queue
 from kh_core.runs.run import Options
 from kh_core.sources import source_status
 from kh_core.sync import driver
@@ -174,7 +175,7 @@ def request_reingest(hub: Hub, refs: Iterable[SourceRef]) -> list[Marked]:
 def maintain(hub: Hub, launch: Launch) -> Maintained:
     """Does the night's work now."""
     leases.end_dead(hub)
-    backfills.start(hub)
+    backfills_sql.start.run(hub.platform, source=None)
     synced, outcomes, options = [], [], Options(now=True)
     for kind, lane, need in planner.needs(hub, Occasion.MAINTENANCE):
         if not need.light and not need.heavy:

@@ -1,21 +1,20 @@
 """The five stages that keep the corpus in step with one source. Each gives the figures that Dagster shows."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from kh_core.db.knowledge import publication as publication_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.locks import corpus_lock
+from kh_core.db.platform import backfills as backfills_sql
 from kh_core.generations import generations
 from kh_core.pipeline import caches, chunking, embedding, extraction, moves, publication, reingest, waves
 from kh_core.pipeline.listing import list_source
 from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake
-from kh_core.runs import backfills, deferral, queue
+from kh_core.runs import deferral, queue
 from kh_core.runs.run import Paused, Run
 from kh_core.sources import source_status
 
-Stage = Callable[[Run], Counter[str]]
 _LISTED = ("added", "changed", "moved", "unchanged", "missing")
 
 
@@ -24,7 +23,7 @@ def list_documents(run: Run) -> Counter[str]:
     if not hub.source(run.ref).enabled:
         raise Paused("The source is disabled. Its documents stay.")
     if options.now:
-        backfills.start(hub, run.ref)
+        backfills_sql.start.run(hub.platform, source=str(run.ref))
     if options.reingest and not run.reingest_requested:
         run.reingest_requested = True
         reingest.request(hub, run.ref)

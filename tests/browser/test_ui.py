@@ -319,8 +319,8 @@ def test_a_commands_sync_shows_with_its_true_time_and_starter_and_is_no_run(hub,
         run = hub.ingest("--source", "rows")["run"]
     finally:
         hub.embedder.latency = 0
-    text = visitor.reads(partition(ui, "search_index", "default/rows"), f"started_by {STAMP} command", run)
-    assert float(re.search(rf"duration_seconds {STAMP} ([\d.]+)", text)[1]) >= 3
+    text = visitor.reads(partition(ui, "search_index", "default/rows"), "started_by command", run)
+    assert float(re.search(r"duration_seconds ([\d.]+)", text)[1]) >= 3
     visitor.looks("dagster-command", fits=False)
     assert its_runs() == ["SUCCESS"]
 

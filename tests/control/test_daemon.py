@@ -37,6 +37,12 @@ def launch(ui, job, config):
     return ui.graphql(query, run=run)["launchRun"]["run"]["id"]
 
 
+def launch_ingest(ui):
+    query = "mutation ($run: ExecutionParams!) { launchRun(executionParams: $run) { __typename } }"
+    tags = [{"key": "dagster/partition", "value": "default/docs"}]
+    ui.graphql(query, run={"selector": REPOSITORY | {"jobName": "ingest"}, "executionMetadata": {"tags": tags}})
+
+
 def test_a_daemon_indexes_and_scans_a_new_file_with_no_command_and_alerts_on_an_invalid_catalog(hub):
     def succeeded():
         return {lane for (lane,) in hub.sql("select lane from runs where state = 'succeeded'", server="platform")}
@@ -119,13 +125,15 @@ def test_failures_deaths_and_holds_alert_and_are_dealt_with_from_the_ui(hub):
             eventually(lambda: status_of(ui, cancelled) == "CANCELED")
             assert hub.sql("select state from runs", server="platform") == [("cancelled",)]
 
-            hub.write("news.md", page("news"))
+            launch_ingest(ui)
             killed, process = working_run(hub)
             os.kill(process, signal.SIGKILL)
             assert f"{ui.dagster}/runs/{killed}" in alerted("A worker died")[0]["message"]
             eventually(lambda: status_of(ui, killed) == "FAILURE")
             hub.embedder.latency = 0
             alerted("Recovered")
+            hub.write("news.md", page("news"))
+            eventually(lambda: hub.found("news"), 180)
 
             hub.embedder.quota = 0
             hub.write("more.md", page("more"))
@@ -136,11 +144,11 @@ def test_failures_deaths_and_holds_alert_and_are_dealt_with_from_the_ui(hub):
             for number in range(15):
                 (hub.docs / f"{number}.md").unlink()
             alerted("held at the brake")
-            checks = ui.graphql(
-                """{ assetCheckExecutions(assetKey: {path: ["search_index"]}, checkName: "change_brake", limit: 1) {
-                    status evaluation { description } } }"""
-            )["assetCheckExecutions"]
-            assert checks[0]["status"] == "FAILED"
-            assert "default/docs" in checks[0]["evaluation"]["description"]
+            query = """{ assetCheckExecutions(assetKey: {path: ["search_index"]}, checkName: "change_brake", limit: 1) {
+                status evaluation { description } } }"""
+            (check,) = eventually(
+                lambda: [c for c in ui.graphql(query)["assetCheckExecutions"] if c["status"] == "FAILED"]
+            )
+            assert "default/docs" in check["evaluation"]["description"]
             launch(ui, "approve", {"source": "docs"})
             eventually(lambda: len(hub.ids()) == 7, 180)

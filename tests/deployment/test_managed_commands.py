@@ -188,7 +188,8 @@ def operate(hub):
     assert hub.json("approve", "docs")[0]["removed"] == 4
     hub.kh("reingest", "--now")
     hub.kh("maintain")
-    assert "ingest" in hub.spawn("dagster", "run", "list", stdout=subprocess.PIPE, text=True).communicate()[0]
+    runs = hub.spawn("dagster", "run", "list", stdout=subprocess.PIPE, text=True).communicate()[0]
+    assert "night" in runs and "ingest" not in runs
     with running_ui(hub):
         hub.write("dropped.md", page("dropped"))
         eventually(lambda: hub.found(prose("dropped").split()[0]) == ["dropped.md"], 300)

@@ -47,11 +47,13 @@ def test_a_restore_shows_no_reader_what_was_withdrawn_and_reuses_no_number(stock
     hub = stocked
     ids, reader = hub.ids(), hub.json("db-url", "platform", "--role", "reader")
     hub.dagster()
+    reported = dumps_of(hub)["dagster"].count(b"ASSET_MATERIALIZATION\t")
     folder = Path(hub.json("backup")["path"])
     assert not any(path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))
     hub.kh("withdraw", "marchbanks.md", "--yes")
     hub.write("later.md", page("later"))
     hub.ingest()
+    hub.dagster()
     later = hub.ids()["later.md"]
     shutil.rmtree(hub.home / ".kh/archive")  # the outgoing servers are enough
 
@@ -62,7 +64,7 @@ def test_a_restore_shows_no_reader_what_was_withdrawn_and_reuses_no_number(stock
     assert (hub.found("zymurgist"), hub.found("later"), hub.found("docs0")) == ([], [], ["0.md"])
     with psycopg.connect(reader) as connection:
         assert connection.execute("select head()").fetchone()[0]["withdrawals"] == 1
-    assert dumps_of(hub)["dagster"].count(b"PIPELINE_SUCCESS\t") == 1
+    assert dumps_of(hub)["dagster"].count(b"ASSET_MATERIALIZATION\t") == reported != 0
 
     hub.ingest()
     assert hub.ids() == {"0.md": ids["0.md"], "1.md": ids["1.md"], "later.md": later + 1}

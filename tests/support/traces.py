@@ -19,8 +19,6 @@ def archive_of(hub):
 
 
 def dumps_of(hub):
-    if hub.sql("select from run_reports", server="platform"):
-        hub.dagster()
     servers = Servers(hub.home / ".kh", hub.mode)
     urls = {server: servers.url(server, "owner") for server in ("platform", "knowledge")}
     urls["dagster"] = servers.dagster_url().replace("+psycopg2", "")
@@ -45,4 +43,5 @@ def holding(places, *words):
 
 
 def traces(hub, *words):
+    hub.dagster()  # so that Dagster holds what the syncs have reported
     return holding(dumps_of(hub) | logs_of(hub) | archive_of(hub), *words)

@@ -14,9 +14,6 @@ from kh_core.db.sessions import Place
 
 
 class Embedded:
-    may_start = True
-    """False in a background process, which must not bring stopped servers back."""
-
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir.absolute()
         self._key_file = self._state_dir / "id.key"
@@ -57,8 +54,6 @@ class Embedded:
 
         from kh_core.db.embedded import control
 
-        if not self.may_start:
-            raise HubError("The servers are stopped.")
         with self._explaining(), ThreadPoolExecutor() as pool:
             self._prepare()
             list(pool.map(control.start, self._clusters.values()))

@@ -8,10 +8,11 @@ insert into backfills (id, sources) select id, sources from unfinished
 on conflict (id) do update set sources = excluded.sources where backfills.sources <> excluded.sources
 
 -- name: start
+-- Starts those that hold a source, or with null all of them.
 update backfills set started = true where not started and (%(source)s::text is null or %(source)s = any(sources))
 
 -- name: is_started
 select exists (select from backfills where id = %(id)s and started)
 
--- name: waiting
-select distinct unnest(sources) from backfills where not started order by 1
+-- name: holds_back
+select exists (select from backfills where %(source)s = any(sources) and not started)
