@@ -34,12 +34,10 @@ def forms(context: click.Context, workspace: str | None, dataset: str | None, as
 @forms.command()
 @click.argument("doc", metavar="KEY")
 @click.option("-k", type=int, default=3, show_default=True, help="The most answers for one field.")
-@click.option(
-    "--min-similarity", type=float, default=0.55, show_default=True, help="How near a promoted question must be."
-)
+@click.option("--min-similarity", type=float, help="How near a promoted question must be. The default suits the model.")
 @dataset_option
 @json_option
-def suggest(doc: str, k: int, min_similarity: float, dataset: str | None, as_json: bool) -> None:
+def suggest(doc: str, k: int, min_similarity: float | None, dataset: str | None, as_json: bool) -> None:
     """Give each field of a template its best promoted answers, from the template's workspace alone."""
     from kh_core.operations import forms as operations
 

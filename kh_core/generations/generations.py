@@ -61,9 +61,7 @@ def numbered(hub: Hub, dataset: str, number: int) -> Generation:
 
 def reconcile(hub: Hub, dataset: str, insist: bool = False) -> None:
     """Requests a generation when the recipe has changed, or with `insist` whenever the active one has another."""
-    is_unseen = sql.choice.first(hub.platform, dataset=dataset) is None and partitions.has_records(
-        hub.knowledge, dataset
-    )
+    is_unseen = languages.is_unseen(hub, dataset) and partitions.has_records(hub.knowledge, dataset)
     _follow_recipe(hub, dataset, languages.finding(hub, dataset) if insist or is_unseen else None, insist)
     _create_live(hub, dataset)
 

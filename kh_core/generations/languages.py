@@ -32,6 +32,10 @@ def recorded(hub: Hub, dataset: str) -> Choice | None:
     return Choice(tuple(stored["languages"]), stored["multilingual"]) if stored else None
 
 
+def is_unseen(hub: Hub, dataset: str) -> bool:
+    return generations_sql.choice.first(hub.platform, dataset=dataset) is None
+
+
 def record(hub: Hub, dataset: str, choice: Choice | None) -> None:
     """An empty record says that the text was looked at, and showed no language."""
     generations_sql.record_choice.run(hub.platform, dataset=dataset, choice=Jsonb(choice._asdict() if choice else {}))
@@ -49,7 +53,7 @@ def finding(hub: Hub, dataset: str) -> Finding | None:
         return None
     before = recorded(hub, dataset)
     found = choose(sample(hub, dataset), partitions_sql.languages.all(hub.knowledge), before)
-    return None if before and found.choice == before else found
+    return found if found.choice != before or is_unseen(hub, dataset) else None
 
 
 def sample(hub: Hub, dataset: str) -> list[str]:

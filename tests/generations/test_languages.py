@@ -6,9 +6,11 @@ import pytest
 from pydantic import ValidationError
 
 from kh_core.base import progress
-from kh_core.catalog.recipe import ENGLISH, ENGLISH_MODEL, MULTILINGUAL_MODEL, Choice, Recipe
+from kh_core.catalog.recipe import ENGLISH, ENGLISH_MODEL, MULTILINGUAL_MODEL, Choice, Embedding, Recipe
 from kh_core.convert.language import stemmer_for
+from kh_core.embed.model import open_model
 from kh_core.generations.languages import choose
+from kh_core.operations.forms import near_enough
 from tests.support.hub import page
 
 TEXTS = {
@@ -129,3 +131,15 @@ def test_a_german_folder_with_no_settings_gets_the_multilingual_model(hub):
     assert generation["recipe"]["embedding"]["model"] == MULTILINGUAL_MODEL
     assert hub.search("Wie viele freie Wochen bekomme ich?", "--mode", "vector")[0]["key"] == "urlaub.md"
     assert hub.search("the printer is stuck", "--mode", "vector")[0]["key"] == "drucker.md"
+
+
+@pytest.mark.slow
+def test_a_form_is_not_filled_from_unrelated_answers_for_a_model_whose_cosines_are_all_high(tmp_path):
+    model = open_model(Embedding(model=MULTILINGUAL_MODEL), tmp_path)
+    asked = [
+        "Wo werden Kundendaten gespeichert?",
+        "In welchem Land liegen die Daten der Kunden?",
+        "Sind Sie zertifiziert?",
+    ]
+    field, same, other = map(model.embed_query, asked)
+    assert 0.55 < field @ other < near_enough(model) < field @ same

@@ -160,6 +160,8 @@ def test_a_compound_and_its_parts_find_each_other_after_the_word_itself(hub, lib
     (hub.docs / "compound.md").write_text("Die Haftpflichtversicherung zahlt den Schaden nur mit einem Beleg.")
     hub.synchronise()
     assert hub.sql("select lexeme, chunks from long_words where lexeme ~ '^ha[fn]'") == [("haftpflichtversicher", 1)]
+    hub.kh("withdraw", "compound.md", "--yes")
+    assert hub.sql("select from long_words where lexeme ~ '^ha[fn]'") == []
 
 
 def test_a_word_that_matches_nothing_is_searched_as_the_nearest_that_the_reader_may_see(hub, library):
