@@ -132,6 +132,7 @@ def _write_icon(icon: HtmlElement) -> None:
 def _label_panels(tabs: HtmlElement) -> None:
     """Moves each tab's label to the top of its panel, where it says what the text applies to."""
     labels = tabs.xpath("*[@role='tab' or self::label] | */*[@role='tab']")
+    panels: list[HtmlElement]
     if labels[0].get("role") == "tab":
         holders = [tabs, *tabs.iterancestors()][:4]
         own_panels = "descendant::*[@role='tabpanel'][count(ancestor::*[@role='tabpanel']) = $depth]"
