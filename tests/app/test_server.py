@@ -166,7 +166,8 @@ def test_a_server_without_tokens_filters_refuses_bad_requests_and_answers_throug
 
         assert search().json()["hits"][0].keys() == hub.search("walrus")[0].keys()
         assert keys(search(sources=["minutes"]).json()) == ["hushed-pay.md", "hushed-plan.md"]
-        assert keys(search(since="2024-03-05", until="9999-12-31").json()) == ["prices.md"]
+        assert keys(search(since="2024-03-05", until="2024-12-31").json()) == ["prices.md"]
+        assert keys(search(since="2024-03-06", until="9999-12-31").json()) == ["hushed-pay.md", "plan.md"]
         assert keys(search(content_type="nothing").json()) == []
         assert len(http.get("/search?query=walrus&workspaces=sales&workspaces=board").json()["hits"]) == 3
         assert http.post("/search", json={"query": "walrus", "workspaces": []}).json()["hits"] == []

@@ -5,14 +5,21 @@ import pytest
 
 from kh_app import cli
 from kh_app.server import tokens
-from kh_app.server.gate import Bearers
+from kh_app.server.gate import GRANT, Bearers, Gate
 from kh_core.base.errors import UsageError
 
 SECRET = "0123456789012345678901"
 
 
 def grant_for(authorization, listed):
-    return asyncio.run(Bearers(listed, None).grant_for(authorization))
+    """The grant that a request with that header reaches the routes with, or None if the gate stops it."""
+    scope = {"type": "http", "path": "/search", "headers": [(b"authorization", authorization.encode())]}
+
+    async def ignore(*_):
+        pass
+
+    asyncio.run(Gate(ignore, Bearers(listed, None, None), None)(scope, ignore, ignore))
+    return scope.get(GRANT)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -244,11 +244,14 @@ class World:
         markers = self.ever
         everything = {"text": " ".join(markers), "k": 200, "mode": "keyword"}
         self.citations |= {hit.citation for hit in library.search(Query(**everything), head=head).hits}
+        numbers = [number for (number,) in self.hub.sql("select id from content_items")]
         answers = [
             library.search(Query(**everything), allowed=[workspace], head=head).hits,
             library.search(Query(**everything, workspaces=[workspace]), head=head).hits,
             library.search(Query("anything", k=200, mode="vector", context=1), allowed=[workspace], head=head).hits,
-            [library.document(id_, allowed=[workspace]) for (id_,) in self.hub.sql("select id from content_items")],
+            library.search(Query(**everything, ids=numbers, context="section"), allowed=[workspace], head=head).hits,
+            [library.document(number, allowed=[workspace]) for number in numbers],
+            [library.outline(number, allowed=[workspace]) for number in numbers],
             [library.resolve(citation, allowed=[workspace]) for citation in self.citations],
             library.documents(Filters(), allowed=[workspace]),
             library.documents(Filters(workspaces=[workspace])),

@@ -7,7 +7,7 @@ from typing import Any
 from kh_app.commands.output import tell
 from kh_app.server.reader import Reader
 from kh_core.base.errors import HubError, UsageError
-from kh_core.catalog import file
+from kh_core.catalog import file, syntax
 
 WorkspaceMap = Mapping[str, Sequence[str]] | None
 _SPACED_BY_STANDARD = ("scope", "scp")
@@ -32,7 +32,8 @@ def workspaces_of(claim: str, value: object, mapped: WorkspaceMap) -> tuple[str,
     groups = value if isinstance(value, list) else [value]
     if mapped is None:
         return tuple(group for group in groups if isinstance(group, str) and group)
-    return tuple(dict.fromkeys(name for group in groups for name in mapped.get(str(group), ())))
+    known = (str(group) for group in groups if isinstance(group, str | int))
+    return tuple(dict.fromkeys(name for group in known for name in mapped.get(group, ())))
 
 
 class CatalogMap:
@@ -47,12 +48,11 @@ class CatalogMap:
 
     async def current(self) -> WorkspaceMap:
         """A broken file grants nothing, since the edit that broke it may have been meant to take a workspace away."""
-        written = self._written(self._path) if self._path else await self._reader.identity()
+        written = _bytes_of(self._path) if self._path else await self._reader.identity()
         if written != self._read:
             self._read, self._problem = written, None
             try:
-                identity = file.read_raw(self._path).get("identity") if self._path else written
-                self._map = file.parse({"identity": identity, "datasets": {}}).identity.workspaces
+                self._map = _parsed(written) if self._path else _map_in(written)
             except UsageError as problem:
                 self._problem = problem
                 tell(f"No JWT is accepted until this is mended. {problem}")
@@ -60,9 +60,21 @@ class CatalogMap:
             raise HubError("The hub's map of groups cannot be read at present: the server's log says why.")
         return self._map
 
-    @staticmethod
-    def _written(path: Path) -> bytes | None:
-        try:
-            return path.read_bytes()
-        except OSError:
-            return None
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _parsed(written: Any) -> WorkspaceMap:
+    raw = syntax.load(written)
+    if not isinstance(raw, dict):
+        raise UsageError("kh.yaml is missing, cannot be read, or holds no keys.")
+    return _map_in(raw.get("identity"))
+
+
+def _map_in(identity: object) -> WorkspaceMap:
+    """Only this key is checked, since a reader has none of the variables that the rest of the file uses."""
+    return file.parse({"identity": identity, "datasets": {}}).identity.workspaces
