@@ -37,7 +37,7 @@ class Graph:
 
     def read(self, file: Path, under: str = "") -> None:
         """Makes a file's weights known to the layers. None is loaded until it is used."""
-        opened = safe_open(file, "numpy")
+        opened: Any = safe_open(file, "numpy")
         for stored in opened.keys():  # noqa: SIM118 (it cannot be iterated)
             name = next((stored.removeprefix(body) for body in _BODIES if stored.startswith(body)), stored)
             for old, new in _OLD_NAMES.items():

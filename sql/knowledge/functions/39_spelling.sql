@@ -99,9 +99,10 @@ $$;
 create or replace function compound_around(generation generations, word text, workspaces text[]) returns text
 language sql stable as $$
     select lower(found)
-    from (select array_agg(w.lexeme) collate "default" from kh.long_words w
-          where w.generation = (compound_around.generation).number
-            and strpos(w.lexeme, (select kh.unaccented(word))) > 0 and length(w.lexeme) >= length(word) + 4) as compounds (lexemes),
+    from (select array_agg(lexeme) collate "default"
+          from (select w.lexeme from kh.long_words w
+                where w.generation = (compound_around.generation).number and length(w.lexeme) >= length(word) + 4
+                  and strpos(w.lexeme, (select kh.unaccented(word))) > 0 limit 200) as holding) as compounds (lexemes),
          kh.readable_chunks(generation, lexemes, workspaces, 1) as passage,
          substring(kh.unaccented(passage) from '(?i)\w*' || kh.unaccented(word) || '\w*') as found
 $$;
@@ -123,8 +124,8 @@ begin
 end $$;
 
 -- The query with up to three of its words mended. Only plain words count: no phrase, identifier or acronym.
--- `ranked` is what it found as it was typed, which only saves time.
 -- Where they are half of what it asks for, the caller is told by a notice with the code KH100.
+-- `ranked` is what the query found as it was typed, which only saves time.
 create or replace function respelt(generation generations, asked text, workspaces text[], ranked ranked_chunk[])
 returns text
 language plpgsql stable as $$
