@@ -334,6 +334,7 @@ class World:
         assert {name: self.pushers.owed(name) - shown[name] for name in WORKSPACES} == {n: set() for n in WORKSPACES}
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     ("seed", "turns"), [(0, 1), *(pytest.param(seed, 2, marks=pytest.mark.slow) for seed in range(8))]
 )
