@@ -57,7 +57,7 @@ class World:
             hub.write("anchor.md", prose(folder), folder)
             for _ in range(3):
                 self.do_add(folder)
-        self.sync(())
+        self.sync(STAGES[:1])
         for push in (self.pushers.do_push, self.pushers.do_push_under_one_key, self.pushers.do_pack):
             push()
         self.settle()
