@@ -38,6 +38,8 @@ class Conversion(Settings):
     docling_serve: DoclingServe | None = None
     office: Literal["fast", "docling"] = "fast"
     ocr: bool = True
+    ocr_model: str | None = None
+    """The file of a recognition model, for a script that the packaged one cannot read."""
     encoding: Encoding | None = None
     """Of text that is neither UTF-8 nor marked as UTF-16. A source's own replaces it."""
     as_text: Annotated[list[str], OneOrMore] = Field(default_factory=list)

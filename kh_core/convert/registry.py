@@ -82,6 +82,7 @@ def _office(kind: str, version: int, extensions: str, media_types: str, *setting
 
 
 _MARKDOWN = ".md .markdown .mdown .mkd .mdx"
+_OCR = ("ocr", "ocr_model")
 _PICTURES = ".png .jpg .jpeg .tif .tiff .webp"
 _PICTURE_TYPES = "image/png image/jpeg image/tiff image/webp"
 _OOXML = "application/vnd.openxmlformats-officedocument"
@@ -96,8 +97,8 @@ _ALL = (
     _text("notebook", 2, ".ipynb", "application/x-ipynb+json", ".notebook:read_notebook"),
     _text("subtitles", 1, ".vtt .srt", "text/vtt application/x-subrip", ".subtitles:read_subtitles"),
     _text("calendar", 1, ".ics", "text/calendar application/ics", ".icalendar:read_calendar"),
-    Format("pdf", 3, ".pdf", "application/pdf application/x-pdf", ".pdf:read_pdf", settings=("pdf", "ocr")),
-    Format("picture", 2, _PICTURES, _PICTURE_TYPES, ".picture:read_picture", settings=("ocr",), is_slow=True),
+    Format("pdf", 3, ".pdf", "application/pdf application/x-pdf", ".pdf:read_pdf", settings=("pdf", *_OCR)),
+    Format("picture", 2, _PICTURES, _PICTURE_TYPES, ".picture:read_picture", settings=_OCR, is_slow=True),
     _office("docx", 3, ".docx .docm .dotx", f"{_OOXML}.wordprocessingml.document", "office"),
     _office("pptx", 3, ".pptx .pptm .ppsx .potx", f"{_OOXML}.presentationml.presentation", "office"),
     _office("xlsx", 3, ".xlsx .xlsm .xltx", f"{_OOXML}.spreadsheetml.sheet", "office"),

@@ -1,6 +1,7 @@
 """What runs inside a conversion's child process."""
 
 import ctypes
+import gc
 import logging
 import os
 import resource
@@ -31,6 +32,7 @@ def prepare(parent: int, memory_mb: int, workers: int) -> None:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     logging.disable()
+    gc.set_threshold(50_000)  # a page makes thousands of objects, and hardly any of them are in cycles
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, min(4, CORES // workers))))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the document

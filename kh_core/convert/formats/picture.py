@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageOps, ImageStat
@@ -11,7 +10,7 @@ from PIL import Image, ImageOps, ImageStat
 from kh_core.base.errors import DocumentError, NothingToRead
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.pdf.arrangement import arrange
-from kh_core.convert.formats.pdf.blocks import Sheet
+from kh_core.convert.formats.pdf.scanned_page import PARTLY_READ, UNREADABLE, Reading, scanned_page
 from kh_core.convert.formats.pdf.writing import written
 from kh_core.convert.quality import refuse_long
 from kh_core.convert.result import Draft
@@ -27,25 +26,33 @@ _LEAST_SIDE = 10  # pixels
 def read_picture(data: bytes, settings: Conversion) -> Draft:
     if not settings.ocr:
         raise NothingToRead("pictures are read by OCR, and conversion.ocr is off")
-    texts = dict(written([_sheet(number, page) for number, page in enumerate(_pages(data, settings.max_pages), 1)]))
-    if not any(texts.values()):
-        raise NothingToRead("OCR made out no text in the picture")
-    if len(texts) == 1:
-        return Draft([(None, texts[1])], "rapidocr")
-    draft = Draft(list(texts.items()), "rapidocr", metadata={"page_count": len(texts)})
-    if unread := [str(number) for number, text in texts.items() if not text]:
-        draft.left_out.append(f"pages on which OCR made out no text: {', '.join(unread)}")
+    readings = dict(enumerate((_read(page, settings) for page in _pages(data, settings.max_pages)), 1))
+    sheets = [arrange(scanned_page(number, reading.lines)) for number, reading in readings.items() if reading.lines]
+    unreadable = [str(number) for number, reading in readings.items() if reading.has_unreadable]
+    if not sheets:
+        raise DocumentError(UNREADABLE) if unreadable else NothingToRead("OCR made out no text in the picture")
+    texts = dict(written(sheets))
+    if len(readings) == 1:
+        return Draft([(None, texts[1])], "rapidocr", left_out=[PARTLY_READ] if unreadable else [])
+    draft = Draft(
+        [(number, texts.get(number, "")) for number in readings], "rapidocr", metadata={"page_count": len(readings)}
+    )
+    if blank := [
+        str(number) for number, reading in readings.items() if not reading.lines and not reading.has_unreadable
+    ]:
+        draft.left_out.append(f"pages on which OCR made out no text: {', '.join(blank)}")
+    if unreadable:
+        draft.left_out.append(f"pages {', '.join(unreadable)}: {UNREADABLE}")
     return draft
 
 
-def _sheet(number: int, image: Image.Image) -> Sheet:
+def _read(page: Image.Image, settings: Conversion) -> Reading:
     from kh_core.convert.formats.pdf.ocr import recognise, shows_text
 
-    if min(image.size) >= _LEAST_SIDE and shows_text(image):
-        page = recognise(image)
-        if any(_WORD.search(word.text) for word in page.words):
-            return arrange(replace(page, number=number))
-    return Sheet(number, 0, [])
+    if min(page.size) < _LEAST_SIDE or not shows_text(page, settings):
+        return Reading([])
+    reading = recognise(page, settings)
+    return reading if any(_WORD.search(line.text) for line in reading.lines) else reading._replace(lines=[])
 
 
 def _pages(data: bytes, max_pages: int) -> Iterator[Image.Image]:

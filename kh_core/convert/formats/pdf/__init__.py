@@ -8,7 +8,8 @@ import pypdfium2
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.pdf.fast import read_fast
-from kh_core.convert.metadata import chosen_title, parse_date
+from kh_core.convert.formats.pdf.first_page import date_of, own_title
+from kh_core.convert.metadata import parse_date
 from kh_core.convert.quality import refuse_long
 from kh_core.convert.result import Draft, Enclosed
 from kh_core.convert.signatures import LOCKED
@@ -20,13 +21,15 @@ def read_pdf(data: bytes, settings: Conversion) -> Draft:
     with _open(data) as pdf:
         refuse_long(len(pdf), settings.max_pages)
         if settings.pdf == "fast":
-            draft = read_fast(pdf, data, settings.ocr)
+            draft = read_fast(pdf, data, settings)
         else:
             from kh_core.convert.formats.pdf.layout import read_layout
 
             draft = read_layout(data, len(pdf), settings)
-        draft.title = chosen_title(_property(pdf, "Title"))
-        draft.date = _date(_property(pdf, "ModDate")) or _date(_property(pdf, "CreationDate"))
+        first_page = next((text for _, text in draft.parts if text), "")
+        title = own_title(_property(pdf, "Title"), first_page)
+        saved = _date(_property(pdf, "ModDate")) or _date(_property(pdf, "CreationDate"))
+        draft.title, draft.date = title or draft.title, date_of(first_page, saved, is_described=bool(title))
         draft.metadata["page_count"] = len(pdf)
         for attachment in map(pdf.get_attachment, range(pdf.count_attachments())):
             _enclose(attachment, draft)

@@ -21,7 +21,7 @@ UNITS = re.compile(r"\((?:\S+\s){0,3}(?:thousands|millions|billions)\b.*\)", re.
 BULLET = re.compile(r"[•●○◦▪■□◆♦·∙‣⁃➢➤►▶✓–—\-\ue000-\uf8ff]")
 NUMBERING = re.compile(r"\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,5}|[IVX]{2,5})[.)]|\d{1,2}(?:\.\d{1,2})+\.?|\[\d{1,3}\]")
 _MARKER = re.compile(
-    rf"{NUMBERING.pattern}|[*†+]*\(?\d\d?(?:\.\d{{1,3}})+\)?[*†+#]*|\d\d?|[a-z]|[*†‡]+|(?:\(\w\))+|\[[x ]\]|[☐☒☑]"
+    rf"{NUMBERING.pattern}|[*†+]*\(?\d\d?(?:\.\d{{1,3}})+\)?[*†+#]*|\d\d?|[^\sA-Z]|[*†‡]+|(?:\(\w\))+|\[[x ]\]"
     r"|(?i:item|note|section|table|figure|chapter|part|article|appendix|example) (?:[A-Z]?[\d.-]+\w?|[IVX]+|[A-Z])[.:]?"
 )
 DIVISIONS = (

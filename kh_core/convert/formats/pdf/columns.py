@@ -24,7 +24,8 @@ class _Side(NamedTuple):
 
     @property
     def is_prose(self) -> bool:
-        return self.flowing >= max(1, min(len(self.lines) / 4, 5))
+        is_dense = 3 * self.full > len(self.lines) and not self.rows
+        return self.flowing >= max(1, min(len(self.lines) / 4, 3 if is_dense else 5))
 
 
 def runs_of(words: list[Piece]) -> dict[Piece, list[Piece]]:
@@ -58,11 +59,16 @@ def _cut(runs: list[Piece], edges: Sequence[Piece]) -> list[list[Piece]]:
     least, most = box.left + _NARROWEST * box.width, box.right - _NARROWEST * box.width / 2
     starts = Counter(int(run.left) for run in runs if least < run.left < most and _is_wordy(run, 3))
     tried = [x - 2 for x, _ in starts.most_common(_MOST_GUTTERS)]
-    bands = [(x, band) for x in tried for band in _bands(runs, edges, x)]
+    ordered = sorted([*runs, *edges], key=lambda piece: piece.top + piece.bottom) if tried else []
+    bands = [(x, band) for x in tried for band in _bands(ordered, x)]
     for x, band in sorted(bands, key=lambda found: (-len(found[1]), found[0])):
         band = _trimmed(band, x)
         left, right = [run for run in band if run.left < x], [run for run in band if run.left >= x]
-        if left and right and _are_columns(_side(left, -1), _side(right, 0), box.width, _is_framed(band, edges, x)):
+        if (
+            left
+            and _holds_words(right)
+            and _are_columns(_side(left, -1), _side(right, 0), box.width, _is_framed(band, edges, x))
+        ):
             inside, top = set(band), around(band).top
             rest = [run for run in runs if run not in inside]
             return [[run for run in rest if run.middle < top], left, right, [run for run in rest if run.middle >= top]]
@@ -74,18 +80,19 @@ def _is_wordy(run: Piece, words: int) -> bool:
     return run.text.count(" ") >= words - 1 or (len(run.text) > 2 * words and run.text[len(run.text) // 2] >= "\u3000")
 
 
-def _bands(runs: list[Piece], edges: Sequence[Piece], x: float) -> Iterator[list[Piece]]:
-    """The stretches, from the top down, in which nothing crosses x."""
-    crossing = [edge for edge in edges if edge.left + 20 < x < edge.right - 20]
+def _bands(ordered: list[Piece], x: float) -> Iterator[list[Piece]]:
+    """The stretches that nothing crosses at x. `ordered` has runs, and edges of no height, from the top down."""
     band: list[Piece] = []
-    for piece in sorted([*runs, *crossing], key=lambda piece: piece.top + piece.bottom):
-        if piece.left < x < piece.right:
+    for piece in ordered:
+        if piece.top == piece.bottom and not piece.text and not piece.left + 20 < x < piece.right - 20:
+            continue
+        if not piece.left < x < piece.right:
+            band.append(piece)
+        elif band:
             band = [run for run in band if run.middle < piece.top]
             if len(band) > 3:
                 yield band
             band = []
-        else:
-            band.append(piece)
     if len(band) > 3:
         yield band
 
@@ -110,6 +117,14 @@ def _trimmed(band: list[Piece], x: float) -> list[Piece]:
         while slabs and is_outside(slabs[edge]):
             del slabs[edge]
     return [run for slab in slabs for run in slab]
+
+
+def _holds_words(runs: list[Piece]) -> bool:
+    """A quick test that spares the figures of most tables a closer look."""
+    return (
+        4 * sum(run.text[:1].isalpha() or not run.text for run in runs) > len(runs)
+        or sum(_is_wordy(run, 4) for run in runs) > 1
+    )
 
 
 def _is_framed(band: list[Piece], edges: Sequence[Piece], x: float) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import pypdfium2
 
 from kh_core.base.errors import DocumentError
+from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.pdf.arrangement import arrange
 from kh_core.convert.formats.pdf.blocks import Block, Sheet
 from kh_core.convert.formats.pdf.continued_tables import join_tables
+from kh_core.convert.formats.pdf.first_page import title_on
 from kh_core.convert.formats.pdf.furniture import without_furniture
 from kh_core.convert.formats.pdf.lines import Piece
 from kh_core.convert.formats.pdf.markup import comments, write_in_answers
@@ -23,15 +25,16 @@ from kh_core.convert.result import Draft
 _NOWHERE = Piece("", 0, 0, 0, 0)
 
 
-def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, ocr: bool) -> Draft:
+def read_fast(pdf: pypdfium2.PdfDocument, data: bytes, settings: Conversion) -> Draft:
     draft = Draft([], "liteparse")
-    scans = Scans(pdf, ocr, has_pictures=b"/Image" in data)  # a stream's dictionary is never packed
+    scans = Scans(pdf, settings, has_pictures=b"/Image" in data)  # a stream's dictionary is never packed
     sheets = [arrange(page) for page in without_furniture(_pages(pdf, data, scans))]
     refuse_partial(len(sheets), len(pdf))
     _report(scans, draft)
     _read_right_to_left(sheets, data, draft)
     join_tables(sheets)
     mark_headings(sheets, bookmarks_of(pdf))
+    draft.title = next((title_on(sheet) for sheet in sheets if sheet.blocks), None)
     draft.parts += written(sheets)
     draft.run_on.update(sheet.number for sheet in sheets if sheet.blocks and sheet.blocks[0].runs_on)
     return draft

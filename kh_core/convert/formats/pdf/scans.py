@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 import pypdfium2
 from PIL import Image, ImageDraw, ImageFilter
 
+from kh_core.catalog.conversion import Conversion
 from kh_core.convert.formats.pdf.arrangement import arrange
-from kh_core.convert.formats.pdf.lines import letters
+from kh_core.convert.formats.pdf.lines import Piece, letters
 from kh_core.convert.formats.pdf.page import Page
+from kh_core.convert.formats.pdf.scanned_page import PARTLY_READ, UNREADABLE, Reading, scanned_page
 from kh_core.convert.quality import has_words, is_garbled
 
 _FULL_PAGE = 0.22  # words that cover this much of a page are more than a stamp or a signature block
@@ -29,12 +31,12 @@ class Scans:
     """Reads such pages of one PDF, and keeps count of what came of them."""
 
     pdf: pypdfium2.PdfDocument
-    ocr: bool
+    settings: Conversion
     has_pictures: bool
     recognised: list[int] = field(default_factory=list)
     unread: dict[str, list[int]] = field(default_factory=dict)  # by the reason
     lost: int = 0  # a picture in which OCR finds nothing is probably just a picture, and does not count
-    _last: tuple[bytes, Page] | None = None  # slides and letters share one background
+    _seen: dict[bytes, Reading] = field(default_factory=dict)  # slides and letters share one background
 
     def complete(self, page: Page) -> Page:
         """The page with whatever OCR adds to it."""
@@ -49,12 +51,19 @@ class Scans:
         preview = _scan_under_text(original, text) if is_typed else None
         if not garbled and (preview is None if is_typed else _is_blank(original)):
             return page
-        if not self.ocr:
+        if not self.settings.ocr:
             self._leave(page, "there is no usable text layer, and conversion.ocr is off", len(text) <= _STAMP_LENGTH)
-        elif (seen := self._read(original, preview)) and (seen := _beyond(text, seen)).words:
+            return page
+        reading = self._read(original, preview)
+        if reading.has_unreadable:
+            self._leave(
+                page, PARTLY_READ if reading.lines else UNREADABLE, not reading.lines and len(text) <= _STAMP_LENGTH
+            )
+        if lines := _beyond(text, reading.lines):
             self.recognised.append(page.number)
-            return replace(seen, number=page.number, before=arrange(replace(page, after=[])).blocks, after=page.after)
-        elif not is_typed:
+            stamp = arrange(replace(page, after=[])).blocks
+            return replace(scanned_page(page.number, lines), before=stamp, after=page.after)
+        if not is_typed and not reading.has_unreadable:
             self._leave(page, "OCR made out no text", garbled)
         return page
 
@@ -62,16 +71,16 @@ class Scans:
         self.unread.setdefault(why, []).append(page.number)
         self.lost += is_lost
 
-    def _read(self, page: pypdfium2.PdfPage, preview: Image.Image | None) -> Page | None:
+    def _read(self, page: pypdfium2.PdfPage, preview: Image.Image | None) -> Reading:
         from kh_core.convert.formats.pdf.ocr import recognise, shows_text
 
-        if preview and not shows_text(preview):
-            return None
+        if preview and not shows_text(preview, self.settings):
+            return Reading([])
         picture = _render(page, _READING_SIDE)
         key = hashlib.sha256(picture.tobytes()).digest()
-        if not self._last or self._last[0] != key:
-            self._last = key, recognise(picture)
-        return self._last[1]
+        if key not in self._seen:
+            self._seen[key] = recognise(picture, self.settings)
+        return self._seen[key]
 
 
 def _has_room_for_a_scan(page: Page) -> bool:
@@ -137,8 +146,9 @@ def _bounds(part: pypdfium2.PdfObject) -> tuple[float, float, float, float]:
     return bounds
 
 
-def _beyond(text_layer: str, seen: Page) -> Page:
-    """What OCR read that the text layer lacks. Where both have a line, the text layer is the more exact."""
+def _beyond(text_layer: str, seen: list[Piece]) -> list[Piece]:
+    """The lines from OCR that the text layer lacks. Where both have one, the text layer is the more exact."""
     known = letters(text_layer)
-    words = [word for word in seen.words if len(own := letters(word.text)) < 4 or own not in known]
-    return replace(seen, words=words if any(has_words(word.text) for word in words) else [])
+    new = {line for line in seen if letters(line.text) not in known}
+    # A short cell of a table can be found in any text by chance.
+    return [line for line in seen if line in new or len(letters(line.text)) < 4] if new else []

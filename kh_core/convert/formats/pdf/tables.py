@@ -41,6 +41,8 @@ def _last_row(lines: list[Line], first: int) -> int:
         line = lines[number]
         if _gap(lines[number - 1], line) > _WIDEST_GAP or (model.amounts and _starts_header(lines, number, model)):
             break
+        if _is_title(line, model):
+            break
         if _is_next_row(line, model):
             if sentences and not _resumes(line, model, lines[number - 1]):
                 break
@@ -56,10 +58,17 @@ def _last_row(lines: list[Line], first: int) -> int:
     return last
 
 
+def _is_title(line: Line, row: Line) -> bool:
+    """Whether it stands alone in much larger type than the row's."""
+    is_words = len(line.cells) == 1 and len(line.box.text) > 5
+    return is_words and line.box.style.size > 1.3 * max(cell.style.size for cell in row.cells)
+
+
 def _resumes(line: Line, model: Line, label: Line) -> bool:
     if line.amounts:
         return _share_columns(line.amounts, model.amounts or model.cells)
-    return len(line.cells) == len(model.cells) > 2 and not model.amounts and _gap(label, line) < 0.7
+    is_alike = len(line.cells) == len(model.cells) > 2 and not model.amounts and _gap(label, line) < 0.7
+    return is_alike and line.cells[0].overlap(model.cells[0]) > 0
 
 
 def _is_next_row(line: Line, model: Line) -> bool:
@@ -114,6 +123,7 @@ def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line], dra
         is_title = (
             abs(line.centre - box.centre) < line.height and len(line.text) > 10 and not _is_ruled(line, box, drawing)
         )
+        is_title = is_title or _is_title(lines[number], model)
         if line.left > labels_end and not is_title and line.left < box.right:
             start, lacks_header = number, False
         elif _runs_across(line, model) or is_title or line.text.endswith("."):
