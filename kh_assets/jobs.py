@@ -55,7 +55,11 @@ def night_job(names: Naming) -> dg.JobDefinition:
             unknown = upkeep.report_unknown(run.hub)
             if unknown:
                 context.log.warning(f"The catalog does not know these sources, whose documents stay: {unknown}")
-            pruned = _prune_runs(context.instance, queue.hub_id(run.hub))
+            try:
+                pruned = _prune_runs(context.instance, queue.hub_id(run.hub))
+            except Exception as error:  # Dagster+ keeps its runs itself, and lets no code delete one
+                pruned = 0
+                context.log.warning(f"This instance would not delete old runs ({type(error).__name__}), so they stay.")
             return {**upkeep.tidy(run), "runs_pruned": pruned, "unknown_sources": unknown}
 
         figures = step(context, names, ("", queue.UPKEEP), work, options_of(context))

@@ -1,7 +1,9 @@
 """The night job's work on the two servers."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
+from functools import partial
 
 from kh_core.archive import push_recovery, push_segments, snapshot
 from kh_core.archive.store import open_store
@@ -13,7 +15,7 @@ from kh_core.hub.hub import Hub
 from kh_core.operations.backup import backups
 from kh_core.pipeline import caches, catching_up, deletion
 from kh_core.runs import faults, queue
-from kh_core.runs.run import Run
+from kh_core.runs.run import Paused, Run
 from kh_core.sources.files.git import storage as git_storage
 
 KEEP_RUNS = timedelta(days=30)
@@ -31,44 +33,58 @@ _SAMPLED_FOR_TEXT = (
 
 
 def tidy(run: Run) -> Counter[str]:
-    hub = run.hub
-    counts = deletion.apply_pending(hub)
-    for ref in deletion.unknown(hub):
-        if ref.dataset in hub.datasets:
-            counts += deletion.remove_released(hub, ref)
-    faults.clear(hub, push_recovery.FAULT)
-    counts["backups_pruned"] = backups.renew(hub)
-    counts["generations_dropped"] = generations.drop_expired(hub)
-    mentions.forget_stored(hub)
-    git_storage.sweep(hub)
-    pullmd_copies.delete_due(hub)
-    for dataset in hub.datasets:
-        counts += caches.clear_unused(hub, dataset)
-    # Erasure waits for no embedding service, and the indexes' upkeep for no archive.
-    try:
-        push_segments.renew(hub, open_store(hub))
-        counts += snapshot.take(hub, run.checkpoint)
-    finally:
+    """A part that fails stops none of the others. The first failure is raised at the end."""
+    counts, failures = Counter[str](), list[Exception]()
+    for part in _parts(run):
+        run.checkpoint()
         try:
-            counts += _mend_and_vacuum(run)
-        finally:
-            refresh_statistics(hub.knowledge, *_SAMPLED_FOR_TEXT)
-            write_ahead_log.clear(hub)
-        queue.prune(hub, KEEP_RUNS)
+            counts.update(part() or {})
+        except Paused:
+            raise
+        except Exception as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
     return counts
 
 
-def _mend_and_vacuum(run: Run) -> Counter[str]:
-    hub, counts = run.hub, Counter[str]()
+def _parts(run: Run) -> Iterator[Callable[[], Mapping[str, int] | None]]:
+    hub = run.hub
+    yield partial(deletion.apply_pending, hub)
+    yield partial(_remove_released, hub)
+    yield partial(faults.clear, hub, push_recovery.FAULT)
+    yield lambda: {"backups_pruned": backups.renew(hub)}
+    yield lambda: {"generations_dropped": generations.drop_expired(hub)}
+    for sweep in (mentions.forget_stored, git_storage.sweep, pullmd_copies.delete_due):
+        yield partial(sweep, hub)
     for dataset in hub.datasets:
-        run.checkpoint()
-        generations.review_languages(hub, dataset)
-        counts["records_mended"] += health.mend(hub, generations.active(hub, dataset))
-        catching_up.keep_live_current(Run(hub, dataset, run.lane))
+        yield partial(caches.clear_unused, hub, dataset)
+    yield lambda: push_segments.renew(hub, open_store(hub))
+    yield partial(snapshot.take, hub, run.checkpoint)
+    for dataset in hub.datasets:
+        yield partial(generations.review_languages, hub, dataset)
+        yield partial(_mend, run, dataset)
         for generation in generations.of(hub, dataset, *generations.LIVE):
-            run.checkpoint()
-            counts += vacuuming.vacuum(hub, generation)
-            sql.sample_chunks.run(hub.knowledge, generation=generation.number)
+            yield partial(_vacuum, hub, generation)
+    yield partial(refresh_statistics, hub.knowledge, *_SAMPLED_FOR_TEXT)
+    yield partial(write_ahead_log.clear, hub)
+    yield partial(queue.prune, hub, KEEP_RUNS)
+
+
+def _remove_released(hub: Hub) -> Counter[str]:
+    refs = [ref for ref in deletion.unknown(hub) if ref.dataset in hub.datasets]
+    return sum((deletion.remove_released(hub, ref) for ref in refs), Counter())
+
+
+def _mend(run: Run, dataset: str) -> Counter[str]:
+    mended = health.mend(run.hub, generations.active(run.hub, dataset))
+    catching_up.keep_live_current(Run(run.hub, dataset, run.lane))
+    return Counter(records_mended=mended)
+
+
+def _vacuum(hub: Hub, generation: generations.Generation) -> Counter[str]:
+    counts = vacuuming.vacuum(hub, generation)
+    sql.sample_chunks.run(hub.knowledge, generation=generation.number)
     return counts
 
 

@@ -74,3 +74,22 @@ def test_a_guest_hub_senses_runs_and_prunes_without_touching_the_hosts_things(hu
     assert (
         hub.sql("select 1 from pg_database where datname = current_database() || '_dagster'", server="platform") == []
     )
+
+
+def test_no_part_of_the_nights_work_stops_the_others(hub, instance, monkeypatch):
+    def refuse(*_):
+        raise NotImplementedError("Not callable from user cloud")
+
+    hub.write_pages(1)
+    hub.synchronise()
+    night = build_definitions(hub.home, key_prefix="kh", executor=None).resolve_job_def("kh__night")
+    night.execute_in_process(instance=instance)
+    manifest = hub.home / ".kh/archive/manifest.json"
+    manifest.unlink()
+    monkeypatch.setattr(upkeep, "KEEP_RUNS", timedelta(seconds=-5))
+    monkeypatch.setattr(dg.DagsterInstance, "delete_run", refuse)  # as Dagster+ does
+    assert night.execute_in_process(instance=instance).success
+    manifest.unlink()
+    monkeypatch.setattr(upkeep.git_storage, "sweep", refuse)
+    assert not night.execute_in_process(instance=instance, raise_on_error=False).success
+    assert manifest.exists()
