@@ -72,10 +72,38 @@ def test_any_server_is_followed_and_no_text_stays_in_the_clone(hub, sources, sit
     assert b"a.md" in kept(hub) and b"# Page" not in kept(hub)
     site.requests.clear()
     hub.synchronise()
-    assert len(site.requests) == 1
+    assert len(site.requests) == (2 if protocol == 2 else 1)  # the second version first says what it can do
 
 
 @pytest.mark.slow
+def test_a_poll_costs_the_same_however_many_refs_there_are(hub, sources, site, repository):
+    repository.commit(FILES)
+    commit = repository.git("rev-parse", "HEAD").decode().strip()
+    refs = (f"refs/{kind}/{number}" for kind in ("heads", "pull") for number in range(2000))
+    (repository.root / ".git/packed-refs").write_text("".join(f"{commit} {ref}\n" for ref in refs))
+    sources(docs={"git": repository.serve(site)})
+    hub.synchronise()
+    sent = []
+    for path, answer in list(site.routes.items()):
+        site.routes[path] = lambda request, answer=answer: sent.append(answer(request)) or sent[-1]
+    assert listed(hub).counts["unchanged"] == 2
+    repository.commit({"new.md": "A wombat."})
+    assert listed(hub).counts["added"] == 1
+    assert sum(len(reply.body) for reply in sent) < 5000
+
+
+def test_a_git_that_cannot_be_held_to_an_address_reads_only_trusted_names(hub, sources, site, repository, monkeypatch):
+    monkeypatch.setattr("kh_core.sources.files.git.remote.git_version", lambda: (2, 34))
+    repository.commit(FILES)
+    url = repository.serve(site).replace("127.0.0.1", "localhost")
+    sources(docs={"git": url})
+    assert "git 2.37" in refusal(hub)
+    assert not site.requests
+    hub.catalog["web"]["allow_private_hosts"] = ["localhost"]
+    sources(docs={"git": url})
+    assert listed(hub).counts["added"] == 2
+
+
 def test_a_repository_that_is_served_as_plain_files_is_read(hub, sources, site, repository):
     def answer(request):
         site.requests.append(request)
@@ -192,7 +220,7 @@ def test_what_cannot_be_read_is_listed_with_its_reason_and_is_not_fetched_again(
         assert reason in documents[key]["reason"]
     site.requests.clear()
     hub.synchronise()
-    assert len(site.requests) == 1
+    assert len(site.requests) == 2
 
 
 def test_a_repository_past_the_limit_of_files_is_refused(hub, sources, repository, monkeypatch):

@@ -59,11 +59,14 @@ class AddressPolicy:
             addresses = [host] if is_address(host) else resolver(host)
         except (OSError, UnicodeError):
             raise FetchError(f"the name {host} could not be resolved", transient=True) from None
-        named = host.rstrip(".") in self._names
+        named = self.allows_any_address(host)
         usable = [address for address in dict.fromkeys(addresses) if named or self._allows(address)]
         if not usable:
             raise FetchError(f"{host} is a private address; to read it, add it to {self._setting} in kh.yaml")
         return usable
+
+    def allows_any_address(self, host: str) -> bool:
+        return host.rstrip(".") in self._names
 
     def _allows(self, text: str) -> bool:
         address = _destination(text)

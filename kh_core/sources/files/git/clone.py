@@ -26,11 +26,19 @@ class Clone:
     def __init__(self, git: Git, remote: Remote, scratch: Path) -> None:
         self._git, self._remote, self._scratch = git, remote, scratch
 
+    def find(self, ref: str) -> str:
+        """The commit that a ref names now. Where there is a clone to add to, the server need not list its refs."""
+        with suppress(GitError):
+            return self._remote.fetch_ref(self._aside(self._tip()), ref)
+        return self._remote.find(self._git, ref)
+
+    def _tip(self) -> str:
+        return self._git.run("rev-parse", "--verify", f"{_TIP}^{{object}}").strip()
+
     def update(self, commit: str) -> None:
         """Brings in a commit. History that a force-push has dropped goes, with a clone that is damaged."""
         with suppress(GitError):
-            tip = self._git.run("rev-parse", "--verify", f"{_TIP}^{{object}}").strip()
-            if tip == commit:
+            if (tip := self._tip()) == commit:
                 return
             self._fetch(commit, since=tip)
             if self.descends(commit, tip):
@@ -40,12 +48,15 @@ class Clone:
         self._git.create(like=commit)
         self._fetch(commit, since=None)
 
-    def _fetch(self, commit: str, since: str | None) -> None:
+    def _aside(self, since: str | None) -> Git:
         """Some servers send the files' content too, so all goes to a scratch folder, and only the rest is kept."""
         objects = self._scratch / f"since-{since}"
-        (objects / "info").mkdir(parents=True)
+        (objects / "info").mkdir(parents=True, exist_ok=True)
         (objects / "info" / "alternates").write_text(f"{self._git.folder / 'objects'}\n")
-        aside = self._git.given(GIT_OBJECT_DIRECTORY=str(objects))
+        return self._git.given(GIT_OBJECT_DIRECTORY=str(objects))
+
+    def _fetch(self, commit: str, since: str | None) -> None:
+        aside = self._aside(since)
         try:
             self._remote.fetch(aside, [commit])
         except GitError as error:

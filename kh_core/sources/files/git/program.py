@@ -1,6 +1,7 @@
 """Runs `git` on a bare repository of ours, with none of the machine's own git settings."""
 
 import os
+import re
 import select
 import signal
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Self
 
@@ -108,6 +110,12 @@ class Git:
             finally:
                 if process.returncode is None:
                     _stop(process)
+
+
+@cache
+def git_version() -> tuple[int, ...]:
+    said = Git(Path(), lambda: None).run("version")
+    return tuple(map(int, re.findall(r"\d+", said)[:2]))
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:

@@ -70,7 +70,7 @@ class GitReader(FileReader):
         try:
             folder = self._scratch / "clone" if self.dry_run else storage.clone_folder(self.hub, self.ref)
             clone = Clone(self._git(folder), self._remote, self._scratch)
-            self._commit = self._remote.find(self._git(folder), self.source.ref)
+            self._commit = clone.find(self.source.ref)
             clone.update(self._commit)
             tree = Tree(clone, self._commit, self._contents)
             workspaces = self.read_map(lambda: tree.map_file)

@@ -13,7 +13,7 @@ from kh_core.base.git_addresses import SCP_LIKE
 from kh_core.base.urls import DEFAULT_PORTS, is_web_url
 from kh_core.catalog.file import typed_path
 from kh_core.catalog.web import Web
-from kh_core.sources.files.git.program import Config, Git, GitError
+from kh_core.sources.files.git.program import Config, Git, GitError, git_version
 from kh_core.web.fetch.addresses import AddressPolicy, is_address
 from kh_core.web.fetch.connections import host_name
 from kh_core.web.fetch.errors import FetchError
@@ -24,6 +24,7 @@ WITHOUT_FILES = "blob:none"
 PARTIAL = (("remote.origin.promisor", "true"), ("remote.origin.partialCloneFilter", WITHOUT_FILES))
 """Tells git that the content of files is left out on purpose."""
 
+_PINS_SINCE = (2, 37)  # an earlier git ignores http.curloptResolve
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 _LOCAL_SERVER = "GIT_NO_LAZY_FETCH=1 git -c 'safe.directory=*' -c uploadpack.allowFilter=true upload-pack"
@@ -37,23 +38,27 @@ class Remote:
         self._moved_to: str | None = None
 
     def find(self, git: Git, ref: str) -> str:
-        """The object that a ref names now. The first version of the protocol gives it in one request."""
+        """The object that a ref names now. The server lists all its refs for this, which may be megabytes."""
         if _OBJECT_ID.fullmatch(ref):
             return ref
-        deadline = time.monotonic() + self._seconds
-
-        def checkpoint() -> None:
-            git.checkpoint()
-            if time.monotonic() > deadline:
-                raise GitError("it did not answer in time")
-
-        impatient = replace(git, checkpoint=checkpoint).given([("protocol.version", "0")])
+        impatient = self._impatient(git).given([("protocol.version", "0")])  # which takes one request
         names = [ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}"]
         listed = (line.partition("\t") for line in self._run(impatient, "ls-remote", "origin").split("\n"))
         found = {name: object_id for object_id, _, name in listed if _OBJECT_ID.fullmatch(object_id)}
         for name in filter(found.__contains__, names):
             return found[name]
         raise GitError(f"it has no branch or tag {ref}")
+
+    def fetch_ref(self, git: Git, ref: str) -> str:
+        """Fetches what a ref names now, and gives its id. Only a fetch asks the server about that one ref alone."""
+        if _OBJECT_ID.fullmatch(ref):
+            return ref
+        options = ("--write-fetch-head", f"--filter={WITHOUT_FILES}", "--update-shallow", "--stdin")
+        try:
+            self._run(self._impatient(git).given(PARTIAL), *_FETCH, *options, "origin", lines=[ref])
+            return git.run("rev-parse", "--verify", "FETCH_HEAD").strip()
+        finally:
+            (git.folder / "FETCH_HEAD").unlink(missing_ok=True)  # it holds the URL
 
     def fetch(self, git: Git, object_ids: Iterable[str]) -> None:
         """Fetches commits or files. A server that can filter sends no other file's content along with them."""
@@ -63,6 +68,16 @@ class Remote:
     def fetch_snapshot(self, git: Git, ref: str) -> None:
         """Fetches every file of a ref, for a server that will not give single ones."""
         self._run(git, *_FETCH, "--depth=1", "--stdin", "origin", lines=[self.find(git, ref)])
+
+    def _impatient(self, git: Git) -> Git:
+        deadline = time.monotonic() + self._seconds
+
+        def checkpoint() -> None:
+            git.checkpoint()
+            if time.monotonic() > deadline:
+                raise GitError("it did not answer in time")
+
+        return replace(git, checkpoint=checkpoint)
 
     def _run(self, git: Git, *arguments: str, lines: Iterable[str] = ()) -> str:
         try:
@@ -108,7 +123,13 @@ class Remote:
             host = host_name(url)
         except (httpx.InvalidURL, ValueError):
             raise GitError("its URL is not well formed: percent-encode any / ? or # in a password") from None
-        addresses = AddressPolicy(self._web.allow_private_hosts).permitted(host)
+        policy = AddressPolicy(self._web.allow_private_hosts)
+        addresses = policy.permitted(host)
+        if not is_address(host) and not policy.allows_any_address(host) and git_version() < _PINS_SINCE:
+            raise GitError(
+                "this git cannot be held to an address that was checked: install git 2.37 or later, "
+                f"or trust {host} by naming it in web.allow_private_hosts"
+            )
         pinned = ",".join(f"[{address}]" if ":" in address else address for address in addresses)
         pin = f"{url.raw_host.decode()}:{url.port or DEFAULT_PORTS[url.scheme]}:{pinned}"
         headers = credentials_for(self._web, url, first)
