@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Protocol
 
+from kh_core.base.buckets import open_bucket
 from kh_core.base.errors import HubError, UsageError
 from kh_core.catalog.file import typed_path
 from kh_core.db.private_files import flush, replacing_privately
@@ -88,10 +89,9 @@ class Bucket:
 
     def __init__(self, url: str) -> None:
         from obstore.exceptions import BaseError
-        from obstore.store import from_url
 
         try:
-            self._store = from_url(url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)})
+            self._store = open_bucket(url, {"max_retries": 2, "retry_timeout": timedelta(seconds=10)})
         except (BaseError, ValueError):
             raise UsageError("`archive` in kh.yaml must be a folder, or begin s3://, az:// or gs://.") from None
 

@@ -32,6 +32,10 @@ def atom_page(numbers, older, dated=True):
     return atom(link, *(entry(f"note{number}", dated and number) for number in numbers))
 
 
+def archived_page(numbers, older):
+    return atom_page(numbers, older).replace('rel="next"', 'rel="prev-archive"')
+
+
 def json_page(numbers, older):
     items = [{"id": number, "title": f"note{number}", "content_text": "Text"} for number in numbers]
     return json.dumps({"version": "https://jsonfeed.org/version/1.1", "items": items, "next_url": older})
@@ -70,7 +74,7 @@ def test_content_is_fetched_from_its_src_and_retention_counts_from_the_later_dat
     assert (titles(hub), site.hits("/herons.png")) == (["herons", "otters", "voles"], [])
 
 
-@pytest.mark.parametrize("page", [atom_page, json_page])
+@pytest.mark.parametrize("page", [atom_page, archived_page, json_page])
 def test_older_pages_are_read_until_the_gap_since_the_last_poll_is_filled(hub, site, sources, page):
     def listed():
         hub.synchronise([sync.list_documents])

@@ -18,6 +18,18 @@ def s3(hub):
         yield server
 
 
+def test_a_named_profile_gives_the_keys_and_the_endpoint(hub, s3, tmp_path):
+    given = {name: os.environ.pop(name) for name in s3.environment if name != "AWS_ALLOW_HTTP"}
+    settings = {name.lower(): given[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
+    settings |= {"region": given["AWS_REGION"], "endpoint_url": given["AWS_ENDPOINT_URL"]}
+    (tmp_path / "aws").write_text("[profile work]\n" + "".join(f"{key} = {value}\n" for key, value in settings.items()))
+    os.environ.update(AWS_CONFIG_FILE=str(tmp_path / "aws"), AWS_PROFILE="work", AWS_EC2_METADATA_DISABLED="true")
+    s3.put("shared/a.md", page("a"))
+    assert hub.ingest()["added"] == 1
+    os.environ["AWS_PROFILE"] = "play"
+    assert "AWS_PROFILE" in hub.kh("ingest", status=1).err
+
+
 def test_a_bucket_is_read_like_a_folder(hub, s3):
     mappings = [{"path_prefix": "policies", "workspace_ids": ["sales"]}]
     s3.put("shared/.kh-workspace-map.json", json.dumps({"mappings": mappings}).encode("utf-16"))

@@ -159,6 +159,20 @@ def test_an_sftp_host_with_an_unknown_or_changed_key_is_refused(root, serve, rea
 
 
 @pytest.mark.servers
+def test_sftp_asks_for_many_blocks_before_it_waits_for_one(root, serve, reading, monkeypatch):
+    from paramiko import SFTPClient
+    from paramiko.sftp import CMD_READ
+
+    content, awaited, request = os.urandom(2_000_000).hex().encode(), [], SFTPClient._request
+    monkeypatch.setattr(SFTPClient, "_request", lambda *given: awaited.append(given[1]) or request(*given))
+    (root / "long.md").write_bytes(content)
+    with reading(serve("sftp", root).url) as reader:
+        entries = {entry.key: entry for entry in reader.entries()}
+        assert reader.read(entries["long.md"])[1] == content
+    assert awaited.count(CMD_READ) < 20  # of 123 blocks
+
+
+@pytest.mark.servers
 def test_sftp_reads_no_pipe_and_no_file_that_has_become_a_link_out(root, serve, reading):
     os.mkfifo(root / "pipe.md")
     (root.parent / "outside.md").write_text("Hushed.")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from obstore.exceptions import BaseError
-from obstore.store import from_url
 
+from kh_core.base.buckets import open_bucket
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.catalog.sources.files import FolderSource
 from kh_core.hub.hub import Hub, SourceRef
@@ -55,9 +55,7 @@ class ObjectStoreReader(FileReader):
 
     @cached_property
     def _store(self) -> "ObjectStore":
-        # Any client option given here would replace all of those in the environment.
-        url = f"{self._scheme}://{self._bucket}/{quote(self._prefix)}"
-        return from_url(url, retry_config={"max_retries": 4})
+        return open_bucket(f"{self._scheme}://{self._bucket}/{quote(self._prefix)}", {"max_retries": 4})
 
     def entries(self) -> Iterator[Entry]:
         try:

@@ -1,4 +1,4 @@
-"""Fills the gap between two polls from a feed's older pages: RFC 5005's `rel=next`, and JSON Feed's `next_url`."""
+"""Fills the gap between two polls from a feed's older pages: RFC 5005's `next` and `prev-archive`, or `next_url`."""
 
 from collections.abc import Set
 from dataclasses import dataclass

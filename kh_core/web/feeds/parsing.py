@@ -65,7 +65,8 @@ def _xml_feed(body: bytes, url: str, content_type: str) -> Feed:
     if feed.bozo and not _FEED_END.search(body.replace(b"\0", b"")):
         raise DocumentError("the feed is cut short", transient=True)
     entries = [_xml_entry(dict(item), url, feed.version, feed.feed.get("author")) for item in feed.entries]
-    older = next((link.get("href", "") for link in feed.feed.get("links", []) if link.get("rel") == "next"), "")
+    links = {link.get("rel"): link.get("href", "") for link in reversed(feed.feed.get("links", []))}
+    older = links.get("next") or links.get("prev-archive", "")
     return Feed(entries, tombstones_in(body), resolve(url, older))
 
 

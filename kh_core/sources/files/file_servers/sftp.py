@@ -12,6 +12,7 @@ from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 from kh_core.catalog.web import Web
 from kh_core.sources.files.file_servers.server import Address
 
+_READS_AHEAD = 64  # as many as OpenSSH's own client
 _KNOWN_HOSTS = ("/etc/ssh/ssh_known_hosts", "~/.ssh/known_hosts")
 
 
@@ -66,6 +67,12 @@ class FileSystem(SFTPFileSystem):  # type: ignore[misc]
         """fsspec takes a pipe for a file, and reading one would hang."""
         item: dict[str, Any] = SFTPFileSystem._decode_stat(status, parent_path)
         return item | {"type": "other"} if item["type"] == "file" and not stat.S_ISREG(status.st_mode) else item
+
+    def _open(self, path: str, *_: Any, **options: Any) -> paramiko.SFTPFile:
+        """Without reading ahead, each 32 kB would cost a round trip."""
+        file = self.ftp.open(path, "rb")
+        file.prefetch(max_concurrent_requests=_READS_AHEAD)
+        return file
 
     def real_path(self, path: str) -> str:
         return str(self.ftp.normalize(path))
