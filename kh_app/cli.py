@@ -47,6 +47,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Knowledge Hub runs on Linux and macOS. On Windows, install it in WSL: run `wsl --install` first.")
     progress.show()
     # Imports make most of a command's objects, and looking among those for garbage costs a tenth of its time.
     gc.set_threshold(200_000, 20, 100)

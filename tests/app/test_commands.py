@@ -100,3 +100,12 @@ def test_doctor_names_what_is_wrong(hub):
     hub.embedder.api_key = "a key that the hub lacks"
     failed = [finding["check"] for finding in hub.json("doctor", status=1) if not finding["ok"]]
     assert failed == ["embedding for default", "source default/docs"]
+
+
+def test_on_windows_a_command_says_to_use_wsl():
+    script = (
+        "import sys, click; sys.modules.update(dict.fromkeys(['fcntl', 'grp', 'pwd', 'resource', 'termios']))\n"
+        "from kh_app.cli import main; sys.platform = 'win32'; main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", script, "ingest"], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr.count("\n"), "WSL" in ended.stderr) == (1, 1, True)

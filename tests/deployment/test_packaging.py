@@ -161,3 +161,20 @@ def test_the_component_is_scaffolded_and_loads_in_a_fresh_dg_project(installed, 
     assert all(f'"{name}/search_index"' in listed for name in ("handbook", "legal"))
     assert (project / "hubs" / "legal" / "kh.yaml").exists()
     assert list(installed.environment.glob("lib/*/site-packages/knowledge_hub/py.typed"))
+
+
+@pytest.mark.parametrize("requirements", ["pyproject.toml", "requirements.lock"])
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("platform", ["x86_64-manylinux_2_35", "aarch64-manylinux_2_35", "aarch64-apple-darwin"])
+def test_every_platform_that_the_readme_names_needs_no_compiler(platform, python, requirements):
+    target = (
+        "--python-platform",
+        platform,
+        "--python-version",
+        python,
+        "--only-binary",
+        ":all:",
+        "--no-python-downloads",
+    )
+    pins = run(UV, "pip", "compile", requirements, *target, env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"})
+    assert "onnxruntime==" in pins
