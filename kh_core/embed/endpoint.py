@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from kh_core.catalog.recipe import Embedding
 from kh_core.embed.failures import AboveRateLimit, BatchRefused, Unavailable
-from kh_core.embed.model import Embedded
+from kh_core.embed.model import Embedded, InputRefused
 from kh_core.embed.patience import patiently
 from kh_core.embed.rate_limit import RateLimit
+from kh_core.embed.window import find_window
 
 if TYPE_CHECKING:
     from kh_core.embed.connection import Connection
@@ -24,6 +25,8 @@ _SPECIAL_TOKENS = 3
 _BYTES_PER_TOKEN = 4
 _BATCH_SECONDS = 300
 _QUERY_SECONDS = 3
+_PROBE_SECONDS = 60
+_TOKENS_PER_CHARACTER = 3  # in the scripts that tokenizers know least, with room for the headings
 
 
 class EndpointModel:
@@ -78,6 +81,19 @@ class EndpointModel:
         query = (self._settings.query_prefix + text).encode(errors="replace")[: self._window - _SPECIAL_TOKENS]
         vector: Vectors = self._connection().request([query.decode(errors="ignore") or " "], _QUERY_SECONDS).vectors[0]
         return vector
+
+    def true_window(self, chunk_size: int) -> int | None:
+        """The most tokens that the server reads, if it would cut a chunk of so many characters without saying so."""
+
+        def embed(texts: Sequence[str]) -> Vectors:
+            import numpy as np
+
+            return np.concatenate([self._connection().request([text], _PROBE_SECONDS).vectors for text in texts])
+
+        try:
+            return find_window(embed, min(_TOKENS_PER_CHARACTER * chunk_size, _WINDOW - 100))
+        except InputRefused:  # a server that refuses a long text cuts none
+            return None
 
     def _embed_at_pace(self, texts: Sequence[str]) -> Embedded:
         estimate = self.estimate_tokens(texts)

@@ -13,7 +13,7 @@ from kh_core.base.errors import UsageError
 from kh_core.catalog import versions
 from kh_core.catalog.recipe import Recipe, differ_only_in_index_version
 from kh_core.db.platform import generations as sql
-from kh_core.generations import languages, partitions, recipes
+from kh_core.generations import languages, partitions, recipes, windows
 from kh_core.hub.hub import Hub
 from kh_core.runs import queue
 
@@ -68,10 +68,20 @@ def reconcile(hub: Hub, dataset: str, insist: bool = False) -> None:
 
 def review_languages(hub: Hub, dataset: str, arriving: int | None = None) -> None:
     """Requests a generation if `auto` now stands for something else. Few arriving documents are not worth a look."""
+    if arriving != 0:
+        review_window(hub, dataset)
     if arriving is None or languages.could_change(hub, dataset, arriving):
         if finding := languages.finding(hub, dataset):
             _follow_recipe(hub, dataset, finding)
         _create_live(hub, dataset)  # another source's run may just have replaced the first generation
+
+
+def review_window(hub: Hub, dataset: str) -> None:
+    """Requests a generation of smaller chunks if the recipe's server turns out to cut them."""
+    if window := windows.measure(hub, dataset):
+        progress.say(f"The embedding server of {dataset} reads only {window} tokens, so chunks keep within that.")
+        _follow_recipe(hub, dataset, None)
+        _create_live(hub, dataset)
 
 
 def _create_live(hub: Hub, dataset: str) -> None:
@@ -86,6 +96,7 @@ def _follow_recipe(hub: Hub, dataset: str, finding: languages.Finding | None, in
         recipe, reason = written.chosen(languages.recorded(hub, dataset)), None
         if finding and recipe != written.chosen(finding.choice):
             recipe, reason = written.chosen(finding.choice), f"The text of {dataset} is {finding.summary}"
+        recipe = windows.fitted(hub, dataset, recipe)
         stored = recipes.to_store(hub.home, dataset, recipe, hub.raw, versions.public_form(hub.raw, hub.marker))
         where = {"dataset": dataset, "fingerprint": recipe.fingerprint, "space": recipe.embedding.space}
         sql.refresh_access.run(platform, recipe=Jsonb(stored), **where)

@@ -101,6 +101,7 @@ def _change(generation: int, replaced: int | None) -> str:
 def build(hub: Hub, launch: Launch, dataset: str, now: bool = False) -> Built:
     """Builds the generation that the catalog's recipe asks for, if it is night or `now`."""
     generations.reconcile(hub, dataset, insist=True)
+    generations.review_window(hub, dataset)
     if not (coming := generations.of(hub, dataset, *generations.COMING)):
         return Built(None)
     if not (waits := not now and not is_night(hub)):

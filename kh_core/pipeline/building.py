@@ -23,7 +23,9 @@ def build(run: Run, number: int) -> Counter[str]:
     if coming:
         run.await_night()
     if generation.state == "waiting":
-        generations.set_state(hub, number, "building")
+        generations.review_window(hub, run.dataset)  # which may put another in its place
+        generation = next(iter(generations.of(hub, run.dataset, *generations.COMING)), generation)
+        generations.set_state(hub, generation.number, "building")
     counts = catching_up.make_current(run, generation)
     if coming:
         passed = not _judge(run, generation)

@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 import numpy as np
 import orjson
 
+_PROBE = "a b c d e f g h"
+
 
 @lru_cache(maxsize=200_000)
 def _hash(model, word):
@@ -65,6 +67,7 @@ class EmbeddingServer:
     weights = ""  # change it to swap the model behind every name
     max_inputs = 2048
     max_tokens = 8192
+    cuts_after = None  # read only so many words of a text, and say nothing, as Ollama and TEI do
     tokens_per_minute = None  # the account's limit, which 429s name and no one request may pass
     gemini = False  # answer as Gemini's compatible endpoint does
     floats_only = False  # ignore `encoding_format`, as some compatible servers do
@@ -76,6 +79,7 @@ class EmbeddingServer:
             setattr(self, name, value)
         self.texts = []  # every text received, whatever the answer
         self.embedded = []  # those that were answered with a vector
+        self.probes = []  # the texts by which a hub finds the window, which no other list or limit counts
         self.requests = []  # (path, headers) of each request
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -96,12 +100,18 @@ class EmbeddingServer:
         texts = request.get("input")
         texts = [texts] if isinstance(texts, str) else texts or []
         with self._lock:
-            self.requests.append((path, headers))
-            self.texts += texts
-            self._admit(path, headers, request, texts)
-            self.embedded += texts
+            if texts and texts[0].startswith(_PROBE):
+                self.probes += texts
+                if self.down or tokens(texts[0]) > self.max_tokens:
+                    self._admit(path, headers, request, texts)
+            else:
+                self.requests.append((path, headers))
+                self.texts += texts
+                self._admit(path, headers, request, texts)
+                self.embedded += texts
         data = []
         for index, text in enumerate(texts):
+            text = " ".join(text.split()[: self.cuts_after]) if self.cuts_after else text
             values = vector(text, request["model"] + self.weights, request.get("dimensions", self.dimensions))
             packed = request.get("encoding_format") == "base64" and not self.floats_only
             embedding = base64.b64encode(values.tobytes()).decode() if packed else values.tolist()

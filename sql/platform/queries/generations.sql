@@ -81,3 +81,9 @@ where price is not null
 
 -- name: switches
 select generation, replaced, activated_at from activations where dataset = %(dataset)s order by id desc limit %(limit)s
+
+-- name: windows
+select windows from datasets where name = %(dataset)s
+
+-- name: record_window
+update datasets set windows = windows || %(window)s where name = %(dataset)s
