@@ -69,8 +69,8 @@ def withdraw(
         """The marks are chosen, logged and applied under one lock, so that no version or copy slips between."""
         number = sql.survivor.first(knowledge, record=record)
         records = sql.with_forerunners.all(knowledge, dataset=dataset, record=number, link=link)
-        where = {"dataset": dataset, "record": number, "records": records, "skipped": skipped, "link": link}
-        where |= coming.parameters(unconverted.of(hub, dataset, number, skipped, link))
+        puts = coming.parameters(unconverted.of(hub, dataset, number, skipped, link))
+        where = {"dataset": dataset, "record": number, "records": records, "skipped": skipped, "link": link, **puts}
         found = [row for row in sql.marks_of.all(knowledge, **where) if not (row.is_key and allow_replacement)]
         if not found:
             return

@@ -52,7 +52,9 @@ def mixed(hub, sources):
     return hub
 
 
-@pytest.mark.parametrize("stored", ["today", "by release 2.0.0", "transformed"])
+@pytest.mark.parametrize(
+    "stored", ["today", *(pytest.param(how, marks=pytest.mark.slow) for how in ("by release 2.0.0", "transformed"))]
+)
 def test_a_pushed_container_serves_again_without_the_withdrawn_file(mixed, night, stored):
     hub = mixed
     if stored == "transformed":
@@ -80,7 +82,7 @@ def test_a_pushed_container_serves_again_without_the_withdrawn_file(mixed, night
     assert (hub.found("mallow zinnia"), hub.found("orchid")) == ([], ["again.zip"])
 
 
-@pytest.mark.parametrize("is_in_the_nights_copy", [True, False])
+@pytest.mark.parametrize("is_in_the_nights_copy", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_rebuild_cuts_it_out_of_containers_that_the_archive_holds_whole(mixed, night, is_in_the_nights_copy):
     hub = mixed
     hub.synchronise()
@@ -109,6 +111,7 @@ def test_files_that_cannot_be_told_apart_go_together_and_the_receipt_says_so(mix
     assert (hub.found("aster"), holding(dumps_of(hub), "salary")) == (["box.zip"], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_pages_stored", [True, False])
 def test_what_is_left_is_what_a_new_conversion_of_the_original_gives(hub, sources, has_pages_stored):
     generator, words = random.Random(1), [f"word{number}" for number in range(8)]

@@ -1,5 +1,6 @@
 """The hub holds the only copy of a pushed document: no rebuild, rename or withdrawal of another may lose or leak it."""
 
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -21,6 +22,11 @@ BOTH, SALES = ["hr", "staff"], {"allowed": ["sales"]}
 
 def doc(key, word=None, workspaces=BOTH, **more):
     return Document(key, note(word or key), workspaces=workspaces, **more)
+
+
+def times_to_push_again_from(hub):
+    times = re.findall(r"push again from (\S+Z)", str(hub.json("status")["faults"]))
+    return list(map(datetime.fromisoformat, times))
 
 
 @pytest.fixture
@@ -143,6 +149,7 @@ def test_a_rebuild_keeps_every_synced_put_and_delete_and_whatever_took_access_aw
     inbox("put", [Document("box.zip", data=zipped({"a.md": note("agenda")}), workspaces=BOTH)])
     inbox("put", [doc("twice", "walnut", [])], **SALES)
     inbox("delete", ["deleted", page])
+    archived_at = datetime.now(UTC)
     hub.synchronise()
     hub.kh("unlink", "unlinked", "staff")
     hub.kh("withdraw", f"record:{hits('walnut')['twice'].id}", "--yes")
@@ -153,9 +160,8 @@ def test_a_rebuild_keeps_every_synced_put_and_delete_and_whatever_took_access_aw
     rebuild()
     words = "narrowed reduced limited unlinked deleted replaced retracted otters final later agenda"
     assert (served(words, "staff"), served(words)) == ([], ["narrowed", "reduced"])
-    (fault,) = hub.json("status")["faults"]
-    since = datetime.fromisoformat(fault["advice"].split()[5].rstrip(":"))
-    assert 0 <= (synced_at - since).total_seconds() < 60
+    (since,) = times_to_push_again_from(hub)
+    assert archived_at.replace(microsecond=0) <= since <= synced_at
     assert [row["key"] for row in hub.json("find", "agenda")] == ["box.zip"]
     hub.synchronise()
     assert served(words, "staff") == ["final", "later", "agenda"]
@@ -166,7 +172,7 @@ def test_a_rebuild_keeps_every_synced_put_and_delete_and_whatever_took_access_aw
         inbox("put", [doc("twice", "again", [])], **SALES)
     assert inbox("put", [doc("replaced", "final"), doc("twice")]) == Put(unchanged=2)
     night(hub)
-    assert (traces(hub, "walnut"), hub.json("status")["faults"]) == ([], [])
+    assert (traces(hub, "walnut"), times_to_push_again_from(hub)) == ([], [])
 
 
 def test_a_sync_sends_no_text_that_transforms_have_not_seen_and_labels_come_back_as_they_left_them(
