@@ -107,6 +107,13 @@ def test_running_headers_and_footers_are_kept_once_and_are_no_headings():
     assert re.findall(r"(?m)^# (\w+)", markdown) == ["Wharf"] * 5
 
 
+def test_a_total_or_a_sentence_that_ends_every_page_is_not_a_footer():
+    total = text(60, 660, "Total due") + text(400, 660, "120.00")
+    pages = [prose(*BODY, top=200) + (total if n < 4 else text(60, 300, f"Berth {n + 1} is free.")) for n in range(9)]
+    markdown = convert(*pages).markdown
+    assert (markdown.count("120.00"), markdown.count("is free."), markdown.count("had promised")) == (4, 5, 9)
+
+
 def sections(*titles):
     """Each is a text, a size and whether it is bold."""
     return "".join(

@@ -98,27 +98,24 @@ def _furniture(
 
 def _repeated(candidate: _Candidate, others: list[list[_Candidate]], page: Page) -> str | None:
     """The key by which the line recurs, which is empty for a page number."""
-    line = candidate.line
-    box, number = line.box, _PAGE_NUMBER.fullmatch(line.box.text)
-    is_high = box.top < _BAND * page.height
-    in_margin = not _MARGIN < box.middle / page.height < 1 - _MARGIN
-    if (number and int(number[1]) == page.number) or (_ROMAN.fullmatch(box.text) and candidate.gap > 1):
+    line, box = candidate.line, candidate.line.box
+    text, *counted = candidate.keys
+    twins = {key: [twin.line.box for edge in others for twin in edge if key in twin.keys] for key in candidate.keys}
+    if number := _PAGE_NUMBER.fullmatch(text):
+        return "" if int(number[1]) == page.number or any(twins[key] for key in counted) else None
+    if _ROMAN.fullmatch(text) and candidate.gap > 1:
         return ""
-    if _UNITS.fullmatch(box.text) or (len(line.cells) > 3 or len(line.amounts) > 1):
+    in_margin = not _MARGIN < box.middle / page.height < 1 - _MARGIN
+    is_high = box.top < _BAND * page.height
+    is_footer = not is_high and candidate.gap > 1 and len(line.words) <= 12 and not text.endswith(".")
+    if not (in_margin or is_high or is_footer) or _UNITS.fullmatch(text) or len(line.cells) > 3:
         return None
-    for key in candidate.keys:
-        twins = [twin.line.box for edge in others for twin in edge if key in twin.keys]
-        in_place = sum(abs(twin.top - box.top) < box.height for twin in twins)
-        if key != box.text:
-            is_plain = box.style.size <= _LARGEST_TYPE
-            if number and twins:
-                return ""
-            if len(twins) > 2 and is_plain and candidate.gap > 0.8 and (in_margin or not is_high):
-                return re.sub(r"\0.*\0", "", key)
-        elif not number:
-            is_in_both_pages = len(others) == in_place == 1 and in_margin
-            if in_place > 1 or (candidate.gap > 1 and (is_in_both_pages or (len(twins) > 3 and not is_high))):
-                return key
+    in_place = sum(abs(twin.top - box.top) < box.height for twin in twins[text])
+    is_on_both_pages = len(others) == in_place == 1 and in_margin and candidate.gap > 1
+    if not line.amounts and (in_place > 1 or is_on_both_pages or (is_footer and len(twins[text]) > 3)):
+        return text
+    if (in_margin or is_footer) and box.style.size <= _LARGEST_TYPE and candidate.gap > 0.8 and len(line.amounts) < 2:
+        return next((re.sub(r"\0.*\0", "", key) for key in counted if len(twins[key]) > 2), None)
     return None
 
 

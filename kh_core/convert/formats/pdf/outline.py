@@ -58,9 +58,7 @@ def mark_headings(sheets: list[Sheet], bookmarks: Iterable[Bookmark] = ()) -> No
         marks[mark.page].append(mark)
     ranks: dict[Block, _Rank] = {}
     for sheet in sheets:
-        body = _body_type(block for block in sheet.blocks if len(block.text) > _LONGEST) or usual
-        body = body if body.size >= usual.size else usual if not _has_own_body(sheet, body) else body
-        typed = _without_lists(dict(_typed(sheet, body)), sheet)
+        typed = _without_lists(dict(_typed(sheet, _page_type(sheet, usual))), sheet)
         declared = _declared(sheet, typed, marks[sheet.number])
         ranks.update((block, rank) for block in sheet.blocks if (rank := declared.get(block) or typed.get(block)))
     repeats = Counter(block.text for block in ranks)
@@ -81,9 +79,11 @@ def _body_type(blocks: Iterable[Block]) -> Style | None:
     return max(lengths, key=lengths.__getitem__, default=None)
 
 
-def _has_own_body(sheet: Sheet, body: Style) -> bool:
-    """Whether small type is the page's text, as in an appended contract, and not the notes to its tables."""
-    return not any(block.rows for block in sheet.blocks) and not body.is_bold
+def _page_type(sheet: Sheet, usual: Style) -> Style:
+    """An appended contract has a type of its own, but small type under a table is only its notes."""
+    own = _body_type(block for block in sheet.blocks if len(block.text) > _LONGEST) or usual
+    is_notes = own.size < usual.size and (own.is_bold or any(block.rows for block in sheet.blocks))
+    return usual if is_notes else own
 
 
 def _typed(sheet: Sheet, body: Style) -> Iterator[tuple[Block, _Rank]]:
@@ -103,13 +103,8 @@ def _stands_out(block: Block, body: Style) -> bool:
         return False
     is_numbered = _numbering(text) < len(DIVISIONS) + _DEEPEST
     words = len(text.split())
-    if (
-        text.endswith((".", "。"))
-        and (not is_numbered or words > 16)
-        and not (text.isupper() or style.size > 1.3 * body.size)
-    ):
-        return False
-    if words > 10 and _TWO_SENTENCES.search(text):
+    may_have_full_stop = (is_numbered and words <= 16) or text.isupper() or style.size > 1.3 * body.size
+    if (text.endswith((".", "。")) and not may_have_full_stop) or (words > 10 and _TWO_SENTENCES.search(text)):
         return False
     if style.size > 1.12 * body.size:
         return True

@@ -135,4 +135,4 @@ def _centred_span(cell: Piece, columns: list[Piece], free: range, takes: list[bo
         return abs((columns[ends[0]].left + columns[ends[1]].right) / 2 - cell.centre)
 
     best = min(map(offset, choices))
-    return max((ends for ends in choices if offset(ends) < best + cell.height), key=lambda ends: ends[1] - ends[0])
+    return max((ends for ends in choices if offset(ends) <= best + cell.height), key=lambda ends: ends[1] - ends[0])

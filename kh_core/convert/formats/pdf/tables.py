@@ -39,9 +39,8 @@ def _last_row(lines: list[Line], first: int) -> int:
     labels = sentences = 0
     for number in range(first + 1, len(lines)):
         line = lines[number]
-        if _gap(lines[number - 1], line) > _WIDEST_GAP or (model.amounts and _starts_header(lines, number, model)):
-            break
-        if _is_title(line, model):
+        is_apart = _gap(lines[number - 1], line) > _WIDEST_GAP or _is_title(line, model)
+        if is_apart or (model.amounts and _starts_header(lines, number, model)):
             break
         if _is_next_row(line, model):
             if sentences and not _resumes(line, model, lines[number - 1]):
@@ -115,15 +114,11 @@ def _first_line(lines: list[Line], first: int, floor: int, rows: list[Line], dra
     start, lacks_header = first, bool(lines[first].amounts)
     for number in range(first - 1, max(floor, first - _MOST_HEADER_LINES) - 1, -1):
         line = lines[number].box
-        if (
-            _gap(lines[number], lines[number + 1]) > (2 if lacks_header or line.left > labels_end else 1.1)
-            or len(lines[number].cells) > 1
-        ):
+        widest_gap = 2 if lacks_header or line.left > labels_end else 1.1
+        if _gap(lines[number], lines[number + 1]) > widest_gap or len(lines[number].cells) > 1:
             break
-        is_title = (
-            abs(line.centre - box.centre) < line.height and len(line.text) > 10 and not _is_ruled(line, box, drawing)
-        )
-        is_title = is_title or _is_title(lines[number], model)
+        is_centred = abs(line.centre - box.centre) < line.height and len(line.text) > 10
+        is_title = _is_title(lines[number], model) or (is_centred and not _is_ruled(line, box, drawing))
         if line.left > labels_end and not is_title and line.left < box.right:
             start, lacks_header = number, False
         elif _runs_across(line, model) or is_title or line.text.endswith("."):
