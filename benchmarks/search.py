@@ -26,13 +26,14 @@ from kh_core.hub.hub import Hub
 COMMON_WORDS = 20
 LABEL = "benchmark label"
 
-# Postgres's usual recipe. It ranks our stripped vectors, which is quicker than ranking whole ones.
+# Postgres's usual recipe. It ranks our stripped tsvectors, which is quicker than ranking whole ones, and has our graph.
 USUAL = """
     with terms as (select replace(plainto_tsquery('english', %(text)s)::text, '&', '|')::tsquery as query),
     sides as (
         (select record_id, chunk_key, row_number() over () as place from (
-            select * from kh_generations.chunk_vectors_{number}
-            order by embedding::{type}({dimensions}) <#> %(vector)s::real[]::{type} limit 50) as nearest)
+            select record_id, chunk_key
+            from generations g, unnest(vector_candidates(g, %(vector)s::real[]::halfvec, 50, null, 400000, '{{}}', 0.2))
+            where number = {number}) as nearest)
         union all
         (select record_id, chunk_key, row_number() over () from (
             select * from kh_generations.chunk_terms_{number}, terms
@@ -43,11 +44,12 @@ USUAL = """
     join kh_generations.content_chunks_{number} using (record_id, chunk_key)
 """
 EXACT = """
-    select -(embedding <#> l2_normalize(%(vector)s::real[]::halfvec)) from kh_generations.chunk_vectors_{number}
-    where %(records)s::bigint[] is null or record_id = any(%(records)s::bigint[]) order by 1 desc limit 10
+    select -(embedding <#> l2_normalize(%(vector)s::real[]::halfvec)) from chunk_embeddings
+    where generation = {number} and (%(records)s::bigint[] is null or record_id = any(%(records)s::bigint[]))
+    order by 1 desc limit 10
 """
 BY_TOPIC = """
-    select record_id from kh_generations.chunk_vectors_{number}
+    select record_id from chunk_embeddings where generation = {number}
     group by record_id order by avg(embedding <#> %(vector)s::real[]::halfvec)
 """
 OURS = """
@@ -96,8 +98,6 @@ class Bench:
             vectors = list(map(open_model(embedding, hub.home).embed_query, texts))
         else:  # the race's endpoint
             vectors = list(hashed_vectors(texts))
-        ((kind,),) = owner.execute("select kh.graph_type(%s::integer)", [len(vectors[0])]).fetchall()
-        self._names = {"number": self.head["generation"], "dimensions": len(vectors[0]), "type": kind}
         self.questions = [
             {"head": Jsonb(self.head), "text": text, "vector": "{" + ",".join(f"{value:.5g}" for value in vector) + "}"}
             for text, vector in zip(texts, vectors, strict=True)
@@ -107,7 +107,8 @@ class Bench:
         return [row[0] for row in self.reader.execute(OURS, DEFAULTS | question | options)]
 
     def as_owner(self, query: str, question: Question) -> list[Any]:
-        return [row[0] for row in self.owner.execute(query.format(**self._names).encode(), question, prepare=False)]
+        statement = query.format(number=self.head["generation"]).encode()
+        return [row[0] for row in self.owner.execute(statement, question, prepare=False)]
 
     def speeds(self, with_usual: bool) -> str:
         rows = [
@@ -121,7 +122,6 @@ class Bench:
         ]
         rows.append(["kh.search, hybrid, one common word", *timed(common, self.ours)])
         if with_usual:
-            self.owner.execute("set hnsw.ef_search = 50")
             rows.append(["vector plus OR query with ts_rank", *timed(self.questions, partial(self.as_owner, USUAL))])
         return table(["Search", "p50 ms", "p95 ms"], rows)
 

@@ -32,7 +32,8 @@ def _print_status(found: "Status") -> None:
     table(rows, ["dataset", "source", "kind", "state", *counts, "listed_at"], "There are no sources yet.")
     for source in found.sources:
         held = source.held_plan and f"held at the brake: {source.held_plan}"
-        for line in filter(None, [held, source.waiting, source.error, source.error_detail, *source.problems]):
+        left = source.unembedded and f"{source.unembedded:,} of {source.chunks:,} chunks have no vector yet."
+        for line in filter(None, [held, left, source.waiting, source.error, source.error_detail, *source.problems]):
             say(f"{source.source}: {line}")
     for rows, columns in (
         ([run._asdict() for run in found.runs], ["id", "dataset", "lane", "state", "started_at", "dagster_run_id"]),

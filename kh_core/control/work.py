@@ -116,9 +116,8 @@ def _ingest_need(asked: LaneState) -> Need:
     if not asked.has_waiting_run:
         return Need()
     waiting = source_status.of_source(asked.hub, ref)["waiting"]
-    return Need(
-        heavy=True, reason=f"A large change or a re-ingest of {ref} waits for the night window ({waiting:,} documents)."
-    )
+    left = f"{waiting:,} documents" if waiting else f"{source_status.unembedded(asked.hub, ref):,} chunks to embed"
+    return Need(heavy=True, reason=f"A large change or a re-ingest of {ref} waits for the night window ({left}).")
 
 
 def _health_need(asked: LaneState) -> Need:

@@ -30,13 +30,15 @@ class Scripts:
     server: Server
     migrations: dict[str, str]
     functions: dict[str, str]
+    preparations: dict[str, str]
+    """The long parts of the migrations of the same names. They only add, so they run while readers are served."""
 
     @classmethod
     def read(cls, root: Path, server: Server) -> "Scripts":
         def files(kind: str) -> dict[str, str]:
             return {path.name: path.read_text("utf-8") for path in sorted((root / server / kind).glob("[!.]*.sql"))}
 
-        return cls(server, files("migrations"), files("functions"))
+        return cls(server, files("migrations"), files("functions"), files("preparations"))
 
     @property
     def stamp(self) -> str:
@@ -99,7 +101,6 @@ def _apply(connection: Connection, database: str, scripts: Scripts, vector_schem
         text = re.sub(r':"(worker|reader)"', lambda m: Identifier(roles[m[1]]).as_string(connection), script)
         connection.execute(text.encode())
 
-    _take_tables(connection, scripts.server)
     sql.create_ledger.format(**roles).run(connection)
     if scripts.server == "knowledge":
         sql.let_worker_own_tables.format(**roles).run(connection)
@@ -108,6 +109,10 @@ def _apply(connection: Connection, database: str, scripts: Scripts, vector_schem
     applied = set(sql.applied_migrations.all(connection))
     if applied - scripts.migrations.keys():
         raise _newer(scripts.server)
+    for name, script in scripts.preparations.items():
+        if name not in applied:
+            run(script)
+    _take_tables(connection, scripts.server)
     for name, script in scripts.migrations.items():
         if name not in applied:
             run(script)

@@ -4,12 +4,11 @@ from psycopg.types.json import Jsonb
 
 from kh_core.base import progress
 from kh_core.db.knowledge import duplicates as sql
-from kh_core.db.knowledge import partitions as partitions_sql
 from kh_core.db.knowledge.duplicates import Neighbour, Proposal
 from kh_core.db.locks import corpus_lock
 from kh_core.db.queries import Connection
 from kh_core.duplicates import decisions, likeness, version
-from kh_core.generations import generations, partitions
+from kh_core.generations import generations, graphs
 from kh_core.hub.hub import Hub
 from kh_core.runs import backlog
 from kh_core.runs.run import Paused, Run
@@ -30,7 +29,7 @@ def _with_unconfirmed(hub: Hub, dataset: str, unscanned: list[int]) -> list[int]
 def indexed_generation(hub: Hub, dataset: str) -> int | None:
     """The active generation, once it has its HNSW index. Without that, each probe would read every vector."""
     for generation in generations.of(hub, dataset, "active"):
-        if partitions.has_index(hub.knowledge, generation.number, "chunk_vectors"):
+        if graphs.exists(hub.knowledge, generation.number):
             return generation.number
     return None
 
@@ -69,12 +68,9 @@ def _to_confirm(hub: Hub, dataset: str) -> list[Proposal]:
 
 
 def _neighbours(knowledge: Connection, number: int, records: list[int]) -> list[Neighbour]:
-    dimensions, kind = partitions_sql.dimensions.one(knowledge, number=number)
-    # The index is on a cast, whose size cannot be a parameter.
-    neighbours = sql.neighbours.format(dimensions=dimensions, type=kind)
     with knowledge.transaction():
         sql.prefer_index.run(knowledge)
-        return neighbours.all(knowledge, generation=number, records=records, **_REACH)
+        return sql.neighbours.all(knowledge, generation=number, records=records, **_REACH)
 
 
 def _scan_batch(run: Run, records: list[int]) -> int:

@@ -18,16 +18,15 @@ if TYPE_CHECKING:
     from kh_core.generations.generations import Generation
 
 TABLES = ("content_chunks", "chunk_vectors", "chunk_terms")
-_INDEXES = {"chunk_vectors": sql.index_chunk_vectors, "chunk_terms": sql.index_chunk_terms}
+_TERMS_MEMORY = 2**28  # with less, GIN is built in more passes
 
 
-def define(knowledge: Connection, statement: Statement, number: int, table: str, as_spare: bool = False) -> None:
+def define(knowledge: Connection, statement: Statement, number: int, table: str) -> None:
     """Runs a statement on one partition of a generation, with the names of that partition and its index filled in."""
     statement.format(
         parent=Identifier("kh", table),
         partition=Identifier("kh_generations", f"{table}_{number}"),
-        index=f"{table}_{number}_{'spare' if as_spare else 'search'}",
-        spare=f"{table}_{number}_spare",
+        index=f"{table}_{number}_search",
         number=number,
     ).run(knowledge)
 
@@ -43,6 +42,10 @@ def check_languages(knowledge: Connection, languages: Sequence[str]) -> None:
 
 def has_records(knowledge: Connection, dataset: str) -> bool:
     return sql.has_records.one(knowledge, dataset=dataset)
+
+
+def has_vectors(knowledge: Connection, generation: "Generation") -> bool:
+    return sql.has_vectors.one(knowledge, dataset=generation.dataset, space=generation.space)
 
 
 def create(knowledge: Connection, generation: "Generation") -> None:
@@ -74,7 +77,7 @@ def attach(knowledge: Connection, number: int) -> None:
     with knowledge.transaction():
         if sql.set_attached.run(knowledge, number=number, attached=True):
             for table in TABLES:
-                if sql.detach_pending.first(knowledge, partition=_partition(table, number)) is None:
+                if sql.detach_pending.first(knowledge, partition=name_of(table, number)) is None:
                     define(knowledge, sql.attach, number, table)
 
 
@@ -82,36 +85,22 @@ def missing_indexes(knowledge: Connection, number: int) -> list[str]:
     return sql.missing_indexes.all(knowledge, number=number)
 
 
-def has_index(knowledge: Connection, number: int, table: str, spare: bool = False) -> bool:
-    return sql.exists.one(knowledge, name=f"{_partition(table, number)}_{'spare' if spare else 'search'}")
-
-
-def index(knowledge: Connection, number: int, table: str) -> None:
-    with claim(knowledge, f"index/{table}", [number], wait=True):
-        if table in missing_indexes(knowledge, number):
-            _build_index(knowledge, number, table)
-
-
-def rebuild_index(knowledge: Connection, number: int, table: str) -> None:
-    """Writers wait meanwhile. Readers use the old index until the new one can take its name, which may be next time."""
-    with claim(knowledge, f"index/{table}", [number], wait=True):
-        if not has_index(knowledge, number, table, spare=True):
-            _build_index(knowledge, number, table, as_spare=True)
-        with suppress(exclusive.Busy), knowledge.transaction():
-            exclusive.take(knowledge, [_partition(table, number)])
-            define(knowledge, sql.adopt_index, number, table)
-
-
-def _build_index(knowledge: Connection, number: int, table: str, as_spare: bool = False) -> None:
-    dimensions, kind = sql.dimensions.one(knowledge, number=number)
-    create_index = _INDEXES[table].format(dimensions=dimensions, type=kind, operators=f"{kind}_ip_ops")
-
+def index_terms(knowledge: Connection, number: int) -> None:
     def build() -> None:
         with knowledge.transaction():
-            sql.fit_build_memory.run(knowledge, number=number, dimensions=dimensions)
-            define(knowledge, create_index, number, table, as_spare)
+            allow_build_memory(knowledge, _TERMS_MEMORY)
+            define(knowledge, sql.index_chunk_terms, number, "chunk_terms")
 
-    until_done(build)
+    with claim(knowledge, "index/chunk_terms", [number], wait=True):
+        if "chunk_terms" in missing_indexes(knowledge, number):
+            for table in ("content_chunks", "chunk_terms"):
+                define(knowledge, sql.analyse, number, table)
+            until_done(build)
+
+
+def allow_build_memory(knowledge: Connection, size: int) -> None:
+    """Limits the transaction's index builds to about so many bytes."""
+    sql.fit_build_memory.run(knowledge, bytes=size)
 
 
 def until_done(statement: Callable[[], None]) -> None:
@@ -124,13 +113,13 @@ def until_done(statement: Callable[[], None]) -> None:
                 raise
 
 
-def drop_indexes(knowledge: Connection, number: int) -> None:
-    """They stay if a reader keeps hold of them, since they are dropped only to save time."""
-    indexed = [table for table in _INDEXES if has_index(knowledge, number, table)]
+def drop_terms_index(knowledge: Connection, number: int) -> None:
+    """It stays if a reader keeps hold of it, since it is dropped only to save time."""
+    if not sql.is_indexed.one(knowledge, number=number):
+        return
     with suppress(exclusive.Busy), knowledge.transaction():
-        exclusive.take(knowledge, [_partition(table, number) for table in indexed])
-        for table in indexed:
-            define(knowledge, sql.drop_index, number, table)
+        exclusive.take(knowledge, [name_of("chunk_terms", number)])
+        define(knowledge, sql.drop_index, number, "chunk_terms")
 
 
 def drop(knowledge: Connection, number: int) -> bool:
@@ -146,7 +135,7 @@ def drop(knowledge: Connection, number: int) -> bool:
         try:
             _detach(knowledge, number)
             with knowledge.transaction():
-                exclusive.take(knowledge, [_partition(table, number) for table in TABLES])
+                exclusive.take(knowledge, [name_of(table, number) for table in TABLES])
                 _clear(knowledge, known.dataset, number, sql.drop)
                 sql.forget.run(knowledge, number=number)
         except exclusive.Busy:
@@ -157,9 +146,9 @@ def drop(knowledge: Connection, number: int) -> bool:
 
 def _detach(knowledge: Connection, number: int) -> None:
     for table in TABLES:
-        pending = sql.detach_pending.first(knowledge, partition=_partition(table, number))
+        pending = sql.detach_pending.first(knowledge, partition=name_of(table, number))
         if pending is not None:
-            exclusive.wait_until_free(knowledge, [table, _partition(table, number)])
+            exclusive.wait_until_free(knowledge, [table, name_of(table, number)])
             try:
                 with exclusive.impatiently(knowledge):
                     define(knowledge, sql.finish_detach if pending else sql.detach, number, table)
@@ -174,5 +163,5 @@ def _clear(knowledge: Connection, dataset: str, number: int, statement: Statemen
             define(knowledge, statement, number, table)
 
 
-def _partition(table: str, number: int) -> str:
+def name_of(table: str, number: int) -> str:
     return f"kh_generations.{table}_{number}"

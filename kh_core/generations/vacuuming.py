@@ -1,11 +1,12 @@
 """Vacuums a generation. Autovacuum leaves its vectors alone, since inserts that race a vacuum can damage HNSW."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
 from kh_core.db.knowledge import partitions as sql
 from kh_core.db.queries import Connection
-from kh_core.generations import health, partitions
+from kh_core.generations import graphs, health, partitions
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
 
@@ -13,13 +14,14 @@ _VECTORS = "chunk_vectors"
 _REBUILD_ABOVE = 0.1  # of rows dead; past that, a new graph is made sooner than the old one is repaired
 
 
-def vacuum(hub: Hub, generation: Generation) -> Counter[str]:
+def vacuum(hub: Hub, generation: Generation, checkpoint: Callable[[], None]) -> Counter[str]:
     knowledge, number = hub.knowledge, generation.number
-    indexed = partitions.has_index(knowledge, number, _VECTORS)
-    unfinished = partitions.has_index(knowledge, number, _VECTORS, spare=True)
-    rebuild = unfinished or (indexed and sql.dead_share.one(knowledge, number=number) > _REBUILD_ABOVE)
+    indexed = graphs.exists(knowledge, number)
+    rebuild = indexed and (
+        graphs.wants_refining(knowledge, number) or sql.dead_share.one(knowledge, number=number) > _REBUILD_ABOVE
+    )
     if rebuild:
-        partitions.rebuild_index(knowledge, number, _VECTORS)
+        graphs.refine(knowledge, number, checkpoint)
     partitions.until_done(lambda: _vacuum_vectors(knowledge, generation))
     for table in partitions.TABLES:
         if table != _VECTORS:
@@ -27,7 +29,7 @@ def vacuum(hub: Hub, generation: Generation) -> Counter[str]:
         partitions.define(knowledge, sql.analyse, number, table)
     # Older releases of pgvector can lose rows from the graph in a vacuum.
     if indexed and not rebuild and health.recall_of(hub, number) < health.LEAST_RECALL:
-        partitions.rebuild_index(knowledge, number, _VECTORS)
+        graphs.refine(knowledge, number, checkpoint)
         rebuild = True
     return Counter(generations_vacuumed=1, indexes_rebuilt=int(rebuild))
 

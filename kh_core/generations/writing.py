@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from kh_core.db.knowledge import coding as coding_sql
 from kh_core.db.knowledge import writing as sql
 from kh_core.db.knowledge.writing import BehindRecord, SizedRecord
 from kh_core.db.locks import corpus_lock
@@ -30,7 +31,7 @@ def compare_all_next_time(knowledge: Connection, generation: int) -> None:
 
 
 def unready(knowledge: Connection, generation: int, lane: str, records: Sequence[BehindRecord]) -> set[int]:
-    """The conversions that must be staged and embedded before these records can be written."""
+    """The conversions that must be staged before these records can be written."""
     wanted = {record.conversion_id for record in records if record.conversion_id is not None}
     return wanted - set(sql.ready.all(knowledge, generation=generation, lane=lane, conversions=list(wanted)))
 
@@ -40,7 +41,10 @@ def wait_for_indexes(knowledge: Connection, generation: int) -> None:
     sql.lock_partitions.run(knowledge, generation=generation)
 
 
-def write(knowledge: Connection, generation: int, lane: str, records: Sequence[BehindRecord]) -> Counter[str]:
+def write(
+    knowledge: Connection, generation: int, lane: str, records: Sequence[BehindRecord], waits: str | None
+) -> Counter[str]:
+    """Chunks whose vectors are not in the cache go without. `waits` says what those then wait for, if anything."""
     counts = Counter[str]()
     known = [record for record in records if record.published]
     where = {"generation": generation, "lane": lane, "known": [record.id for record in known]}
@@ -51,7 +55,24 @@ def write(knowledge: Connection, generation: int, lane: str, records: Sequence[B
         counts["chunks_added"] = sql.add_chunks.one(knowledge, **where, **_columns(records))
     if records:
         sql.mark_published.run(knowledge, **where, **_columns(records))
+        _add_vectors(knowledge, generation, lane, [record.id for record in records], waits)
     return counts
+
+
+def complete(knowledge: Connection, generation: int, lane: str, records: Sequence[int], waits: str | None) -> None:
+    """Gives published records the vectors that have been cached since, if their present version is staged."""
+    lacking = sql.unembedded.all(knowledge, generation=generation, lane=lane, records=list(records))
+    still = set(_add_vectors(knowledge, generation, lane, [record.id for record in lacking], waits))
+    # A later release may split a text otherwise than the one that published it.
+    write(knowledge, generation, lane, [record for record in lacking if record.id in still], waits)
+
+
+def _add_vectors(knowledge: Connection, generation: int, lane: str, records: list[int], waits: str | None) -> list[int]:
+    """Gives the records that still lack some."""
+    where = {"generation": generation, "lane": lane, "records": records}
+    if coding_sql.add_vectors.run(knowledge, **where) and coding_sql.find_centre.run(knowledge, **where):
+        coding_sql.code_again.run(knowledge, **where)
+    return coding_sql.note_unembedded.all(knowledge, waits=waits, **where)
 
 
 def remove(knowledge: Connection, generation: int, records: Sequence[int]) -> None:

@@ -38,6 +38,7 @@ class SourceStatus:
     documents: dict[str, int]
     searchable: int
     chunks: int
+    unembedded: int
     tokens: int
     cost: float | None
     listed_at: datetime | None
@@ -115,6 +116,7 @@ def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:
             documents=dict(source_status.of_source(hub, ref)),
             searchable=served[ref].documents if ref in served else 0,
             chunks=served[ref].chunks if ref in served else 0,
+            unembedded=source_status.unembedded(hub, ref),
             tokens=spending.tokens[ref.dataset, ref.name],
             cost=spending.cost(ref.dataset, ref.name),
             listed_at=state.complete_at if state else None,

@@ -65,7 +65,7 @@ def _parts(run: Run) -> Iterator[Callable[[], Mapping[str, int] | None]]:
         yield partial(generations.review_languages, hub, dataset)
         yield partial(_mend, run, dataset)
         for generation in generations.of(hub, dataset, *generations.LIVE):
-            yield partial(_vacuum, hub, generation)
+            yield partial(_vacuum, run, generation)
     yield partial(refresh_statistics, hub.knowledge, *_SAMPLED_FOR_TEXT)
     yield partial(write_ahead_log.clear, hub)
     yield partial(queue.prune, hub, KEEP_RUNS)
@@ -82,9 +82,9 @@ def _mend(run: Run, dataset: str) -> Counter[str]:
     return Counter(records_mended=mended)
 
 
-def _vacuum(hub: Hub, generation: generations.Generation) -> Counter[str]:
-    counts = vacuuming.vacuum(hub, generation)
-    sql.sample_chunks.run(hub.knowledge, generation=generation.number)
+def _vacuum(run: Run, generation: generations.Generation) -> Counter[str]:
+    counts = vacuuming.vacuum(run.hub, generation, run.checkpoint)
+    sql.sample_chunks.run(run.hub.knowledge, generation=generation.number)
     return counts
 
 

@@ -9,7 +9,7 @@ from kh_core.base import progress
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import partitions as partitions_sql
 from kh_core.db.locks import corpus_lock
-from kh_core.generations import generations, partitions, writing
+from kh_core.generations import generations, graphs, partitions, writing
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import chunking, embedding
 from kh_core.runs import faults
@@ -18,9 +18,12 @@ from kh_core.runs.run import Paused, Run, batches_of
 _BATCH_CHARACTERS = 8_000_000
 
 
-def prepare(run: Run, generation: Generation, conversions: Collection[int]) -> Counter[str]:
+def _prepare(run: Run, generation: Generation, conversions: Collection[int]) -> Counter[str]:
     chunking.stage(run, generation, list(conversions))
-    return embedding.embed(run, generation, (min(conversions), max(conversions))) if conversions else Counter()
+    # Readers are waiting for the words of an active generation. The syncs of its sources then embed them.
+    if not conversions or (generation.state == "active" and run.options.publishes):
+        return Counter()
+    return embedding.embed(run, generation, (min(conversions), max(conversions)))
 
 
 def catch_up(run: Run, generation: Generation) -> Counter[str]:
@@ -35,14 +38,14 @@ def catch_up(run: Run, generation: Generation) -> Counter[str]:
                     raise Paused(f"Generation {number} is no longer wanted.")
                 conversions = {record.conversion_id for record in batch if record.conversion_id is not None}
                 chunking.keep_only(run, generation, list(conversions))
-                counts += prepare(run, generation, conversions)
+                counts += _prepare(run, generation, conversions)
                 with knowledge.transaction():
                     writing.wait_for_indexes(knowledge, number)
                     with corpus_lock(knowledge, run.dataset):
                         records = writing.behind(knowledge, number, [record.id for record in batch])
                         unready = writing.unready(knowledge, number, run.lane, records)
                         records = [record for record in records if record.conversion_id not in unready]
-                        counts += writing.write(knowledge, number, run.lane, records)
+                        counts += writing.write(knowledge, number, run.lane, records, run.waits)
                 written += len(records)
                 advance(len(batch))
         chunking.keep_only(run, generation, [])
@@ -56,13 +59,17 @@ def _still_exists(run: Run, generation: Generation) -> bool:
 
 
 def index(run: Run, generation: Generation) -> None:
-    def build(table: str) -> None:
-        partitions.index(run.hub.knowledge, generation.number, table)
+    number = generation.number
 
-    if missing := partitions.missing_indexes(run.hub.knowledge, generation.number):
+    def build(table: str) -> None:
+        if table == "chunk_terms":
+            partitions.index_terms(run.hub.knowledge, number)
+        else:
+            partitions.define(run.hub.knowledge, partitions_sql.analyse, number, table)
+            graphs.build(run.hub.knowledge, number)
+
+    if missing := partitions.missing_indexes(run.hub.knowledge, number):
         with progress.task("Indexing", None):
-            for table in partitions.TABLES:
-                partitions.define(run.hub.knowledge, partitions_sql.analyse, generation.number, table)
             run.in_threads(build, missing, 2, stoppable=False)
 
 

@@ -48,7 +48,6 @@ class Embedder:
             groups = batches_of(pending, lambda bucket: bucket.texts, size)
             counts += (done := sum(run.in_threads(work, groups, model.concurrency), Counter[str]()))
             time.sleep(0 if done else 0.2)  # what is left is another worker's, unless that one dies
-        sql.mark_embedded.run(run.hub.knowledge, **where)
         return counts
 
     @cached_property

@@ -1,16 +1,17 @@
 """The publishing stage: a source's changes become visible, a batch to a transaction."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import psycopg
 
 from kh_core.base import progress
+from kh_core.db.knowledge import coding as coding_sql
 from kh_core.db.knowledge import publication as sql
 from kh_core.db.knowledge.publication import ReadyDocument
 from kh_core.db.locks import corpus_lock, refresh_statistics
 from kh_core.db.queries import Select
-from kh_core.generations import generations, partitions, writing
+from kh_core.generations import generations, graphs, partitions, writing
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import catching_up, chunking
 from kh_core.pipeline.widening.converted import hold_changed_copies
@@ -19,13 +20,13 @@ from kh_core.runs import queue
 from kh_core.runs.run import Paused, Run, batches_of
 
 _BATCH_CHARACTERS = 4_000_000
-_FIGURES_OF_WAVES = ("published", "chunks_added", "chunks_removed", "pairs")
+_EARLY_FIGURES = ("published", "removed", "chunks_added", "chunks_removed", "pairs")
 _REMOVALS = 1000
 _BULK_CHUNKS = 2000
-_SCANNABLE_CHUNKS = 50_000
+SCANNABLE_CHUNKS = 50_000
 
 
-def begin(run: Run, active: Generation) -> list[ReadyDocument]:
+def _begin(run: Run, active: Generation) -> list[ReadyDocument]:
     """Gives the documents that the brake lets through, and readies the generation for them."""
     knowledge = run.hub.knowledge
     hold_changed_copies(run)  # the stage that converted them may not have finished
@@ -33,44 +34,43 @@ def begin(run: Run, active: Generation) -> list[ReadyDocument]:
         brake.apply(run.hub, run.ref)
     sizes = sql.sizes.one(knowledge, generation=active.number, **run.scope)
     # Building an index is far quicker than growing one, and a small generation is searched well without.
-    if sizes.arriving > max(_BULK_CHUNKS, sizes.live / 2) and sizes.live < _SCANNABLE_CHUNKS:
-        partitions.drop_indexes(knowledge, active.number)
+    if sizes.arriving > max(_BULK_CHUNKS, sizes.live / 2) and sizes.live < SCANNABLE_CHUNKS:
+        partitions.drop_terms_index(knowledge, active.number)
+        graphs.drop(knowledge, active.number)
     return sql.ready_documents.all(knowledge, **run.scope)
 
 
-def is_too_large_to_scan(run: Run, active: Generation) -> bool:
-    return sql.sizes.one(run.hub.knowledge, generation=active.number, **run.scope).live >= _SCANNABLE_CHUNKS
+def publish_changes(run: Run, active: Generation) -> Counter[str]:
+    """Publishes what is ready and removes what has gone. What it did is also counted in the run's record."""
+    ready, counts = _begin(run, active), Counter[str]()
 
+    def note(done: Counter[str]) -> None:
+        counts.update(done)
+        run.count(done)
 
-def commit_all(
-    run: Run, ready: Sequence[ReadyDocument], advance: Callable[[int], None] = lambda _: None
-) -> Counter[str]:
-    counts = Counter[str]()
-    for batch in batches_of(ready, lambda document: document.characters + 1000, _BATCH_CHARACTERS):
-        counts += commit(run, changing=[document.id for document in batch]) + Counter(published=len(batch))
-        advance(len(batch))
+    with progress.task("Publishing", len(ready)) as advance:
+        for batch in batches_of(ready, lambda document: document.characters + 1000, _BATCH_CHARACTERS):
+            note(commit(run, changing=[document.id for document in batch]) + Counter(published=len(batch)))
+            advance(len(batch))
+    while (removed := commit(run, removals=sql.removable))["removed"]:
+        note(removed)
+    if counts["published"] > 500:
+        tables = ("source_documents", "content_items", "publications", "content_item_workspaces", "copy_fields")
+        refresh_statistics(run.hub.knowledge, *tables)
     return counts
 
 
 def publish(run: Run) -> Counter[str]:
     hub, active = run.hub, generations.active(run.hub, run.dataset)
-    ready, earlier = begin(run, active), queue.running_counts(hub, run.dataset, run.lane)
-    counts = Counter({name: earlier[name] for name in _FIGURES_OF_WAVES if name in earlier})
+    earlier = queue.running_counts(hub, run.dataset, run.lane)
+    counts = Counter({name: earlier[name] for name in _EARLY_FIGURES if name in earlier})
     try:
-        with progress.task("Publishing", len(ready)) as advance:
-            counts += commit_all(run, ready, advance)
-        while (removed := commit(run, removals=sql.removable))["removed"]:
-            counts += removed
+        counts += publish_changes(run, active)
     except Paused:
         catching_up.index(run, active)
         raise
-    chunking.keep_only(run, active, [])
     with corpus_lock(hub.knowledge, run.dataset):
         brake.apply(hub, run.ref)
-    if counts["published"] > 500:
-        refresh_statistics(
-            hub.knowledge, "source_documents", "content_items", "publications", "content_item_workspaces", "copy_fields"
-        )
     return counts + catching_up.keep_live_current(run)
 
 
@@ -94,10 +94,12 @@ def commit(run: Run, changing: Sequence[int] = (), removals: Select[int] | None 
                 records = writing.behind(knowledge, generation.number, touched)
                 unready = writing.unready(knowledge, generation.number, run.lane, records)
                 attempted = {(generation.number, conversion) for conversion in unready}
-                if attempted <= prepared:  # what is still unready, the model refuses
+                if attempted <= prepared:  # what is still unready has no chunks
+                    coding_sql.try_again.run(knowledge, documents=list(changing))
                     ready = [record for record in records if record.conversion_id not in unready]
-                    return writing.write(knowledge, generation.number, run.lane, ready) + Counter(removed=len(removing))
+                    written = writing.write(knowledge, generation.number, run.lane, ready, run.waits)
+                    return written + Counter(removed=len(removing))
             # A fork, for one, needs chunks that no stage foresaw. They are made outside the lock.
             raise psycopg.Rollback(attempt)
-        catching_up.prepare(run, generation, unready)
+        chunking.stage(run, generation, list(unready))
         prepared |= attempted

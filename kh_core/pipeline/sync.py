@@ -7,7 +7,7 @@ from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.locks import corpus_lock
 from kh_core.db.platform import backfills as backfills_sql
 from kh_core.generations import generations
-from kh_core.pipeline import caches, chunking, embedding, extraction, moves, publication, reingest, waves
+from kh_core.pipeline import caches, catching_up, chunking, embedding, extraction, moves, publication, reingest, waves
 from kh_core.pipeline.listing import list_source
 from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake
@@ -88,8 +88,12 @@ def publish(run: Run) -> Counter[str]:
     if run.hub.datasets[run.dataset].brake.tokens is not None:
         split_into_chunks(run)  # alone in its run, this stage would embed what no earlier one has weighed
     counts = publication.publish(run)
+    active = generations.active(run.hub, run.dataset)
+    if embedded := waves.embed_awaited(run, active):  # a fork, for one, has texts that no stage foresaw
+        counts += embedded
+        catching_up.index(run, active)
+    chunking.keep_only(run, active, [])
     caches.clear_untransformed(run.hub, run.dataset)
-    run.count(Counter(removed=counts["removed"]))
     sources_sql.note_synced.run(run.hub.knowledge, dataset=run.dataset, source=run.lane)
     deferral.note_waiting(run.hub, run.ref)
     return counts

@@ -1,6 +1,7 @@
 """Heavy work that no one asked to run now waits for the night. It is marked on the documents, and holds nothing."""
 
 from kh_core.db.knowledge import deferral as sql
+from kh_core.db.platform import generations as generations_sql
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.runs import queue
 
@@ -15,5 +16,7 @@ def defer_if_large(hub: Hub, ref: SourceRef) -> None:
 
 
 def note_waiting(hub: Hub, ref: SourceRef) -> None:
-    waiting = sql.is_waiting.one(hub.knowledge, dataset=ref.dataset, source=ref.name)
+    generations = generations_sql.generations.all(hub.platform, dataset=ref.dataset)
+    active = [generation.number for generation in generations if generation.state == "active"]
+    waiting = sql.is_waiting.one(hub.knowledge, dataset=ref.dataset, source=ref.name, active=active)
     queue.set_waiting(hub, ref.dataset, ref.name, waiting)

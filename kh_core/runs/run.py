@@ -77,6 +77,11 @@ class Run:
         takes = ["size", "reingest"] if options.now or options.nightly else [] if options.automatic else ["size"]
         return {"dataset": self.dataset, "lane": self.lane, "takes": takes}
 
+    @property
+    def waits(self) -> str | None:
+        """What the vectors of the words that it publishes wait for, should it stop before it has them."""
+        return "size" if self.options.nightly else None
+
     def count(self, counts: Counter[str]) -> None:
         """Adds to what the run's record will show."""
         with _COUNTING:

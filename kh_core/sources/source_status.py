@@ -30,6 +30,12 @@ def served(hub: Hub, ref: SourceRef | None = None) -> dict[SourceRef, Served]:
     return {SourceRef(row.dataset, row.source): row for row in rows}
 
 
+def unembedded(hub: Hub, ref: SourceRef) -> int:
+    """The chunks that are found by their words, and still lack a vector."""
+    numbers = [generation.number for generation in generations.of(hub, ref.dataset, "active")]
+    return sql.unembedded.one(hub.knowledge, numbers=numbers, **ref.where)
+
+
 def states(hub: Hub) -> dict[SourceRef, SourceState]:
     return {SourceRef(row.dataset, row.name): row for row in sources_sql.states.all(hub.knowledge)}
 

@@ -30,6 +30,7 @@ def totals(hub: Hub, ref: SourceRef) -> Figures:
         "total_failed": documents["failed"],
         "total_held": documents["held"],
         "total_chunks": served[ref].chunks if ref in served else 0,
+        "total_unembedded": source_status.unembedded(hub, ref),
         "total_tokens": spending.tokens[ref.dataset, ref.name],
     } | _failures(hub, ref)
     cost = spending.cost(ref.dataset, ref.name)

@@ -29,7 +29,7 @@ def test_both_formats_hold_the_chunks_that_search_serves(divided_hub, monkeypatc
     assert sorted([row[name] for name in shared] for row in rows) == sorted(
         [hit[name] for name in shared] for hit in hits
     )
-    stored = hub.sql("select embedding::real[]::float8[] from chunk_vectors")
+    stored = hub.sql("select embedding::real[]::float8[] from chunk_embeddings")
     assert sorted(row["embedding"] for row in rows) == sorted(vector for (vector,) in stored)
     assert (hub.home / "out.jsonl").stat().st_mode & 0o077 == 0
 

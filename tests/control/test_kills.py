@@ -18,7 +18,8 @@ INGEST_STEPS = [
     "count_tokens",
     "update_records",
     "add_chunks",
-    "index_chunk_vectors",
+    "add_vectors",
+    "rename",
 ]
 BUILD_STEPS = ["register", "stage", "count_tokens", "add_chunks", "index_chunk_terms", "attach", "recall",
                "record_checks", "set_state:retired", "set_state:active"]  # fmt: skip

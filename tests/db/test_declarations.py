@@ -29,9 +29,8 @@ POSTGRES_TYPES = {
     timedelta: {"interval"},
     UUID: {"uuid"},
 }
-# The parameters whose type Postgres learns only from the value that is sent, and the parts that callers fill in.
+# The parameters whose type Postgres learns only from the value that is sent.
 PARAMETER_TYPES = {"every": "interval", "keep": "interval"}
-PARTS = {"neighbours": {"type": "vector", "dimensions": 3}}
 
 
 def module_of(file):
@@ -48,7 +47,7 @@ def declared(file):
 
 def describe(connection, query):
     """Gives the name and type of each column, without running the query."""
-    text = query.format(**PARTS.get(query.name, {})).text(connection, generation=1)
+    text = query.text(connection, generation=1)
     for number, name in enumerate(dict.fromkeys(re.findall(r"%\((\w+)\)[sb]", text)), 1):
         cast = f"::{PARAMETER_TYPES[name]}" if name in PARAMETER_TYPES else ""
         text = re.sub(rf"%\({name}\)[sb]", f"${number}{cast}", text)

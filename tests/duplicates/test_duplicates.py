@@ -3,7 +3,7 @@ import pytest
 from kh_app.dagster_setup.launcher import Launcher
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.duplicates import decisions, scan
-from kh_core.generations import partitions
+from kh_core.generations import graphs
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from tests.support.hub import prose, window
@@ -187,12 +187,13 @@ def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is
     versions.synchronise()
     with versions.core() as core:
         number = scan.indexed_generation(core, "default")
-        text = sql.neighbours.format(dimensions=384, type="vector").text(core.knowledge, number)
-        reach = {"records": [1, 2], "probes": 4, "hits": 8, "candidates": 6, "size_ratio": 0.4}
+        scans = f"select pg_stat_get_xact_numscans('kh_generations.chunk_vectors_{number}_search'::regclass)"
         with core.knowledge.transaction():
             sql.prefer_index.run(core.knowledge)
-            plan = str([tuple(row) for row in core.knowledge.execute(f"explain {text}", reach)])
-        assert f"chunk_vectors_{number}_search" in plan
+            reach = {"records": [1, 2], "probes": 1, "hits": 8, "candidates": 6, "size_ratio": 0.4}
+            before = core.knowledge.execute(scans).fetchone()[0]
+            sql.neighbours.all(core.knowledge, generation=number, **reach)
+            assert core.knowledge.execute(scans).fetchone()[0] == before + 2
         assert len(scan.behind(core, "default")) == 102
-        partitions.drop_indexes(core.knowledge, number)
+        graphs.drop(core.knowledge, number)
         assert scan.behind(core, "default") == []

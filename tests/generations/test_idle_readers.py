@@ -15,7 +15,7 @@ from kh_core.base.errors import HubError
 from kh_core.db import exclusive, migrations
 from kh_core.db.queries import SQL_ROOT
 from kh_core.db.servers import Servers
-from kh_core.generations import partitions
+from kh_core.generations import graphs
 from kh_core.search.library import Query
 from tests.support.hub import eventually, page
 
@@ -66,7 +66,7 @@ def test_a_large_ingest_and_a_new_index_pass_an_idle_reader(hub, library, night,
         assert hub.found("long") == ["long.md"]
         with hub.core() as core:
             number = library.head()["generation"]
-            without_making_anyone_wait(hub, lambda: partitions.rebuild_index(core.knowledge, number, "chunk_vectors"))
+            without_making_anyone_wait(hub, lambda: graphs.refine(core.knowledge, number))
         assert indexes(hub) == ["search", "spare"]
         assert library.search(Query("page", mode="vector")).hits
     night(hub)

@@ -61,7 +61,9 @@ def test_vectors_of_any_size_are_indexed(hub, dimensions):
     hub.write("a.md", page("a"))
     hub.ingest()
     assert hub.search(page("a"), "--mode", "vector")[0]["score"] == pytest.approx(1, abs=0.01)
-    assert hub.sql("select count(*) from pg_indexes where indexdef like %s", f"%hnsw%({dimensions})%") == [(1,)]
+    assert hub.sql("select count(*) from pg_indexes where indexdef like %s", f"%hnsw%({max(dimensions, 768)})%") == [
+        (1,)
+    ]
 
 
 def test_a_key_typed_into_the_catalog_reaches_no_server_and_still_serves_searches(hub):

@@ -1,4 +1,4 @@
-"""A large change is published as it is embedded."""
+"""A large change is published before it is embedded, and so is any change while the model is down."""
 
 import copy
 import threading
@@ -9,33 +9,97 @@ import pytest
 
 from kh_app.dagster_setup.factory import build_definitions
 from kh_core.base.errors import HubError
-from kh_core.pipeline import chunking, waves
-from kh_core.runs.run import Run
+from kh_core.control.planner import Occasion, needs
+from kh_core.control.work import INGEST
+from kh_core.generations import generations, health
+from kh_core.hub.hub import SourceRef
+from kh_core.pipeline import chunking, sync, waves
+from kh_core.runs import deferral
+from kh_core.runs.run import Options, Run
+from kh_core.search.library import Library, Query
+from kh_core.sources import source_status
 from tests.support.hub import eventually, page, prose
 
 
 @pytest.fixture(autouse=True)
 def small_waves(monkeypatch):
+    monkeypatch.setattr(waves, "SMALL_CHANGE", 4)
     monkeypatch.setattr(waves, "FIRST_WAVE", 4)
     monkeypatch.setattr(waves, "_LARGEST_WAVE", 8)
 
 
-def test_what_was_embedded_before_the_model_failed_is_served_whole_and_not_paid_for_again(hub):
+def unembedded(hub):
+    return {source["source"]: source["unembedded"] for source in hub.json("status")["sources"]}
+
+
+def test_words_are_served_while_the_quota_is_spent_and_their_vectors_follow_with_none_paid_for_twice(hub):
     hub.write_pages(20, sections=2)
-    hub.embedder.quota = 25
-    assert hub.ingest(status=None)["state"] == "failed"
-    served = hub.documents("--state", "indexed")
-    assert 2 <= len(served) < 20
-    assert hub.sql("select count(*) from content_chunks") == [(2 * len(served),)]
-    assert hub.sql("select to_regclass('kh_generations.chunk_vectors_1_search') is not null") == [(True,)]
+    hub.sources["docs"]["workspaces"] = ["staff"]
+    hub.sources["other"] = {"folder": "other", "workspaces": ["sales"]}
+    hub.write("a.md", page("a"), "other")
+    hub.save()
+    hub.embedder.quota = 15
+    assert hub.json("ingest", "docs", status=1)[0]["state"] == "failed"
+    assert len(hub.documents("--state", "indexed")) == 20
+    left = unembedded(hub)["docs"]
+    assert 40 - left == hub.sql("select count(*) from vectors")[0][0] > 0
+    assert f"{left} of 40 chunks have no vector" in hub.kh("status").out
 
     hub.embedder.quota = None
+    hub.kh("ingest", "other")  # which does not wait for the other source's vectors
+    assert unembedded(hub) == {"docs": left, "other": 0}
+    ((last,), (withdrawn,)) = hub.sql("select key from source_documents join unembedded using (record_id) limit 2")
+    with Library(hub.home) as library:
+        answer = library.search(Query(prose(f"docs{last[:-3]}")), allowed=["staff"])
+        assert (answer.hits[0].key, answer.hits[0].similarity) == (last, None)
+        assert f"{-(-100 * left // 40)}% of the passages have no vector" in answer.notice
+        elsewhere = library.search(Query(prose("a")), allowed=["sales"])
+        assert ([hit.key for hit in elsewhere.hits], elsewhere.notice) == (["a.md"], None)
+    assert "yet to be embedded" in hub.kh("export", hub.home / "all.jsonl", "--vectors", status=2).err
+    with hub.core() as core:
+        assert health.mend(core, generations.active(core, "default")) == 0
+
+    hub.kh("withdraw", withdrawn, "--yes")
+    hub.sql("truncate staged_chunks, staged_conversions")  # as a crash of the server does
+    hub.embedder.texts.clear()
     assert hub.ingest()["state"] == "succeeded"
-    assert len(hub.documents("--state", "indexed")) == 20
-    assert max(Counter(text for text in hub.embedder.embedded if "Orchards" not in text).values()) == 1
+    assert unembedded(hub) == {"docs": 0, "other": 0}
+    assert hub.state()["sizes"] == [[(39,)], [(39,)], [(39,)], [(20,)]]
+    assert not [text for text in hub.embedder.texts if f"Page docs{withdrawn[:-3]}\n" in text]
+    assert max(Counter(text for text in hub.embedder.embedded if "Page" in text).values()) == 1
+    assert hub.search(prose(f"docs{last[:-3]}"), "--mode", "vector")[0]["key"] == last
 
 
-def test_waves_give_the_same_corpus_and_figures_as_one_pass_and_a_refused_text_fails_alone(hub):
+def test_a_small_change_is_served_without_the_model_and_a_misspelt_model_is_replaced_at_once(hub):
+    hub.write_pages(2)
+    hub.embedder.quota = 0
+    assert hub.ingest(status=1)["state"] == "failed"
+    assert hub.found("docs1") == ["1.md"]
+
+    hub.embedder.quota = None
+    hub.embedding["model"] = "spelt-rightly"
+    hub.save()
+    assert hub.ingest()["embedded"] == 2
+    assert [generation["state"] for generation in hub.json("generations")] == ["active"]
+    assert hub.search(prose("docs1"), "--mode", "vector")[0]["key"] == "1.md"
+
+
+def test_the_vectors_that_a_night_run_leaves_wait_for_the_next_night(hub):
+    hub.write_pages(6)
+    hub.synchronise((sync.list_documents, sync.extract_markdown, sync.split_into_chunks))
+    hub.embedder.quota, docs = 0, SourceRef("default", "docs")
+    with hub.core() as core:
+        run = Run(core, "default", "docs", Options(automatic=True, nightly=True, publishes=True))
+        with pytest.raises(HubError, match="quota"):
+            waves.embed_and_publish(run, generations.active(core, "default"))
+        assert not source_status.has_work(core, docs, Options(automatic=True))
+        assert source_status.has_work(core, docs, run.options) and source_status.has_work(core, docs, Options())
+        deferral.note_waiting(core, docs)
+        ((_, _, need),) = needs(core, Occasion.DISPLAY, [INGEST])
+        assert need.heavy and "6 chunks to embed" in need.reason
+
+
+def test_waves_give_the_same_corpus_and_figures_as_one_pass_and_a_refused_text_fails_alone_but_keeps_its_words(hub):
     hub.write_pages(20, sections=2)
     hub.write("copy.md", page("docs3", 2))
     hub.embedder.refuse = prose("docs1").split()[0]
@@ -44,7 +108,13 @@ def test_waves_give_the_same_corpus_and_figures_as_one_pass_and_a_refused_text_f
     assert hub.ids()["copy.md"] == hub.ids()["3.md"]
     event = hub.dagster().get_latest_materialization_event(dg.AssetKey("search_index"))
     figures = {name: figure.value for name, figure in event.asset_materialization.metadata.items()}
-    assert (figures["published"], figures["chunks_added"], figures["total_chunks"]) == (20, 38, 38)
+    assert (figures["published"], figures["chunks_added"], figures["total_chunks"]) == (21, 40, 40)
+    assert (figures["total_unembedded"], hub.found("docs1")) == (2, ["1.md"])
+    assert hub.ingest()["run"] is None
+
+    hub.embedder.refuse = None
+    assert hub.ingest("--retry-failed")["failed"] == 0
+    assert unembedded(hub) == {"docs": 0}
 
 
 def test_the_models_error_is_the_one_raised_when_publishing_stops_for_it_first(hub):

@@ -86,7 +86,7 @@ def test_every_plan_of_a_search_keeps_to_its_scope_and_scores_alike(hub):
         statement = f"select record_id, score from generations g, unnest({call})"
         return dict(hub.sql(statement, query, wanted, scope, scope_chunks, list(hidden)))
 
-    ((vector,),) = hub.sql("select embedding::text from chunk_vectors limit 1")
+    ((vector,),) = hub.sql("select embedding::text from chunk_embeddings limit 1")
     queries = [("keyword", " ".join(generator.sample(vocabulary, size))) for size in (1, 2, 3, 5, 8)]
     for side, query in [("vector", vector), *queries]:
         everything = candidates(side, query, 120)

@@ -163,7 +163,7 @@ class HubUnderTest:
                    array(select concat_ws('|', c.ordinal, c.start_offset, c.end_offset, c.headings, c.text,
                                           md5(v.embedding::text), t.lexemes)
                          from content_chunks c
-                         join chunk_vectors v using (generation, record_id, chunk_key)
+                         join chunk_embeddings v using (generation, record_id, chunk_key)
                          join chunk_terms t using (generation, record_id, chunk_key)
                          where c.generation = %s and c.record_id = d.record_id order by c.ordinal) as chunks
             from source_documents d order by 1, 2

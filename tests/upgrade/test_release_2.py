@@ -4,8 +4,12 @@ import json
 import shutil
 
 import pytest
+from psycopg.types.json import Jsonb
 
+from kh_core.db import migrations
+from kh_core.db.embedded.servers import Embedded
 from kh_core.search.library import Library, Query
+from tests.support.embedding_server import vector
 from tests.support.site import Site
 from tests.upgrade import make_release_2
 
@@ -82,3 +86,32 @@ def test_a_released_hub_is_searched_at_once_and_its_archive_rebuilds_and_its_bac
     hub.synchronise()
     check_access(hub)
     assert (hub.found("curriculum"), hub.found("menu")) == ([], ["box.zip"])
+
+
+def test_readers_are_served_while_the_vectors_are_coded_and_nothing_is_embedded_again(released, monkeypatch):
+    hub, servers, answers = released, Embedded(released.home / ".kh"), []
+    with servers.login("platform", "reader").connect() as platform:
+        ((head,),) = platform.execute("select kh.head('default')")
+    asked = [Jsonb(head), vector("Page kept", head["recipe"]["embedding"]["model"]).tolist()]
+
+    def search():
+        with servers.login("knowledge", "reader").connect() as reader:
+            reader.execute("set lock_timeout = '1s'")
+            hits = "select citation, score from kh.search(%s, '', %s::real[], 200, 'vector', per_document => 200)"
+            answers.append(dict(reader.execute(hits, asked).fetchall()))
+
+    def take_tables(connection, server, original=migrations._take_tables):
+        if server == "knowledge":
+            assert connection.execute("select count(*) from coded_versions").fetchone()[0] > 5
+            search()
+        original(connection, server)
+
+    monkeypatch.setattr(migrations, "_take_tables", take_tables)
+    hub.kh("up")
+    search()
+    before, after = answers
+    assert len(before) > 5 and after == pytest.approx(before)
+    assert hub.sql("select * from unembedded") == []
+    assert not [text for text in hub.embedder.embedded if "Page" in text]
+    copied = "select count(*) from pg_attribute where attname = 'embedding' and attrelid::regclass::text ~ 'chunk_vec'"
+    assert hub.sql(copied) == [(0,)]

@@ -10,11 +10,6 @@ class Bucket(NamedTuple):
     texts: int
 
 
-class Staged(NamedTuple):
-    conversion_id: int
-    chunks: int
-
-
 class PendingText(NamedTuple):
     text_hash: bytes
     text: str
@@ -27,7 +22,7 @@ class RefusedDocument(NamedTuple):
 
 _file = QueryFile("knowledge/embedding")
 
-staged = _file.rows("staged", Staged)
+staged_chunks = _file.values("staged_chunks", int)
 pending_buckets = _file.rows("pending_buckets", Bucket)
 pending_texts = _file.rows("pending_texts", PendingText)
 unapproved_texts = _file.values("unapproved_texts", str)
@@ -38,4 +33,3 @@ copy_vectors = _file.copy("copy_vectors", "bytea text text bytea")
 drop_unstaged = _file.statement("drop_unstaged")
 count_tokens = _file.statement("count_tokens")
 unstage_refused = _file.rows("unstage_refused", RefusedDocument)
-mark_embedded = _file.statement("mark_embedded")

@@ -11,15 +11,11 @@ class KnownGeneration(NamedTuple):
     attached: bool
 
 
-class VectorColumn(NamedTuple):
-    dimensions: int
-    graph_type: str
-
-
 _file = QueryFile("knowledge/partitions")
 
 languages = _file.values("languages", str)
 has_records = _file.values("has_records", bool)
+has_vectors = _file.values("has_vectors", bool)
 generation = _file.rows("generation", KnownGeneration)
 register = _file.statement("register")
 create = _file.statement("create")
@@ -27,13 +23,10 @@ leave_vacuum_to_upkeep = _file.statement("leave_vacuum_to_upkeep")
 set_attached = _file.statement("set_attached")
 attach = _file.statement("attach")
 missing_indexes = _file.values("missing_indexes", str)
-exists = _file.values("exists", bool)
-dimensions = _file.rows("dimensions", VectorColumn)
+is_indexed = _file.values("is_indexed", bool)
 fit_build_memory = _file.statement("fit_build_memory")
-index_chunk_vectors = _file.statement("index_chunk_vectors")
 index_chunk_terms = _file.statement("index_chunk_terms")
 drop_index = _file.statement("drop_index")
-adopt_index = _file.statement("adopt_index")
 dead_share = _file.values("dead_share", float)
 hold_writers = _file.statement("hold_writers")
 release_writers = _file.statement("release_writers")

@@ -45,7 +45,7 @@ def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
     size = 0
     for row in rows:
         group.append(row)
-        size += _ROW_BYTES + _NUMBER_BYTES * len(row.get("embedding", ()))
+        size += _ROW_BYTES + _NUMBER_BYTES * len(row.get("embedding") or ())
         size += sum(len(value) for value in row.values() if isinstance(value, str | bytes))
         if size >= _ROW_GROUP_BYTES:
             yield group

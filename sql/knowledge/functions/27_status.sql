@@ -21,3 +21,12 @@ language sql stable as $$
     select greatest(feed.closed_until,
                     feed.polled_at + greatest(every, least(every * 2 ^ least(feed.failures - 1, 16), interval '6 hours')))
 $$;
+
+-- The tables of a generation that should have their search index, and lack it. A graph needs the vectors' length.
+create or replace function missing_indexes(generation_number integer) returns setof text
+language sql stable as $$
+    select name from kh.generations g, unnest(array['chunk_vectors', 'chunk_terms']) as name
+    where g.number = generation_number and to_regclass(format('kh_generations.%s_%s_search', name, g.number)) is null
+      and exists (select from kh.publications where generation = generation_number)
+      and (name = 'chunk_terms' or exists (select from kh.vector_spaces s where (s.dataset, s.space) = (g.dataset, g.space)))
+$$;

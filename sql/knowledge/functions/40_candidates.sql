@@ -2,13 +2,6 @@
 -- one raises, and no other dataset's are locked. Such statements are planned on every call, so they are kept plain.
 -- `scope` is the records that may match (null for all), `scope_chunks` their size, and `hidden` those that may not.
 
--- The type that HNSW holds. Full floats build in 60% of the time on Arm, which is worth their size while they are short.
--- Existing indexes were built on this answer, so changing it takes a migration.
-create or replace function graph_type(dimensions integer) returns text
-language sql immutable as $$
-    select case when dimensions <= 512 then 'vector' else 'halfvec' end
-$$;
-
 -- The condition that keeps a query to the scope ($3) less the hidden ($4). The planner is not shown the scope, since it
 -- would weigh each of its records. One that leads the search is read by the primary key, and any other by hash.
 create or replace function in_scope(scope bigint[], leads boolean) returns text
@@ -32,58 +25,6 @@ begin
                            order by distance, record_id, chunk_key limit $2) as nearest)
     $sql$, distance, partition, in_scope(scope, true)) into hits using query, wanted, scope, hidden;
     return hits;
-end $$;
-
--- Vectors are of unit length, so the inner product is the cosine. `effort` scales the beam.
-create or replace function vector_candidates(
-    generation generations, embedding halfvec, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[],
-    effort real default 1
-) returns candidate[]
-language plpgsql stable as $$
-declare
-    partition constant text := 'chunk_vectors_' || generation.number;
-    dimensions integer := (
-        select s.dimensions from vector_spaces s where s.dataset = generation.dataset and s.space = generation.space);
-    -- Only the cast form can use HNSW.
-    approximate constant text := format($sql$
-        select array(select (record_id, chunk_key, -distance)::candidate
-                     from (select record_id, chunk_key, embedding::%1$s(%2$s) <#> $1::%1$s as distance
-                           from kh_generations.%3$I where %4$s order by distance limit $2) as nearest)
-    $sql$, graph_type(dimensions), dimensions, partition, in_scope(scope, false));
-    -- A larger graph, or a filter, needs a wider beam for the same recall.
-    beam integer := least(1000, wanted * effort * case when scope_chunks > 400000 then 50
-                                                       when scope is null then 10 else 15 end);
-    hits candidate[];
-begin
-    if dimensions is null then
-        return '{}';
-    elsif vector_dims(embedding) <> dimensions then
-        raise 'The query has % dimensions and this generation has %: embed it with the recipe that head gives.',
-            vector_dims(embedding), dimensions using errcode = 'KH002';
-    end if;
-    embedding := l2_normalize(embedding);
-
-    if scope_chunks > (case when scope is null then 2000 else 30000 end) then
-        -- A beam that held too few of the scope says how wide one must be to hold enough.
-        while beam <= 1000 loop
-            perform set_config('hnsw.iterative_scan', 'off', true), set_config('hnsw.ef_search', beam::text, true);
-            execute approximate into hits using embedding, wanted, scope, hidden;
-            if cardinality(hits) = wanted then
-                return hits;
-            end if;
-            beam := 1.5 * (beam + 1) * wanted / (cardinality(hits) + 0.1);
-        end loop;
-        -- The scope lies away from the query, where the graph finds poorly. Only a huge one is not worth a scan.
-        if scope_chunks > 500000 then
-            perform set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', '1000', true),
-                    set_config('hnsw.max_scan_tuples', '100000', true), set_config('hnsw.scan_mem_multiplier', '8', true);
-            execute approximate into hits using embedding, wanted, scope, hidden;
-            if cardinality(hits) = wanted then
-                return hits;
-            end if;
-        end if;
-    end if;
-    return scanned(partition, 'embedding <#> $1', embedding, wanted, scope, hidden);
 end $$;
 
 -- A narrow scope is searched exactly. A wide one takes up to three steps, each to more chunks, until there are enough.

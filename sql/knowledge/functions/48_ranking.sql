@@ -12,7 +12,7 @@ returns candidate[]
 language plpgsql stable strict as $$
 begin
     if chunks <> '{}' then
-        execute format('select array(select (record_id, chunk_key, (select %s from kh_generations.%I
+        execute format('select array(select (record_id, chunk_key, (select %s from %s
                                      where record_id = c.record_id and chunk_key = c.chunk_key))::candidate from unnest($2) as c)',
                        expression, partition)
             into chunks using query, chunks;
@@ -29,10 +29,10 @@ create or replace function scored(
 ) returns ranked_chunk[]
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
-    terms constant text := 'chunk_terms_' || generation.number;
+    terms constant text := 'kh_generations.chunk_terms_' || generation.number;
     others constant candidate[] := exact || array(select (record_id, chunk_key, null)::candidate from unnest(named));
     similarities constant candidate[] := by_vector || looked_up(
-        by_keyword || others, 'chunk_vectors_' || generation.number, '-(embedding <#> $1)', l2_normalize(embedding));
+        by_keyword || others, embeddings_of(generation), '-(embedding <#> $1)', l2_normalize(embedding));
     bm25s constant candidate[] := by_keyword || looked_up(
         by_vector || others, terms, '-(weights <#> $1) / 1000', keywords.weights);
     worded constant candidate[] := looked_up(

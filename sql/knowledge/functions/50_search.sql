@@ -94,7 +94,10 @@ begin
     end if;
     filters := checked_filters(filters, "where", path, ids);
     for attempt in 1..2 loop  -- the second is for a query with a misspelt word
-        ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
+        if mode <> 'keyword' then
+        perform remark_on_unembedded(generation, within);
+    end if;
+    ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
                           search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
         exit when attempt = 2 or mode = 'vector';
         query := respelt(generation, typed, within, ranked);

@@ -39,10 +39,16 @@ set plan_cache_mode = force_custom_plan as $$
 declare
     served generations := readable_generation(head);
 begin
+    -- No change is logged when a record's vectors arrive, so a copy that went on from here would never get them.
+    if vectors and exists (select from exported_records(served, array(
+            select record_id from unembedded
+            where generation = served.number and record_id = any(ids) and waits is distinct from 'refused'), allowed)) then
+        raise 'Some records are yet to be embedded: let `kh ingest` finish, or export without vectors.' using errcode = 'KH002';
+    end if;
     return query
         select id, source, key, url, coalesce(title, headings[1]), date, metadata, workspaces, superseded_by,
                citation(id, start_offset, end_offset, text), ordinal, headings, page, text,
-               case when vectors then (select embedding::real[] from chunk_vectors v
+               case when vectors then (select embedding::real[] from chunk_embeddings v
                                        where (v.generation, v.record_id, v.chunk_key) = (served.number, id, c.chunk_key)) end
         from exported_records(served, ids, allowed) as r,
              lateral (select * from content_chunks where generation = served.number and record_id = r.id offset 0) as c

@@ -21,3 +21,4 @@ where dataset = %(dataset)s and source = %(source)s and input_hash is not null a
 select exists (select from source_documents
                where dataset = %(dataset)s and source = %(source)s and waits is not null and todo is not null
                  and hold is null and missing_listings = 0)
+    or exists (select from unembedded_of(%(source)s) where generation = any(%(active)s::integer[]) and waits = 'size')

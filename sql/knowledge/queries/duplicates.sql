@@ -2,12 +2,13 @@
 select i.id from content_items i
 join publications p on p.generation = %(generation)s and (p.record_id, p.conversion_id) = (i.id, i.conversion_id)
 where i.dataset = %(dataset)s and not exists (select from duplicate_scans s where s.record_id = i.id)
+  and not exists (select from unembedded u where (u.generation, u.record_id) = (p.generation, i.id))
 order by i.id
 
 -- name: prefer_index
 -- A long record's own chunks can fill the first results, so the scan may go on past them.
 select array[set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
-             set_config('hnsw.ef_search', '40', true), set_config('hnsw.iterative_scan', 'relaxed_order', true),
+             set_config('hnsw.iterative_scan', 'relaxed_order', true),
              set_config('hnsw.max_scan_tuples', '1000', true)]
 
 -- name: neighbours
@@ -15,18 +16,18 @@ select array[set_config('enable_seqscan', 'off', true), set_config('jit', 'off',
 -- A neighbour counts by its rank, which means the same under any model.
 -- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 with probes as materialized (
-    select r.id, v.chunk_key, v.embedding
+    select r.id, v.code
     from unnest(%(records)s::bigint[]) as r (id),
          lateral (select chunk_key from content_chunks_N c where c.record_id = r.id
                   order by least(length(c.text), 400) desc, chunk_key limit %(probes)s) as chosen,
          lateral (select * from chunk_vectors_N v
                   where v.record_id = r.id and v.chunk_key = chosen.chunk_key offset 0) as v
 ), hits as (
-    select p.id, near.record_id as other,
-           rank() over (partition by p.id, p.chunk_key order by near.distance) as place
-    from probes p,
-         lateral (select v.record_id, v.embedding::{type}({dimensions}) <#> p.embedding::{type} as distance
-                  from chunk_vectors_N v where v.record_id <> p.id order by distance limit %(hits)s) as near
+    select p.id, near.record_id as other, place
+    from probes p, graphs graph,
+         unnest(nearest_codes(graph, p.code, %(hits)s, null, array[p.id], 40))
+             with ordinality as near (record_id, chunk_key, text_hash, place)
+    where graph.generation = %(generation)s
 ), sized as (
     select id, other, row_number() over (partition by id order by sum(1.0 / place) desc, other) as place
     from hits group by id, other

@@ -56,7 +56,7 @@ on conflict (dataset, lane, space) do update
     set texts = token_usage.texts + excluded.texts, tokens = token_usage.tokens + excluded.tokens
 
 -- name: unstage_refused
--- Gives the documents that were waiting on the refused text.
+-- Gives the documents that were waiting on the refused text, and those that are served without its vector.
 with refused as (
     select array(select conversion_id from staged_chunks
                  where generation = %(generation)s and lane = %(lane)s
@@ -67,13 +67,17 @@ with refused as (
 ), marks as (
     delete from staged_conversions
     where generation = %(generation)s and lane = %(lane)s and conversion_id = any((select ids from refused)::bigint[])
+), served as (
+    update unembedded u set waits = 'refused' from publications p
+    where u.generation = %(generation)s and (p.generation, p.record_id) = (u.generation, u.record_id)
+      and p.conversion_id = any((select ids from refused)::bigint[])
+    returning u.record_id
 )
 select id, input_hash from source_documents
 where dataset = %(dataset)s and source = %(lane)s and next_conversion_id = any((select ids from refused)::bigint[])
+union
+select id, input_hash from source_documents
+where record_id = any(array(table served)) and todo is null and failed_stage is null and input_hash is not null
 
--- name: mark_embedded
-update staged_conversions set embedded = true
-where generation = %(generation)s and lane = %(lane)s and conversion_id between %(first)s and %(last)s and not embedded
-
--- name: staged
-select conversion_id, chunks from staged_conversions where generation = %(generation)s and lane = %(lane)s order by 1
+-- name: staged_chunks
+select coalesce(sum(chunks), 0) from staged_conversions where generation = %(generation)s and lane = %(lane)s

@@ -3,15 +3,18 @@ select conversion_id from conversion_vectors
 where fingerprint = %(fingerprint)s and conversion_id = any(%(conversions)s::bigint[])
 
 -- name: sample_vectors
-select (select embedding::text from chunk_vectors_N v where v.record_id = p.record_id limit 1)
+select (select embedding::text from chunk_embeddings v where (v.generation, v.record_id) = (%(generation)s, p.record_id) limit 1)
 from (select record_id from publications where generation = %(generation)s and chunks > 0
       order by hashint8(record_id) limit %(count)s) as p
 
 -- name: recall
--- By distance and not by identity, since equal texts tie.
+-- By distance and not by identity, since equal texts tie. The vectors may not fit in memory, so the truth is taken
+-- from every code, and the vectors of the nearest 2,000.
 with exact as (
-    select -(embedding <#> l2_normalize(%(query)s::halfvec)) as score from chunk_vectors_N
-    order by embedding <#> l2_normalize(%(query)s::halfvec) limit 10
+    select score
+    from generations g join graphs graph on generation = number, l2_normalize(%(query)s::halfvec) as query,
+         unnest(rescored(g, nearest_codes(graph, code_of(query, centre), 2000, null, '{}', null), query, 10))
+    where number = %(generation)s
 ), found as (
     select score
     from generations g,
@@ -24,10 +27,14 @@ select count(*) filter (where score >= (select min(score) from exact) - 1e-4)::r
 from found
 
 -- name: no_chunk_without_a_vector
+-- Other than one that is waiting for it.
 select distinct c.record_id from content_chunks_N c
 left join chunk_vectors_N v using (record_id, chunk_key)
 left join chunk_terms_N t using (record_id, chunk_key)
-where v.record_id is null or t.record_id is null
+left join (select text_hash from vectors join generations using (dataset, space) where number = %(generation)s) as cached
+    on cached.text_hash = v.text_hash
+left join unembedded u on (u.generation, u.record_id) = (%(generation)s, c.record_id)
+where t.record_id is null or (cached.text_hash is null and (v.record_id is not null or u.record_id is null))
 order by 1
 
 -- name: no_orphan

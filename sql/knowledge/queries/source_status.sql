@@ -21,11 +21,15 @@ left join unnest(%(datasets)s::text[], %(names)s::text[], %(limits)s::interval[]
 where (known.dataset, known.name) = (s.dataset, s.name) and s.stale_after is distinct from given.stale_after
 
 -- name: has_work
--- Documents to convert, publish or remove, or an active generation that a killed run or a restore left unfinished.
+-- Documents to convert, publish, embed or remove, or an active generation that a killed run or a restore left unfinished.
 select exists (select from workable_documents(%(dataset)s, %(lane)s, %(takes)s) where todo is not null)
     or exists (select from source_documents
                where dataset = %(dataset)s and source = %(lane)s and missing_listings >= 2 and hold is null)
     or not (select attached from generations where number = %(number)s)
-    or exists (select from publications where generation = %(number)s)
-       and (to_regclass(format('kh_generations.chunk_vectors_%%s_search', %(number)s::integer)) is null
-            or to_regclass(format('kh_generations.chunk_terms_%%s_search', %(number)s::integer)) is null)
+    or exists (select from missing_indexes(%(number)s))
+    or exists (select from unembedded_of(%(lane)s)
+               where generation = %(number)s and (waits is null or waits = any(%(takes)s::text[])))
+
+-- name: unembedded
+select coalesce(sum(chunks), 0) from unembedded_of(%(source)s) join generations on number = generation
+where dataset = %(dataset)s and generation = any(%(numbers)s::integer[])

@@ -29,9 +29,16 @@ full join (select * from publications where generation = %(generation)s) as p on
 where i.conversion_id is distinct from p.conversion_id
 order by 1
 
+-- name: unembedded
+select record_id as id, conversion_id, true as published from unembedded u join publications using (generation, record_id)
+where generation = %(generation)s and record_id = any(%(records)s::bigint[]) and waits is distinct from 'refused'
+  and (select true from staged_conversions s
+       where (s.generation, s.lane, s.conversion_id) = (%(generation)s, %(lane)s, publications.conversion_id))
+order by 1
+
 -- name: ready
 select conversion_id from staged_conversions
-where generation = %(generation)s and lane = %(lane)s and conversion_id = any(%(conversions)s::bigint[]) and embedded
+where generation = %(generation)s and lane = %(lane)s and conversion_id = any(%(conversions)s::bigint[])
 
 -- name: lock_partitions
 lock table chunk_vectors_N, chunk_terms_N in row exclusive mode
@@ -98,7 +105,6 @@ where s.conversion_id = any(%(conversions)s::bigint[]) and (s.generation + 0, s.
       is distinct from (s.ordinal, s.start_offset, s.end_offset, s.page, s.headings)
 
 -- name: add_chunks
--- A missing vector breaks the not-null constraint, and so the whole transaction.
 -- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 with arriving as materialized (
     select r.id as record_id, s.*
@@ -107,18 +113,9 @@ with arriving as materialized (
     where s.conversion_id = any(%(conversions)s::bigint[]) and (s.generation + 0, s.lane) = (%(generation)s, %(lane)s)
       and not exists (select from content_chunks_N c
                       where c.record_id = any(%(known)s::bigint[]) and (c.record_id, c.chunk_key) = (r.id, s.chunk_key))
-), generation as (
-    select * from generations where number = %(generation)s
 ), chunks as (
     insert into content_chunks_N
     select generation, record_id, chunk_key, ordinal, start_offset, end_offset, page, headings, text from arriving
-), vectors as (
-    insert into chunk_vectors_N
-    select generation, record_id, chunk_key,
-           (select embedding from vectors v
-            where (v.text_hash, v.space, v.dataset)
-                = (a.text_hash, (select space from generation), (select dataset from generation)))
-    from arriving a
 ), terms as (
     insert into chunk_terms_N select generation, record_id, chunk_key, lexemes, weights from arriving
 ), {counts}
