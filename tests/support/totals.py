@@ -6,7 +6,7 @@ def check_totals(hub):
     )
     assert hub.sql("select * from served_sizes where (documents, chunks) <> (0, 0) order by 1, 2, 3") == hub.sql(
         """
-        select generation, dataset, source, sum(copies) as n, sum(chunks)
+        select generation, dataset, source, sum(copies) as n, sum(chunks), count(*)
         from (select dataset, source, record_id, count(*) as copies from source_documents
               where conversion_id is not null and not excluded group by 1, 2, 3) as records
         join publications using (record_id) where chunks > 0 group by 1, 2, 3 order by 1, 2, 3

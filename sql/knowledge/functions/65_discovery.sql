@@ -16,9 +16,19 @@ returns table (name text, documents bigint)
 language plpgsql stable security definer set search_path from current set jit = off
 set plan_cache_mode = force_custom_plan as $$
 declare
-    generation generations := readable_generation(head);
+    served generations := readable_generation(head);
 begin
-    return query select source, count(distinct record_id) from readable_copies(generation, allowed) group by 1 order by 1;
+    if allowed is not null then
+        return query select source, count(distinct record_id) from readable_copies(served, allowed) group by 1 order by 1;
+        return;
+    end if;
+    return query
+        select s.source, s.records - coalesce(hidden.records, 0)
+        from served_sizes s
+        left join (select source, count(distinct record_id) as records from source_documents d
+                   where record_id = any((select hidden_records(served))::bigint[]) and conversion_id is not null and not excluded
+                   group by 1) as hidden using (source)
+        where s.generation = served.number and s.records > coalesce(hidden.records, 0) order by 1;
 end $$;
 
 create or replace function list_workspaces(head jsonb, allowed text[] default null)
