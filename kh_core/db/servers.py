@@ -120,6 +120,10 @@ class Servers:
     def down(self) -> None:
         self._hosting.stop()
 
+    def grow(self) -> bool:
+        """Restart an embedded knowledge server that has outgrown its memory, if it is idle. Say whether it was."""
+        return isinstance(self._hosting, Embedded) and self._hosting.grow()
+
     def describe(self) -> list[ServerState]:
         """Report on each server without starting, changing or waiting for it."""
         return [self._describe(server) for server in SERVERS]

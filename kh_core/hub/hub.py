@@ -140,6 +140,11 @@ class Hub:
     def close(self) -> None:
         self._connections.close()
 
+    def grow(self) -> None:
+        """Gives an embedded server the memory that the corpus now needs. Call it between pieces of work."""
+        if self.servers.grow():
+            self.close()
+
     @cached_property
     def id_key(self) -> bytes:
         return self.servers.id_key()

@@ -69,6 +69,7 @@ def _parts(run: Run) -> Iterator[Callable[[], Mapping[str, int] | None]]:
     yield partial(refresh_statistics, hub.knowledge, *_SAMPLED_FOR_TEXT)
     yield partial(write_ahead_log.clear, hub)
     yield partial(queue.prune, hub, KEEP_RUNS)
+    yield hub.grow
 
 
 def _remove_released(hub: Hub) -> Counter[str]:

@@ -2,13 +2,15 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kh_core.base.errors import HubError
+from kh_core.db.embedded.buffers import grown_mb
 from kh_core.db.embedded.cluster import Cluster
 from kh_core.db.login import Login
 from kh_core.db.names import SERVERS, Role, Server, name_after
+from kh_core.db.platform import setup as sql
 from kh_core.db.private_files import write_private
 from kh_core.db.sessions import Place
 
@@ -65,6 +67,23 @@ class Embedded:
 
         with self._explaining(), ThreadPoolExecutor() as pool:
             list(pool.map(control.stop, self._clusters.values()))
+
+    def grow(self) -> bool:
+        """Restart the knowledge server if it should have twice the buffers that it has, and no one is using it."""
+        cluster, wanted = self._clusters["knowledge"], None
+        with suppress(FileNotFoundError):  # a table was dropped meanwhile
+            wanted = grown_mb(cluster.data)
+        if not wanted:
+            return False
+        with self.login("knowledge", "owner").connect() as connection:
+            if not sql.may_grow.one(connection, megabytes=wanted):
+                return False
+        from kh_core.db.embedded import control
+
+        with self._explaining():
+            control.stop(cluster)
+            control.start(cluster)
+        return True
 
     def _login(self, server: Server, user: str, database: str) -> Login:
         cluster = self._clusters[server]

@@ -4,6 +4,13 @@
 -- What the server calls this database, login and session.
 select current_database()::text as database, session_user::text as "user", pg_backend_pid() as pid;
 
+-- name: may_grow
+-- A worker that waits for its model is idle, but holds a claim.
+select 2 * pg_size_bytes(current_setting('shared_buffers')) <= %(megabytes)s::bigint * 1048576
+   and not exists (select from pg_stat_activity where backend_type in ('client backend', 'walsender')
+                     and pid <> pg_backend_pid() and state <> 'idle')
+   and not exists (select from pg_locks where locktype = 'advisory');
+
 -- name: apply_settings
 -- Those that this version of Postgres has, for the session.
 select set_config(name, value, false) from unnest(%(names)s::text[], %(values)s::text[]) as wanted (name, value)
