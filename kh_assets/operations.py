@@ -80,7 +80,8 @@ def approve(hub: Hub, config: Approval) -> Figures:
 def dry_run(hub: Hub, config: OfSource) -> Figures:
     """Counts what a sync of the source would add, change, remove and spend. It stores nothing."""
     found = syncing.dry_run(hub, find_source(hub, config.source, config.dataset))
-    return {name: getattr(found, name) for name in (*syncing.COUNTS, "to_embed", "would_hold")}
+    figures = {name: getattr(found, name) for name in (*syncing.COUNTS, "to_embed", "would_hold")}
+    return figures | {"forecast": str(found.forecast)}
 
 
 def reingest(hub: Hub, config: OfSource) -> Figures:

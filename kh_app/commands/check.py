@@ -60,6 +60,8 @@ def _describe(report: "Report") -> None:
     if report.documents:
         sizes = f"{counted(report.records, 'record')} in {counted(report.chunks, 'chunk')}"
         output.say(f"That makes {sizes}, and about {counted(report.tokens, 'token')} for {report.model} to embed.")
+    if report.forecast:
+        output.say(str(report.forecast))
     for finding in report.findings:
         output.say(f"\n{finding.title} ({len(finding.items):,})", fg=_COLOURS[finding.severity], bold=True)
         for item in finding.items[:_ITEMS_SHOWN]:

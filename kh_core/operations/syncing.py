@@ -13,6 +13,7 @@ from kh_core.erasure import pullmd_copies
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations.lookup import find_source
 from kh_core.pipeline import reingest as marking
+from kh_core.pipeline.forecast import Forecast
 from kh_core.pipeline.listing import Listing
 from kh_core.records import brake
 from kh_core.runs import faults, leases, queue
@@ -88,6 +89,7 @@ class Previewed(SourceFigures):
     would_hold: bool = False
     plan: list[dict[str, str]] = field(default_factory=list)
     """Each key that would change, and how."""
+    forecast: Forecast | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -130,6 +132,8 @@ def ingest(hub: Hub, launch: Launch, refs: Iterable[SourceRef], retry_failed: bo
             notes.append(launch(Task(kind, lane, Options(automatic=True))).error)
     pullmd_copies.delete_due(hub)
     alerts.review_if_wanted(hub)
+    if any(source.run for source in synced):
+        hub.grow()
     return Ingested(synced, list(filter(None, notes)))
 
 
@@ -153,9 +157,11 @@ def dry_run(hub: Hub, ref: SourceRef) -> Previewed:
     """Works out what a sync would change and cost, and stores nothing."""
     from kh_core.pipeline.preview import preview
 
-    counts, would_hold, plan, notes = preview(hub, ref)
+    counts, would_hold, plan, notes, forecast = preview(hub, ref)
     figures = vars(_figures(ref, "dry run", counts))
-    return Previewed(**figures, to_embed=counts["to_embed"], would_hold=would_hold, plan=plan, notes=notes)
+    return Previewed(
+        **figures, to_embed=counts["to_embed"], would_hold=would_hold, plan=plan, forecast=forecast, notes=notes
+    )
 
 
 def approve(hub: Hub, launch: Launch | None, ref: SourceRef, plan: str | None = None) -> Approved:

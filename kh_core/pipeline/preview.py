@@ -9,8 +9,9 @@ from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.generations import generations, partitions
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import transforming
-from kh_core.pipeline.costing import Estimator
+from kh_core.pipeline.costing import Cost, Estimator
 from kh_core.pipeline.extraction import is_left_out, is_rewritten
+from kh_core.pipeline.forecast import Forecast, forecast
 from kh_core.pipeline.listing import PAYLOAD_BYTES, survey
 from kh_core.records import brake
 from kh_core.records.likeness import DepartedTexts
@@ -24,6 +25,7 @@ class Preview(NamedTuple):
     would_hold: bool
     plan: list[dict[str, str]]
     notes: list[str]
+    forecast: Forecast
 
 
 def preview(hub: Hub, ref: SourceRef) -> Preview:
@@ -37,8 +39,8 @@ def preview(hub: Hub, ref: SourceRef) -> Preview:
         counts["removed"] = sum(step["change"] == "remove" for step in plan)
         counts["missing"] -= counts["removed"]
         counts["skipped"] = sql.skipped.one(hub.knowledge)
-        moves = _Moves(hub, plan)
-        counts.update(_cost(hub, reader, moves))
+        moves, estimator = _Moves(hub, plan), _estimator(hub, ref.dataset)
+        counts.update(_cost(hub, reader, moves, estimator))
         plan = moves.mend(counts)
 
     settings, today = hub.datasets[ref.dataset].brake, brake.tally(hub, ref)
@@ -53,7 +55,10 @@ def preview(hub: Hub, ref: SourceRef) -> Preview:
     )
     over_budget = settings.tokens is not None and counts["tokens"] > settings.tokens
     widens = listing.widenings and listing.widenings.notes()
-    return Preview(counts, bool(held or over_budget or widens), plan, listing.problems + listing.notes)
+    embedding = estimator.recipe.chosen(None).embedding
+    dimensions = sql.dimensions.first(hub.knowledge, dataset=ref.dataset, space=embedding.space)
+    expected = forecast(embedding, Cost(counts["chunks"], counts["to_embed"], counts["tokens"]), dimensions)
+    return Preview(counts, bool(held or over_budget or widens), plan, listing.problems + listing.notes, expected)
 
 
 class _Moves:
@@ -82,19 +87,22 @@ class _Moves:
         return [{"key": key, "change": change} for key, change in self._changes.items()]
 
 
-def _cost(hub: Hub, reader: Reader, moves: _Moves) -> Counter[str]:
-    dataset, counts = reader.ref.dataset, Counter[str]()
-    recipe, after = hub.datasets[dataset].recipe, 0
+def _estimator(hub: Hub, dataset: str) -> Estimator:
+    recipe = hub.datasets[dataset].recipe
     if partitions.has_records(hub.knowledge, dataset):
         recipe = next((active.recipe for active in generations.of(hub, dataset, "active")), recipe)
-    estimator = Estimator(
+    return Estimator(
         recipe,
         hub.model,
         lambda space, hashes: sql.cached.all(hub.knowledge, hashes=hashes, dataset=dataset, space=space),
     )
+
+
+def _cost(hub: Hub, reader: Reader, moves: _Moves, estimator: Estimator) -> Counter[str]:
+    counts, after = Counter[str](), 0
     with hub.services.converter(reader.conversion) as converter:
         while documents := sql.next_documents.all(hub.knowledge, after=after, bytes=PAYLOAD_BYTES):
-            after, texts = documents[-1].id, []
+            after, texts, are_new = documents[-1].id, [], []
             for document, result in transforming.extract(reader, documents, converter):
                 if not isinstance(result, Extraction):
                     is_blank = is_left_out(reader, result)
@@ -107,8 +115,12 @@ def _cost(hub: Hub, reader: Reader, moves: _Moves) -> Counter[str]:
                 moves.consider(document.key, converted.markdown)
                 counts["rewritten"] += _rewrites(hub, document, converted.markdown)
                 texts.append(converted)
-            for cost in estimator.costs(texts):
-                counts.update(to_embed=cost.to_embed, tokens=cost.tokens)
+                are_new.append(document.conversion_id is None)
+            for cost, is_new in zip(estimator.costs(texts), are_new, strict=True):
+                # An edit writes only the chunks that differ.
+                counts.update(
+                    chunks=cost.chunks if is_new else cost.to_embed, to_embed=cost.to_embed, tokens=cost.tokens
+                )
     return counts
 
 

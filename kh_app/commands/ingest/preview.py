@@ -60,5 +60,7 @@ def _print(results: list[syncing.Previewed]) -> None:
     counts = [name.replace("embedded", "to_embed") for name in syncing.COUNTS]
     table(map(vars, results), ["source", *counts])
     for result in results:
+        if result.forecast and result.forecast.disk_mb:
+            say(f"{result.source}: {result.forecast}")
         if result.would_hold:
             say(f"{result.source} would be held at the brake.")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kh_core.pipeline.forecast import Forecast
+
 Severity = Literal["problem", "warning", "note"]
 
 # In the order in which they are reported. Each has its severity, its heading and what to do about it.
@@ -113,6 +115,7 @@ class Report:
     records: int = 0
     chunks: int = 0
     tokens: int = 0
+    forecast: Forecast | None = None
     summary: str = ""
     findings: list[Finding] = field(default_factory=list)
     documents: list[CheckedDocument] = field(default_factory=list)

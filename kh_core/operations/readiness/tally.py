@@ -5,7 +5,8 @@ from kh_core.convert.result import Converted
 from kh_core.convert.signatures import LOCKED
 from kh_core.operations.readiness.report import CheckedDocument, Report, counted
 from kh_core.pipeline.chunking import text_hash
-from kh_core.pipeline.costing import Estimator
+from kh_core.pipeline.costing import Cost, Estimator
+from kh_core.pipeline.forecast import forecast
 
 _PREVIEW = 400
 _BATCH_CHARACTERS = 600_000
@@ -16,7 +17,7 @@ class Tally:
         self.report, self._estimator = report, estimator
         self._copies: dict[bytes, list[str]] = {}
         self._unsplit: list[tuple[CheckedDocument, Converted]] = []
-        self._characters = 0
+        self._characters = self._to_embed = 0
 
     def add(self, key: str, outcome: Converted | DocumentError, workspaces: list[str]) -> None:
         if isinstance(outcome, DocumentError):
@@ -57,6 +58,7 @@ class Tally:
         costs = self._estimator.costs([converted for _, converted in batch])
         for (document, _), cost in zip(batch, costs, strict=True):
             document.chunks, document.tokens = cost.chunks, cost.tokens
+            self._to_embed += cost.to_embed
 
     def finish(self) -> None:
         self._split()
@@ -67,3 +69,6 @@ class Tally:
         report.records = len(self._copies)
         report.chunks = sum(document.chunks for document in report.documents)
         report.tokens = sum(document.tokens for document in report.documents)
+        if report.kind == "folder" and report.chunks:  # of anything else, only the first few pages were read
+            embedding = self._estimator.recipe.chosen(None).embedding
+            report.forecast = forecast(embedding, Cost(report.chunks, self._to_embed, report.tokens))

@@ -40,3 +40,6 @@ select text_hash from vectors where text_hash = any(%(hashes)s::bytea[]) and spa
 -- name: departures
 select id, key, conversion_id from source_documents
 where id = any(array(select id from gone where freed_key is null)) and conversion_id is not null and not key_is_url
+
+-- name: dimensions
+select dimensions from vector_spaces where dataset = %(dataset)s and space = %(space)s
