@@ -56,7 +56,7 @@ OURS = """
     select score from kh.search(%(head)s, %(text)s, %(vector)s::real[], 10, %(mode)s, %(workspaces)s::text[],
                                 "where" => %(where)s::jsonb, per_document => %(per_document)s::integer)
 """
-DEFAULTS = {"mode": "hybrid", "workspaces": None, "where": None, "per_document": 3}
+DEFAULTS = {"mode": "hybrid", "workspaces": None, "where": None, "per_document": None}
 FILTERS = {"workspace": {"workspaces": [LABEL]}, "where": {"where": Jsonb({LABEL: LABEL})}}
 
 Question = dict[str, Any]

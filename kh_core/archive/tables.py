@@ -15,7 +15,7 @@ _DERIVED = (
     *("source_sizes", "served_sizes", "graphs", "unembedded"),
     *("generations", "publications", "term_counts", "long_words", "content_chunks", "chunk_vectors", "chunk_terms"),
     *("staged_conversions", "staged_chunks", "copy_names", "copy_fields", "binding", "migrations", "git_listings"),
-    *("record_changes", "change_commits", "pair_backlog", "outlines"),
+    *("record_changes", "change_commits", "pair_backlog", "copy_openings", "outlines"),
 )
 BINARY = ("vectors",)
 """As text, a vector is five times as long."""

@@ -322,7 +322,7 @@ class Library:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""
         reranker, start = self._services.reranker(head), query.options["offset"]
         end = start + query.options["k"]
-        if reranker is None or start >= reranker.candidates:
+        if reranker is None or start >= reranker.candidates or query.options["order"] == "newest":
             return None
         hits = page(0, reranker.candidates)
         with self._services.calling(reranker):

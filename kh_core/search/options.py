@@ -68,7 +68,11 @@ class QueryOptions(Filters, total=False):
     k: Annotated[int, Option("How many passages.", 10, least=1, most=MAX_K, flag="-k")]
     mode: _Mode
     offset: Annotated[int, Option("How many passages to skip, for the next page.", 0, least=0, most=MAX_RANK - 1)]
-    per_document: Annotated[int, Option("The most passages from one document.", 3, least=1, most=MAX_RANK)]
+    order: Annotated[Literal["relevance", "newest"], Option("Best first, or those that match by date.", "relevance")]
+    per_document: Annotated[
+        int | None,
+        Option("The most passages from one document. By default 3, or more if few match.", least=1, most=MAX_RANK),
+    ]
     context: Annotated[Surroundings, Option(_CONTEXT, 0)]
     min_similarity: _MinSimilarity
 

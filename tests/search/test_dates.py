@@ -51,3 +51,27 @@ def test_a_document_without_a_file_is_dated_when_it_is_published(hub):
         (hit,) = connected.search("walrus")
     assert hit.undated
     assert abs(datetime.now(UTC) - hit.date) < timedelta(hours=1)
+
+
+def test_the_newer_wins_a_near_tie_and_newest_sorts_only_what_matches(hub, library):
+    notes = prose("notes", 30)
+    for minor in range(2, 14):
+        text = f"Router firmware 4.{minor}.0 {notes} {prose(minor, minor // 3)}"
+        hub.write(f"4.{minor}.0.md", f"---\ndate: 2025-{minor - 1:02}-01\n---\n{text}")
+    saved(hub, "manual.md", f"Router firmware recovery. {prose('manual', 30)}", "2019-01-01")
+    saved(hub, "passing.md", f"Router firmware. {prose('passing', 120)}", "2026-01-01")
+    hub.write_pages(5)
+    hub.synchronise()
+
+    def keys(text, **options):
+        return [hit.key for hit in library.search(Query(text, **options)).hits]
+
+    for mode in ("hybrid", "keyword", "vector"):
+        assert keys("latest router firmware", mode=mode)[0] == "4.13.0.md", mode
+        assert keys("router firmware recovery", mode=mode)[0] == "manual.md", mode
+    assert keys("router firmware 4.2.0")[0] == "4.2.0.md"
+
+    newest = ["passing.md", *(f"4.{minor}.0.md" for minor in range(13, 1, -1)), "manual.md"]
+    assert keys("router firmware", order="newest", k=50) == newest
+    assert keys("router firmware", order="newest", offset=10) == newest[10:]
+    assert [hit["key"] for hit in hub.search("router firmware", "--order", "newest", "-k", 2)] == newest[:2]

@@ -70,3 +70,23 @@ def test_a_hit_has_its_similarity_and_the_chunks_around_it_and_far_ones_can_be_d
     for wrong in ({"offset": -1}, {"offset": 991}, {"per_document": 0}, {"context": 11}, {"min_similarity": 70}):
         with pytest.raises(UsageError, match=next(iter(wrong))):
             library.search(Query(text, **wrong))
+
+
+def test_by_default_a_page_fills_from_few_documents_and_prefers_different_sections(hub, library):
+    repeated = "\n\n".join(f"walrus walrus {prose(('one', number), 110)}" for number in range(4))
+    others = "".join(f"## Part {number}\n\nwalrus walrus {prose(number, 125)}\n\n" for number in range(11))
+    hub.write("long.md", f"{prose('opening', 150)}\n\n## One\n\n{repeated}\n\n{others}")
+    hub.write("short.md", f"walrus {prose('short', 100)}")
+    hub.write_pages(6)
+    hub.synchronise()
+
+    for mode in ("hybrid", "keyword"):
+        hits = library.search(Query("walrus", mode=mode)).hits
+        assert Counter(hit.key for hit in hits) == {"long.md": 9, "short.md": 1}
+        assert len({tuple(hit.headings) for hit in hits}) == 10
+        assert all(one.score >= other.score for one, other in pairwise(hits))
+        assert [
+            hit for start in (0, 5) for hit in library.search(Query("walrus", mode=mode, k=5, offset=start)).hits
+        ] == hits
+    assert len(library.search(Query("walrus", path="long")).hits) == 10
+    assert len(library.search(Query("walrus", path="long", per_document=3)).hits) == 3

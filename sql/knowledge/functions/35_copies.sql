@@ -1,4 +1,5 @@
--- Indexes each served copy's name and metadata, and dates its changes. They change without a publication, so no generation holds them.
+-- Indexes each served copy's name, opening and metadata, and dates its changes. They can change without a publication,
+-- so no generation holds them.
 
 -- A value as copy_fields holds it. A long one ends in a digest, since an index entry's size is limited.
 create or replace function field_value(value text) returns text
@@ -27,6 +28,14 @@ begin
     end;
 end $$;
 
+-- The years and quarters within words such as FY18, report2021 and 2023Q2.
+create or replace function periods(body text) returns text
+language sql immutable parallel safe as $$
+    select case when body ~ '[A-Za-z][0-9]{2}|[0-9]{4}[A-Za-z]' then
+        kh.years(replace(body, '_', ' ')) || ' '
+        || kh.matches(body, '(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])|(?<=[0-9]{4})[QHqh][1-4](?![0-9])') end
+$$;
+
 -- The words of a name. They are not stemmed, since they outlast any recipe's languages. A file's extension counts only
 -- as part of its whole name, or "pdf" would find every PDF.
 create or replace function name_lexemes(name text, is_query boolean default false) returns text[]
@@ -36,7 +45,8 @@ declare
     stem text := regexp_replace(plain, '(\S)[.][A-Za-z][0-9A-Za-z]{0,4}$', '\1');
 begin
     return tsvector_to_array(to_tsvector('simple', concat_ws(
-        ' ', kh.words(stem, is_query), kh.camel_case_parts(stem), kh.whole_identifiers(stem || ' ' || plain))));
+        ' ', kh.words(stem, is_query), kh.camel_case_parts(stem), kh.whole_identifiers(stem || ' ' || plain),
+        kh.periods(stem))));
 end $$;
 
 -- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
@@ -83,6 +93,10 @@ begin
         select id from earlier o join later n using (id)
         where (o.conversion_id, o.key, o.title, o.metadata) is distinct from (n.conversion_id, n.key, n.title, n.metadata)
           and coalesce(o.conversion_id, n.conversion_id) is not null));
+    perform kh.index_openings(array(
+        select id from earlier o join later n using (id)
+        where (o.conversion_id, o.dated_at) is distinct from (n.conversion_id, n.dated_at)
+          and coalesce(o.conversion_id, n.conversion_id) is not null));
     return null;
 end $$;
 
@@ -90,8 +104,25 @@ end $$;
 create or replace function index_touched_copies() returns trigger
 language plpgsql as $$
 begin
-    perform kh.index_copies(array(select id from touched where conversion_id is not null));
+    perform kh.index_copies(served), kh.index_openings(served)
+    from (select array(select id from touched where conversion_id is not null)) as copies (served);
     return null;
+end $$;
+
+create or replace function index_openings(documents bigint[]) returns void
+language plpgsql set search_path from current set plan_cache_mode = force_custom_plan set jit = off as $$
+begin
+    if documents = '{}' then
+        return;
+    end if;
+    delete from copy_openings where document_id = any(documents);
+    insert into copy_openings
+    select d.id, strip(to_tsvector('simple', concat_ws(' ', words(opening), periods(opening), year)))
+    from source_documents d,
+         lateral (select unaccented(concat_ws(' ', left(c.title, 500), substr(c.markdown, 1, 1000))),
+                         extract(year from coalesce(d.dated_at, c.dated_at) at time zone 'UTC')
+                  from conversions c where c.id = d.conversion_id offset 0) as c (opening, year)
+    where d.id = any(documents);
 end $$;
 
 -- A file that is only touched, converted again, or saved with the same words has not changed.
@@ -119,3 +150,5 @@ create or replace trigger deleted_copies_are_unindexed after delete on source_do
 -- Those that were stored before there were triggers.
 select index_copies(array(select id from source_documents where conversion_id is not null
                           except select document_id from copy_names));
+select index_openings(array(select id from source_documents where conversion_id is not null
+                            except select document_id from copy_openings));

@@ -1,144 +1,205 @@
 -- The order of a search's hits.
 
-create or replace function standardised(score double precision, mean double precision, deviation double precision)
-returns double precision
+-- The date of the copy that a hit shows by default.
+create or replace function record_date(record bigint, workspaces text[]) returns timestamptz
+language plpgsql stable as $$
+begin
+    return (select coalesce(date, changed_at) from visible_copies(record, workspaces) order by missing, id limit 1);
+end $$;
+
+-- How many chunks of one record a search gives by default before it turns to the other records that match.
+create or replace function usual_share() returns integer
 language sql immutable parallel safe as $$
-    select coalesce((score - mean) / nullif(deviation, 0), 0)
+    select 3
 $$;
 
--- Some chunks, each with the score that an expression gives its row of a partition. The expression calls `query` $1.
-create or replace function looked_up(chunks candidate[], partition text, expression text, query anyelement)
-returns candidate[]
-language plpgsql stable strict as $$
-begin
-    if chunks <> '{}' then
-        execute format('select array(select (record_id, chunk_key, (select %s from %s
-                                     where record_id = c.record_id and chunk_key = c.chunk_key))::candidate from unnest($2) as c)',
-                       expression, partition)
-            into chunks using query, chunks;
-    end if;
-    return chunks;
-end $$;
-
--- Scores every candidate on both sides, and gives those that pass min_similarity, best first. An exact match goes
--- ahead of the rest, and where `only_exact`, the rest are left out.
-create or replace function scored(
-    generation generations, mode text, by_vector candidate[], by_keyword candidate[], named named_chunk[],
-    exact candidate[], only_exact boolean, embedding halfvec, keywords keywords, all_words tsquery,
-    min_similarity double precision
-) returns ranked_chunk[]
+-- Best first, with exact matches ahead of the rest. Chunks that hold as many of the query's terms, in records that it
+-- names about as clearly, and whose relevance is within 12%, change places so that the newer come first.
+-- Where `is_varied`, a page or a section that has been shown is marked down, and so is a record that has had its share,
+-- unless the query names it.
+create or replace function by_relevance(chunks scored_chunk[], is_varied boolean, workspaces text[]) returns ranked_chunk[]
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
-declare
-    terms constant text := 'kh_generations.chunk_terms_' || generation.number;
-    others constant candidate[] := exact || array(select (record_id, chunk_key, null)::candidate from unnest(named));
-    similarities constant candidate[] := by_vector || looked_up(
-        by_keyword || others, embeddings_of(generation), '-(embedding <#> $1)', l2_normalize(embedding));
-    bm25s constant candidate[] := by_keyword || looked_up(
-        by_vector || others, terms, '-(weights <#> $1) / 1000', keywords.weights);
-    worded constant candidate[] := looked_up(
-        by_vector || by_keyword || others, terms, '(lexemes @@ $1)::integer', all_words);
 begin
     return array(
-        with pool as (
-            select record_id, chunk_key, max(similarity) as similarity, max(bm25) as bm25,
-                   bool_or(has_words) as has_words, bool_or(is_exact) as is_exact
-            from (select record_id, chunk_key, score, null::double precision, false, false from unnest(similarities)
-                  union all select record_id, chunk_key, null, score, false, false from unnest(bm25s)
-                  union all select record_id, chunk_key, null, null, score = 1, false from unnest(worded)
-                  union all select record_id, chunk_key, null, null, false, score is not null from unnest(others)
-            ) as given (record_id, chunk_key, similarity, bm25, has_words, is_exact)
-            group by 1, 2
-        ), sides as (
-            select pool.*, is_whole as is_named, coalesce(n.score, 0) + coalesce(bm25, 0) as keyword
-            from pool left join unnest(named) as n using (record_id)
-        ), fused as (
-            -- A name is not embedded, so a record that the query names is not marked down for being far from it.
-            select sides.*, case mode when 'vector' then similarity when 'keyword' then keyword else
-                   (greatest(standardised(similarity, avg(similarity) over (), stddev_pop(similarity) over ()),
-                             case when is_named then 0 end)
-                    + standardised(keyword, avg(keyword) over (), stddev_pop(keyword) over ())) / 2 end as own
-            from sides
-        ), supported as (
-            -- In hybrid search, a chunk gains from its record's second best.
-            select fused.*,
-                   own + case mode when 'hybrid' then greatest(nth_value(own, 2) over of_record, 0) / 4 else 0 end as score
-            from fused
-            window of_record as (partition by record_id order by own desc
-                                 rows between unbounded preceding and unbounded following)
+        with banded as (
+            select *, dense_rank() over (order by is_exact, terms_held, round(naming * 4)) * 100
+                      + floor((1 - coalesce(relevance / nullif(max(relevance) over alike, 0), 1)) / 0.12) as tie
+            from unnest(chunks)
+            window alike as (partition by is_exact, terms_held, round(naming * 4))
+        ), dated as (
+            -- Files that were saved on one day are equally new.
+            select *, array_agg(relevance) over tied as relevances, array_agg(score) over tied as scores,
+                   case when relevance >= 0.5 and min(record_id) over tied < max(record_id) over tied
+                        then date_trunc('day', record_date(record_id, workspaces), 'UTC') end as day
+            from banded
+            window tied as (partition by tie order by relevance desc, score desc
+                            rows between unbounded preceding and unbounded following)
+        ), changed as (
+            select record_id, chunk_key, similarity, naming, has_words, part, is_exact, is_weak, day,
+                   relevances[row_number() over newest] as relevance, scores[row_number() over newest] as score
+            from dated
+            window newest as (partition by tie order by day desc nulls last, score desc, record_id, chunk_key)
+        ), once as (
+            select *, relevance * case when row_number() over of_part > 1 then 0.75 else 1 end as worth
+            from changed
+            window of_part as (partition by record_id, part order by is_exact desc, score desc, chunk_key)
+        ), shared as (
+            select *, row_number() over of_record <= usual_share() as is_in_share, greatest(2 * naming - 1, 0) as exempt
+            from once
+            window of_record as (partition by record_id order by is_exact desc, worth desc, score desc, chunk_key)
+        ), varied as (
+            -- Past its record's share, a chunk follows those that are half as good or that hold every word.
+            select *, score + is_exact::integer * (1 + max(score) over () - min(score) over ()) as raised,
+                   case when not is_varied then 0 when is_in_share then worth
+                        else exempt * worth + (1 - exempt)
+                             * least(worth / 2, 0.99 * min(worth) filter (where is_in_share and has_words) over ())
+                   end as standing
+            from shared
         )
-        select (record_id, chunk_key, raised, similarity)::ranked_chunk
-        from (select *, score + is_exact::integer * (1 + max(score) over () - min(score) over ()) as raised
-              from supported) as ranked
-        where (is_exact or not only_exact)
-          and (min_similarity is null or similarity >= min_similarity or has_words or is_exact or is_named)
-        order by raised desc, record_id, chunk_key);
+        -- A hit that was marked down gives up as much of its score as keeps the scores in order.
+        select (record_id, chunk_key, min(raised) over ranked, similarity, is_weak)::ranked_chunk
+        from varied
+        window ranked as (order by is_exact desc, standing desc, worth * is_varied::integer desc, score desc,
+                                   day desc nulls last, record_id, chunk_key rows unbounded preceding)
+        order by row_number() over ranked);
 end $$;
 
--- The ranking so far, followed by those of the scored chunks that are new to it and within their record's share.
+-- Only the chunks that match, or the exact matches if there are any, with the newest first.
+-- Where `is_varied`, a record has its usual share, or more if it takes that to fill a page of ten.
+create or replace function by_date(chunks scored_chunk[], is_varied boolean, workspaces text[]) returns ranked_chunk[]
+language plpgsql stable set plan_cache_mode = force_generic_plan as $$
+begin
+    return array(
+        with matching as (
+            select *, row_number() over (partition by record_id order by score desc, chunk_key) as place
+            from unnest(chunks)
+            where is_exact or ((has_words or relevance >= 0.6) and not (select bool_or(is_exact) from unnest(chunks)))
+        ), records as (
+            select record_id, record_date(record_id, workspaces) as date, ceil(10.0 / count(*) over ()) as share
+            from matching where place = 1
+        )
+        select (record_id, chunk_key, score, similarity, is_weak)::ranked_chunk
+        from matching join records using (record_id)
+        where not is_varied or place <= greatest(usual_share(), share)
+        order by date desc nulls last, score desc, record_id, chunk_key);
+end $$;
+
+-- The ranking so far, followed by those of the chunks that are new to it and within their record's share, if it has one.
 -- Their scores are lowered together where they would pass the last one's.
 create or replace function extended(ranking ranked_chunk[], chunks ranked_chunk[], per_document integer)
 returns ranked_chunk[]
 language plpgsql immutable set plan_cache_mode = force_generic_plan as $$
 begin
+    if ranking = '{}' and per_document is null then
+        return chunks;
+    end if;
     return ranking || array(
         select (record_id, chunk_key, score - greatest(max(score) over () - (ranking[cardinality(ranking)]).score, 0),
-                similarity)::ranked_chunk
+                similarity, is_weak)::ranked_chunk
         from (select *, row_number() over (partition by record_id order by place) as of_record
               from (select distinct on (record_id, chunk_key) *
-                    from unnest(ranking || chunks) with ordinality as c (record_id, chunk_key, score, similarity, place)
+                    from unnest(ranking || chunks) with ordinality as c (record_id, chunk_key, score, similarity, is_weak, place)
                     order by record_id, chunk_key, place) as once) as counted
-        where place > cardinality(ranking) and of_record <= per_document
+        where place > cardinality(ranking) and (of_record > per_document) is not true
         order by place);
 end $$;
 
+-- What both sides put forward, each `depth` deep. Where `is_varied` and a few long records crowd out the others, they
+-- look again without those. `is_cut` says that there was more, and `only_exact` that there were more exact matches.
+create or replace function gathered(
+    generation generations, mode text, embedding halfvec, keywords keywords, phrases text[], depth integer,
+    is_varied boolean, scope bigint[], scope_chunks bigint, hidden bigint[],
+    out chunks candidate[], out exact candidate[], out is_cut boolean, out only_exact boolean
+)
+language plpgsql stable set plan_cache_mode = force_generic_plan as $$
+declare
+    by_vector candidate[] := '{}';
+    by_keyword candidate[] := '{}';
+    by_phrase candidate[] := '{}';
+    has_more boolean;
+    within_shares integer;
+    crowding bigint[];
+begin
+    for look in 1..3 loop
+        if mode <> 'keyword' then
+            -- In hybrid search each side also scores what the other finds, and so need not look as hard.
+            by_vector := vector_candidates(generation, embedding, depth, scope, scope_chunks, hidden,
+                                           case mode when 'hybrid' then 0.33 else 1 end);
+        end if;
+        if mode <> 'vector' then
+            by_keyword := keyword_candidates(generation, keywords, depth, scope, scope_chunks, hidden);
+        end if;
+        if phrases <> '{}' then
+            by_phrase := exact_candidates(generation, phrases, keywords, depth, scope, hidden);
+        end if;
+        chunks := chunks || by_vector || by_keyword || by_phrase;
+        exact := exact || by_phrase;
+        has_more := greatest(cardinality(by_vector), cardinality(by_keyword), cardinality(by_phrase)) = depth;
+        is_cut := coalesce(is_cut, has_more);
+        only_exact := coalesce(only_exact, cardinality(by_phrase) = depth);
+        exit when not is_varied or not has_more;
+
+        select sum(least(held, usual_share())), array_agg(record_id) filter (where held > usual_share())
+        into within_shares, crowding
+        from (select record_id, count(distinct chunk_key) as held from unnest(chunks) group by 1) as records;
+        hidden := hidden || crowding;
+        exit when within_shares >= depth / 4 or scope <@ hidden;
+    end loop;
+end $$;
+
 -- At least `enough` hits, if there are so many. Each round looks four times as deep as the last and only appends, and
--- no round depends on `enough`, so every page is cut from the same ranking.
+-- no round depends on `enough`, so every page is cut from the same ranking. The newest are sought in one deep round.
 create or replace function ranking(
-    generation generations, query text, embedding halfvec, mode text, enough integer, per_document integer,
-    min_similarity double precision, scope bigint[], hidden bigint[], workspaces text[]
+    generation generations, query text, embedding halfvec, mode text, is_by_date boolean, enough integer,
+    per_document integer, min_similarity double precision, scope bigint[], hidden bigint[], workspaces text[]
 ) returns ranked_chunk[]
 language plpgsql stable as $$
 declare
     total constant double precision := holding(generation.number, 0);
     scope_chunks constant bigint := case when scope is null then total else scope_size(generation, scope) end;
+    is_varied constant boolean := per_document is null;
+    phrases constant text[] := case when mode <> 'vector' then phrases_of(query) else '{}' end;
+    all_words constant tsquery := case when mode <> 'vector' or min_similarity is not null
+                                       then every_word(generation.languages, query) end;
+    depth integer := case when is_by_date then 640 when mode = 'keyword' then 50 else 40 end;
     keywords keywords;
-    phrases text[] := '{}';
-    all_words tsquery := case when min_similarity is not null then every_word(generation.languages, query) end;
-    -- In hybrid search each side also scores what the other finds, and so need not look as hard.
-    effort real := case mode when 'hybrid' then 0.33 else 1 end;
-    depth integer := case mode when 'keyword' then 50 else 40 end;
-    by_vector candidate[] := '{}';
-    by_keyword candidate[] := '{}';
-    named named_chunk[] := '{}';
-    exact candidate[] := '{}';
+    pool record;
+    length double precision := 0;
+    subjects subject[] := '{}';
+    measures measured_chunk[];
+    chunks scored_chunk[];
     hits ranked_chunk[] := '{}';
     known integer;
 begin
     if scope = '{}' or total = 0 then
         return hits;
-    elsif mode <> 'vector' then
-        phrases := phrases_of(query);
+    elsif mode = 'keyword' then
+        embedding := null;
     end if;
     loop
-        if mode <> 'keyword' then
-            by_vector := vector_candidates(generation, embedding, depth, scope, scope_chunks, hidden, effort);
-        end if;
         if mode <> 'vector' then
             -- A narrow scope needs more chunks to fill it.
             keywords := keywords_of(generation, query, greatest(6 * depth, case mode when 'keyword' then 2000 end)
                                                        * total / greatest(scope_chunks, 1));
-            by_keyword := keyword_candidates(generation, keywords, depth, scope, scope_chunks, hidden);
-            named := named_candidates(generation, query, keywords, depth, scope, hidden, workspaces);
         end if;
-        if phrases <> '{}' then
-            exact := exact_candidates(generation, phrases, keywords, depth, scope, hidden);
+        pool := gathered(generation, mode, embedding, keywords, phrases, depth, is_varied, scope, scope_chunks, hidden);
+        if mode <> 'vector' then
+            length := document_length(generation, pool.chunks);
+            subjects := subjects_of(generation, query, pool.chunks, length, depth, scope, hidden, workspaces);
+            pool.chunks := pool.chunks || subject_candidates(generation, subjects, embedding, keywords, depth / 2, scope);
         end if;
+        measures := measured(generation, pool.chunks, embedding, keywords, all_words, is_varied);
+        if length > 0.6 then  -- some 60 chunks, below which BM25's own weight for headings is enough
+            measures := with_headings(generation, query, measures, (length - 0.6) / 0.4);
+        end if;
+        chunks := scored(generation, query, mode, measures, subjects, pool.exact, pool.only_exact, min_similarity);
         known := cardinality(hits);
-        hits := extended(hits, scored(generation, mode, by_vector, by_keyword, named, exact, cardinality(exact) = depth,
-                                      embedding, keywords, all_words, min_similarity), per_document);
+        if is_by_date then
+            return extended(hits, by_date(chunks, is_varied, workspaces), per_document);
+        end if;
+        hits := extended(hits, by_relevance(chunks, is_varied, workspaces), per_document);
         exit when cardinality(hits) >= enough or cardinality(hits) = known
-               or greatest(cardinality(by_vector), cardinality(by_keyword), cardinality(exact),
-                           10 * cardinality(named)) < depth;
+               or not (pool.is_cut or (select count(name_score) from unnest(subjects)) = depth / 10);
         -- A record that has had its share is passed over, or one long document could fill every round.
         hidden := hidden || array(select record_id from unnest(hits) group by 1 having count(*) = per_document);
         depth := least(depth * 4, 1000);

@@ -72,10 +72,11 @@ create or replace function search(
     "where" jsonb default null,
     path text default null,
     "offset" integer default 0,
-    per_document integer default 3,
+    per_document integer default null,
     context anycompatible default 0,  -- a number, or 'section'
     min_similarity double precision default null,
-    ids bigint[] default null
+    ids bigint[] default null,
+    "order" text default 'relevance'
 ) returns setof hit
 language plpgsql stable security definer set search_path from current set jit = off
 set max_parallel_workers_per_gather = 0 set random_page_cost = 1.1 as $$
@@ -85,24 +86,33 @@ declare
     mistake text := coalesce(search_mistake(query, embedding, k, mode, min_similarity), case
         when ("offset" between 0 and 1000 - k) is not true
             then 'offset must not be negative, and with k may reach 1,000 hits at most.'
-        when (per_document >= 1) is not true then 'per_document must be 1 or more.' end);
+        when per_document < 1 then 'per_document must be 1 or more.'
+        when ("order" in ('relevance', 'newest')) is not true then 'The order must be relevance or newest.' end);
     typed constant text := query;
+    scope bigint[];
+    hidden bigint[];
     ranked ranked_chunk[];
 begin
     if mistake is not null then
         raise '%', mistake using errcode = 'KH002';
     end if;
     filters := checked_filters(filters, "where", path, ids);
-    for attempt in 1..2 loop  -- the second is for a query with a misspelt word
-        if mode <> 'keyword' then
+    scope := search_scope(generation.dataset, within, filters);
+    hidden := left_out(generation, within, filters);
+    if mode <> 'keyword' then
         perform remark_on_unembedded(generation, within);
     end if;
-    ranked := ranking(generation, query, embedding::halfvec, mode, "offset" + k, per_document, min_similarity,
-                          search_scope(generation.dataset, within, filters), left_out(generation, within, filters), within);
+    for attempt in 1..2 loop  -- the second is for a query with a misspelt word
+        ranked := ranking(generation, query, embedding::halfvec, mode, "order" = 'newest', "offset" + k, per_document,
+                          min_similarity, scope, hidden, within);
         exit when attempt = 2 or mode = 'vector';
         query := respelt(generation, typed, within, ranked);
         exit when query = typed;
     end loop;
+    if scope is distinct from '{}' and not exists (select from unnest(ranked) where not is_weak) then
+        raise notice 'Nothing matches the query well, so the answer may not be in the documents that were searched.'
+            using errcode = 'KH100';
+    end if;
     return query select * from hits_of(generation, ranked["offset" + 1 : "offset" + k], query, filters, within, allowed, context::text);
 exception when undefined_table then
     perform refuse_detached();

@@ -4,7 +4,7 @@ select citation, id, source, key, url, title, date, headings, page, text, score,
 from kh.search(%(head)s, %(query)s, %(embedding)s::real[], %(k)s::integer, %(mode)s, %(workspaces)s::text[],
                %(filters)s::jsonb, %(allowed)s::text[], "offset" => %(offset)s::integer,
                per_document => %(per_document)s::integer, context => %(context)s::text,
-               min_similarity => %(min_similarity)s::double precision)
+               min_similarity => %(min_similarity)s::double precision, "order" => %(order)s)
 
 -- name: get_document
 select kh.get_document(%(head)s, %(id)s::bigint, %(allowed)s::text[], %(section)s::text, %(pages)s::text)
