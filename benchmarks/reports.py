@@ -4,6 +4,7 @@ DATA holds pdfs/ and questions.jsonl. SCORER is a Python file that defines `stru
 company is its name up to the first underscore, and every third company is held out.
 """
 
+import gc
 import json
 import re
 import resource
@@ -19,6 +20,7 @@ import pypdfium2
 from kh_core.catalog.conversion import Conversion
 from kh_core.chunk.splitter import ByteWindow, split_many
 from kh_core.convert.readers import convert_file
+from kh_core.convert.worker import GC_THRESHOLD
 
 _HEADER = re.compile(r"^\|(.*)\|\n\| --- \|", re.MULTILINE)
 _FIGURE = re.compile(r"\W*(?!(?:19|20)\d\d\b)\d[\d\W]*")
@@ -66,6 +68,7 @@ def measure(files: list[Path], size: int) -> tuple[list[dict[str, Any]], Counter
 @click.option("--part", "parts", type=click.Choice(["development", "held-out"]), multiple=True, help="Both by default.")
 @click.option("--size", default=1000, show_default=True, help="Of a chunk, in characters.")
 def main(data: Path, scorer: str, parts: tuple[str, ...], size: int) -> None:
+    gc.set_threshold(GC_THRESHOLD)  # as in the workers that convert PDFs
     files = sorted((data / "pdfs").glob("*.pdf"))
     held_out = sorted(set(map(company, files)))[2::3]
     questions = list(map(json.loads, (data / "questions.jsonl").read_text(encoding="utf-8").splitlines()))

@@ -22,6 +22,7 @@ from kh_core.convert.registry import MEGABYTE
 T = TypeVar("T")
 
 OUT_OF_MEMORY = 86  # an exit status
+GC_THRESHOLD = 50_000  # a page makes thousands of objects, and hardly any of them are in cycles
 _PR_SET_PDEATHSIG = 1
 _converting = threading.Event()
 
@@ -32,7 +33,7 @@ def prepare(parent: int, memory_mb: int, workers: int) -> None:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     logging.disable()
-    gc.set_threshold(50_000)  # a page makes thousands of objects, and hardly any of them are in cycles
+    gc.set_threshold(GC_THRESHOLD)
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, min(4, CORES // workers))))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the document

@@ -1,6 +1,7 @@
 """The layout pass: from a page's words to its tables and paragraphs, in reading order."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from statistics import mode
 
 from kh_core.convert.formats.pdf.blocks import Block, Sheet
@@ -20,11 +21,11 @@ def arrange(page: Page) -> Sheet:
     drawn, words = ruled_tables(page.words, page.drawing)
     tables = {table.box: table for table in drawn}
     runs = runs_of([word for word in words if not word.style.is_turned])
-    usual = mode(word.style for word in words[::5]) if words else Style()
+    usual = mode(word.style for word in words[::11]) if words else Style()
     blocks = list(page.before)
     for region in regions([*runs, *tables], page.drawing.edges):
         column = around(region)._replace(style=usual)
-        lines = [line_of(line) for line in lines_of([word for run in region for word in runs.get(run, ())])]
+        lines = [line_of(_words(line, runs)) for line in lines_of(run for run in region if run in runs)]
         for box in sorted((box for box in region if box in tables), key=lambda box: (box.top, box.left)):
             count = sum(line.box.middle < box.top for line in lines)
             blocks += [*_blocks(lines[:count], column, page.drawing), tables[box]]
@@ -32,6 +33,14 @@ def arrange(page: Page) -> Sheet:
         blocks += _blocks(lines, column, page.drawing)
     blocks += [Block("paragraph", word, word.text) for word in words if word.style.is_turned]
     return Sheet(page.number, page.height, [*join_across_columns(blocks), *page.after], page.keeps_lines)
+
+
+def _words(line: list[Piece], runs: dict[Piece, list[Piece]]) -> list[Piece]:
+    return (
+        runs[line[0]]
+        if len(line) == 1
+        else sorted((word for run in line for word in runs[run]), key=attrgetter("left"))
+    )
 
 
 def _blocks(lines: list[Line], column: Piece, drawing: Drawing) -> Iterator[Block]:

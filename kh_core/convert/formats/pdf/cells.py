@@ -1,7 +1,7 @@
 """A line's words as cells, and what a cell holds."""
 
 import re
-from itertools import pairwise
+from operator import sub
 from typing import NamedTuple
 
 from kh_core.convert.formats.pdf.lines import Piece, around, is_mid_sentence, spaced
@@ -34,6 +34,7 @@ DIVISIONS = (
 _PRICE = re.compile(r"[$£€¥] ?\d[\d,.]{2,}[^A-Z]{0,14}")
 CURRENCY = frozenset(["$", "£", "€", "¥", "US$", "($", "$("])
 _CLOSING = re.compile(r"\)%?|%\)?|x|bps|pts|(?:\([a-z]\))+")
+_STOPS = frozenset(",.)")
 _COLUMN_GAP = 0.6  # of the line's height; a space is about a quarter
 _FIGURE_GAP = 0.33
 
@@ -82,8 +83,14 @@ def has_year(text: str) -> bool:
 
 def phrases(line: list[Piece]) -> list[Piece]:
     """A line's words, parted at gaps that are wider than a space. A figure keeps its signs, however far they stand."""
-    height = line[len(line) // 2].height
-    gaps = [word.left - before.right for before, word in pairwise(line)]
+    if len(line) == 1:
+        return line
+    texts, lefts, tops, rights, bottoms, _ = zip(*line, strict=True)
+    middle = line[len(line) // 2]
+    height, gaps = middle.height, list(map(sub, lefts[1:], rights))
+    is_plain = height / 5 < min(gaps) and max(gaps) <= _COLUMN_GAP * height and _STOPS.isdisjoint(texts)
+    if is_plain and texts[0][0].isalpha() and len(texts[0]) > 1:  # most lines, which need no look at each word
+        return [Piece(" ".join(texts), lefts[0], min(tops), max(rights), max(bottoms), middle.style)]
     widest_space = _widest_space(line, gaps, height)
     groups = [[line[0]]]
     for number, (word, gap) in enumerate(zip(line[1:], gaps, strict=True), 1):

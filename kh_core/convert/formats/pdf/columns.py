@@ -31,14 +31,15 @@ class _Side(NamedTuple):
 def runs_of(words: list[Piece]) -> dict[Piece, list[Piece]]:
     """Words that follow each other closely in a line, by the box around them."""
     runs: list[list[Piece]] = []
-    last = None
+    end = foot = float("-inf")
     for word in words:
-        height = word.bottom - word.top
-        if last and -height < word.left - last.right < 0.7 * height and abs(word.bottom - last.bottom) < height / 2:
+        _, left, top, right, bottom, _ = word
+        height = bottom - top
+        if -height < left - end < 0.7 * height and -height < 2 * (bottom - foot) < height:
             runs[-1].append(word)
         else:
             runs.append([word])
-        last = word
+        end, foot = right, bottom
     return {run[0] if len(run) == 1 else around(run, " ".join([word.text for word in run])): run for run in runs}
 
 

@@ -1,9 +1,11 @@
 """Running headers and footers, which are kept once, and printed page numbers, which are dropped."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from kh_core.convert.formats.pdf.blocks import Block
@@ -20,6 +22,7 @@ _MOST_FRONT_PAGES = 300  # a number inside a line that is further from its page'
 _NUMBER = re.compile(r"(?<![\d.,])\d{1,5}(?![.,]?\d)")
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page |[A-Z]{1,3} ?- ?)?(\d{1,5})(?: ?(?:of|/) ?\d{1,5})?[-–— ]*", re.IGNORECASE)
 _ROMAN = re.compile(r"[ivx]{1,6}")
+_TOP, _BOTTOM = attrgetter("top"), attrgetter("bottom")
 _UNITS = re.compile(r"\(.*\)")
 
 
@@ -53,11 +56,12 @@ def _margins(page: Page) -> _Margins:
     """A footer is sought under the last text, since pages printed from the web end at any height."""
     words = [word for word in page.words if not word.style.is_turned]
     band = _BAND * page.height
-    foot = max((word.bottom for word in words), default=0) - band / 2
-    top = lines_of(word for word in words if word.top < band)
-    bottom = lines_of(word for word in words if word.bottom > foot)[::-1]
-    rest_top = min((word.top for word in words if word.top >= band), default=page.height)
-    rest_bottom = max((word.bottom for word in words if word.bottom <= foot), default=0)
+    by_top, by_bottom = sorted(words, key=_TOP), sorted(words, key=_BOTTOM)
+    head = bisect_left(by_top, band, key=_TOP)
+    foot = bisect_right(by_bottom, by_bottom[-1].bottom - band / 2, key=_BOTTOM) if words else 0
+    top, bottom = lines_of(by_top[:head]), lines_of(by_bottom[foot:])[::-1]
+    rest_top = by_top[head].top if head < len(words) else page.height
+    rest_bottom = by_bottom[foot - 1].bottom if foot else 0
     upper, lower = (list(map(line_of, lines[: _MOST_LINES + 1])) for lines in (top, bottom))
     below = [*(line.box.top for line in upper[1:]), rest_top]
     above = [*(line.box.bottom for line in lower[1:]), rest_bottom]
