@@ -127,8 +127,9 @@ def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, st
         wanted = generation.fingerprint == where["fingerprint"]
         # An active generation that never held anything has nothing to protect. Nor has a first one whose model never
         # answered, as when its name is misspelt: the next sync publishes its words again at once.
-        never_embedded = generation.space != where["space"] and not partitions.has_vectors(hub.knowledge, generation)
-        unused = generation.state == "active" and (never_embedded or not partitions.has_records(hub.knowledge, dataset))
+        unused = generation.state == "active" and not (
+            partitions.has_records(hub.knowledge, dataset) and partitions.has_vectors(hub.knowledge, generation)
+        )
         if not wanted and (generation.state in COMING or unused):
             set_state(hub, generation.number, "retired" if generation.activated_at and not unused else "dropped")
     standing = of(hub, dataset)

@@ -73,6 +73,10 @@ def create(knowledge: Connection, generation: "Generation") -> None:
         attach(knowledge, number)
 
 
+def is_attached(knowledge: Connection, number: int) -> bool:
+    return any(known.attached for known in sql.generation.all(knowledge, number=number))
+
+
 def attach(knowledge: Connection, number: int) -> None:
     with knowledge.transaction():
         if sql.set_attached.run(knowledge, number=number, attached=True):

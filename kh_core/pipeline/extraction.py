@@ -25,8 +25,8 @@ _COMMIT_SECONDS = 2.0
 _COMPARED_CHARACTERS = 1_000_000
 
 
-def extract(run: Run) -> Counter[str]:
-    """Any number of workers may run this at once: each claims ranges of documents."""
+def extract(run: Run, stored: Callable[[int], None]) -> Counter[str]:
+    """Any number of workers may run this at once: each claims ranges of documents. `stored` hears of each batch."""
     hub, counts = run.hub, Counter[str]()
     width = 256 if run.options.shards == 1 else 8
     with open_reader(hub, run.ref) as reader:
@@ -51,7 +51,7 @@ def extract(run: Run) -> Counter[str]:
                 with claim(hub.knowledge, f"convert/{run.ref}", [found.part % 2**31 for found in group]) as claimed:
                     where = {"last": last, "width": width, "claimed": claimed, "bytes": PAYLOAD_BYTES, **run.scope}
                     while claimed and (documents := sql.to_convert.all(hub.knowledge, first=first, **where)):
-                        done += _convert(run, reader, converter, documents, advance)
+                        done += _convert(run, reader, converter, documents, advance, stored)
                         first = documents[-1].id + 1
                 return done
 
@@ -83,7 +83,12 @@ def _texts(run: Run, conversions: Sequence[int]) -> dict[int, str]:
 
 
 def _convert(
-    run: Run, reader: Reader, converter: Converter, documents: Sequence[PendingDocument], advance: Callable[[int], None]
+    run: Run,
+    reader: Reader,
+    converter: Converter,
+    documents: Sequence[PendingDocument],
+    advance: Callable[[int], None],
+    stored: Callable[[int], None],
 ) -> Counter[str]:
     copies: dict[object, list[PendingDocument]] = {}
     for document in documents:
@@ -105,10 +110,12 @@ def _convert(
             if characters > _COMMIT_CHARACTERS or time.monotonic() - committed > _COMMIT_SECONDS:
                 full, batch = batch, []
                 counts += _store(run, reader, full)
+                stored(len(full))
                 characters, committed = 0, time.monotonic()
                 run.checkpoint()
     finally:
         counts += _store(run, reader, batch)
+    stored(len(batch))
     return counts
 
 

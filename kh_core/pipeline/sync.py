@@ -8,6 +8,7 @@ from kh_core.db.locks import corpus_lock
 from kh_core.db.platform import backfills as backfills_sql
 from kh_core.generations import generations
 from kh_core.pipeline import caches, catching_up, chunking, embedding, extraction, moves, publication, reingest, waves
+from kh_core.pipeline.arrivals import Arrivals
 from kh_core.pipeline.listing import list_source
 from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake
@@ -45,7 +46,12 @@ def list_documents(run: Run) -> Counter[str]:
 
 def extract_markdown(run: Run) -> Counter[str]:
     run.await_night()
-    counts = extraction.extract(run)
+
+    def publish_words() -> None:
+        split_into_chunks(run)
+        waves.publish_words(run, generations.active(run.hub, run.dataset))
+
+    counts = extraction.extract(run, Arrivals(run, publish_words).note)
     hold_changed_copies(run)
     if followed := moves.follow(run):
         run.count(Counter(followed=followed))
@@ -74,7 +80,9 @@ def _stage_only_wanted(run: Run, generation: generations.Generation) -> list[int
         document.next_conversion_id for document in ready if document.next_conversion_id != document.conversion_id
     }
     wanted = list(filter(None, changed))
-    chunking.keep_only(run, generation, wanted)
+    # What is published and awaits its vectors need not be split again, unless a budget would weigh it a second time.
+    awaited = waves.awaited(run, generation) if run.hub.datasets[run.dataset].brake.tokens is None else []
+    chunking.keep_only(run, generation, wanted + [record.conversion_id for record in awaited])
     return wanted
 
 

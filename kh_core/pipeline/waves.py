@@ -36,21 +36,21 @@ def embed_and_publish(run: Run, generation: Generation) -> Counter[str]:
             counts = embedding.embed(run, generation)
         except EmbeddingError:
             with _after_a_stop():
-                _publish_words(run, generation)
+                publish_words(run, generation)
             raise
-        if not _awaited(run, generation):
+        if not awaited(run, generation):
             return counts
-    _publish_words(run, generation)
+    publish_words(run, generation)
     return counts + embed_awaited(run, generation)
 
 
 def embed_awaited(run: Run, generation: Generation) -> Counter[str]:
     """Embeds the source's records that were published without their vectors, by this run or an earlier one."""
-    if not (awaited := _awaited(run, generation)):
+    if not (records := awaited(run, generation)):
         return Counter()
     try:
-        with progress.task("Embedding", sum(record.chunks for record in awaited)) as advance:
-            return _in_waves(run, generation, deque(awaited), advance)
+        with progress.task("Embedding", sum(record.chunks for record in records)) as advance:
+            return _in_waves(run, generation, deque(records), advance)
     except (Paused, HubError):
         with _after_a_stop():
             _index_if_large(run, generation)
@@ -65,16 +65,19 @@ def _is_small(run: Run, generation: Generation) -> bool:
     )
 
 
-def _awaited(run: Run, generation: Generation) -> list[Awaited]:
+def awaited(run: Run, generation: Generation) -> list[Awaited]:
     return coding_sql.awaited.all(run.hub.knowledge, generation=generation.number, **run.scope)
 
 
-def _publish_words(run: Run, generation: Generation) -> None:
+def publish_words(run: Run, generation: Generation) -> None:
     try:
         publication.publish_changes(run, generation)
     except Paused:
         partitions.index_terms(run.hub.knowledge, generation.number)
         raise
+    if not partitions.is_attached(run.hub.knowledge, generation.number):  # it has replaced one that had no vectors
+        catching_up.catch_up(run, generation)
+        partitions.attach(run.hub.knowledge, generation.number)
     partitions.index_terms(run.hub.knowledge, generation.number)
     run.after_wave()
 
@@ -86,14 +89,12 @@ def _after_a_stop() -> Iterator[None]:
         yield
 
 
-def _in_waves(
-    run: Run, generation: Generation, awaited: deque[Awaited], advance: Callable[[int], None]
-) -> Counter[str]:
+def _in_waves(run: Run, generation: Generation, left: deque[Awaited], advance: Callable[[int], None]) -> Counter[str]:
     embedder = embedding.Embedder(run, generation)
     counts, size, chunks, started = Counter[str](), FIRST_WAVE, 0, time.monotonic()
     writes: list[Callable[[], Counter[str]]] = []
-    while awaited and generations.active(run.hub, run.dataset).number == generation.number:
-        wave = _take(awaited, size)
+    while left and generations.active(run.hub, run.dataset).number == generation.number:
+        wave = _take(left, size)
         # An earlier run's chunks are no longer staged.
         chunking.stage(run, generation, [record.conversion_id for record in wave])
         embed = partial(embedder.embed, advance, (wave[0].conversion_id, wave[-1].conversion_id))
@@ -114,10 +115,10 @@ def _in_waves(
     return counts
 
 
-def _take(awaited: deque[Awaited], size: int) -> list[Awaited]:
+def _take(left: deque[Awaited], size: int) -> list[Awaited]:
     wave = []
-    while awaited and size > 0:
-        wave.append(awaited.popleft())
+    while left and size > 0:
+        wave.append(left.popleft())
         size -= wave[-1].chunks
     return wave
 

@@ -13,7 +13,7 @@ from kh_core.control.planner import Occasion, needs
 from kh_core.control.work import INGEST
 from kh_core.generations import generations, health
 from kh_core.hub.hub import SourceRef
-from kh_core.pipeline import chunking, sync, waves
+from kh_core.pipeline import arrivals, chunking, extraction, sync, waves
 from kh_core.runs import deferral
 from kh_core.runs.run import Options, Run
 from kh_core.search.library import Library, Query
@@ -82,6 +82,29 @@ def test_a_small_change_is_served_without_the_model_and_a_misspelt_model_is_repl
     assert hub.ingest()["embedded"] == 2
     assert [generation["state"] for generation in hub.json("generations")] == ["active"]
     assert hub.search(prose("docs1"), "--mode", "vector")[0]["key"] == "1.md"
+
+
+def test_new_documents_are_found_while_others_are_slowly_converted_but_edits_wait_for_the_brake(hub, monkeypatch):
+    monkeypatch.setattr(arrivals, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(arrivals, "SLOW_CONVERSION", 10**9)
+    monkeypatch.setattr(extraction, "_COMMIT_CHARACTERS", 0)
+    seen = []
+
+    def store(run, *arguments, original=extraction._store):
+        with Library(hub.home) as library:
+            seen.append(len(library.search(Query("page", mode="keyword")).hits))
+        return original(run, *arguments)
+
+    monkeypatch.setattr(extraction, "_store", store)
+    hub.write_pages(3)
+    assert hub.ingest()["embedded"] == 3
+    assert seen[:2] == [0, 1] and unembedded(hub) == {"docs": 0}
+
+    seen.clear()
+    hub.write("0.md", page("docs0") + "More.")
+    hub.write("new.md", page("new"))
+    hub.ingest()
+    assert set(seen) == {3} and hub.found("new") == ["new.md"]
 
 
 def test_the_vectors_that_a_night_run_leaves_wait_for_the_next_night(hub):

@@ -13,6 +13,11 @@ select (select coalesce(sum(chunks), 0) from staged_conversions
                                 where todo is not null and conversion_id is null offset 0) is true) as arriving,
        coalesce((select chunks from term_counts where generation = %(generation)s and term = 0), 0) as live
 
+-- name: changes_served
+select exists (select from source_documents
+               where dataset = %(dataset)s and source = %(lane)s and conversion_id is not null
+                 and (todo is not null or missing_listings > 0))
+
 -- name: removable
 select id from source_documents
 where dataset = %(dataset)s and source = %(lane)s and missing_listings >= 2 and hold is null
