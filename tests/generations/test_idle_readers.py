@@ -53,7 +53,7 @@ def without_making_anyone_wait(hub, work):
 
 def indexes(hub):
     rows = hub.sql("select relname from pg_class where relname ~ '^chunk_vectors_' order by 1")
-    return [name.rpartition("_")[2] for (name,) in rows if name.endswith(("search", "spare"))]
+    return sorted(name.rpartition("_")[2] for (name,) in rows if name.endswith(("search", "spare")))
 
 
 def test_a_large_ingest_and_a_new_index_pass_an_idle_reader(hub, library, night, monkeypatch):
