@@ -150,5 +150,6 @@ end $$;
 create or replace function unembedded_of(in_source text) returns setof unembedded
 language sql stable as $$
     select * from kh.unembedded u
-    where (select true from kh.source_documents d where d.record_id = u.record_id and d.source = in_source limit 1)
+    where (select true from kh.source_documents d
+           where d.record_id = u.record_id and d.source = in_source and not d.excluded limit 1)
 $$;

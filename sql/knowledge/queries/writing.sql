@@ -30,10 +30,12 @@ where i.conversion_id is distinct from p.conversion_id
 order by 1
 
 -- name: unembedded
-select record_id as id, conversion_id, true as published from unembedded u join publications using (generation, record_id)
+-- Only a record's present version, since writing an earlier one again would lift its `outdated` mark.
+select record_id as id, p.conversion_id, true as published from unembedded join publications p using (generation, record_id)
 where generation = %(generation)s and record_id = any(%(records)s::bigint[]) and waits is distinct from 'refused'
+  and p.conversion_id = (select i.conversion_id from content_items i where i.id = p.record_id)
   and (select true from staged_conversions s
-       where (s.generation, s.lane, s.conversion_id) = (%(generation)s, %(lane)s, publications.conversion_id))
+       where (s.generation, s.lane, s.conversion_id) = (%(generation)s, %(lane)s, p.conversion_id))
 order by 1
 
 -- name: ready
