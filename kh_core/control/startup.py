@@ -42,9 +42,11 @@ def join_servers(hub: Hub) -> None:
         catalog_sql.note_last_record.run(hub.platform, number=knowledge.last_record)
     if knowledge.last_withdrawal or platform.last_withdrawal:
         log.catch_up(hub)
-    narrowings.catch_up(hub)
+    narrowings.catch_up(hub, is_behind := knowledge.last_narrowing < platform.last_narrowing)
     outlines.catch_up(hub.knowledge)
     retractions.catch_up(hub)
+    if is_behind:
+        narrowings.note_caught_up(hub, platform.last_narrowing)
     hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}
     if was_lost:
         recovery.finish(hub)

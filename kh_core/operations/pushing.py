@@ -27,7 +27,7 @@ from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import deletion
-from kh_core.records import content
+from kh_core.records import content, narrowings
 from kh_core.runs.run import batches_of
 from kh_core.sources.pushed import deleting, renames, retractions, supplied
 from kh_core.sources.pushed.push import PushReader, is_url
@@ -212,6 +212,8 @@ class _Writer:
         with claim(knowledge, f"listing/{ref}", wait=True), corpus_lock(knowledge, ref.dataset, shared):
             sql.commit_durably.run(knowledge)
             yield
+        if not shared:  # so it may have hidden something
+            narrowings.announce(self._hub)
 
     def store(self, batch: list[_Arrival]) -> None:
         """Of several with one key, the last counts."""

@@ -12,20 +12,30 @@ def share(hub: Hub) -> None:
     """Tells the platform server of those that it has not heard of."""
     if news := knowledge_sql.unshared.all(hub.knowledge):
         keep(hub, news)
+        announce(hub)
         knowledge_sql.note_shared.run(hub.knowledge, **_columns(news))
+
+
+def announce(hub: Hub) -> None:
+    """Makes readers refuse a replica until it has all that has been committed so far."""
+    platform_sql.count_at_least.run(hub.platform, count=knowledge_sql.count_one_more.one(hub.knowledge))
 
 
 def keep(hub: Hub, narrowings: Sequence[Narrowing]) -> None:
     platform_sql.keep.run(hub.platform, **_columns(narrowings))
 
 
-def catch_up(hub: Hub) -> None:
+def catch_up(hub: Hub, is_behind: bool) -> None:
     """Applies them to a knowledge server that has gone back to an earlier state."""
     latest = platform_sql.latest.first(hub.platform)
-    if latest and not knowledge_sql.has_shared.one(hub.knowledge, time=latest):
+    if latest and (is_behind or not knowledge_sql.has_shared.one(hub.knowledge, time=latest)):
         known = platform_sql.entries.all(hub.platform)
         knowledge_sql.skip_document_ids.run(hub.knowledge, id=max(entry.document_id for entry in known))
         knowledge_sql.take_over.run(hub.knowledge, **_columns(known))
+
+
+def note_caught_up(hub: Hub, count: int) -> None:
+    knowledge_sql.count_at_least.run(hub.knowledge, count=count)
 
 
 def _columns(narrowings: Sequence[Narrowing]) -> dict[str, object]:

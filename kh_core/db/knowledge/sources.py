@@ -10,6 +10,7 @@ from kh_core.db.queries import QueryFile
 class Binding(NamedTuple):
     platform_id: UUID | None
     last_withdrawal: int
+    last_narrowing: int
     last_record: int
 
 

@@ -11,6 +11,7 @@ class HubIdentity(NamedTuple):
     id: UUID
     key_check: bytes | None
     last_record: int
+    last_narrowing: int
     last_withdrawal: int
 
 

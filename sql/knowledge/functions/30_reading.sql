@@ -13,6 +13,10 @@ begin
         raise 'The knowledge server is not ready: it is behind the withdrawal log, and `kh up` catches it up.'
             using errcode = 'KH001';
     end if;
+    if (select last_narrowing from lineage) < (head ->> 'narrowings')::bigint then
+        raise 'The knowledge server is not ready: it is behind a change of access, and `kh up` catches it up.'
+            using errcode = 'KH001';
+    end if;
     select * into generation from generations g
     where g.number = (head ->> 'generation')::integer and g.dataset = head ->> 'dataset'
       and g.fingerprint = head ->> 'fingerprint' and g.attached;

@@ -25,3 +25,9 @@ where d.id = lost.document_id
 -- name: skip_document_ids
 select setval('source_documents_id_seq', %(id)s)
 where coalesce(pg_sequence_last_value('source_documents_id_seq'), 0) < %(id)s
+
+-- name: count_one_more
+update lineage set last_narrowing = last_narrowing + 1 returning last_narrowing
+
+-- name: count_at_least
+update lineage set last_narrowing = greatest(last_narrowing, %(count)s)

@@ -1,6 +1,7 @@
 -- name: binding
 select (select platform_id from binding) as platform_id,
        (select coalesce(max(number), 0) from withdrawals) as last_withdrawal,
+       (select last_narrowing from lineage),
        coalesce(pg_sequence_last_value('content_items_id_seq'), 0) as last_record
 
 -- name: bind

@@ -13,6 +13,7 @@ begin
                'search', written -> 'search',
                'enrichment', case when jsonb_typeof(written -> 'enrichment') = 'object' then coalesce(
                    written #> '{enrichment,tasks}', '["classifications", "q_a_extractions", "entity_mentions"]') end,
+               'narrowings', (select last_narrowing from hub),
                'withdrawals', (select coalesce(max(number), 0) from withdrawals)))
     into heads
     from generations g

@@ -1,5 +1,5 @@
 -- name: hub
-select id, key_check, last_record, (select coalesce(max(number), 0) from withdrawals) as last_withdrawal from hub
+select id, key_check, last_record, last_narrowing, (select coalesce(max(number), 0) from withdrawals) as last_withdrawal from hub
 
 -- name: set_key_check
 update hub set key_check = coalesce(key_check, %(check)s) returning key_check

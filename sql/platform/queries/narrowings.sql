@@ -10,3 +10,6 @@ insert into narrowings as n
 select * from unnest(%(documents)s::bigint[], %(workspaces)s::text[], %(times)s::timestamptz[]) order by 1, 2
 on conflict (document_id, workspace) do update set narrowed_at = excluded.narrowed_at
     where n.narrowed_at < excluded.narrowed_at
+
+-- name: count_at_least
+update hub set last_narrowing = greatest(last_narrowing, %(count)s)
