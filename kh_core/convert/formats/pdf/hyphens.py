@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from kh_core.convert.formats.pdf.lines import WRAP
 
@@ -23,7 +23,7 @@ class Spelling:
     """Settles each break by how the document spells the word elsewhere, and failing that by an English word list."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        self._text = "\n".join(lines).lower()
+        self._lines = list(lines)
 
     def mend(self, text: str, space: str = " ") -> str:
         """The text with its wrapped lines joined, by `space` where they part between words."""
@@ -81,12 +81,21 @@ class Spelling:
         return "-" if _is_english(right) and (left in _PREFIXES or (len(left) > 2 and _is_english(left))) else ""
 
     @cached_property
+    def _tokens(self) -> Counter[str]:
+        return Counter(chain.from_iterable(line.lower().split() for line in self._lines))
+
+    @cached_property
     def _words(self) -> Counter[str]:
-        return Counter(_WORD.findall(self._text))
+        words: Counter[str] = Counter()
+        for token, count in self._tokens.items():
+            for word in (token,) if token.isalpha() else _WORD.findall(token):
+                words[word] += count
+        return words
 
     @cached_property
     def _compounds(self) -> Counter[tuple[str, str]]:
-        return Counter(pair for word in self._text.split() if "-" in word for pair in _COMPOUND.findall(word))
+        hyphenated = ((token, count) for token, count in self._tokens.items() if "-" in token)
+        return Counter(pair for token, count in hyphenated for pair in _COMPOUND.findall(token) * count)
 
     @cached_property
     def _is_in_english(self) -> bool:

@@ -113,7 +113,7 @@ def _words(item: TextItem, style: Style) -> list[Piece]:
                 word._replace(text=word.text.removesuffix(".")) if f"{word.text} . . ." in text else word
                 for word in words
             ]
-    if _LOOSE_ACCENT.search(text):
+    if (not text.isascii() or "`" in text) and _LOOSE_ACCENT.search(text):
         words = [word._replace(text=_LOOSE_ACCENT.sub(_accented, word.text)) for word in words]
     return words
 
