@@ -19,8 +19,8 @@ class Grade(NamedTuple):
     beam: int
 
 
-QUICK = Grade(12, 24)
-REFINED = Grade(16, 100)
+QUICK = Grade(12, 32)
+REFINED = Grade(16, 200)
 _WORTH_REFINING = 5000  # chunks; a search reads every code of a smaller generation
 
 

@@ -6,7 +6,7 @@ select bits, chunks, g.parts, refined,
 from graphs g
 join generations on number = generation
 join vector_spaces using (dataset, space),
-lateral (select code_bits(dimensions) as bits, code_bits(dimensions) / 8 + 32 * %(links)s::integer + 180 as bytes,
+lateral (select code_bits(dimensions) as bits, code_bits(dimensions) / 8 + 32 * %(links)s::integer + 205 as bytes,
                 coalesce((select chunks from term_counts t where t.generation = number and term = 0), 0) as chunks,
                 (select 0.9 * 1024 * setting::bigint from pg_settings where name = 'maintenance_work_mem') as allowed) as s
 where generation = %(generation)s
