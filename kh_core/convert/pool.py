@@ -19,9 +19,23 @@ from kh_core.convert import worker
 T = TypeVar("T")
 
 
-class _Context(LokyContext):  # type: ignore[misc]
+class _Redirection:
+    """The process that unpickles this sends its standard output to standard error."""
+
+    def __reduce__(self) -> tuple[Callable[[int, int], int], tuple[int, int]]:
+        return os.dup2, (2, 1)
+
+
+def _new_process(**options: Any) -> Any:
     # Otherwise a file of the working folder's, such as email.py, would be taken for the module of that name.
-    Process = staticmethod(partial(LokyProcess, env={"PYTHONSAFEPATH": "1"}))
+    process = LokyProcess(env={"PYTHONSAFEPATH": "1"}, **options)
+    # Loky prints a failure to load the rest of the process, and the parent's standard output may have to be JSON.
+    process.__dict__ = {"redirection": _Redirection(), **vars(process)}
+    return process
+
+
+class WorkerContext(LokyContext):  # type: ignore[misc]
+    Process = staticmethod(_new_process)
 
 
 class IsolatedPool:
@@ -31,7 +45,7 @@ class IsolatedPool:
         # Loky starts a clean interpreter: unlike fork it is safe among threads, and unlike spawn it does not
         # import the parent's main module, which may be all of Dagster.
         self._new_pool = partial(
-            ProcessPool, workers, recycle_after, worker.prepare, (os.getpid(), memory_mb, workers), _Context()
+            ProcessPool, workers, recycle_after, worker.prepare, (os.getpid(), memory_mb, workers), WorkerContext()
         )
         # The kernel kills a worker when the thread that started it ends, so that thread is ours and not a caller's.
         self._starter = ThreadPoolExecutor(1)

@@ -12,7 +12,7 @@ import pytest
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.converter import Converter
-from kh_core.convert.pool import IsolatedPool
+from kh_core.convert.pool import IsolatedPool, WorkerContext
 from tests.support import documents
 from tests.support.unruly_converter import convert
 
@@ -78,7 +78,7 @@ def test_workers_outlive_the_thread_that_first_used_them():
 def test_a_stuck_worker_dies_with_a_killed_parent_even_a_daemon(tmp_path):
     script = """
 import datetime, multiprocessing, sys
-from kh_core.convert.pool import IsolatedPool
+from kh_core.convert.pool import IsolatedPool, WorkerContext
 from tests.support.unruly_converter import convert
 multiprocessing.current_process().daemon = True
 IsolatedPool(1, datetime.timedelta(minutes=5), 200, 10).submit(convert, "hang", sys.argv[1]).result()
@@ -122,3 +122,16 @@ def test_closing_the_pool_ends_the_wait_of_every_thread():
         running, queued = pool.submit(convert, "spin"), pool.submit(convert, "two")
     assert running.result(0).transient
     assert queued.result(0).transient
+
+
+def test_a_worker_that_dies_while_starting_prints_nothing_on_standard_output(capfd):
+    class Unloadable:
+        def __reduce__(self):
+            return int, ("no number",)
+
+    process = WorkerContext().Process(target=print, args=(Unloadable(),))
+    process.start()
+    process.join()
+    printed = capfd.readouterr()
+    assert (process.exitcode, printed.out) == (1, "")
+    assert "no number" in printed.err
