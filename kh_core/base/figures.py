@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-_FIGURE = re.compile(r"[-+−–(<>~≈ ]*(?:[A-Z]{0,2}[$€£¥₹])?[-−( ]*[.,]?\d[\d.,'’ ]*(?:[eE][-+]?\d+)?[ %)$€£¥₹*]*")
+_FIGURE = re.compile(r"[-+−–(<>~≈ ]*+(?:[A-Z]{0,2}[$€£¥₹])?[-−( ]*+[.,]?\d[\d.,'’ ]*+(?:[eE][-+]?\d+)?[ %)$€£¥₹*]*")
 _PERIOD = re.compile(r"(?:19|20)\d\d[ *]*|\d\d?\.\d\d?\.(?:19|20)\d\d")
 _MOST_HEADER_ROWS = 5
 _ROWS_JUDGED = 12

@@ -63,6 +63,7 @@ def read(kind, data):
             "npm\n\nInstall.\n\nyarn\n\nAdd.",
         ),
         ('<ul><li><img src="times-square.jpg">Walk<li><i class="bi bi-x"></i>Swim</ul>', "- Walk\n- ✗ Swim"),
+        ('<p>At <b><math><mn>40</mn></math> hertz</b><i aria-hidden="true"></i>', "At **40 hertz**"),
         ("<p><button>Linux</button><button>Windows</button>", "Linux Windows"),
         ("<p><ruby>灯<rp>(</rp><rt>とう</rt><rp>)</rp>台<rt>だい</rt></ruby>", "灯台"),
         ("<html><head><title/><script src='a.js'/></head><body><p>Kept</p></body></html>", "Kept"),
@@ -71,6 +72,11 @@ def read(kind, data):
 )
 def test_a_page_says_once_in_words_what_it_shows(html, markdown):
     assert read("html", html) == markdown + "\n"
+
+
+def test_a_long_rule_in_a_cell_is_no_figure():
+    rule = "-" * 300_000  # a pattern that backtracks over it would take many minutes
+    assert read("csv", f"Item,Price\nTea,2\nCake,{rule}\n").endswith(f"| Cake | {rule} |\n")
 
 
 @pytest.mark.parametrize("link", ["\uf0c1", "#", "<span>Permalink to this heading</span>", "<i>link</i>"])

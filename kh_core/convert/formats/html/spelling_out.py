@@ -1,6 +1,8 @@
 """Puts into words what a page shows in other ways, or says twice: formulas, icons, tabs and permalinks."""
 
 import re
+from collections.abc import Iterator
+from itertools import zip_longest
 
 from lxml.html import Element, HtmlElement
 
@@ -80,7 +82,7 @@ def _write_formulas(page: HtmlElement) -> None:
                 if (before.tail or "").strip() or not _DRAWN_FORMULA.search(names_of(before, "class")):
                     break
                 drawn.append(before)
-        elif (holder := source.getparent()).tag != "p" and len(holder) == 1 and not (holder.text or "").strip():
+        elif _holds_only(holder := source.getparent(), source):
             beside = [other for other in (holder.getprevious(), holder.getnext()) if other is not None]
             if twins := [other for other in beside if _is_drawn_formula(other)]:
                 drawn, source = drawn + twins, holder
@@ -88,6 +90,10 @@ def _write_formulas(page: HtmlElement) -> None:
     drop(page, drawn)
     for index in page.xpath("descendant::span[@class='msupsub'][not(descendant::*[contains(@class, 'vlist-t2')])]"):
         index.tag = "sup"  # KaTeX was told to give no source
+
+
+def _holds_only(holder: HtmlElement, formula: HtmlElement) -> bool:
+    return holder.tag not in ("p", "td") and len(holder) == 1 and not f"{holder.text or ''}{formula.tail or ''}".strip()
 
 
 def _is_drawn_formula(element: HtmlElement) -> bool:
@@ -123,10 +129,15 @@ def _write_icon(icon: HtmlElement) -> None:
     symbols = (name.rpartition("#")[2] for use in icon.iter("use") for name in use.values())
     names = " ".join([names_of(icon, "class", "data-icon", "data-testid"), picture, *symbols])
     names = re.sub(r"\bno-\w+", "", names)  # such as no-wrap
-    is_alone = cell is not None and cell.text_content().strip() == icon.text_content().strip()
+    # A cell that lays out a page may hold all its text and thousands of icons, so no more is read than differs.
+    is_alone = cell is not None and all(one == other for one, other in zip_longest(_texts_in(cell), _texts_in(icon)))
     sign = "✗" if _NO.search(names) else "✓" if _YES.search(names) else ""
     if text := (label or sign) if is_alone else sign and (label or sign):
         _become(icon, f" {text} ")
+
+
+def _texts_in(element: HtmlElement) -> Iterator[str]:
+    return filter(str.strip, element.itertext())
 
 
 def _label_panels(tabs: HtmlElement) -> None:

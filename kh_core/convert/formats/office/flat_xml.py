@@ -49,9 +49,9 @@ def read_flat_xml(data: bytes, settings: Conversion) -> Draft:
     return draft
 
 
-def _attribute(element: Element, name: str, default: str = "") -> str:
+def _attribute(element: Element, name: str) -> str:
     """Exporters write attributes with and without their namespace."""
-    return next((str(value) for key, value in element.items() if key.rpartition("}")[2] == name), default)
+    return next((str(value) for key, value in element.items() if key.rpartition("}")[2] == name), "")
 
 
 def _zipped(parts: dict[str, Element]) -> bytes:
@@ -67,8 +67,8 @@ def _word_parts(root: Element) -> dict[str, Element]:
     for element in root.iter(f"{_WORD_2003}*"):
         name = etree.QName(element).localname
         element.tag = W + _RENAMED.get(name, name)
-        for key, value in element.items():
-            element.set(key.replace(_WORD_2003, W), element.attrib.pop(key) and value)
+        for key in list(element.attrib):
+            element.set(key.replace(_WORD_2003, W), element.attrib.pop(key))
     body = root.find(f"{W}body")
     for change in list(body.iter("{*}annotation")):
         if _attribute(change, "type") == "Word.Deletion":
