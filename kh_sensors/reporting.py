@@ -17,8 +17,9 @@ from kh_core.sync.steps import STEPS
 
 def catch_up(names: Naming, instance: dg.DagsterInstance, hub: Hub, seconds: float | None = None) -> None:
     """Reports that are not reached within `seconds` wait for the next call."""
-    started, has_reports = time.monotonic(), reports.any_wait(hub)
+    has_reports = reports.any_wait(hub)
     checks.refresh(names, instance, hub, before_reports=has_reports)
+    started = time.monotonic()  # only now, or slow checks would leave no time for any report
     for report in reports.take(hub) if has_reports else ():
         if seconds is not None and time.monotonic() - started > seconds:
             break

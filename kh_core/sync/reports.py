@@ -28,6 +28,7 @@ def run_and_report(hub: Hub, task: Task, started_by: str, steps: Mapping[str, St
     """Runs the steps in order, until one fails or is put off."""
     run_id, started_at = f"{links.OUTSIDE_DAGSTER}{uuid4()}", task.started_at or datetime.now(UTC)
     options, results = replace(task.options, publishes=LAST in steps), dict[str, StepResult]()
+    result = StepResult()
     try:
         for number, (name, step) in enumerate(steps.items(), 1):
             results[name] = StepResult(put_off="The sync was interrupted.")  # unless the step returns

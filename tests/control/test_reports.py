@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -11,8 +12,10 @@ import pytest
 import knowledge_hub as kh
 from kh_app import launch
 from kh_app.dagster_setup.factory import build_definitions
+from kh_assets.naming import Naming
 from kh_core.hub.hub import SourceRef
 from kh_core.sync.steps import STEPS
+from kh_sensors import reporting
 from tests.support.documents import pdf
 from tests.support.hub import eventually, page, prose
 from tests.support.screens import check, materialisations, values
@@ -123,3 +126,16 @@ def test_a_child_sync_takes_no_file_of_the_hubs_for_a_module_and_says_why_it_fai
     assert launch.start_sync(hub.home, SourceRef("default", "docs"), "watcher").wait() == 1
     (line,) = eventually(lambda: told)
     assert line.startswith("The sync of default/docs failed.") and "mount it" in line
+
+
+def test_slow_checks_hold_up_no_report_and_nor_does_one_of_no_steps(hub, tick, monkeypatch):
+    instance = tick.instance()
+    hub.write_pages(1)
+    hub.synchronise([])
+    hub.synchronise()
+    now = [0.0]
+    monkeypatch.setattr(reporting, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(reporting.checks, "refresh", lambda *_, **__: now.insert(0, 60.0))
+    with hub.core() as core:
+        reporting.catch_up(Naming(), instance, core, seconds=30)
+    assert [each["embedded"] for each in materialisations(instance, "embeddings")] == [1]
