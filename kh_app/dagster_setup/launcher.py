@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +10,7 @@ import dagster as dg
 
 from kh_app.dagster_setup import instance
 from kh_assets import private_api
-from kh_assets.naming import HUB_TAG, Naming
+from kh_assets.naming import Naming
 from kh_core.control.planner import RunEnd
 from kh_core.control.work import Task
 from kh_core.db.locks import claim
@@ -52,11 +51,6 @@ class Launcher:
 
     def launch(self, task: Task) -> RunEnd:
         return self._execute(self.names.request(self.hub, task))
-
-    def run(self, job: str, **configs: Mapping[str, object]) -> RunEnd:
-        """Runs a job by its name. `configs` holds each op's config under the op's name."""
-        config, tags = self.names.run_config(configs), {HUB_TAG: queue.hub_id(self.hub)}
-        return self._execute(dg.RunRequest(job_name=self.names.name(job), run_config=config, tags=tags))
 
     def _execute(self, request: dg.RunRequest) -> RunEnd:
         if request.partition_key:

@@ -73,7 +73,8 @@ def following(home: Path, host: str, port: int, loaded: Features) -> Iterator[No
                     tell(f"{problem} The last good kh.yaml stays in use." if problem else "kh.yaml is valid again.")
                 if hub.catalog is not catalog:
                     catalog = hub.catalog
-                    if loaded != (loaded := features_of(catalog)):
+                    if (wanted := features_of(catalog)) != loaded:
+                        loaded = wanted
                         threading.Thread(target=_ask, args=(host, port, _RELOAD), daemon=True).start()
 
     hub = Hub.unattended(home, Services())

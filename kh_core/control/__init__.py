@@ -1,1 +1,1 @@
-"""What drives the pipeline: start-up checks, steps, shards, polling and alerts."""
+"""What drives the pipeline: start-up checks, the planner, steps, shards and alerts."""

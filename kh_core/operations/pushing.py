@@ -145,7 +145,7 @@ class _Writer:
         join_servers(hub)
         self._hub, self._source = hub, _settings(hub, ref)
         self._reader, self._limit = PushReader(hub, ref, self._source), size_limit(hub, ref)
-        self._where = {"dataset": ref.dataset, "source": ref.name}
+        self._where = ref.where
         self._caller = Caller(self._reader, allowed)
         self._earlier = renames.earlier_names(hub, ref)
         self._counts, self._refusals = Counter[str](), list[Refusal]()

@@ -58,7 +58,7 @@ def allow_again(hub: Hub, ref: SourceRef) -> None:
     """Lets a deleted name be used for a new source."""
     if ref in hub.deleted or SourceRef(ref.dataset, "") in hub.deleted:
         _apply(hub)
-        catalog_sql.forget_deletion.run(hub.platform, dataset=ref.dataset, source=ref.name)
+        catalog_sql.forget_deletion.run(hub.platform, **ref.where)
 
 
 def _apply(hub: Hub) -> Counter[str]:

@@ -15,7 +15,7 @@ SLOW_CONVERSION = 50  # documents a second; above it, publishing in one go is qu
 
 class Arrivals:
     def __init__(self, run: Run, publish: Callable[[], None]) -> None:
-        self._run, self._publish, self._turn = run, publish, threading.Lock()
+        self._run, self._publish, self._publishing = run, publish, threading.Lock()
         self._started, self._converted = time.monotonic(), 0
         self._due = self._started + PAUSE_SECONDS
 
@@ -25,14 +25,14 @@ class Arrivals:
         now = time.monotonic()
         if now < self._due or self._converted > SLOW_CONVERSION * (now - self._started):
             return
-        if self._turn.acquire(blocking=False):
+        if self._publishing.acquire(blocking=False):
             try:
                 if self._only_adds():
                     self._publish()
                 # Publishing takes a fifth of the time at most.
                 self._due = time.monotonic() + max(PAUSE_SECONDS, 4 * (time.monotonic() - now))
             finally:
-                self._turn.release()
+                self._publishing.release()
 
     def _only_adds(self) -> bool:
         """The brake and the rules on moved and copied texts judge any other change whole, once it is converted."""

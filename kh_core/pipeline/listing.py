@@ -54,8 +54,7 @@ def list_source(
 
     One that a watcher `prompted` never counts as a second listing, and does not put off the next that does.
     """
-    knowledge, started = hub.knowledge, time.monotonic()
-    where = {"dataset": ref.dataset, "source": ref.name}
+    knowledge, where, started = hub.knowledge, ref.where, time.monotonic()
     with open_reader(hub, ref) as reader, survey(hub, reader, checkpoint, automatic) as listing:
         _record(reader, listing)
         if not reader.is_window:
@@ -90,7 +89,7 @@ def list_source(
 
 def _record(reader: Reader, listing: Listing) -> None:
     """Carries out the plan for the documents that are there."""
-    knowledge, where = reader.hub.knowledge, {"dataset": reader.ref.dataset, "source": reader.ref.name}
+    knowledge, where = reader.hub.knowledge, reader.ref.where
     if listing.widenings:
         listing.has_news |= listing.widenings.hold_known()
     sql.forget_skipped.run(knowledge, **where)
@@ -109,7 +108,7 @@ def survey(hub: Hub, reader: Reader, checkpoint: Callable[[], None], automatic: 
     """Works out the difference in temporary tables, and yields it under the corpus lock. It writes nothing else."""
     knowledge, ref = hub.knowledge, reader.ref
     reader.checkpoint, reader.automatic = checkpoint, automatic
-    where = {"dataset": ref.dataset, "source": ref.name}
+    where = ref.where
     with claim(knowledge, f"listing/{ref}", wait=True):
         sql.prepare.run(knowledge)
         transformed = bool(reader.transforms)

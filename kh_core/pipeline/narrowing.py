@@ -26,7 +26,7 @@ def follow_settings(
         given = listed.workspaces(document.key) if listed else set(document.workspaces).difference(lost)
         return _within(document, given)._replace(excluded=document.excluded or reader.excludes(document.key))
 
-    where = {"dataset": reader.ref.dataset, "source": reader.ref.name}
+    where = reader.ref.where
     documents = sql.documents.all(reader.hub.knowledge, unseen=list(unseen), **where)
     _store(reader.hub.knowledge, documents, map(narrowed, documents))
 

@@ -29,11 +29,10 @@ class Preview(NamedTuple):
 
 
 def preview(hub: Hub, ref: SourceRef) -> Preview:
-    where = {"dataset": ref.dataset, "source": ref.name}
     with open_reader(hub, ref) as reader:
         reader.dry_run = True
         with survey(hub, reader, lambda: None) as listing:
-            sql.gather.run(hub.knowledge, **where)
+            sql.gather.run(hub.knowledge, **ref.where)
         counts = listing.counts
         plan = [row._asdict() for row in sql.plan.all(hub.knowledge, removing=bool(counts["missing"]))]
         counts["removed"] = sum(step["change"] == "remove" for step in plan)

@@ -8,6 +8,6 @@ from kh_core.runs.deferral import note_waiting
 
 def request(hub: Hub, ref: SourceRef) -> int:
     with corpus_lock(hub.knowledge, ref.dataset):
-        marked = sql.request_reingest.run(hub.knowledge, dataset=ref.dataset, source=ref.name)
+        marked = sql.request_reingest.run(hub.knowledge, **ref.where)
     note_waiting(hub, ref)
     return marked

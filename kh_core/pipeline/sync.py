@@ -62,7 +62,8 @@ def split_into_chunks(run: Run) -> Counter[str]:
     hub = run.hub
     with corpus_lock(hub.knowledge, run.dataset):
         brake.apply(hub, run.ref)
-    generations.review_languages(hub, run.dataset, len(publication_sql.ready_documents.all(hub.knowledge, **run.scope)))
+    arriving = len(publication_sql.ready_documents.all(hub.knowledge, **run.scope))
+    generations.review_languages_and_window(hub, run.dataset, arriving)
     generation = generations.active(hub, run.dataset)
     wanted = _stage_only_wanted(run, generation)
     counts = chunking.stage(run, generation, wanted)

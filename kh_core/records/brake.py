@@ -13,7 +13,7 @@ def holds(settings: Brake, *, lost: int, removals: int, size: int, emptied: bool
 
 
 def tally(hub: Hub, ref: SourceRef) -> Tally:
-    return sql.tally.one(hub.knowledge, dataset=ref.dataset, source=ref.name)
+    return sql.tally.one(hub.knowledge, **ref.where)
 
 
 def size_of(found: Tally) -> int:
@@ -25,7 +25,7 @@ def size_of(found: Tally) -> int:
 def apply(hub: Hub, ref: SourceRef) -> bool:
     """Sets or lifts the hold, and says whether that changed anything. The caller holds the corpus lock."""
     settings, found = hub.datasets[ref.dataset].brake, tally(hub, ref)
-    where = {"dataset": ref.dataset, "source": ref.name}
+    where = ref.where
     released = found.token_held and sql.release_tokens.run(hub.knowledge, budget=settings.tokens, **where)
     losing, removals = found.missing or found.rewritten, found.missing + found.removed_today
     held = losing and holds(
@@ -43,7 +43,7 @@ def apply(hub: Hub, ref: SourceRef) -> bool:
 
 def hold_for_tokens(hub: Hub, ref: SourceRef, documents: list[int], budget: int) -> None:
     with corpus_lock(hub.knowledge, ref.dataset):
-        sql.hold_for_tokens.run(hub.knowledge, documents=documents, budget=budget, dataset=ref.dataset, source=ref.name)
+        sql.hold_for_tokens.run(hub.knowledge, documents=documents, budget=budget, **ref.where)
 
 
 def held_plans(hub: Hub) -> dict[SourceRef, HeldPlan]:
@@ -76,5 +76,5 @@ def approve(hub: Hub, ref: SourceRef, digest: str | None = None) -> HeldPlan:
             raise UsageError(f"Nothing of source {ref.name} is held at the brake: `kh status` shows what is.")
         if digest not in (None, plan.digest):
             raise UsageError(f"The held plan is now {describe(plan)}: look at it again before you approve it.")
-        sql.approve.run(hub.knowledge, dataset=ref.dataset, source=ref.name)
+        sql.approve.run(hub.knowledge, **ref.where)
     return plan

@@ -10,13 +10,12 @@ def defer_if_large(hub: Hub, ref: SourceRef) -> None:
     """Marks what a listing brought as waiting, if it is large. By night too, since that work must stop at dawn."""
     limits = hub.catalog.night_window
     sql.defer_if_large.run(
-        hub.knowledge, dataset=ref.dataset, source=ref.name,
-        documents=limits.above_documents, bytes=int(limits.above_mb * 1e6),
-    )  # fmt: skip
+        hub.knowledge, documents=limits.above_documents, bytes=int(limits.above_mb * 1e6), **ref.where
+    )
 
 
 def note_waiting(hub: Hub, ref: SourceRef) -> None:
     generations = generations_sql.generations.all(hub.platform, dataset=ref.dataset)
     active = [generation.number for generation in generations if generation.state == "active"]
-    waiting = sql.is_waiting.one(hub.knowledge, dataset=ref.dataset, source=ref.name, active=active)
+    waiting = sql.is_waiting.one(hub.knowledge, **ref.where, active=active)
     queue.set_waiting(hub, ref.dataset, ref.name, waiting)

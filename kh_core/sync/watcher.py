@@ -148,4 +148,4 @@ class LiveSources:
         self._ask_for_listing(ref)
 
     def _ask_for_listing(self, ref: SourceRef) -> None:
-        feeds_sql.ask_for_listing.run(self._hub.knowledge, dataset=ref.dataset, source=ref.name)
+        feeds_sql.ask_for_listing.run(self._hub.knowledge, **ref.where)

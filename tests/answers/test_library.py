@@ -8,7 +8,6 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from starlette.testclient import TestClient
 
-from kh_app.dagster_setup.launcher import Launcher
 from kh_app.inspector.site import Site
 from kh_core.enrichment import stage as enrichment
 from kh_core.pipeline import sync
@@ -16,6 +15,7 @@ from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Question
 from tests.support.hub import STAGES, prose
+from tests.support.launcher import Launcher
 from tests.support.serving import running_server
 from tests.support.traces import dumps_of, holding
 

@@ -1,6 +1,6 @@
 """A job and its command are the same operation."""
 
-from kh_app.dagster_setup.launcher import Launcher
+from tests.support.launcher import Launcher
 
 
 def metadata_of(hub, job, **config):

@@ -195,7 +195,7 @@ def test_a_fault_alerts_once_with_its_remedy_and_again_on_recovery(hub):
 
 
 def test_a_failed_check_alerts_and_upkeep_mends_the_damage(hub):
-    from kh_app.dagster_setup.launcher import Launcher
+    from tests.support.launcher import Launcher
 
     with Webhook() as hook:
         hub.catalog["alerts"] = [hook.url]

@@ -6,7 +6,6 @@ import dagster as dg
 import pytest
 
 from kh_app.dagster_setup.factory import build_definitions
-from kh_app.dagster_setup.launcher import Launcher
 from kh_assets.checks import CHECKS
 from kh_core.control import alerts, planner, work
 from kh_core.control.work import Occasion
@@ -15,6 +14,7 @@ from kh_core.pipeline.listing import list_source
 from kh_core.sources.web import feed_polls
 from kh_sensors import reporting
 from tests.support.hub import eventually, page, window
+from tests.support.launcher import Launcher
 from tests.support.screens import check, materialisations, partition_page
 from tests.support.site import Site, item, prose, rss
 from tests.support.traces import dumps_of, holding

@@ -1,12 +1,12 @@
 import pytest
 
-from kh_app.dagster_setup.launcher import Launcher
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.duplicates import decisions, scan
 from kh_core.generations import graphs
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from tests.support.hub import prose, window
+from tests.support.launcher import Launcher
 
 
 def policy(days, year, seed="policy"):

@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from kh_app.dagster_setup.launcher import Launcher
 from kh_core.base.document import Document
 from tests.support.hub import prose
+from tests.support.launcher import Launcher
 
 
 def test_digits_that_could_mean_either_are_refused_and_a_prefix_says_which(hub, inbox):

@@ -24,15 +24,15 @@ def without_empty(reply: Json) -> Json:
 
 def brief_hits(hits: list[Json], asked: Search) -> list[Json]:
     """Keeps what it takes to read, cite and read on from a passage, and whatever the search itself was about."""
-    given = {name for name, value in asked if value is not None and value != "relevance"}
+    used = {name for name, value in asked if value is not None and value != "relevance"}
     unasked = _FOR_PROGRAMS | _FILTERABLE
-    if given & {"sources", "workspaces", "where"}:
+    if used & {"sources", "workspaces", "where"}:
         unasked -= _FILTERABLE
-    if given & {"content_type", "primary_domain", "primary_subtopic"}:
+    if used & {"content_type", "primary_domain", "primary_subtopic"}:
         unasked -= {"classification"}
-    if "min_similarity" in given:
+    if "min_similarity" in used:
         unasked -= {"similarity"}
-    is_about_dates = bool(given & {"since", "until", "order"})
+    is_about_dates = bool(used & {"since", "until", "order"})
     brief, described = [], set()
     for hit in hits:
         left_out = unasked | ({"url"} if hit["url"] == hit["key"] else set())

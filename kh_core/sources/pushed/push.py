@@ -41,7 +41,7 @@ class PushReader(Reader):
     def __init__(self, hub: Hub, ref: SourceRef, source: PushSource) -> None:
         super().__init__(hub, ref)
         self.source = source
-        self._where = {"dataset": ref.dataset, "source": ref.name}
+        self._where = ref.where
         self._page_readers: dict[bool, Reader] = {}
         self._first_use = threading.Lock()
 

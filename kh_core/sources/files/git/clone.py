@@ -42,7 +42,7 @@ class Clone:
                 return
             self._fetch(commit, since=tip)
             if self.descends(commit, tip):
-                self._git.given([*PARTIAL, ("gc.autoDetach", "false")]).run("gc", "--auto", "--quiet")
+                self._git.configured([*PARTIAL, ("gc.autoDetach", "false")]).run("gc", "--auto", "--quiet")
                 return
         shutil.rmtree(self._git.folder, ignore_errors=True)
         self._git.create(like=commit)
@@ -53,7 +53,7 @@ class Clone:
         objects = self._scratch / f"since-{since}"
         (objects / "info").mkdir(parents=True, exist_ok=True)
         (objects / "info" / "alternates").write_text(f"{self._git.folder / 'objects'}\n")
-        return self._git.given(GIT_OBJECT_DIRECTORY=str(objects))
+        return self._git.configured(GIT_OBJECT_DIRECTORY=str(objects))
 
     def _fetch(self, commit: str, since: str | None) -> None:
         aside = self._aside(since)
@@ -63,7 +63,7 @@ class Clone:
             if not (since and "unresolved delta" in str(error)):
                 raise
             # Such a server sends an edited file as a difference from the old one, which git must then ask for.
-            self._remote.fetch(aside.given(GIT_NO_LAZY_FETCH="0"), [commit])
+            self._remote.fetch(aside.configured(GIT_NO_LAZY_FETCH="0"), [commit])
         options = ("--objects", "--no-object-names", f"--filter={WITHOUT_FILES}", "--missing=allow-any")
         self._keep(aside, aside.run("rev-list", *options, commit, *([f"^{since}"] if since else [])).split())
         self._git.run("update-ref", _TIP, commit)

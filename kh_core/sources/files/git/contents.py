@@ -50,7 +50,7 @@ class Contents:
                 self.git.create(like=wanted[0])
             try:
                 # With nothing on offer, the server sends no delta against a file that is not here.
-                self._remote.fetch(self.git.given([("fetch.negotiationAlgorithm", "noop")]), wanted)
+                self._remote.fetch(self.git.configured([("fetch.negotiationAlgorithm", "noop")]), wanted)
             except GitError:
                 self._remote.fetch_snapshot(self.git, self._ref)
             self.sizes |= sizes_in(self.git, wanted)

@@ -44,7 +44,7 @@ class Git:
     """It is passed in the environment, so that no credential reaches a file or a command line."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
 
-    def given(self, config: Config = (), **environment: str) -> Self:
+    def configured(self, config: Config = (), **environment: str) -> Self:
         """The same repository, with more settings."""
         return replace(self, config=[*self.config, *config], environment={**self.environment, **environment})
 

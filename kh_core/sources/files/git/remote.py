@@ -41,7 +41,7 @@ class Remote:
         """The object that a ref names now. The server lists all its refs for this, which may be megabytes."""
         if _OBJECT_ID.fullmatch(ref):
             return ref
-        impatient = self._impatient(git).given([("protocol.version", "0")])  # which takes one request
+        impatient = self._impatient(git).configured([("protocol.version", "0")])  # which takes one request
         names = [ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}"]
         listed = (line.partition("\t") for line in self._run(impatient, "ls-remote", "origin").split("\n"))
         found = {name: object_id for object_id, _, name in listed if _OBJECT_ID.fullmatch(object_id)}
@@ -55,7 +55,7 @@ class Remote:
             return ref
         options = ("--write-fetch-head", f"--filter={WITHOUT_FILES}", "--update-shallow", "--stdin")
         try:
-            self._run(self._impatient(git).given(PARTIAL), *_FETCH, *options, "origin", lines=[ref])
+            self._run(self._impatient(git).configured(PARTIAL), *_FETCH, *options, "origin", lines=[ref])
             return git.run("rev-parse", "--verify", "FETCH_HEAD").strip()
         finally:
             (git.folder / "FETCH_HEAD").unlink(missing_ok=True)  # it holds the URL
@@ -63,7 +63,7 @@ class Remote:
     def fetch(self, git: Git, object_ids: Iterable[str]) -> None:
         """Fetches commits or files. A server that can filter sends no other file's content along with them."""
         options = (f"--filter={WITHOUT_FILES}", "--update-shallow", "--stdin")
-        self._run(git.given(PARTIAL), *_FETCH, *options, "origin", lines=list(object_ids))
+        self._run(git.configured(PARTIAL), *_FETCH, *options, "origin", lines=list(object_ids))
 
     def fetch_snapshot(self, git: Git, ref: str) -> None:
         """Fetches every file of a ref, for a server that will not give single ones."""
@@ -98,7 +98,7 @@ class Remote:
         if is_url and scheme in DEFAULT_PORTS:
             trusted = os.environ.get("SSL_CERT_FILE")
             config = [*self._http_config(), *([("http.sslCAInfo", trusted)] if trusted else [])]
-            return git.given(config, GIT_ALLOW_PROTOCOL="http:https")
+            return git.configured(config, GIT_ALLOW_PROTOCOL="http:https")
         if SCP_LIKE.match(address) or (is_url and scheme in ("ssh", "git")):
             if ":" in place.partition("/")[0].rpartition("@")[0]:
                 raise GitError("a password in its URL would reach the command line of ssh: use a key")
@@ -107,12 +107,12 @@ class Remote:
                 f"ServerAliveInterval={self._seconds}",
             )  # fmt: skip
             ssh = " -o ".join([os.environ.get("GIT_SSH_COMMAND", "ssh"), *options])
-            return git.given([("remote.origin.url", address)], GIT_ALLOW_PROTOCOL="ssh:git", GIT_SSH_COMMAND=ssh)
+            return git.configured([("remote.origin.url", address)], GIT_ALLOW_PROTOCOL="ssh:git", GIT_SSH_COMMAND=ssh)
         if is_url and scheme != "file":
             raise GitError("write a path, or an https://, ssh:// or git:// URL")
         url = address if is_url else (self._home / typed_path(address)).absolute().as_uri()
         config = [("remote.origin.url", url), ("remote.origin.uploadpack", _LOCAL_SERVER)]
-        return git.given(config, GIT_ALLOW_PROTOCOL="file")
+        return git.configured(config, GIT_ALLOW_PROTOCOL="file")
 
     def _http_config(self) -> Config:
         """Holds git to the fetcher's rules: addresses that have been checked, and credentials for this host only."""
