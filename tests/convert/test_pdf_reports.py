@@ -89,6 +89,12 @@ def test_columns_of_prose_are_read_one_after_the_other_and_a_cut_sentence_is_who
     assert convert(page).markdown == f"{' '.join(left).removesuffix('-')}{' '.join(right)}\n"
 
 
+def test_columns_of_two_lines_are_not_read_across():
+    page = text(60, 100, "The wardens walked the whole length of") + text(60, 114, "the dyke and")
+    page += text(330, 100, "found two places where") + text(330, 114, "it had slumped.")
+    assert "the dyke and found two places where it had" in convert(page).markdown
+
+
 def test_an_accent_that_is_drawn_apart_goes_on_its_letter():
     assert convert(prose("Die Pr¨ufung im Caf´e, and it´s done")).markdown == "Die Prüfung im Café, and it´s done\n"
 

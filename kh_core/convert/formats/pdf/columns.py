@@ -166,7 +166,8 @@ def _are_columns(left: _Side, right: _Side, width: float, is_framed: bool) -> bo
     if any(not run.text for side in (left, right) for line in side.lines for run in line):  # a drawn table
         return True
     if left.is_prose and right.is_prose:
-        return is_even or min(left.flowing, right.flowing) > 2
+        is_unbroken = all(side.flowing == len(side.lines) - 1 for side in (left, right))
+        return is_even or is_unbroken or min(left.flowing, right.flowing) > 2
     if is_even and all(
         side.is_prose or side.rows > 1 or side.full > max(2, len(side.lines) / 2) for side in (left, right)
     ):
