@@ -38,7 +38,8 @@ def tidy(run: Run) -> Counter[str]:
     for part in _parts(run):
         run.checkpoint()
         try:
-            counts.update(part() or {})
+            if isinstance(figures := part(), Mapping):
+                counts.update(figures)
         except Paused:
             raise
         except Exception as error:
@@ -48,7 +49,7 @@ def tidy(run: Run) -> Counter[str]:
     return counts
 
 
-def _parts(run: Run) -> Iterator[Callable[[], Mapping[str, int] | None]]:
+def _parts(run: Run) -> Iterator[Callable[[], object]]:
     hub = run.hub
     yield partial(deletion.apply_pending, hub)
     yield partial(_remove_released, hub)

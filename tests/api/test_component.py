@@ -132,4 +132,4 @@ def test_scaffolding_starts_a_hub_outside_defs_and_leaves_an_existing_one_alone(
             assert definitions.resources["knowledge_hub__hand_book"].home == str(
                 sandbox.project_root / "hubs/hand_book"
             )
-            assert "MiniLM" in definitions.resources["embedder__hand_book"].connected_to
+            assert definitions.resources["embedder__hand_book"].connected_to == "auto at local"

@@ -10,7 +10,6 @@ CASES = [
     case | {"path": folder / case["file"]}
     for folder in (SAMPLES / "awkward", SAMPLES / "awkward-2")
     for case in json.loads((folder / "expected.json").read_bytes())
-    if not (folder.name == "awkward-2" and case["file"].endswith(".pdf"))
 ]
 LINKED_PAGE = "watch-1.htm"
 
