@@ -69,11 +69,12 @@ def test_a_table_that_runs_over_pages_is_one_table_whose_rows_keep_their_pages(r
     ("first_rows", "next_page"),
     [
         (25, text(60, 85, "Crates at the other wharf") + table([HEADER, *crates(30, 35)])),
+        (25, text(60, 85, "Trade continued to grow at the other wharf:") + table([HEADER, *crates(30, 35)])),
         (25, table([["Barrel", "Stave", "Litres"], *crates(30, 35)])),
         (25, table([row[:2] for row in crates(30, 35)])),
         (3, table([HEADER, *crates(30, 35)])),
     ],
-    ids=["a caption", "its own header", "other columns", "room left on the page"],
+    ids=["a caption", "a sentence", "its own header", "other columns", "room left on the page"],
 )
 def test_a_new_table_on_the_next_page_stays_apart(first_rows, next_page):
     assert convert(table([HEADER, *crates(0, first_rows)]), next_page).markdown.count("\n| --- |") == 2

@@ -6,7 +6,8 @@ from itertools import pairwise
 from kh_core.convert.formats.pdf.blocks import Block, Rows, Sheet
 from kh_core.convert.formats.pdf.cells import is_amount, is_figure
 
-_CONTINUED = re.compile(r"\bcont(?:inued|['’]?d|\.)", re.IGNORECASE)
+# A note may say where the table goes on. Before any other word, as in "sales continued to grow", it is prose.
+_CONTINUED = re.compile(r"(?i:\bcont(?:inued|['’]?d|\.))(?!\s+(?!(?:on|from|overleaf|below|next)\b)[a-z])")
 _DIGITS = re.compile(r"\d+")
 _MARGIN = 0.08  # of the page's height
 _FOOT = 0.6  # a table that ends higher up the page was not cut short by it
