@@ -53,7 +53,7 @@ class Server:
         # A dot is escaped too, since a key of dots alone would otherwise climb the path.
         parts = [quote(str(part), safe="", errors="replace").replace(".", "%2E") for part in path]
         try:
-            response = self._client.request(method, "/".join([self.url, *parts]), params=given(query), **body)
+            response = self._client.request(method, "/".join([self.url, *parts]), params=without_nones(query), **body)
         except (httpx.InvalidURL, UnicodeError):
             raise UsageError("The request is too long, or holds a character that is not text.") from None
         except httpx.HTTPError as error:
@@ -134,7 +134,7 @@ def _refuse_limit(allowed: Allowed) -> None:
         raise UsageError("Over HTTP the token limits a reader, so `allowed` cannot: pass a token with those limits.")
 
 
-def given(values: Mapping[str, Any]) -> dict[str, Any]:
+def without_nones(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 

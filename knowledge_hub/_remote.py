@@ -14,7 +14,7 @@ from kh_core.convert.labels import workspaces_of
 from kh_core.operations.pushing import Deleted, Put, Refusal, Refused
 from kh_core.sources.pushed import supplied
 from knowledge_hub._checks import checked
-from knowledge_hub._http import Reads, Server, given
+from knowledge_hub._http import Reads, Server, without_nones
 from knowledge_hub._hub import Hub, HubWarning
 
 _MOST_REFUSALS = 1000
@@ -86,7 +86,9 @@ class RemoteHub(Hub):
     def _put_one(self, source: str, document: Document, dataset: str | None) -> Any:
         found, data = supplied.check(document), supplied.bytes_of(document)
         url, title, _, date, metadata = found.labels
-        labels = given({"title": title, "date": date and date.isoformat(), "url": url, "workspaces": found.workspaces})
+        labels = without_nones(
+            {"title": title, "date": date and date.isoformat(), "url": url, "workspaces": found.workspaces}
+        )
         put = partial(self._server.call, "PUT", "sources", source, "documents", found.key)
         if not found.name:
             return put(query={"dataset": dataset}, json=labels | {"text": data.decode(), "metadata": metadata or {}})
