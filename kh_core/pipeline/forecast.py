@@ -6,12 +6,12 @@ from kh_core.base.machine import CORES
 from kh_core.catalog.recipe import ENGLISH_MODEL, MULTILINGUAL_MODEL, Embedding
 from kh_core.pipeline.costing import Cost
 
-_CHUNK_BYTES = 2800  # all but the vector, and its code in the table and in the graph
-_INDEX_BYTES = 750  # the graph, GIN, the keys and the table of codes, again without the code itself
-_VECTOR_OVERHEAD = 180
+_CHUNK_BYTES = 3000  # all but the vector, and its code in the table and in the graph
+_INDEX_BYTES = 900  # the graph, GIN, the keys and the table of codes, again without the code itself
+_PAGE_BYTES, _ROW_OVERHEAD, _KEY_BYTES = 8192, 100, 92  # of the vector cache, whose pages hold whole rows
 _CHUNKS_A_SECOND = 2800  # without the model
 _KNOWN_DIMENSIONS = {ENGLISH_MODEL: 384, MULTILINGUAL_MODEL: 384, "text-embedding-3-large": 3072}
-_TEXTS_A_CORE_SECOND = {ENGLISH_MODEL: 25, MULTILINGUAL_MODEL: 14}
+_TEXTS_A_CORE_SECOND = {ENGLISH_MODEL: 25, MULTILINGUAL_MODEL: 9}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def forecast(embedding: Embedding, work: Cost, stored_dimensions: int | None = N
     usual = 768 if embedding.provider == "local" else 1536
     dimensions = stored_dimensions or embedding.dimensions or _KNOWN_DIMENSIONS.get(embedding.model, usual)
     codes = 2 * max(dimensions, 768) // 8
-    disk = work.chunks * (_CHUNK_BYTES + codes) + work.to_embed * (2 * dimensions + _VECTOR_OVERHEAD)
+    vector = _PAGE_BYTES // max(_PAGE_BYTES // (2 * dimensions + _ROW_OVERHEAD), 1) + _KEY_BYTES
+    disk = work.chunks * (_CHUNK_BYTES + codes) + work.to_embed * vector
     waiting = _embedding_seconds(embedding, work)
     return Forecast(
         dimensions=dimensions,

@@ -20,6 +20,6 @@ def test_a_check_and_a_dry_run_forecast_alike_and_an_unchanged_source_needs_noth
 def test_a_forecast_counts_cached_vectors_as_free_and_says_when_the_models_pace_is_unknown():
     local, hosted = Embedding(model=ENGLISH_MODEL), Embedding(provider="openai", model="any", dimensions=384)
     new, cached = (forecast(local, Cost(10**6, texts, 150 * texts)) for texts in (10**6, 0))
-    assert 768 < new.disk_mb - cached.disk_mb < 1000 and new.memory_mb == cached.memory_mb
+    assert 768 < new.disk_mb - cached.disk_mb < 1100 and new.memory_mb == cached.memory_mb
     assert new.seconds - cached.seconds == new.embedding_seconds > 0
     assert "besides the model's time" in str(forecast(hosted, Cost(10**6, 10**6, 1)))
