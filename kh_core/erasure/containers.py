@@ -97,3 +97,4 @@ def _replace(hub: Hub, marker: Marker, conversion: int, left: Converted, members
         member_marks=[mark for mark, _ in members],
         member_pages=Jsonb({"pages": len(left.pages), "spans": [span for _, span in members]}),
     )
+    sql.note_edited.run(hub.knowledge, conversion=conversion)

@@ -7,9 +7,10 @@ import pytest
 from kh_core.base.document import Document
 from kh_core.hub.hub import SourceRef
 from kh_core.operations import pushing
+from kh_core.search.library import Library
 from tests.support.access import note
 from tests.support.documents import eml, zipped
-from tests.support.traces import dumps_of, holding, traces
+from tests.support.traces import archive_of, dumps_of, holding, traces
 
 CV, PAY = note("marchbanks").encode(), f"---\nowner: quillfeather\n---\n{note('salary')}".encode()
 CONTAINERS = {
@@ -145,3 +146,19 @@ def test_what_is_left_is_what_a_new_conversion_of_the_original_gives(hub, source
         hub.write(key, data)
     hub.synchronise()
     assert cut == hub.sql(texts)
+
+
+def test_a_withdrawn_file_that_was_never_read_leaves_no_name_in_a_container(mixed, night):
+    hub, broken = mixed, b"%PDF-1.4 broken"
+    hub.write("marchbanks.pdf", broken)
+    put(hub, {"box.zip": zipped({"a.md": note("aster"), "marchbanks.pdf": broken})})
+    hub.synchronise()
+    night(hub)
+    with Library(hub.home) as library:
+        cursor = library.changes(allowed=["hr"]).cursor
+        hub.kh("withdraw", "marchbanks.pdf", "--yes")
+        changed = library.changes(cursor, allowed=["hr"]).changed
+    hub.synchronise()
+    night(hub)
+    left = holding(dumps_of(hub) | archive_of(hub), "marchbanks.pdf")
+    assert (left, changed, hub.found("aster")) == ([], [hub.ids()["box.zip"]], ["box.zip"])

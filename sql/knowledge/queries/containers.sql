@@ -13,7 +13,8 @@ select markdown, method, title, metadata, pages, member_marks, member_pages, str
 from conversions c where id = %(conversion)s
 
 -- name: replace
--- What is left is still withdrawn with the whole. If the file had no text, the row is the same one.
+-- What is left is still withdrawn with the whole. If the file had no text, the row is the same one, and its new
+-- date has the archive pack it again.
 with remainder as (
     insert into conversions (dataset, input_hash, converter, content_hash, input_mark, content_mark, markdown, characters,
                              title, dated_at, metadata, pages, method, keywords, member_marks, member_pages, original_mark)
@@ -22,7 +23,8 @@ with remainder as (
            coalesce(original_mark, content_mark)
     from conversions where id = %(conversion)s
     on conflict (input_hash, converter, content_hash, dataset) do update
-    set (metadata, member_marks, member_pages) = (excluded.metadata, excluded.member_marks, excluded.member_pages)
+    set (metadata, member_marks, member_pages, created_at)
+      = (excluded.metadata, excluded.member_marks, excluded.member_pages, excluded.created_at)
     returning id
 ), recovered as (
     update pushed_documents set recovered_conversion_id = (table remainder) where recovered_conversion_id = %(conversion)s
@@ -34,6 +36,15 @@ with remainder as (
 )
 insert into record_conversions select record_id, kept_conversion_id from kept where record_id is not null
 on conflict do nothing
+
+-- name: note_edited
+-- No trigger follows a text's own metadata into the index of fields or the log of changes.
+with copies as (
+    select id, record_id from source_documents where conversion_id = %(conversion)s
+), touched as (
+    insert into touched_records select array_agg(record_id) from copies having count(*) > 0
+)
+select index_copies(array(select id from copies))
 
 -- name: delete_holders
 -- Nothing is left of them, so they go as a deleted document does.
