@@ -241,7 +241,14 @@ def test_a_restore_or_a_reingest_releases_no_waiting_text(embedded_hub):
     move(hub, "policies/pay/bands.md", "policies/bands.md", "Draft\n\n")
     hub.synchronise()
     hub.kh("backup")
+    for word in ("pension", "overtime"):
+        hub.write(f"policies/pay/{word}.md", note(word))
+    hub.synchronise()
     move(hub, "policies/pay/extras.md", "policies/extras.md")
+    move(hub, "policies/pay/pension.md", "policies/pension.md", "Draft\n\n")
+    (hub.docs / "policies/pay/overtime.md").unlink()
     for command in (["ingest"], ["restore", "--yes"], ["ingest"], ["reingest", "--now"]):
         hub.kh(*command, status=0 if "restore" in command else 3)
-        assert finds(hub, "sales", SECRETS) == []
+        assert finds(hub, "sales", f"{SECRETS} pension overtime") == []
+        if "restore" in command:
+            hub.write("policies/hours.md", note("overtime"))

@@ -40,6 +40,15 @@ class Leaving(NamedTuple):
     has_gone: bool
 
 
+class LeftPrefix(NamedTuple):
+    """The marks are in hexadecimal."""
+
+    dataset: str
+    source: str
+    input_mark: str
+    prefix: str
+
+
 class Sketch(NamedTuple):
     id: int
     hashes: list[int] | None
@@ -54,6 +63,8 @@ unpublished = _file.rows("unpublished", File)
 places = _file.rows("places", Place)
 leaving = _file.rows("leaving", Leaving)
 remember = _file.statement("remember")
+left_prefixes = _file.rows("left_prefixes", LeftPrefix)
+take_over = _file.statement("take_over")
 open_keys = _file.values("open_keys", str)
 withhold = _file.statement("withhold")
 sketches = _file.rows("sketches", Sketch)

@@ -11,6 +11,7 @@ from typing import IO
 import psycopg
 from filelock import FileLock
 from psycopg.sql import Literal
+from psycopg.types.json import Jsonb
 
 from kh_core.archive import archived_log, layout, push_recovery, push_segments
 from kh_core.archive.store import open_store
@@ -24,6 +25,7 @@ from kh_core.db.embedded.servers import Embedded
 from kh_core.db.knowledge import archive as archive_sql
 from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import sources as sources_sql
+from kh_core.db.knowledge import widening as widening_sql
 from kh_core.db.migrations import Scripts, migrate
 from kh_core.db.names import SERVERS
 from kh_core.db.platform import catalog as catalog_sql
@@ -98,12 +100,13 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     entries: list[Withdrawal] = []
     numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
     # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
-    outgoing, losses, retracted, has_pushes, dumped_by = None, [], [], False, None
+    outgoing, losses, places, retracted, has_pushes, dumped_by = None, [], [], [], False, None
     with suppress(HubError, psycopg.Error):
         archive_sql.hold_records_and_pushes.run(hub.knowledge)
         entries += log.entries(hub.knowledge).values()
         numbers.append((binding := sources_sql.binding.one(hub.knowledge)).last_record)
         losses.append(narrowings_sql.entries.all(hub.knowledge))
+        places = [place._asdict() for place in widening_sql.left_prefixes.all(hub.knowledge)]
         has_pushes = push_log_sql.is_used.one(hub.knowledge)
         push_segments.dump(hub.knowledge, pushes)
         dumped_by = binding.platform_id
@@ -131,6 +134,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         has_our_key = dumped_by and outgoing and outgoing.key_check == check
         lost_since = push_recovery.after_loss(restored, store, pushes if has_our_key else None)
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
+    widening_sql.take_over.run(restored.knowledge, places=Jsonb(places))
     return lost_since
 
 

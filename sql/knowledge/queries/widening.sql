@@ -61,6 +61,22 @@ group by input_mark, prefix
 on conflict (input_mark, source, prefix) do update set conversion_id = excluded.conversion_id
     where p.conversion_id is distinct from excluded.conversion_id and excluded.conversion_id is not null
 
+-- name: left_prefixes
+-- Each input that has left a prefix, or that waits because it is a copy of one there.
+select dataset, source, encode(input_mark, 'hex') as input_mark, encode(prefix, 'hex') as prefix
+from (select dataset, source, input_mark, prefix from former_places
+      union
+      select dataset, source, input_mark, left_prefix from source_documents
+      where left_prefix is not null and input_mark is not null) as known
+
+-- name: take_over
+-- What another server knew. Its numbers for the texts mean nothing here.
+insert into former_places (dataset, source, input_mark, prefix)
+select p.dataset, p.source, decode(p.input_mark, 'hex'), decode(p.prefix, 'hex')
+from jsonb_to_recordset(%(places)s) as p (dataset text, source text, input_mark text, prefix text)
+join sources s on (s.dataset, s.name) = (p.dataset, p.source)
+on conflict do nothing
+
 -- name: open_keys
 select key from source_documents
 where dataset = %(dataset)s and source = %(source)s and conversion_id is not null and left_prefix is null
