@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from kh_app.dagster_setup.component import KnowledgeHubComponent as KnowledgeHubComponent
     from kh_app.dagster_setup.factory import build_definitions as build_definitions
     from kh_app.server.messages import Resolution as Resolution
+    from kh_core.base.change_log import Cursor as Cursor
+    from kh_core.base.change_log import CursorExpired as CursorExpired
+    from kh_core.base.change_log import Removed as Removed
     from kh_core.base.document import Document as Document
     from kh_core.base.errors import HubError as HubError
     from kh_core.base.errors import UsageError as UsageError
@@ -34,6 +37,7 @@ else:  # hidden from type checkers, so that they still report a misspelt name
         "kh_app.dagster_setup.component": ["KnowledgeHubComponent"],
         "kh_app.dagster_setup.factory": ["build_definitions"],
         "kh_app.server.messages": ["Resolution"],
+        "kh_core.base.change_log": ["Cursor", "CursorExpired", "Removed"],
         "kh_core.base.document": ["Document"],
         "kh_core.base.errors": ["HubError", "UsageError"],
         "kh_core.db.knowledge.answers": ["AnswerHit"],

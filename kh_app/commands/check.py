@@ -22,7 +22,7 @@ _ITEMS_SHOWN = 10
 @dataset_option
 @json_option
 def check(target: str, page: Path | None, dataset: str | None, as_json: bool) -> int:
-    """Report whether a folder, feed or page is ready for ingest. It needs no hub, and stores nothing."""
+    """Report whether a folder, feed, page or service is ready for ingest. It needs no hub, and stores nothing."""
     from kh_app.commands.ingest import targets
     from kh_core.operations.readiness import check as readiness
 

@@ -37,6 +37,12 @@ _PASSWORD = "KH_INSPECTOR_PASSWORD"
     show_default=True,
     help="The claim that lists a caller's groups or workspaces.",
 )
+@click.option(
+    "--jwt-user-claim",
+    envvar="KH_SERVE_JWT_USER_CLAIM",
+    metavar="NAME",
+    help="A claim that holds a caller's address and that no user can edit, for mirrored permissions.",
+)
 @click.option("--workspace", "workspaces", multiple=True, help="Without tokens, serve only this. May be repeated.")
 @click.option(
     "--dataset", "datasets", multiple=True, help="Without tokens or to JWTs, serve only this. May be repeated."
@@ -60,6 +66,7 @@ def serve(
     url: str | None,
     jwks_url: str | None,
     jwt_claim: str,
+    jwt_user_claim: str | None,
     workspaces: tuple[str, ...],
     datasets: tuple[str, ...],
     threads: int,
@@ -80,7 +87,13 @@ def serve(
     if jwt_issuer and jwt_audience:
         keys = SigningKeys(jwt_issuer, jwks_url)
         provider = IdentityProvider(
-            jwt_issuer, jwt_audience, keys, claim=jwt_claim, scopes=jwt_scope, datasets=grant.datasets
+            jwt_issuer,
+            jwt_audience,
+            keys,
+            claim=jwt_claim,
+            user_claim=jwt_user_claim,
+            scopes=jwt_scope,
+            datasets=grant.datasets,
         )
     elif jwt_issuer or jwt_audience or jwks_url:
         raise UsageError("To accept JWTs, give both --jwt-issuer and --jwt-audience.")

@@ -38,7 +38,7 @@ class Bearers:
             return grant
         if self.provider is None:
             raise Unrecognised("it is not one of the listed tokens")
-        return await self.provider.grant_for(token, groups.current)
+        return await self.provider.grant_for(token, groups.current, groups.mirrored)
 
 
 class Gate:

@@ -141,6 +141,9 @@ class Reader:
     async def identity(self) -> object:
         return await self._threads.call(self._library.identity)
 
+    async def mirrored_workspaces(self, names: list[str]) -> list[str]:
+        return await self._threads.call(lambda: self._library.mirrored_workspaces(names))
+
     async def metrics(self, grant: Grant) -> Metrics:
         return await self._threads.call(lambda: self._library.metrics(grant.datasets))
 

@@ -1,4 +1,7 @@
-"""Several pushed documents may have one key. The stored keys differ in an ending that no one is shown."""
+"""Several pushed documents, or several of a service, may have one key.
+
+The stored keys differ in an ending that no one is shown.
+"""
 
 _ENDING = "\x1e\x1f"
 """A key that is given holds no control characters. SQL's `shown_key` has these too."""
@@ -10,3 +13,7 @@ def slot_key(key: str, slot: int | str) -> str:
 
 def shown_key(stored: str) -> str:
     return stored.partition(_ENDING)[0]
+
+
+def slot_of(stored: str) -> str:
+    return stored.partition(_ENDING)[2]

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from kh_core.base.urls import SECRET_NAME
 from kh_core.catalog.file import VARIABLE, Raw, as_list, copy_of, sources_of
+from kh_core.catalog.sources.services import SECRETS
 
 _DOCUMENT_KEYS = ("urls", "crawl", "include", "exclude", "forms", "mappings")
 _LOST_START = "https://lost.invalid/"
@@ -65,7 +66,7 @@ def _hide_secrets(node: Any, location: _Location, taken: set[str]) -> None:
 
 
 def _holds_secret(location: _Location, value: str) -> bool:
-    if location[0] == "alerts" or location[-1] in ("api_key", "token"):
+    if location[0] == "alerts" or location[-1] in ("api_key", "token", *SECRETS):
         return _is_literal(value)
     if location[4:5] == ("options",) and any(SECRET_NAME.search(str(name)) for name in location[5:]):
         return _is_literal(re.sub(r"(?i)^(bearer|basic|token) ", "", value))
@@ -76,7 +77,7 @@ def _holds_secret(location: _Location, value: str) -> bool:
     secrets = [given for name, given in _PARAMETER.findall(unquote(value)) if SECRET_NAME.search(name)]
     if user_info := _USER_INFO.search(value):
         # On the web, a user name with no password is a token.
-        names_a_user = location[-1] == "database" or value.startswith(("ssh://", "sftp://", "smb://"))
+        names_a_user = location[-1] in ("database", "imap") or value.startswith(("ssh://", "sftp://", "smb://"))
         secrets.append(user_info[1] or ("" if names_a_user else user_info[2]) or "")
     return any(_is_literal(secret) for secret in secrets if secret != "{key}")
 

@@ -31,6 +31,17 @@ def of_record(hub: Hub, dataset: str, record: int, asked: str | None = None) -> 
     return lines
 
 
+def why_hidden(hub: Hub, dataset: str, record: int) -> list[str]:
+    """A sentence for each copy that is in no workspace because its permissions at its source are not known."""
+    sentences = []
+    for copy in sql.access.all(hub.knowledge, record=record):
+        if copy.location and not copy.workspaces:
+            with suppress(UsageError), open_reader(hub, SourceRef(dataset, copy.source)) as reader:
+                if reason := reader.why_hidden(copy.location):
+                    sentences.append(f"{copy.key} is hidden from every workspace, since {reason}.")
+    return sentences
+
+
 def _reasons(hub: Hub, dataset: str, copy: CopyAccess, workspace: str, visible: bool) -> Iterator[str]:
     is_listed, is_linked = workspace in copy.workspaces, workspace in copy.linked
     if visible:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from kh_core.base.errors import HubError
+from kh_core.base.errors import DocumentError, HubError
 from kh_core.catalog.file import typed_path
 from kh_core.catalog.sources.files import FolderSource
+from kh_core.catalog.sources.services import ServiceSettings
 from kh_core.control import notify
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.servers import ServerState
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.runs import capacity
+from kh_core.sources.kinds import open_reader
 
 
 class Finding(NamedTuple):
@@ -30,6 +32,8 @@ def examine(hub: Hub) -> list[Finding]:
         findings += [_try(f"embedding for {dataset}", partial(_embedding, hub, dataset)) for dataset in hub.datasets]
     for ref in hub.sources(lambda source: source.enabled and isinstance(source, FolderSource)):
         findings.append(_try(f"source {ref}", partial(_folder, hub, ref)))
+    for ref in hub.sources(lambda source: source.enabled and isinstance(source, ServiceSettings)):
+        findings.append(_try(f"source {ref}", partial(_service, hub, ref)))
     if hub.catalog.web.pullmd:
         findings.append(_try("PullMD", partial(_pullmd, hub)))
     if hub.catalog.alerts:
@@ -82,6 +86,17 @@ def _folder(hub: Hub, ref: SourceRef) -> str:
     if not os.access(path := hub.home / typed_path(folder), os.R_OK | os.X_OK):
         raise HubError(f"{path} cannot be listed: mount it, or correct its path in kh.yaml.")
     return "Its folder can be listed."
+
+
+def _service(hub: Hub, ref: SourceRef) -> str:
+    from kh_core.sources.services.reader import ServiceReader
+
+    with open_reader(hub, ref) as reader:
+        assert isinstance(reader, ServiceReader)
+        try:
+            return reader.try_rights()
+        except DocumentError as error:
+            raise HubError(f"{error.reason[0].upper()}{error.reason[1:]}.") from None
 
 
 def _pullmd(hub: Hub) -> str:

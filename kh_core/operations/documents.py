@@ -143,8 +143,12 @@ def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanatio
         _explain(hub, found.dataset, meant) if meant else _ONLY_A_LINK if found.link else "It has been deleted."
     )
     if meant and meant.excluded:
-        explanation = "Its source's patterns now leave it out, so it is hidden until it is removed."
+        explanation = (
+            "Its source's patterns now leave it out, or its service does, so it is hidden until it is removed."
+        )
     lines = access.of_record(hub, found.dataset, found.record, workspace) if found.record else []
+    if found.record:
+        explanation = " ".join([explanation, *access.why_hidden(hub, found.dataset, found.record)])
     if record.superseded_by:
         explanation += f" Record {record.superseded_by} supersedes it, so default search leaves it out."
     return Explanation(

@@ -16,6 +16,7 @@ from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import export as export_sql
 from kh_core.db.knowledge import metrics as metrics_sql
 from kh_core.db.knowledge import reading as sql
+from kh_core.db.knowledge import services as services_sql
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.db.knowledge.reading import Entity, Group, Heading, Hit, ListedDocument, MetadataField
@@ -240,6 +241,10 @@ class Library:
     def identity(self) -> dict[str, Any] | None:
         """Gives the `identity` of the latest catalog version, as it was written."""
         return retrying(lambda: platform_sql.identity.first(self._connections.get("platform")))()
+
+    def mirrored_workspaces(self, names: Sequence[str]) -> list[str]:
+        """What mirrored permissions give to a person with these names, such as `acl:user:ann@example.org`."""
+        return retrying(lambda: services_sql.mirrored_workspaces.all(self._knowledge, names=list(names)))()
 
     def metrics(self, datasets: Sequence[str] | None = None) -> Metrics:
         """The figures and the runs of each lane, in all datasets or in some."""

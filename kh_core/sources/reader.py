@@ -97,6 +97,8 @@ class Reader(ABC):
     """Its originals lie in the hub's own tables, until `forget_originals` lets them go."""
     dry_run = False
     """Set when the reader must store nothing."""
+    is_offline = False
+    """Set by `kh check`, which has no servers to ask."""
     automatic = False
     """Set for a listing that no one asked for."""
     inspects_at_once = 1
@@ -184,6 +186,10 @@ class Reader(ABC):
         """Further marks under which the document may have been withdrawn."""
         return []
 
+    def why_hidden(self, location: bytes | None) -> str | None:
+        """Why the listing gave a document no workspace, where its permissions were the cause."""
+        return None
+
     def refuse_if_large(self, size: int) -> None:
         if reason := too_large_reason(size, self.conversion):
             raise DocumentError(reason)
@@ -219,7 +225,9 @@ class Reader(ABC):
                     unread.append((document, error))
                     continue
                 # The listing's workspaces were given for the listing's version, and for no later one.
-                if (input_hash := hashlib.sha256(data).digest()) == document.input_hash or not document.has_workspaces:
+                if (
+                    input_hash := self.input_hash(document, data)
+                ) == document.input_hash or not document.has_workspaces:
                     yield (document, input_hash), name, data
 
         for (document, input_hash), result in self.convert(jobs(), converter):
@@ -228,6 +236,10 @@ class Reader(ABC):
             elif input_hash == document.input_hash or not isinstance(result, NothingToRead):
                 yield document, result
         yield from unread
+
+    def input_hash(self, document: PendingDocument, data: bytes) -> bytes:
+        """The hash that `inspect` gives for the version that has just been read."""
+        return hashlib.sha256(data).digest()
 
     def convert(
         self, jobs: Iterable[tuple[Token, str, bytes]], converter: Converter

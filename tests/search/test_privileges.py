@@ -40,7 +40,9 @@ COPYING = ["changes", "export_chunks", "export_records"]
 READING = ["contexts", "get_document", "outline", "resolve_citation"]
 CALLABLE = {
     "platform": ["head", "identity_settings", "run_metrics"],
-    "knowledge": sorted([*COPYING, *LISTS, *READING, "corpus_metrics", "search", "search_answers"]),
+    "knowledge": sorted(
+        [*COPYING, *LISTS, *READING, "corpus_metrics", "mirrored_workspaces", "search", "search_answers"]
+    ),
 }
 
 

@@ -48,19 +48,19 @@ def webdav_server(root):
         server.server_close()
 
 
-def _program(name):
+def program(name):
     found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    assert found, f"These tests need {name}: install Debian's openssh-server and samba."
+    assert found, f"These tests need {name}: install Debian's openssh-server, samba and dovecot-imapd."
     return found
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 @contextmanager
-def _serving(command, port, log):
+def serving(command, port, log):
     def is_listening():
         assert process.poll() is None, log.read_text()
         with socket.socket() as probe:
@@ -81,7 +81,7 @@ def _serving(command, port, log):
 @contextmanager
 def ssh_server(root, home):
     """Lets this user in with a key, and makes `home` theirs, with the server among its known hosts."""
-    keys, port, log = home / ".ssh", _free_port(), home / "sshd.log"
+    keys, port, log = home / ".ssh", free_port(), home / "sshd.log"
     keys.mkdir(parents=True)
     for name in ("host", "id_ed25519"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / name], check=True)
@@ -97,13 +97,13 @@ def ssh_server(root, home):
     os.environ["HOME"] = str(home)
     os.environ.pop("SSH_AUTH_SOCK", None)
     os.environ["GIT_SSH_COMMAND"] = f"ssh -F none -i {keys}/id_ed25519 -o UserKnownHostsFile={keys}/known_hosts"
-    with _serving([_program("sshd"), "-D", "-e", "-f", home / "sshd_config"], port, log):
+    with serving([program("sshd"), "-D", "-e", "-f", home / "sshd_config"], port, log):
         yield SimpleNamespace(url=f"sftp://{getpass.getuser()}@127.0.0.1:{port}{root}", keys=keys)
 
 
 @contextmanager
 def smb_server(root, home):
-    port, user, settings = _free_port(), getpass.getuser(), home / "smb.conf"
+    port, user, settings = free_port(), getpass.getuser(), home / "smb.conf"
     home.mkdir()
     folders = ("private dir", "lock directory", "state directory", "cache directory", "pid directory", "ncalrpc dir")
     settings.write_text(
@@ -112,8 +112,8 @@ def smb_server(root, home):
         + "".join(f"{folder} = {home}\n" for folder in folders)
         + f"[files]\npath = {root}\nread only = yes\nmsdfs root = yes\n"
     )
-    add_user = [_program("pdbedit"), "--configfile", settings, "--create", "--password-from-stdin", "--user", user]
+    add_user = [program("pdbedit"), "--configfile", settings, "--create", "--password-from-stdin", "--user", user]
     subprocess.run(add_user, input=f"{PASSWORD}\n" * 2, text=True, check=True, capture_output=True)
-    command = [_program("smbd"), "--foreground", "--no-process-group", "--debug-stdout", "--configfile", settings]
-    with _serving(command, port, home / "smbd.log"):
+    command = [program("smbd"), "--foreground", "--no-process-group", "--debug-stdout", "--configfile", settings]
+    with serving(command, port, home / "smbd.log"):
         yield SimpleNamespace(url=f"smb://{user}:{PASSWORD}@127.0.0.1:{port}/files")

@@ -6,6 +6,7 @@ from typing import Any
 
 from kh_app.commands.output import tell
 from kh_app.server.reader import Reader
+from kh_core.base import principals
 from kh_core.base.errors import HubError, UsageError
 from kh_core.catalog import file, syntax
 
@@ -31,9 +32,22 @@ def workspaces_of(claim: str, value: object, mapped: WorkspaceMap) -> tuple[str,
         value = value.split()
     groups = value if isinstance(value, list) else [value]
     if mapped is None:
-        return tuple(group for group in groups if isinstance(group, str) and group)
+        # Whoever may name a group must not thereby become another user.
+        return tuple(
+            name for name in groups if isinstance(name, str) and name and not name.startswith(principals.PREFIX)
+        )
     known = (str(group) for group in groups if isinstance(group, str | int))
     return tuple(dict.fromkeys(name for group in known for name in mapped.get(group, ())))
+
+
+def names_of(claims: dict[str, Any], user_claim: str | None) -> list[str]:
+    """What mirrored permissions call a token's holder. Some providers let users type any address, so one counts only
+    if it is verified, or is in the claim that the operator vouches for."""
+    address = claims.get("email") if claims.get("email_verified") in (True, "true") else None
+    given = (claims.get("oid"), address, user_claim and claimed(claims, user_claim))
+    names = [name for name in given if isinstance(name, str) and name.isprintable()]
+    domains = [name.rpartition("@")[2] for name in names if "@" in name]
+    return sorted(principals.named(principals.USER, *names) | principals.named(principals.DOMAIN, *domains))
 
 
 class CatalogMap:
@@ -45,6 +59,10 @@ class CatalogMap:
         self._read: object = ()
         self._map: WorkspaceMap = None
         self._problem: UsageError | None = None
+
+    async def mirrored(self, names: list[str]) -> list[str]:
+        """Asked at each request, so that someone who leaves a group loses it as soon as the hub knows."""
+        return await self._reader.mirrored_workspaces(names)
 
     async def current(self) -> WorkspaceMap:
         """A broken file grants nothing, since the edit that broke it may have been meant to take a workspace away."""

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import jwt
 
-from kh_app.server.identity.groups import WorkspaceMap, claimed, workspaces_of
+from kh_app.server.identity.groups import WorkspaceMap, claimed, names_of, workspaces_of
 from kh_app.server.identity.keys import SigningKeys
 from kh_app.server.tokens import Forbidden, Grant, Unrecognised
 
@@ -33,16 +33,26 @@ class IdentityProvider:
     _: KW_ONLY
     claim: str = "workspaces"
     """The one that lists a caller's groups."""
+    user_claim: str | None = None
+    """One more that says who the caller is, for mirrored permissions."""
     scopes: Sequence[str] = ()
     """What a client should ask the provider for."""
     datasets: tuple[str, ...] | None = None
 
-    async def grant_for(self, token: str, current_map: Callable[[], Awaitable[WorkspaceMap]]) -> Grant:
+    async def grant_for(
+        self,
+        token: str,
+        current_map: Callable[[], Awaitable[WorkspaceMap]],
+        mirrored: Callable[[list[str]], Awaitable[list[str]]] | None = None,
+    ) -> Grant:
         """Raises Unrecognised for a token that is not valid, and Forbidden for one that gives no workspace."""
         claims = await self._verified(token)
         name = "jwt:" + quote(str(claims.get("sub", "-")), safe="@:|+", errors="replace")[:200]
         groups = claimed(claims, self.claim)
-        if workspaces := workspaces_of(self.claim, groups, await current_map()):
+        workspaces = workspaces_of(self.claim, groups, await current_map())
+        if mirrored and (names := names_of(claims, self.user_claim)):
+            workspaces = tuple(dict.fromkeys([*workspaces, *await mirrored(names)]))
+        if workspaces:
             return Grant(name=name, workspaces=workspaces, datasets=self.datasets)
         if groups:
             cause = f"none of its `{self.claim}` is a workspace, or is given one by `identity.workspaces` in kh.yaml"

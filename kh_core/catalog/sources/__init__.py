@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Discriminator, Tag
 
-from kh_core.catalog.sources import files, rows, web  # noqa: F401 - importing a kind registers it
+from kh_core.catalog.sources import files, rows, services, web  # noqa: F401 - importing a kind registers it
 from kh_core.catalog.sources.base import BaseSource
 
 KINDS = {source.kind: source for source in BaseSource.__subclasses__()}

@@ -73,6 +73,7 @@ class CopyAccess(NamedTuple):
     workspaces: list[str]
     served_workspaces: list[str]
     withheld: list[str]
+    location: bytes | None
     linked: list[str]
     unlinked: list[str]
     inherited: list[str]

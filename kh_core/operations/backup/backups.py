@@ -19,6 +19,8 @@ _NAME = "%Y-%m-%dT%H-%M-%S.%fZ"
 _DRAFT = ".draft"
 _FAULT = "backup"
 _CONTENTS = ("knowledge.dump", "platform.dump", "dagster.dump", KEY_FILE)
+_UNKEPT = "--exclude-table-data=kh.source_(groups|cursors)"
+"""A restore must not put anyone back into a group. With no cursor, the next listing reads the groups again."""
 
 
 def _root(hub: Hub) -> Path:
@@ -33,7 +35,7 @@ def make(hub: Hub) -> Path:
     try:
         draft.mkdir(0o700, parents=True)
         for name, login in dumps.logins(Embedded(hub.home / ".kh")).items():
-            options = ("--format=custom", "--compress=1", "--no-unlogged-table-data")
+            options = ("--format=custom", "--compress=1", "--no-unlogged-table-data", _UNKEPT)
             dumps.run("pg_dump", login, *options, f"--file={draft / name}")
         (draft / KEY_FILE).write_bytes(hub.id_key + b"\n")
         for path in (hub.path, hub.home / "dagster.yaml"):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError, HubError, UsageError
 from kh_core.base.file_names import HIDDEN, TEMPORARY
+from kh_core.base.keys import shown_key
 from kh_core.convert.converter import Converter
 from kh_core.operations.readiness.report import counted
 from kh_core.operations.readiness.tally import Tally
@@ -27,7 +28,9 @@ def check_folder(reader: Reader, within: str, converter: Converter, tally: Tally
         report.add("unused_prefix", note)
     for entry in entries:
         if entry.skipped:
-            report.add("hidden" if entry.skipped in (HIDDEN, TEMPORARY) else "unsupported", entry.key, entry.skipped)
+            report.add(
+                "hidden" if entry.skipped in (HIDDEN, TEMPORARY) else "unsupported", shown_key(entry.key), entry.skipped
+            )
     wanted = [entry for entry in entries if not entry.skipped]
     report.found, report.skipped = len(entries), len(entries) - len(wanted)
 
@@ -38,11 +41,11 @@ def check_folder(reader: Reader, within: str, converter: Converter, tally: Tally
                 try:
                     yield entry, *reader.read(entry)
                 except DocumentError as error:
-                    tally.add(entry.key, error, entry.workspaces)
+                    tally.add(shown_key(entry.key), error, entry.workspaces)
                     advance(1)
 
         for entry, outcome in converter.convert_many(jobs()):
-            tally.add(entry.key, outcome, entry.workspaces)
+            tally.add(shown_key(entry.key), outcome, entry.workspaces)
             advance(1)
 
     for document in report.documents:

@@ -1,14 +1,16 @@
 """A function of the user's that yields documents."""
 
+import inspect
 import json
 import re
 import sqlite3
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from kh_core.base.change_log import Cursor, CursorExpired, Removed
 from kh_core.base.document import Document
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.base.user_code import USER_ERRORS, load_function
@@ -23,6 +25,7 @@ from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.pushed import supplied
 from kh_core.sources.reader import Entry, Extraction, Inspection, Reader
+from kh_core.sources.services.cursor import StoredCursor
 
 if TYPE_CHECKING:
     from kh_core.convert.converter import Converter
@@ -44,11 +47,41 @@ class PythonReader(Reader):
         self.source = source
         self._spool = sqlite3.connect("", check_same_thread=False)
         self._spool.execute("create table documents (key text primary key, entry int, payload blob, failure text)")
+        self._stored: StoredCursor | None = None
+        self._cursor: Any = None
+        self._deleted: list[str] = []
 
     def entries(self) -> Iterator[Entry]:
-        for document in self._documents():
+        function = load_function(self.source.python, self.hub.home)
+        if "cursor" in inspect.signature(function).parameters and "cursor" not in self.source.options:
+            return self._follow(function)
+        return (entry for entry in self._listed(function) if isinstance(entry, Entry))
+
+    def _follow(self, function: Callable[..., Any]) -> Iterator[Entry]:
+        """Lists a function that takes a cursor. The last word on each key holds."""
+        self._stored = StoredCursor(self)
+        # Such a function cannot be asked for one document.
+        is_settled = not self.must_list_all and not any(row.is_due for row in self._stored.unsettled())
+        self._cursor = cursor = self._stored.load() if is_settled else None
+        try:
+            latest = {said.key: said for said in self._listed(function, cursor=cursor)}
+        except CursorExpired:
+            self._cursor = cursor = None
+            latest = {said.key: said for said in self._listed(function, cursor=None)}
+        self.only = None if cursor is None else list(latest)
+        self._deleted = [key for key, said in latest.items() if isinstance(said, Removed)]
+        yield from (said for said in latest.values() if isinstance(said, Entry))
+
+    def _listed(self, function: Callable[..., Any], **position: object) -> Iterator[Entry | Removed]:
+        for document in self._documents(function, position):
             self.checkpoint()
             try:
+                if position and isinstance(document, Cursor):
+                    self._cursor = _as_json(document.value)
+                    continue
+                if position and isinstance(document, Removed):
+                    yield Removed(supplied.key_of(document.key))
+                    continue
                 if not isinstance(document, Document):
                     raise DocumentError(f"it is of type {type(document).__name__}, and must be a Document")
                 key = supplied.key_of(document.key)
@@ -60,16 +93,20 @@ class PythonReader(Reader):
                 entry, payload, failure = *self._entry(document), None
             except DocumentError as error:
                 entry, payload, failure = self._failing_entry(key, document), None, error.reason
+            if position:
+                self._spool.execute("delete from documents where key = ?", (key,))
             if not self._is_repeated(entry, payload, failure):
                 yield entry
 
-    def _documents(self) -> Iterator[object]:
-        function, has_given = load_function(self.source.python, self.hub.home), False
+    def _documents(self, function: Callable[..., Any], position: dict[str, object]) -> Iterator[object]:
+        has_given = False
         try:
-            for document in function(**deepcopy(self.source.options)):
+            for document in function(**deepcopy(self.source.options | position)):
                 has_given = True
                 yield document
         except USER_ERRORS as error:
+            if isinstance(error, CursorExpired) and position.get("cursor") is not None:
+                raise
             problem = f"{self.source.python} raised {self._described(error)}"
             if not has_given:
                 message = f"The function of source {self.ref.name} raised an error, so nothing was changed."
@@ -149,6 +186,10 @@ class PythonReader(Reader):
             else:
                 yield document, Extraction(document.input_hash, document.converter, result)
 
+    def note_listed(self) -> None:
+        if self._stored:
+            self._stored.commit(self._cursor, self._deleted)
+
     def origin(self, settings: Raw) -> str | None:
         if "python" not in settings:
             return None
@@ -157,3 +198,10 @@ class PythonReader(Reader):
 
     def close(self) -> None:
         self._spool.close()
+
+
+def _as_json(cursor: object) -> Any:
+    try:
+        return json.loads(json.dumps(cursor))
+    except (TypeError, ValueError):
+        raise DocumentError("a Cursor's value must be fit for JSON") from None

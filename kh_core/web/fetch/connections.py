@@ -4,7 +4,7 @@ import asyncio
 import ssl
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -75,6 +75,13 @@ class Allowance:
     start_by: float | None = None
 
 
+@dataclass(frozen=True)
+class Call:
+    """A request to an API, whose errors have a body that is worth reading. With a form, it is a POST."""
+
+    form: Mapping[str, str] | None = None
+
+
 class Connections:
     """One small pool per origin: httpx's cost per request grows with the size of a pool, and a connection that was
     verified for one name must not serve another name at the same address."""
@@ -90,13 +97,16 @@ class Connections:
         self._users: Counter[Origin] = Counter()
         self._closed_until: dict[Origin, float] = {}
 
-    async def exchange(self, url: httpx.URL, headers: dict[str, str], allowance: Allowance) -> Answer:
+    async def exchange(
+        self, url: httpx.URL, headers: dict[str, str], allowance: Allowance, call: Call | None = None
+    ) -> Answer:
         async with self._pool(origin_of(url)) as pool:
             await self._turn(url, allowance.start_by)
             started = time.monotonic()
             try:
                 async with asyncio.timeout(allowance.seconds):
-                    answer = await self._read(await self._send(pool, url, headers))
+                    response = await self._send(pool, url, headers, call.form if call else None)
+                    answer = await self._read(response, errors_too=call is not None)
             except (TimeoutError, httpx.TimeoutException):
                 raise FetchError(f"{url.host} did not answer in time", transient=True) from None
             except httpx.LocalProtocolError:  # its text quotes the header, which may be a secret
@@ -135,11 +145,14 @@ class Connections:
                 if not self._users[origin]:
                     await self._pools.pop(origin).aclose()
 
-    async def _send(self, pool: httpx.AsyncHTTPTransport, url: httpx.URL, headers: dict[str, str]) -> httpx.Response:
+    async def _send(
+        self, pool: httpx.AsyncHTTPTransport, url: httpx.URL, headers: dict[str, str], form: Mapping[str, str] | None
+    ) -> httpx.Response:
         host, timeout = host_name(url), {"timeout": {"connect": CONNECT_SECONDS}}
         look_up = partial(self._policy.permitted, host, self._resolver)
         addresses = look_up() if is_address(host) else await asyncio.to_thread(look_up)
-        request = httpx.Request("GET", url, headers=httpx.Headers(headers, encoding="utf-8"), extensions=timeout)
+        method, sent = "POST" if form else "GET", httpx.Headers(headers, encoding="utf-8")
+        request = httpx.Request(method, url, headers=sent, data=form, extensions=timeout)
         for pinned, attempt in pinned_attempts(request, addresses):
             with attempt:
                 response = await pool.handle_async_request(pinned)
@@ -147,11 +160,11 @@ class Connections:
         self._pacer.answered(host)
         return response
 
-    async def _read(self, response: httpx.Response) -> Answer:
+    async def _read(self, response: httpx.Response, errors_too: bool) -> Answer:
         try:
             if response.status_code == httpx.codes.NOT_MODIFIED:
                 await response.aread()  # there is no body, and reading to the end keeps the connection
-            if not response.is_success:
+            if not response.is_success and not errors_too:
                 return Answer(response.status_code, response.headers, b"")
             encoding = response.headers.get("content-encoding", "").lower()
             if encoding in ("br", "zstd", "compress"):

@@ -5,6 +5,7 @@ import base64
 import hashlib
 import threading
 from collections import defaultdict
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +15,7 @@ import httpx
 from kh_core.base.urls import DEFAULT_PORTS, is_web_url, resolve, split_secrets
 from kh_core.catalog.web import Web
 from kh_core.web.fetch.addresses import HUB_SETTING, AddressPolicy, Resolver, system_resolver
-from kh_core.web.fetch.connections import SHORT_WAIT, Allowance, Answer, Connections, Origin, host_name, origin_of
+from kh_core.web.fetch.connections import SHORT_WAIT, Allowance, Answer, Call, Connections, Origin, host_name, origin_of
 from kh_core.web.fetch.errors import Disallowed, EndlessRedirects, FetchError, Redirected
 from kh_core.web.fetch.pacing import Pacer
 from kh_core.web.fetch.quiet import silence
@@ -114,6 +115,12 @@ class Fetcher:
 
     def get(self, url: str, known: Validators | None = None, *, obey_robots: bool = False) -> Fetched:
         return self.submit(url, known, obey_robots=obey_robots).result()
+
+    def call(self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None) -> Answer:
+        """One exchange with an API, whatever its status. The caller follows any redirect."""
+        allowance, sent = Allowance(self.web.timeout.total_seconds()), {**_headers(Validators()), **headers}
+        exchange = self._connections.exchange(_parsed(url), sent, allowance, Call(form))
+        return asyncio.run_coroutine_threadsafe(exchange, self._loop).result()
 
     def get_page(self, url: str) -> Fetched:
         """Obeys robots.txt, and gives a page that answers 403 without its body, since PullMD may yet read it."""

@@ -103,7 +103,7 @@ select dataset, lane, space, tokens from token_usage
 -- name: access
 -- Each copy of a record, with all that bears on who may find it.
 select source, shown_key(key) as key, conversion_id is not null as served, missing_listings > 0 as missing, excluded, workspaces,
-       served_workspaces, withheld, linked || shared_links as linked,
+       served_workspaces, withheld, location, linked || shared_links as linked,
        array(select workspace from unlinks u where u.record_id = d.record_id) as unlinked,
        array(select unnest(granted) from near_duplicates n where n.newer = d.record_id) as inherited
 from source_documents d where record_id = %(record)s order by id

@@ -68,10 +68,10 @@ with moved as (
     update source_documents d
     set (key, key_mark, location, stamp, input_hash, input_mark, converter, size, workspaces, withheld, left_prefix,
          approved_input, url, title, author, dated_at, modified_at, metadata, next_conversion_id, todo, waits, key_is_url,
-         kept_conversion_id)
+         kept_conversion_id, place_mark)
       = (a.key, a.key_mark, a.location, a.stamp, a.input_hash, a.input_mark, a.converter, a.size, a.workspaces, a.withheld,
          a.left_prefix, a.approved_input, a.url, a.title, a.author, a.dated_at, a.modified_at, a.metadata,
-         a.next_conversion_id, a.todo, a.waits, a.key_is_url, a.kept_conversion_id),
+         a.next_conversion_id, a.todo, a.waits, a.key_is_url, a.kept_conversion_id, a.place_mark),
         linked = a.linked || case when keeps_links then d.linked else '{}' end,
         shared_links = case when keeps_links then d.shared_links else '{}' end,
         missing_listings = 0, missing_since = null, excluded = false, hold = null, approved = false, rewritten = false,

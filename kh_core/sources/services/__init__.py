@@ -1,0 +1,1 @@
+"""Sources that follow a change log: the mechanism, and a thin module for each service."""

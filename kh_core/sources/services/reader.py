@@ -1,0 +1,259 @@
+"""What every service shares: from its log of items to a listing.
+
+A document's stored key is its path, with the service's id as the ending that no one is shown. It is known by that id.
+"""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from kh_core.base import principals
+from kh_core.base.change_log import CursorExpired, Removed
+from kh_core.base.errors import DocumentError, HubError, UsageError
+from kh_core.base.file_names import hidden_reason
+from kh_core.base.keys import shown_key, slot_key, slot_of
+from kh_core.base.patterns import Patterns
+from kh_core.catalog.file import Raw, typed_path
+from kh_core.catalog.sources.base import BaseSource
+from kh_core.catalog.sources.services import MirrorSettings, ServiceSettings
+from kh_core.convert import registry
+from kh_core.db.knowledge import services as sql
+from kh_core.db.knowledge.extraction import PendingDocument
+from kh_core.db.knowledge.listing import ListedEntry
+from kh_core.hub.hub import Hub, SourceRef
+from kh_core.sources.reader import Entry, Inspection, Located, Reader
+from kh_core.sources.services.api import Client
+from kh_core.sources.services.cursor import StoredCursor
+from kh_core.sources.services.groups import Groups
+from kh_core.sources.services.items import Item, Note, Unsure
+
+Change = Item | Removed | Unsure
+_MOST_LOOK_UPS = 1000
+"""Beyond this many documents to ask for one by one, a full listing is taken to be cheaper."""
+
+
+class ServiceReader(Reader):
+    workspace_origin = "the mirrored permissions"
+    hides_missing = False
+    """A document that is not listed may have been restricted, so no one finds it from then on."""
+    source: BaseSource
+    cursor: Any = None
+    """Set by `changes`: where the next listing starts."""
+
+    def __init__(self, hub: Hub, ref: SourceRef, source: BaseSource) -> None:
+        super().__init__(hub, ref)
+        assert isinstance(source, ServiceSettings)
+        self.source, self.address = source, urlsplit(getattr(source, source.kind))
+        self.mirrors = isinstance(source, MirrorSettings) and source.permissions == "mirror"
+        self.held = ExitStack()
+        self.client = self.held.enter_context(Client(hub.catalog.web, lambda: self.checkpoint()))
+        self._include = Patterns(source.include, ref.name) if source.include else None
+        self._exclude = Patterns(source.exclude, ref.name)
+        self._stored = StoredCursor(self)
+        self._renamed: dict[str, str] = {}
+        self._deleted: list[str] = []
+        self._barred: list[str] = []
+
+    @abstractmethod
+    def changes(self, cursor: Any) -> Iterator[Change]:
+        """What has changed since the cursor, or with none every item. Raises CursorExpired or DocumentError."""
+
+    def look_up(self, ids: list[str]) -> Iterable[Item]:
+        """Those of these items that the source still holds. It is called after `changes`."""
+        raise CursorExpired
+
+    @abstractmethod
+    def download(self, id_: str, detail: str | None) -> bytes:
+        """Raises DocumentError."""
+
+    def version(self, id_: str) -> str | None:
+        """An item's version now. Only a service with permissions or exports is asked."""
+        raise NotImplementedError
+
+    def is_export(self, detail: str | None) -> bool:
+        """Whether the item's bytes are made afresh for each download, and so differ where its text does not."""
+        return False
+
+    def members(self, group: str) -> set[str]:
+        """The users in a group, however deeply. Raises DocumentError."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def try_rights(self) -> str:
+        """For `kh doctor`: says what the credential can do, or raises DocumentError naming the right that it lacks."""
+
+    def converter_for(self, path: str) -> str:
+        return registry.converter_for(path, self.conversion)
+
+    def needed(self, setting: str) -> str:
+        """A setting without which the service cannot be asked."""
+        if not (value := getattr(self.source, setting)):
+            raise UsageError(f"Source {self.ref.name} needs `{setting}` in kh.yaml.")
+        return str(value)
+
+    def secret_file(self, setting: str, opening: str) -> str:
+        """A secret that is given as it is, or as the path of its file."""
+        if opening in (value := self.needed(setting)):
+            return value
+        try:
+            return (self.hub.home / typed_path(value)).read_text()
+        except (OSError, ValueError):
+            raise UsageError(f"The `{setting}` of source {self.ref.name} is no file that can be read.") from None
+
+    def entries(self) -> Iterator[Entry]:
+        try:
+            if self.is_offline:
+                yield from self._checked()
+            else:
+                yield from self._listed()
+        except DocumentError as error:
+            message = f"Source {self.ref.name} cannot be listed, so no document was changed: `kh doctor` may say why."
+            raise HubError(message, error.reason) from None
+
+    def _checked(self) -> Iterator[Entry]:
+        for item in self._latest(self.changes(None))[0].values():
+            if item and not self.excludes(item.path):
+                if item.access.hidden:
+                    self.problems.append(f"{item.path}: {item.access.hidden}")
+                yield self._entry(item, slot_key(item.path, item.id))
+
+    def _listed(self) -> Iterator[Entry]:
+        every = self.source.groups_every if isinstance(self.source, MirrorSettings) else None
+        groups = None if every is None else Groups(self, self.client, every, self.members)
+        if groups and self.mirrors:
+            groups.refresh()  # first, so that someone who has left a group loses it even if the listing fails
+        try:
+            items, deleted = self._changed()
+            is_full = False
+        except CursorExpired:
+            items, deleted, is_full = self._latest(self.changes(None))[0], set(), True
+        marks = [self._id_mark(id_) for id_ in items]
+        stored = {slot_of(key): key for key in sql.stored_keys.all(self.hub.knowledge, marks=marks, **self.where)}
+        self.only = None if is_full else list(stored.values())
+        self._deleted = [stored[id_] for id_ in deleted if id_ in stored]
+        named = set[str]()
+        for id_, item in items.items():
+            if item is None:
+                continue
+            key = slot_key(item.path, id_)
+            if self.excludes(key):
+                self._barred += [stored[id_]] if id_ in stored else []
+                continue
+            # A renamed document is listed under its old key, and takes the new one when the listing commits.
+            if stored.get(id_, key) != key:
+                self._renamed[stored[id_]] = key
+            if item.skipped and item.access.hidden and id_ in stored:  # the service itself has closed it
+                self._deleted.append(stored[id_])
+            named.update(name for name in item.access.readers if name.startswith(principals.GROUP))
+            yield self._entry(item, stored.get(id_, key))
+        if groups:
+            groups.follow(named, is_full)
+
+    def _changed(self) -> tuple[dict[str, Item | None], set[str]]:
+        """The items that the log names or that are unsettled, and the ids of those that it reports as deleted."""
+        if (cursor := self._stored.load()) is None:
+            raise CursorExpired
+        items, unsure = self._latest(self.changes(cursor))
+        within = sql.keys_under.all(self.hub.knowledge, paths=unsure, **self.where) if unsure else []
+        reported = items.keys() | set(map(slot_of, within))
+        due = [row.key for row in self._stored.unsettled() if row.is_due or Note.unpacked(row.location).is_due]
+        if len(again := sorted(set(map(slot_of, [*within, *due])) - items.keys())) > _MOST_LOOK_UPS:
+            raise CursorExpired
+        if again:
+            items |= dict.fromkeys(again) | {item.id: item for item in self.look_up(again)}
+        return items, {id_ for id_ in reported if items[id_] is None}
+
+    def _latest(self, changes: Iterable[Change]) -> tuple[dict[str, Item | None], list[str]]:
+        """The last word on each item, which is None if it was removed, and the folders to be unsure of."""
+        items, unsure = dict[str, Item | None](), list[str]()
+        for change in changes:
+            if isinstance(change, Unsure):
+                unsure.append(change.path)
+            elif isinstance(change, Removed):
+                items[change.key] = None
+            else:
+                items[change.id] = change
+        return items, unsure
+
+    def unread_reason(self, path: str, size: int) -> str | None:
+        if not registry.format_for(path, self.conversion):
+            return hidden_reason(path.rpartition("/")[2]) or registry.unsupported_reason(path)
+        return registry.too_large_reason(size, self.conversion)
+
+    def _entry(self, item: Item, key: str) -> Entry:
+        access = item.access
+        workspaces = [] if access.hidden else sorted({*self.source.workspaces, *access.readers})
+        if reason := item.skipped or self.unread_reason(item.path, item.size):
+            return Entry(key, workspaces=workspaces, skipped=reason)
+        note = Note(item.detail, access.hidden, access.until).packed()
+        converter = self.converter_for(item.path)
+        return Entry(
+            key, item.version, converter, item.size, workspaces, None, note, item.url, modified_at=item.modified_at
+        )
+
+    def note_listed(self) -> None:
+        knowledge = self.hub.knowledge
+        sql.hide_gone.run(knowledge, all=self.hides_missing, keys=self._barred, workspaces=self.source.workspaces)
+        if keys := list(self._renamed.values()):
+            marks, places = list(map(self.key_mark, keys)), list(map(self.place_mark, keys))
+            sql.rename.run(knowledge, marks=marks, keys=keys, places=places, **self.where)
+        self._stored.commit(self.cursor, self._deleted)
+
+    def inspect(self, entry: ListedEntry) -> Inspection:
+        if self.is_export(Note.unpacked(entry.location).detail):
+            return Inspection(_version_hash(entry.key, entry.stamp))
+        data = self.read(entry)[1]
+        if self.mirrors and self.version(slot_of(entry.key)) != entry.stamp:  # its readers may have changed with it
+            raise DocumentError("it changed while it was being listed", transient=True)
+        return Inspection(hashlib.sha256(data).digest())
+
+    def read(self, document: Located) -> tuple[str, bytes]:
+        data = self.download(slot_of(document.key), Note.unpacked(document.location).detail)
+        self.refuse_if_large(len(data))
+        return shown_key(document.key), data
+
+    def input_hash(self, document: PendingDocument, data: bytes) -> bytes:
+        if self.is_export(Note.unpacked(document.location).detail):
+            return _version_hash(document.key, self.version(slot_of(document.key)))
+        return super().input_hash(document, data)
+
+    def cache_key(self, entry: Entry) -> str | None:
+        return super().cache_key(entry._replace(key=self._renamed.get(entry.key, entry.key)))
+
+    def _id_mark(self, id_: str) -> bytes:
+        """An id is the same document in every source that reads this service."""
+        return self.marker.url(f"{self._site}/{id_}")
+
+    @cached_property
+    def _site(self) -> str:
+        return f"{self.source.kind}:{self.address.netloc.lower()}"
+
+    def key_mark(self, key: str) -> bytes:
+        return self._id_mark(slot_of(key))
+
+    def place_mark(self, key: str) -> bytes:
+        """A withdrawn document also stays out when it is uploaded again, with a new id, under its path."""
+        return self.marker.path(self.ref.name, shown_key(key))
+
+    def why_hidden(self, location: bytes | None) -> str | None:
+        return Note.unpacked(location).hidden
+
+    def covers(self, key: str) -> bool:
+        return self._include is None or self._include.match(shown_key(key))
+
+    def excludes(self, key: str) -> bool:
+        return not self.covers(key) or self._exclude.match(shown_key(key))
+
+    def origin(self, settings: Raw) -> str | None:
+        return f"{str(settings[self.source.kind]).rstrip('/')} /" if self.source.kind in settings else None
+
+    def close(self) -> None:
+        self.held.close()
+
+
+def _version_hash(key: str, version: str | None) -> bytes:
+    return hashlib.sha256(f"export {slot_of(key)} {version}".encode()).digest()

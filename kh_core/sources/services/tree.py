@@ -1,0 +1,153 @@
+"""A service whose log names files and folders by id, as SharePoint's and Google Drive's do.
+
+Such a log does not name what lies in a folder that was renamed, moved or shared anew. So the folders are kept with the
+cursor, and one that has changed is walked.
+"""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from kh_core.base.change_log import Removed
+from kh_core.base.errors import DocumentError
+from kh_core.convert.metadata import parse_date
+from kh_core.sources.services.api import AT_ONCE
+from kh_core.sources.services.items import Access, Item, NotUnderstood, Unsure, path_of
+from kh_core.sources.services.reader import Change, ServiceReader
+from kh_core.web.fetch.errors import FetchError
+
+TOP = ""
+"""The parent of a root."""
+
+
+class Node(NamedTuple):
+    id: str
+    parent: str | None
+    name: str
+    is_folder: bool
+    version: str = ""
+    size: int = 0
+    url: str | None = None
+    modified: str | None = None
+    skipped: str | None = None
+    detail: str | None = None
+    is_reshared: bool = False
+    """The log says that its permissions have changed."""
+
+
+class Folder(NamedTuple):
+    parent: str | None
+    name: str
+    sharing: str
+    """A digest of its permissions."""
+
+
+class TreeReader(ServiceReader):
+    inspects_at_once = AT_ONCE
+    _folders: dict[str, Folder]
+
+    @abstractmethod
+    def log(self, position: Any) -> tuple[Iterable[Node | Removed], Any]:
+        """The roots and what has changed since the position, or with none every node, and the next position."""
+
+    @abstractmethod
+    def children(self, folder: str) -> Iterable[Node]: ...
+
+    @abstractmethod
+    def node(self, id_: str) -> Node | Removed: ...
+
+    @abstractmethod
+    def access(self, id_: str) -> Access:
+        """All who may read it, by inheritance too. Raises DocumentError or NotUnderstood."""
+
+    def walk(self, folders: Iterable[str]) -> Iterator[Node]:
+        """All that lies below some folders."""
+        waiting = list(seen := set(folders))
+        while waiting:
+            for node in self.children(waiting.pop()):
+                yield node
+                if node.is_folder and node.id not in seen:
+                    seen.add(node.id)
+                    waiting.append(node.id)
+
+    def changes(self, cursor: Any) -> Iterator[Change]:
+        before = {id_: Folder(*folder) for id_, folder in cursor["folders"].items()} if cursor else {}
+        logged, position = self.log(cursor and cursor["position"])
+        nodes = {(node.key if isinstance(node, Removed) else node.id): node for node in logged}
+        self._folders = {id_: folder for id_, folder in before.items() if id_ not in nodes}
+        folders = self._place([node for node in nodes.values() if isinstance(node, Node) and node.is_folder])
+        changed = [node.id for node in folders if node.is_reshared or self._folders[node.id] != before.get(node.id)]
+        if cursor:
+            below = {node.id: node for node in self.walk(changed)}
+            self._place([node for node in below.values() if node.is_folder])
+            nodes |= below
+        self._folders = {id_: folder for id_, folder in self._folders.items() if _names(self._folders, id_) is not None}
+        for id_ in before.keys() & {*changed, *(nodes.keys() - self._folders.keys())}:
+            yield Unsure(path_of(_names(before, id_) or ()))
+        files = []
+        for id_, node in nodes.items():
+            if isinstance(node, Node) and not node.is_folder and node.parent in self._folders:
+                files.append(node)
+            elif id_ not in self._folders:
+                yield Removed(id_)
+        yield from self.client.each(self._item, files)
+        self.cursor = {"position": position, "folders": self._folders}
+
+    def _place(self, nodes: list[Node]) -> list[Node]:
+        """Puts folders in the tree, and gives those that lie within the source.
+
+        Their permissions are read before those of their files, so that a change in between shows at the next poll.
+        """
+        self._folders |= {node.id: Folder(node.parent, node.name, "") for node in nodes}
+        within = [node for node in nodes if _names(self._folders, node.id) is not None]
+        placed = []
+        for node, access in zip(within, self.client.each(self._access, [node.id for node in within]), strict=True):
+            sharing = hashlib.sha256(repr(access).encode()).hexdigest()[:16]
+            self._folders[node.id] = Folder(node.parent, node.name, sharing)
+            # Permissions that cannot be read may have changed in any way.
+            placed.append(node._replace(is_reshared=True) if access.hidden else node)
+        return placed
+
+    def look_up(self, ids: list[str]) -> Iterable[Item]:
+        nodes = [node for node in self.client.each(self._node, ids) if isinstance(node, Node)]
+        return self.client.each(self._item, [node for node in nodes if node.parent in self._folders])
+
+    def version(self, id_: str) -> str | None:
+        node = self._node(id_)
+        return node.version if isinstance(node, Node) else None
+
+    def _node(self, id_: str) -> Node | Removed:
+        try:
+            return self.node(id_)
+        except FetchError as error:
+            if error.gone or error.status == 403:  # one file that is closed to us must not stop every poll
+                return Removed(id_)
+            raise
+
+    def _item(self, node: Node) -> Item:
+        path = path_of([*(_names(self._folders, node.parent) or ()), node.name])
+        is_read = not (self.excludes(path) or node.skipped or self.unread_reason(path, node.size))
+        access, modified = self._access(node.id) if is_read else Access(), parse_date(node.modified)
+        return Item(node.id, path, node.version, node.size, node.url, modified, access, node.skipped, node.detail)
+
+    def _access(self, id_: str) -> Access:
+        try:
+            return self.access(id_) if self.mirrors else Access()
+        except NotUnderstood as error:
+            return Access(hidden=f"one of its permissions is not understood: {error}")
+        except DocumentError as error:
+            return Access(hidden=f"its permissions cannot be read: {error}")
+        except (LookupError, TypeError, AttributeError):
+            return Access(hidden="its permissions are not in the form that the service documents")
+
+
+def _names(folders: dict[str, Folder], id_: str | None) -> list[str] | None:
+    """The names from a root down to a folder, or None if it lies under no root."""
+    names: list[str] = []
+    while id_ != TOP:
+        if id_ is None or id_ not in folders or len(names) > len(folders):
+            return None
+        names.append(folders[id_].name)
+        id_ = folders[id_].parent
+    return names[::-1]

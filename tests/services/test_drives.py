@@ -1,0 +1,314 @@
+"""SharePoint and Google Drive, which share one mechanism."""
+
+import io
+import random
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from kh_app.server.identity.groups import names_of, workspaces_of
+from kh_core.base.errors import HubError
+from kh_core.hub.hub import SourceRef
+from kh_core.pipeline.listing import list_source
+from kh_core.search.library import Library, Query
+from tests.records.test_access_property import World
+from tests.support.hub import STAGES, window
+from tests.support.identity import Issuer
+from tests.support.services.company import Company
+from tests.support.services.drive import Drive
+from tests.support.services.graph import Graph, certificate
+from tests.support.services.server import SECRET, private_key
+from tests.support.serving import running_server
+from tests.support.traces import traces
+
+both = pytest.mark.parametrize("service", [Graph, Drive])
+one_quickly = pytest.mark.parametrize("service", [Graph, pytest.param(Drive, marks=pytest.mark.slow)])
+
+
+def poll(hub):
+    with hub.core() as core:
+        return list_source(core, SourceRef("default", "docs"), automatic=True)
+
+
+@one_quickly
+def test_the_log_is_followed_through_renames_deletions_and_expiry(service, company, hub):
+    with service() as server:
+        firm, folder = company(server), server.add("plans")
+        inner = server.add("old", parent=folder)
+        plan, twin = (server.add("a.md", firm.text(word), inner) for word in ("plan", "twin"))
+        others = [server.add(f"{number}.md", firm.text(number)) for number in range(4)]
+        server.throttled, started = 2, time.monotonic()
+        assert firm.sync() == 6, "two files may have one path"
+        assert time.monotonic() - started > 0.4
+        assert firm.hits()["0.md"].url == f"https://example.org/{others[0]}"
+        server.change(twin, name="b.md")
+        firm.sync()
+        numbers = firm.numbers()
+
+        server.requests.clear()
+        poll(hub)
+        assert len(server.requests) <= 6
+
+        server.change(folder, name="schemes")
+        assert (firm.sync(), server.reads) == (0, [])
+        assert firm.numbers() == (numbers := {key.replace("plans", "schemes"): id_ for key, id_ in numbers.items()})
+        server.change(plan, name="c.md", data=firm.text("rewritten"))
+        firm.sync()
+        assert firm.numbers()["schemes/old/c.md"] == numbers["schemes/old/a.md"]
+
+        server.change(folder, is_deleted=True)
+        firm.sync()
+        assert firm.found() == ["0.md", "1.md", "2.md", "3.md"]
+        server.change(folder, is_deleted=False)  # its files keep their old date, and the log does not name them
+        assert (firm.sync(), len(firm.found())) == (0, 6)
+
+        server.nodes[twin].is_deleted = True  # it is closed to the hub, and the log names only its folder
+        server.change(inner, grants=["user:bob"])
+        firm.sync()
+        assert "schemes/old/b.md" not in firm.found()
+
+        server.change(others[0], is_deleted=True)
+        server.expire()
+        assert (firm.sync(), server.reads) == (0, [])
+        assert ("0.md" in firm.found(), "0.md" in firm.found("ann")) == (True, False), "it was absent only once"
+        firm.sync()
+        assert "0.md" not in firm.found()
+
+
+@one_quickly
+def test_people_find_what_they_may_read_at_the_source(service, company, hub):
+    with service() as server:
+        firm, folder = company(server), server.add("pay", grants=["group:people", "anyone"])
+        server.groups |= {"people": ["bob", "payroll"], "payroll": ["cy"]}
+        bands = server.add("bands.md", firm.text("bands"), folder)
+        server.add("open.md", firm.text("open"))
+        firm.sync()
+        assert [firm.found(user) for user in ("ann", "bob", "cy", "eve")] == [["open.md"], *[["pay/bands.md"]] * 2, []]
+
+        versions = hub.sql("select xmin::text from source_documents order by id")
+        server.groups["payroll"] = []
+        firm.sync()
+        assert (firm.found("bob"), firm.found("cy")) == (["pay/bands.md"], [])
+        assert hub.sql("select xmin::text from source_documents order by id") == versions
+
+        server.change(folder, grants=["user:cy"])
+        assert (firm.sync(), server.reads) == (0, [])
+        assert (firm.found("bob"), firm.found("cy")) == ([], ["pay/bands.md"])
+
+        server.forbidden = f"/{bands}/permissions"
+        server.change(bands, grants=["group:people"])
+        firm.sync()
+        assert firm.found("bob") == firm.found("cy") == []
+        assert "permissions cannot be read" in hub.kh("explain", f"{server.prefix}pay/bands.md").out
+        server.forbidden = None
+        firm.sync()
+        assert firm.found("bob") == ["pay/bands.md"], "it is asked for again, though the log is silent"
+
+        hub.sql("update source_groups set expires_at = now()")
+        assert firm.found("bob") == []
+        server.forbidden = "/groups/"
+        firm.sync()
+        assert firm.found("bob") == []
+        assert "members cannot be read" in hub.sql("select problems from sources")[0][0][0]
+
+        server.change(bands, grants=["user:bob", server.permission("user:cy") | _odd_role(server)])
+        firm.sync()
+        assert firm.found("bob") == []
+        assert "not understood" in hub.kh("explain", f"{server.prefix}pay/bands.md").out
+
+
+def _odd_role(server):
+    return {"roles": ["sp.custom"]} if isinstance(server, Graph) else {"role": "custom"}
+
+
+@pytest.mark.slow
+@both
+def test_nothing_is_deleted_by_a_revoked_credential_or_an_empty_answer(service, company, hub):
+    with service() as server:
+        firm = company(server)
+        ids = [server.add(f"{number}.md", firm.text(number)) for number in range(3)]
+        firm.sync()
+        server.is_revoked = True
+        with pytest.raises(HubError):
+            firm.sync()
+        assert "login was refused" in hub.kh("doctor", status=None).out
+        server.is_revoked = False
+        server.expire()
+        away = {id_: server.nodes.pop(id_) for id_ in ids}
+        for _ in range(2):
+            firm.sync()
+        assert len(firm.found()) == 3
+        server.nodes |= away
+        assert (firm.sync(), len(firm.found("ann"))) == (0, 3)
+
+        # What the log has missed is found by a full listing, which waits for the night.
+        server.nodes[ids[0]].data = firm.text("unlogged").encode()
+        hub.sql("update source_cursors set full_at = now() - interval '8 days'")
+        assert poll(hub).counts["changed"] == 0
+        hub.catalog["night_window"] = window(True)
+        hub.save()
+        assert poll(hub).counts["changed"] == 1
+
+
+@pytest.mark.slow
+@both
+def test_patterns_checks_and_erasure_reach_a_service(service, company, hub):
+    with service() as server:
+        firm, drafts = company(server), server.add("drafts")
+        moved, gone = (server.add(f"{word}.md", firm.text(word)) for word in ("moved", "narwhal"))
+        server.add("kept.md", firm.text("kept"))
+        firm.settings["exclude"] = ["drafts/"]
+        firm.sync()
+        hub.docs.rmdir()  # or else the name would mean that folder
+        assert hub.json("check", "docs")["found"] == 3
+        assert "can be read, with" in hub.kh("doctor", status=None).out
+
+        server.change(moved, parent=drafts)
+        hub.kh("withdraw", f"{server.prefix}narwhal.md", "--yes")
+        server.change(gone, name="narwhal2.md", data=firm.text("narwhal again"))
+        server.add("narwhal.md", firm.text("uploaded again"))
+        firm.sync()
+        assert firm.found() == ["kept.md"]
+        assert traces(hub, "narwhal", SECRET, private_key()[1].splitlines()[1]) == []
+
+        server.forbidden = "/permissions"
+        assert "the credential needs" in hub.kh("doctor", status=1).out
+        firm.settings |= {"permissions": False, "workspaces": ["staff"]}
+        firm.sync()
+        assert (firm.hits()["kept.md"].workspaces, firm.found("ann")) == (["staff"], [])
+
+
+@pytest.mark.slow
+def test_docs_are_exported_and_permissions_end_on_time(company, hub):
+    from docx import Document
+
+    with Drive() as server:
+        firm, document = company(server), Document()
+        document.add_paragraph(firm.text("minutes"))
+        document.save(file := io.BytesIO())
+        whole = {"type": "domain", "role": "reader", "domain": "example.org"}
+        server.add("Minutes", file.getvalue(), grants=[whole | {"allowFileDiscovery": True}], kind="document")
+        server.add("Survey", b"", kind="form")
+        ending = server.permission("user:bob") | {"expirationTime": (datetime.now(UTC) + timedelta(1)).isoformat()}
+        server.add("loan.md", firm.text("loan"), grants=[whole, ending])
+        firm.sync()
+        assert (firm.found("eve"), firm.found("bob")) == (["Minutes.docx"], ["Minutes.docx", "loan.md"])
+        assert "no text to export" in hub.documents()["Survey"]["reason"]
+
+        ending["expirationTime"] = past = "2020-01-01T00:00:00+00:00"
+        hub.sql("update source_documents set location = %s where key like 'loan%%'", f'{{"until": "{past}"}}'.encode())
+        assert (firm.sync(), server.reads, firm.found("bob")) == (0, [], ["Minutes.docx"])
+
+
+@pytest.mark.slow
+def test_a_jwt_finds_what_a_sites_own_group_may_read(company, hub, site):
+    with Graph() as server:
+        firm, issuer = company(server), Issuer(site)
+        server.groups |= {"4": ["bob", "sales"], "sales": ["cy"]}
+        server.add("plan.md", firm.text("plan"), grants=["siteGroup:4"])
+        firm.sync()
+        assert firm.found("bob") == []
+        firm.settings["certificate"] = str(hub.write("hub.pem", certificate(), "."))
+        firm.sync()
+        with running_server(hub, *issuer.options) as served:
+
+            def found(**claims):
+                answer = served.http.get(
+                    "/search?query=walrus", headers={"Authorization": f"Bearer {issuer.token(**claims)}"}
+                )
+                return len(answer.json()["hits"]) if answer.is_success else answer.status_code
+
+            assert [found(oid=f"id-{user}") for user in ("bob", "cy", "eve")] == [1, 1, 403]
+            server.groups["sales"] = []
+            firm.sync()
+            assert found(oid="id-cy") == 403
+
+
+def test_only_claims_that_a_user_cannot_choose_say_who_they_are():
+    claims = {"email": "Ann@example.org", "upn": "ann@corp.example.org"}
+    assert names_of(claims, None) == names_of(claims | {"email_verified": False}, None) == []
+    assert names_of(claims | {"email_verified": True}, None) == ["acl:domain:example.org", "acl:user:ann@example.org"]
+    assert "acl:user:ann@corp.example.org" in names_of(claims, "upn")
+    assert workspaces_of("groups", ["sales", "acl:user:ann@example.org"], None) == ("sales",)
+
+
+@pytest.mark.slow
+def test_a_restore_puts_no_one_back_into_a_group_or_a_file(embedded_hub):
+    hub = embedded_hub
+    with Graph() as server, Library(hub.home) as library:
+        hub.catalog["web"] = {"allow_private_hosts": ["127.0.0.0/8"]}
+        firm = Company(hub, library, lambda docs: hub.sources.update(docs=docs), server)
+        server.groups["sales"] = ["bob", "cy"]
+        plan = server.add("plan.md", firm.text("plan"), grants=["group:sales", "user:ann"])
+        firm.sync()
+        hub.kh("backup")
+        server.groups["sales"] = ["cy"]
+        server.change(plan, grants=["group:sales"])
+        firm.sync()
+        hub.kh("restore", "--yes")
+        assert firm.found("ann") == firm.found("bob") == []
+        firm.sync()
+        assert [firm.found(user) for user in ("ann", "bob", "cy")] == [[], [], ["plan.md"]]
+
+
+class EveryCall(World):
+    """Puts all the reader calls of the access property test to one mirrored workspace."""
+
+    def __init__(self, hub, ever, permitted):
+        self.hub, self.ever, self.citations, self.permitted = hub, ever, set(), lambda _: permitted
+
+
+@pytest.mark.parametrize(
+    ("service", "seed", "turns"),
+    [
+        (Graph, 0, 4),
+        *(pytest.param(each, seed, 12, marks=pytest.mark.slow) for each in (Graph, Drive) for seed in (1, 2)),
+    ],
+)
+def test_no_one_is_ever_shown_a_version_that_the_source_did_not_give_them(service, seed, turns, company, hub):
+    chance, users = random.Random(seed), ("ann", "bob", "cy")
+    with service() as server:
+        firm, given, words = company(server), {}, (f"zq{number}z" for number in range(1000))
+        server.groups |= {"red": ["ann"], "blue": ["bob", "cy"]}
+        folders = ["top", outer := server.add("outer"), server.add("inner", parent=outer), server.add("other")]
+        files = [server.add(f"{n}.md", firm.text(next(words)), folders[n % 4]) for n in range(6)]
+
+        def grants():
+            return chance.sample(["user:ann", "user:bob", "group:red", "group:blue", "anyone"], chance.randint(0, 2))
+
+        def readers(node):
+            names = [grant.partition(":")[2] for grant in server.grants(node)] if server.is_live(node) else []
+            return {user for name in names for user in server.groups.get(name, [name])}
+
+        actions = [
+            lambda: server.change(chance.choice(folders + files), grants=grants()),
+            lambda: server.change(chance.choice(files), data=firm.text(next(words)), grants=grants()),
+            lambda: server.change(chance.choice(files), parent=chance.choice(folders)),
+            lambda: server.change(folders[2], parent=chance.choice([outer, folders[3]]), name=str(chance.random())),
+            lambda: server.change(chance.choice(folders[1:] + files), is_deleted=chance.random() < 0.5),
+            lambda: server.groups.update({chance.choice(["red", "blue"]): chance.sample(users, 1)}),
+            server.expire,
+        ]
+        for _ in range(turns):
+            for action in chance.sample(actions, 3):
+                action()
+            stages = STAGES[: chance.choice([1, 2, 5, 5])]  # some runs never finish
+            hub.synchronise(stages)
+            now = {server.nodes[id_].data.split()[1].decode(): server.nodes[id_] for id_ in files}
+            # An earlier version stays only with those of its grants that the file has kept.
+            given = {word: (node, kept & set(server.grants(node))) for word, (node, kept) in given.items()}
+            given |= {word: (node, set(server.grants(node))) for word, node in now.items()}
+            for user in users:
+                own = {f"user:{user}", *(f"group:{name}" for name, members in server.groups.items() if user in members)}
+                allowed = firm.library.mirrored_workspaces(names_of(server.claims(user), None))
+                hits = firm.library.search(Query("walrus", k=100, mode="keyword"), allowed=allowed).hits
+                shown = {hit.text.split()[1] for hit in hits}
+                assert shown <= {word for word, (node, kept) in given.items() if kept & own and server.is_live(node)}
+                if stages == STAGES and not hub.sql("select from source_documents where is_held"):
+                    assert shown == {word for word, node in now.items() if user in readers(node)}
+            grant = chance.choice(["user:ann", "user:bob", "group:red", "group:blue"])
+            kind, _, name = grant.partition(":")
+            name = f"{name}@example.org" if service is Drive else f"id-{name}" if kind == "user" else name
+            permitted = {word for word, (node, kept) in given.items() if grant in kept and server.is_live(node)}
+            assert EveryCall(hub, list(given), permitted).shown(firm.library, None, f"acl:{kind}:{name}") <= permitted
