@@ -91,7 +91,11 @@ create or replace function scored(
 ) returns scored_chunk[]
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
-    rarest constant double precision := idf(0, holding(generation.number, 0));
+    total_chunks constant integer := holding(generation.number, 0);
+    rarest constant double precision := idf(0, total_chunks);
+    -- The more chunks there are, the nearer to any query one of them lies by chance.
+    least_good constant double precision := case mode when 'keyword' then 0.29
+        else least(0.37, 0.29 + 0.022 * ln(greatest(total_chunks / 300.0, 1))) end;
     asked double precision;
     known double precision;
 begin
@@ -144,7 +148,7 @@ begin
         select (record_id, chunk_key, case mode when 'vector' then similarity when 'keyword' then total else relevance end,
                 similarity, relevance, naming, terms_held, coalesce(has_words, false) or is_named, part, is_exact,
                 not (is_exact or is_named or coalesce(has_words, false))
-                and case mode when 'vector' then meaning else coalesce(0.7 * meaning + 0.3 * worded, worded) end < 0.29
+                and case mode when 'vector' then meaning else coalesce(0.7 * meaning + 0.3 * worded, worded) end < least_good
                )::scored_chunk
         from relative
         where (is_exact or not only_exact)
