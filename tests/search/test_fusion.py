@@ -51,3 +51,20 @@ def test_a_search_whose_best_hit_is_weak_says_so(hub, library):
     for text in ("walrus", "kookaburra"):
         assert library.search(Query(text)).notice is None
     assert "Nothing matches" in hub.kh("search", unanswered).err
+
+
+def test_no_score_tells_whether_another_workspace_has_a_word(hub):
+    hub.sources["docs"]["workspaces"] = ["sales"]
+    hub.sources["minutes"] = {"folder": "minutes", "workspaces": ["board"]}
+    hub.save()
+    hub.write("deal.md", "The plan for xq77 goes ahead.", "minutes")
+    hub.write_pages(6)
+    hub.synchronise()
+    ((head,),) = hub.sql("select kh.head()::text", server="platform", role="reader")
+    words = prose("docs3", 3)
+
+    def scores(word):
+        call = "select key, score from kh.search(%s::jsonb, %s, %s::real[], allowed => '{sales}')"
+        return hub.sql(call, head, f"{words} {word}", vector(words, "test-model").tolist(), role="reader")
+
+    assert scores("xq77") == scores("xq78") != []

@@ -61,16 +61,25 @@ begin
 end $$;
 
 -- The IDF of all of a query's terms, and of those that the corpus has, in the language that fits the query best.
-create or replace function query_weight(generation generations, query text, out asked double precision, out known double precision)
+-- Where `among` is given, only what those chunks hold is known, so that no score tells of another workspace's words.
+create or replace function query_weight(
+    generation generations, query text, among measured_chunk[], out asked double precision, out known double precision
+)
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
     total constant integer := holding(generation.number, 0);
+    held tsvector[];
 begin
+    if among is not null then
+        execute format('select array(select (select lexemes from kh_generations.%I
+                                             where record_id = c.record_id and chunk_key = c.chunk_key) from unnest($1) as c)',
+                       'chunk_terms_' || generation.number) into held using among;
+    end if;
     select sum(weight * idf(coalesce(chunks, 0), total)), sum(case when chunks > 0 then weight * idf(chunks, total) else 0 end)
     into asked, known
     from unnest(generation.languages) as language,
          query_lexemes(array[language], query, index_version(generation.fingerprint))
-         left join counted(generation.number, lexeme) on true
+         left join counted(generation.number, lexeme) on held is null or quoted(lexeme)::tsquery @@ any(held)
     group by language order by 1 limit 1;
 end $$;
 
@@ -87,7 +96,7 @@ $$;
 --   the keyword side by how much of the query the corpus knows, and less steeply by how far its best stands out.
 create or replace function scored(
     generation generations, query text, mode text, chunks measured_chunk[], subjects subject[], exact candidate[],
-    only_exact boolean, min_similarity double precision
+    only_exact boolean, min_similarity double precision, workspaces text[]
 ) returns scored_chunk[]
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
@@ -100,7 +109,7 @@ declare
     known double precision;
 begin
     if mode <> 'vector' then
-        select * into asked, known from query_weight(generation, query);
+        select * into asked, known from query_weight(generation, query, case when workspaces is not null then chunks end);
     end if;
     return array(
         with sides as (

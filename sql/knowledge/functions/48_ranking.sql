@@ -192,7 +192,7 @@ begin
         if length > 0.6 then  -- some 60 chunks, below which BM25's own weight for headings is enough
             measures := with_headings(generation, query, measures, (length - 0.6) / 0.4);
         end if;
-        chunks := scored(generation, query, mode, measures, subjects, pool.exact, pool.only_exact, min_similarity);
+        chunks := scored(generation, query, mode, measures, subjects, pool.exact, pool.only_exact, min_similarity, workspaces);
         known := cardinality(hits);
         if is_by_date then
             return extended(hits, by_date(chunks, is_varied, workspaces), per_document);
