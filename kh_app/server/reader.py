@@ -54,7 +54,8 @@ class Reader:
         with self._library as library:
             for dataset in self._datasets:
                 try:
-                    notices.append(library.search(Query("warm", k=1), dataset).notice)
+                    answer = library.search(Query("warm", k=1), dataset)
+                    notices.append(answer.notice if answer.is_degraded else None)
                 except UsageError as error:
                     library.check(dataset)  # a dataset may come later, but wrong settings will not mend themselves
                     notices.append(str(error))
