@@ -19,7 +19,7 @@ from kh_app.server.tokens import VARIABLE, Grant
 from kh_app.server.writer import Writer
 from kh_core.base.errors import UsageError
 from kh_core.hub.home import folder_of
-from kh_core.search.library import Library
+from kh_core.search.counts import LibraryWithCounts
 
 MAX_CONNECTIONS = 512
 
@@ -57,7 +57,7 @@ def over_stdio(grant: Grant, threads: int) -> None:
 
 
 def _warm_reader(threads: int, datasets: Iterable[str] | None) -> Reader:
-    library = Library()
+    library = LibraryWithCounts()
     reader = Reader(library, threads, {*library.catalogued, *(datasets or ())})
     for notice in reader.warm():
         tell(notice)
