@@ -56,6 +56,6 @@ def suggest(hub: Hub, doc: str | int, dataset: str | None, k: int, min_similarit
         for field in template.fields:
             question = Question(field["question"][:MAX_QUERY_CHARACTERS], k=k, min_similarity=min_similarity)
             found = library.answers(question, dataset, allowed=[template.workspace])
-            if found.notice:  # keywords alone would say that most fields have no answer
+            if found.is_degraded and found.notice:  # keywords alone would say that most fields have no answer
                 raise HubError(f"No suggestions were made. {found.notice.partition('. ')[2]}")
             yield Suggested(field, found.answers)

@@ -58,7 +58,9 @@ class Answer:
 class PromotedAnswers:
     answers: list[AnswerHit]
     notice: str | None = None
-    """Says so when they were found by keywords alone."""
+    """Says so when they were found by keywords alone, or when a workspace holds nothing."""
+    is_degraded: bool = False
+    """Whether the model was out of reach."""
 
 
 def _is_not_ready(error: BaseException) -> bool:
@@ -151,7 +153,7 @@ class Library:
             asked = as_parameters(question.options) | {"query": text, "embedding": embedding, "mode": mode}
             found = answers_sql.search.all(self._knowledge, **asked, **_access(head, allowed))
             unknown = self._unknown_names(question.options, found, _access(head, allowed))
-            return PromotedAnswers(found, " ".join(filter(None, [unknown, *notices])) or None)
+            return PromotedAnswers(found, " ".join(filter(None, [unknown, *notices])) or None, bool(notices))
 
         return self._read(dataset, ask, head)
 

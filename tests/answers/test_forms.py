@@ -54,6 +54,13 @@ def test_a_template_is_outside_the_corpus_and_gets_suggestions_from_its_own_work
     assert "no form template" in hub.kh("forms", "suggest", "north/faq.md", status=2).err
 
 
+def test_a_template_whose_workspace_holds_no_document_has_no_suggestion_and_no_error(hub, bids):
+    hub.write("north/blank/form.md", "Who are you?")
+    hub.write("south/faq.md", "Q: Who are you?\nA: Acme.")
+    hub.synchronise()
+    assert [field["answers"] for field in hub.json("forms", "suggest", "north/blank/form.md")] == [[]]
+
+
 def test_a_template_needs_exactly_one_workspace_which_was_given_for_its_version(hub, bids):
     key = "north/blank/form.md"
     hub.write(key, "Who are you?")
