@@ -118,7 +118,7 @@ declare
     by_phrase candidate[] := '{}';
     has_more boolean;
     within_shares integer;
-    crowding bigint[];
+    over_their_share bigint[];
 begin
     for look in 1..3 loop
         if mode <> 'keyword' then
@@ -140,9 +140,9 @@ begin
         exit when not is_varied or not has_more;
 
         select sum(least(held, usual_share())), array_agg(record_id) filter (where held > usual_share())
-        into within_shares, crowding
+        into within_shares, over_their_share
         from (select record_id, count(distinct chunk_key) as held from unnest(chunks) group by 1) as records;
-        hidden := hidden || crowding;
+        hidden := hidden || over_their_share;
         exit when within_shares >= depth / 4 or scope <@ hidden;
     end loop;
 end $$;
