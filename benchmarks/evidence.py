@@ -27,7 +27,9 @@ def outcomes(library: Library, question: dict[str, Any], mode: Mode) -> list[boo
     answers = [
         library.search(Query(question["question"], mode=mode, path=path)) for path in (None, question["document"])
     ]
-    return [any((hit.key, hit.page) in pages for hit in answer.hits) for answer in answers] + [bool(answers[0].notice)]
+    return [any((hit.key, hit.page) in pages for hit in answer.hits) for answer in answers] + [
+        "Nothing matches" in (answers[0].notice or "")
+    ]
 
 
 @click.command(help=__doc__)
@@ -48,7 +50,7 @@ def main(home: Path, questions: Path, mode: str) -> None:
     for name, kinds in (("All", (False, True)), ("In view", (False,)), ("Every third, held out", (True,))):
         chosen = [found for is_held_out, found in results if is_held_out in kinds]
         rows.append([name, len(chosen), *(f"{fmean(column):.3f}" for column in zip(*chosen, strict=True))])
-    print(table(["Companies", "Questions", "Over all reports", "Within the right one", "With a notice"], rows))
+    print(table(["Companies", "Questions", "Over all reports", "Within the right one", "Said to have no answer"], rows))
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ declare
     rarest constant double precision := idf(0, total_chunks);
     -- The more chunks there are, the nearer to any query one of them lies by chance.
     least_good constant double precision := case mode when 'keyword' then 0.29
-        else least(0.37, 0.29 + 0.022 * ln(greatest(total_chunks / 300.0, 1))) end;
+        else least(0.345, 0.29 + 0.022 * ln(greatest(total_chunks / 300.0, 1))) end;
     asked double precision;
     known double precision;
 begin
