@@ -221,13 +221,12 @@ class Reader(ABC):
             for document in documents:
                 try:
                     name, data = self.read(document)
+                    input_hash = self.input_hash(document, data)
                 except DocumentError as error:
                     unread.append((document, error))
                     continue
                 # The listing's workspaces were given for the listing's version, and for no later one.
-                if (
-                    input_hash := self.input_hash(document, data)
-                ) == document.input_hash or not document.has_workspaces:
+                if input_hash == document.input_hash or not document.has_workspaces:
                     yield (document, input_hash), name, data
 
         for (document, input_hash), result in self.convert(jobs(), converter):

@@ -188,10 +188,14 @@ def test_docs_are_exported_and_permissions_end_on_time(company, hub):
         document.add_paragraph(firm.text("minutes"))
         document.save(file := io.BytesIO())
         whole = {"type": "domain", "role": "reader", "domain": "example.org"}
-        server.add("Minutes", file.getvalue(), grants=[whole | {"allowFileDiscovery": True}], kind="document")
+        minutes = server.add("Minutes", file.getvalue(), grants=[whole | {"allowFileDiscovery": True}], kind="document")
         server.add("Survey", b"", kind="form")
         ending = server.permission("user:bob") | {"expirationTime": (datetime.now(UTC) + timedelta(1)).isoformat()}
         server.add("loan.md", firm.text("loan"), grants=[whole, ending])
+        poll(hub)
+        server.nodes[minutes].version += 1  # between its listing and its export, and with no word in the log
+        firm.sync()
+        assert firm.found() == ["loan.md"]
         firm.sync()
         assert (firm.found("eve"), firm.found("bob")) == (["Minutes.docx"], ["Minutes.docx", "loan.md"])
         assert "no text to export" in hub.documents()["Survey"]["reason"]

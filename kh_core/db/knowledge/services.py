@@ -28,6 +28,7 @@ _file = QueryFile("knowledge/services")
 
 last_cursor = _file.rows("last_cursor", LastCursor)
 unsettled = _file.rows("unsettled", Unsettled)
+unsettle = _file.statement("unsettle")
 keep_cursor = _file.statement("keep_cursor")
 forget_cursor = _file.statement("forget_cursor")
 confirm_deletions = _file.statement("confirm_deletions")

@@ -57,6 +57,7 @@ class ServiceReader(Reader):
         self._renamed: dict[str, str] = {}
         self._deleted: list[str] = []
         self._barred: list[str] = []
+        self._due: list[str] = []
 
     @abstractmethod
     def changes(self, cursor: Any) -> Iterator[Change]:
@@ -133,7 +134,7 @@ class ServiceReader(Reader):
             items, deleted, is_full = self._latest(self.changes(None))[0], set(), True
         marks = [self._id_mark(id_) for id_ in items]
         stored = {slot_of(key): key for key in sql.stored_keys.all(self.hub.knowledge, marks=marks, **self.where)}
-        self.only = None if is_full else list(stored.values())
+        self.only = None if is_full else [*stored.values(), *self._due]
         self._deleted = [stored[id_] for id_ in deleted if id_ in stored]
         named = set[str]()
         for id_, item in items.items():
@@ -161,8 +162,10 @@ class ServiceReader(Reader):
         within = sql.keys_under.all(self.hub.knowledge, paths=unsure, **self.where) if unsure else []
         reported = items.keys() | set(map(slot_of, within))
         due = [row.key for row in self._stored.unsettled() if row.is_due or Note.unpacked(row.location).is_due]
-        if len(again := sorted(set(map(slot_of, [*within, *due])) - items.keys())) > _MOST_LOOK_UPS:
+        again = sorted(set(map(slot_of, [*within, *due])) - items.keys())
+        if len(again) > _MOST_LOOK_UPS or "" in again:  # a key with no id is from when the source was of another kind
             raise CursorExpired
+        self._due = due
         if again:
             items |= dict.fromkeys(again) | {item.id: item for item in self.look_up(again)}
         return items, {id_ for id_ in reported if items[id_] is None}
@@ -217,9 +220,14 @@ class ServiceReader(Reader):
         return shown_key(document.key), data
 
     def input_hash(self, document: PendingDocument, data: bytes) -> bytes:
+        """A document that is no longer as it was listed is asked for at the next poll, whatever the log says."""
         if self.is_export(Note.unpacked(document.location).detail):
-            return _version_hash(document.key, self.version(slot_of(document.key)))
-        return super().input_hash(document, data)
+            found = _version_hash(document.key, self.version(slot_of(document.key)))
+        else:
+            found = super().input_hash(document, data)
+        if found != document.input_hash and not self.dry_run:
+            sql.unsettle.run(self.hub.knowledge, document=document.id)
+        return found
 
     def cache_key(self, entry: Entry) -> str | None:
         return super().cache_key(entry._replace(key=self._renamed.get(entry.key, entry.key)))

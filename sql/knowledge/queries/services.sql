@@ -13,6 +13,9 @@ where dataset = %(dataset)s and source = %(source)s and record_id is not null
   and (stamp is null or missing_listings > 0 or excluded or n.document_id is not null
        or position('"hidden"' in location) > 0 or position('"until"' in location) > 0)
 
+-- name: unsettle
+update source_documents set stamp = null where id = %(document)s
+
 -- name: keep_cursor
 insert into source_cursors as c
 values (%(dataset)s, %(source)s, %(cursor)s, %(settings)s, clock_timestamp(), now())
