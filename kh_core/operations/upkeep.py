@@ -53,7 +53,7 @@ def _parts(run: Run) -> Iterator[Callable[[], object]]:
     hub = run.hub
     yield partial(deletion.apply_pending, hub)
     yield partial(_remove_released, hub)
-    yield partial(faults.clear, hub, push_recovery.FAULT)
+    yield partial(faults.expire, hub, push_recovery.FAULT)
     yield lambda: {"backups_pruned": backups.renew(hub)}
     yield lambda: {"generations_dropped": generations.drop_expired(hub)}
     for sweep in (mentions.forget_stored, git_storage.sweep, pullmd_copies.delete_due):

@@ -23,6 +23,11 @@ def clear(hub: Hub, key: str) -> None:
     sql.clear.run(hub.platform, keys=[key])
 
 
+def expire(hub: Hub, key: str) -> None:
+    """Clears a fault that nothing can mend, once it has stood for a day and so has been seen."""
+    sql.expire.run(hub.platform, key=key)
+
+
 def current(hub: Hub, apart_from: tuple[str, ...] = ()) -> list[Fault]:
     rows = sql.faults.all(hub.platform)
     return [Fault(row.title, row.advice) for row in rows if not row.cleared and not row.key.startswith(apart_from)]

@@ -6,6 +6,9 @@ on conflict (key) do update set title = excluded.title, advice = excluded.advice
 -- name: clear
 update faults set cleared = true where key = any(%(keys)s::text[]) and not cleared
 
+-- name: expire
+update faults set cleared = true where key = %(key)s and not cleared and raised_at < now() - interval '1 day'
+
 -- name: faults
 select key, title, advice, announced, cleared from faults order by raised_at, key
 
