@@ -34,6 +34,9 @@ def test_awkward_files_pages_and_feeds_are_served_as_they_read(hub, site, source
     faults = []
     for case in CASES:
         key = keys[LINKED_PAGE if case.get("serve") == "feeds" else case["file"]]
+        if case["kind"] == "ocr-other-script":  # the packaged model cannot read it, so nothing may be served
+            assert "script" in hub.kh("show", key, status=1).err
+            continue
         shown = hub.kh("show", key).out
         faults += [(key, "lacks", phrase) for phrase in case.get("present", []) if not holds(shown, phrase)]
         faults += [(key, "holds", phrase) for phrase in case.get("absent", []) if holds(shown, phrase)]

@@ -172,6 +172,9 @@ def test_a_rebuild_keeps_every_synced_put_and_delete_and_whatever_took_access_aw
         inbox("put", [doc("twice", "again", [])], **SALES)
     assert inbox("put", [doc("replaced", "final"), doc("twice")]) == Put(unchanged=2)
     night(hub)
+    assert times_to_push_again_from(hub)
+    hub.sql("update faults set raised_at = raised_at - interval '1 day'", server="platform")
+    night(hub)
     assert (traces(hub, "walnut"), times_to_push_again_from(hub)) == ([], [])
 
 
