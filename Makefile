@@ -33,7 +33,7 @@ test: install
 	.venv/bin/lint-imports
 	.venv/bin/pytest -n 2 --dist worksteal
 
-# The seeds that `make test` has no time for.
+# The property tests that `make test` has no time for.
 test-properties: install
 	.venv/bin/pytest -n 2 --dist worksteal -m slow tests/pipeline/test_incremental.py tests/records/test_access_property.py
 

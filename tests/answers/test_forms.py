@@ -22,6 +22,7 @@ def placed(hub):
     return {template["key"]: template["workspace"] for template in hub.json("forms")}
 
 
+@pytest.mark.slow
 def test_a_template_is_outside_the_corpus_and_gets_suggestions_from_its_own_workspace_alone(hub, bids, library):
     hub.write("north/blank/form.docx", forms.word_paragraphs())
     hub.write("south/blank/form.xlsx", forms.sheet_with_titles())

@@ -181,6 +181,7 @@ def test_questions_are_embedded_late_if_they_must_be_and_for_each_new_model(hub,
     assert answered(PARK, "--mode", "vector", "--min-similarity", 0.99) == ["At the back."]
 
 
+@pytest.mark.slow
 def test_decisions_and_vectors_come_back_from_the_archive(embedded_hub, night):
     hub = embedded_hub
     hub.write("faq.md", faq())

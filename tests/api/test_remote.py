@@ -15,6 +15,7 @@ ALL, SALES = "every" * 8, "sales" * 8
 TOKENS = [{"token": ALL, "write": ["inbox", "docs"]}, {"token": SALES, "workspaces": ["sales"]}]
 
 
+@pytest.mark.slow
 def test_a_server_gives_the_same_reads_and_puts_as_the_hubs_folder(hub):
     hub.sources["inbox"] = {"push": True, "max_document_mb": 0.1}
     hub.save()

@@ -108,6 +108,7 @@ def test_a_token_writes_only_to_its_sources_and_workspaces(hub, call):
     assert call("loader", "GET", f"/documents/{ids['B-1']}")["workspaces"] == ["board"]
 
 
+@pytest.mark.slow
 def test_texts_files_and_pages_go_in_and_a_sync_needs_no_daemon(hub, call, site):
     path = "/sources/inbox/documents"
     long = {"text": "walrus " + prose("long", 12_000), "title": "Long", "metadata": {"product": "router"}}

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -156,6 +157,7 @@ def test_an_mcp_client_searches_and_fetches_over_stdio(divided_hub):
     asyncio.run(session())
 
 
+@pytest.mark.slow
 def test_a_server_without_tokens_filters_refuses_bad_requests_and_answers_through_an_ingest(divided_hub):
     hub = divided_hub
     with running_server(hub, "--threads", 2) as server:

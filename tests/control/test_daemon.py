@@ -43,6 +43,7 @@ def launch_ingest(ui):
     ui.graphql(query, run={"selector": REPOSITORY | {"jobName": "ingest"}, "executionMetadata": {"tags": tags}})
 
 
+@pytest.mark.slow
 def test_a_daemon_indexes_and_scans_a_new_file_with_no_command_and_alerts_on_an_invalid_catalog(hub):
     def succeeded():
         return {lane for (lane,) in hub.sql("select lane from runs where state = 'succeeded'", server="platform")}

@@ -50,6 +50,7 @@ def test_a_failed_run_alerts_although_its_later_steps_succeed_and_recovers_with_
     assert titles() == [failed, f"Recovered: {failed}"]
 
 
+@pytest.mark.slow
 def test_a_run_of_any_kind_that_lasts_too_long_is_launched_again(hub, hook, tick, monkeypatch):
     monkeypatch.setattr(queue, "LONGEST_RUN", timedelta(0))
     with hub.core() as core:

@@ -21,6 +21,7 @@ from tests.support.hub import eventually, page, prose
 from tests.support.screens import check, materialisations, values
 
 
+@pytest.mark.slow
 def test_a_sync_loads_neither_dagster_nor_openai_and_waits_for_kh_dagster_to_take_it_in(hub, tick):
     instance = tick.instance()
     hub.write_pages(2)
@@ -34,6 +35,7 @@ def test_a_sync_loads_neither_dagster_nor_openai_and_waits_for_kh_dagster_to_tak
     assert not instance.get_runs() and not hub.sql("select from run_reports", server="platform")
 
 
+@pytest.mark.slow
 def test_each_sync_is_reported_once_with_its_own_figures_times_and_starter_and_downstream_assets_react(hub, tick):
     @dg.asset(deps=["search_index"], automation_condition=dg.AutomationCondition.any_deps_updated())
     def digest():

@@ -88,6 +88,7 @@ def test_work_that_is_put_off_says_why_until_when_and_how_to_start_it_and_never_
     assert screens.check("search_index", "nothing_waits").passed
 
 
+@pytest.mark.slow
 def test_a_sleeping_backfill_says_so_in_its_tags_until_it_wakes(hub, screens):
     def tags():
         return next((run.tags for run in screens.instance.get_runs()), {})
@@ -147,6 +148,7 @@ def test_every_source_of_a_backfill_waits_until_the_one_piece_of_advice_starts_i
     assert hub.sql("select from source_documents where todo is not null") == []
 
 
+@pytest.mark.slow
 def test_no_sync_and_no_health_run_ever_blanks_a_check(hub, screens, monkeypatch):
     def answers():
         return {name: (shown := screens.check(each.asset, name)) and shown.passed for name, each in CHECKS.items()}
@@ -190,6 +192,7 @@ def test_a_mistake_in_the_catalog_fails_a_check_and_a_quiet_sensor_shows_a_chang
     assert tick().passed
 
 
+@pytest.mark.slow
 def test_the_brake_check_follows_a_hold_however_it_ends(hub, screens):
     def trip():
         for number in range(12):

@@ -101,6 +101,7 @@ def test_a_seat_is_taken_once_and_the_next_run_waits_for_one(hub):
         third.result()
 
 
+@pytest.mark.slow
 def test_runs_go_two_at_a_time_and_a_withdrawal_goes_past_them(hub):
     at_work, finish = [], threading.Event()
 

@@ -31,6 +31,7 @@ def instance(hub, tmp_path):
         yield instance
 
 
+@pytest.mark.slow
 def test_a_guest_hub_senses_runs_and_prunes_without_touching_the_hosts_things(hub, instance, monkeypatch):
     merged = dg.Definitions.merge(THEIRS, build_definitions(hub.home, key_prefix="kh", executor=None))
     dg.Definitions.validate_loadable(merged)

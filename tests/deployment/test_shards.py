@@ -58,6 +58,7 @@ def test_a_shard_that_fails_leaves_its_work_and_the_record_to_the_others(prefixe
     assert {document["state"] for document in prefixed.documents().values()} == {"indexed"}
 
 
+@pytest.mark.slow
 def test_sharded_work_that_fails_or_is_put_off_is_not_shown_as_materialised(prefixed):
     prefixed.embedder.quota = 0
     failed = ingest()

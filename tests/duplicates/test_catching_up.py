@@ -1,6 +1,9 @@
+import pytest
+
 from tests.duplicates.test_duplicates import policy
 
 
+@pytest.mark.slow
 def test_ingest_curates_small_changes_past_a_large_backlog_which_maintain_clears(hub, chat):
     hub.dataset["duplicates"] = {"confirm": "automatic"}
     hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "content_types": ["holiday"]}

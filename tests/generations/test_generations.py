@@ -24,6 +24,7 @@ def states(hub):
     return {generation["number"]: generation["state"] for generation in hub.json("generations")}
 
 
+@pytest.mark.slow
 def test_a_changed_recipe_waits_for_night_while_the_active_generation_keeps_updating(filled):
     filled.embedding.update(model="other-model", dimensions=64)
     filled.save()
@@ -161,6 +162,7 @@ def test_a_first_recipe_that_never_worked_is_replaced_at_once(hub):
     assert list(states(hub).values()) == ["active"]
 
 
+@pytest.mark.slow
 def test_no_search_fails_or_mixes_generations_through_build_activation_rollback_and_drop(filled):
     done = threading.Event()
 

@@ -136,6 +136,7 @@ def test_a_put_that_no_sync_has_met_is_found_and_withdrawn(hub, inbox, hits):
     assert (list(hits("marchbanks")), list(hits("shared"))) == ([], ["shared"])
 
 
+@pytest.mark.slow
 def test_a_rebuild_keeps_every_synced_put_and_delete_and_whatever_took_access_away(
     hub, inbox, hits, served, night, rebuild, site
 ):
@@ -196,6 +197,7 @@ def test_a_sync_sends_no_text_that_transforms_have_not_seen_and_labels_come_back
         }
 
 
+@pytest.mark.slow
 def test_the_archives_segments_are_merged_cleared_and_written_again_without_loss(
     hub, inbox, hits, night, rebuild, monkeypatch
 ):
@@ -247,6 +249,7 @@ def test_a_sync_that_needs_no_run_or_whose_run_fails_still_sends_its_puts(hub, i
     assert sorted(hits("widened unembedded", "staff")) == ["unembedded", "widened"]
 
 
+@pytest.mark.slow
 def test_a_rename_strands_no_put_and_keeps_no_workspace_that_the_new_name_lacks(
     hub, sources, write, served, night, rebuild
 ):

@@ -62,6 +62,7 @@ def every_kind(hub, site, sources):
         pushing.put(core, SourceRef("default", "inbox"), documents)
 
 
+@pytest.mark.slow
 def test_what_a_transform_removes_is_stored_nowhere(hub, site, every_kind, ours, hits, night):
     ours("", ["redact"])
     with hub.core() as core:
@@ -92,6 +93,7 @@ def test_what_a_transform_removes_is_stored_nowhere(hub, site, every_kind, ours,
     assert not any("private.org" in text for text in hub.embedder.embedded)
 
 
+@pytest.mark.slow
 def test_a_transform_that_is_added_or_changed_later_clears_what_was_stored(hub, every_kind, ours, hits, night):
     hub.synchronise()
     night(hub)

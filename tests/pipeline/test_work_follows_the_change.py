@@ -14,6 +14,7 @@ ROWS_READ = """
 """
 
 
+@pytest.mark.slow
 def test_totals_follow_copies_exclusions_withdrawals_and_generations(hub):
     hub.sources["more"] = {"folder": "more"}
     hub.save()

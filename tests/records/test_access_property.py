@@ -335,9 +335,8 @@ class World:
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(
-    ("seed", "turns"), [(0, 1), *(pytest.param(seed, 2, marks=pytest.mark.slow) for seed in range(8))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "turns"), [(0, 1), *((seed, 2) for seed in range(8))])
 def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(embedded_hub, chat, seed, turns):
     world = World(embedded_hub, seed, chat)
 

@@ -16,6 +16,7 @@ def test_a_link_stays_with_the_copy_that_it_was_made_on(divided, named_by):
     assert (finds(divided, "public", "grievance"), finds(divided, "public", "form")) == ([], ["hr/blank.md"])
 
 
+@pytest.mark.slow
 def test_an_unlink_holds_through_a_restore(embedded_hub):
     hub = embedded_hub
     hub.sources["docs"]["workspaces"] = ["public", "staff"]

@@ -12,6 +12,7 @@ from tests.support.serving import running_server
 BOTH, ALL = "both" * 8, "every" * 8
 
 
+@pytest.mark.slow
 def test_a_read_that_names_no_dataset_uses_default_in_every_interface(hub):
     hub.sources["inbox"] = {"push": True}
     hub.catalog["datasets"] = {

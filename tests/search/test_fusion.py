@@ -23,6 +23,7 @@ def search(hub, library):
     return keys
 
 
+@pytest.mark.slow
 def test_a_side_with_no_signal_does_not_overrule_the_other_and_a_chunk_needs_no_vector(hub, search):
     noise = np.random.default_rng(0).normal(size=(20, 384))
     for number, embedding in enumerate(noise):

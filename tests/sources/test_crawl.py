@@ -194,6 +194,7 @@ def test_the_secrets_of_the_start_reach_the_site_and_are_stored_nowhere(hub, sit
     assert holding(dumps_of(hub), "zq81", "zq82", "zq83") == []
 
 
+@pytest.mark.slow
 def test_redirects_that_lead_to_no_page_fail_and_keep_their_text_and_their_links(hub, site, sources, put):
     faulty = ["circle", "ping", "pong", "outside", "refresh", "endless", "broken", "wall"]
     sources(site={"crawl": put("", *faulty, "moved", "left", "folder", "hub")})

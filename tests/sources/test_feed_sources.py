@@ -288,6 +288,7 @@ def test_an_entry_outlasts_its_link_being_found_to_redirect_by_another_source(hu
     assert found == [(source, page, ["left", "right"]) for source in "ab"]
 
 
+@pytest.mark.slow
 def test_a_name_that_only_a_teaser_holds_is_found_and_leaves_no_trace_when_withdrawn(hub, site, sources):
     page = site.serve("/marchbanks", article("zymurgists"))
     entry = item("Quillfeather", site.serve("/door", status=301, location=page), summary="Bj&oslash;rn Hare wrote")

@@ -171,6 +171,7 @@ def test_a_shallow_checkout_is_followed_and_a_damaged_clone_is_made_again(hub, s
     assert listed(hub).counts["unchanged"] == 3
 
 
+@pytest.mark.slow
 def test_a_listing_of_what_changed_leaves_what_a_whole_listing_would(hub, sources, repository):
     generator = random.Random(7)
     names = ["a.md", "b.md", "x.heic", "pay/c.md", "pay/d.md", "old/e.md", ".ci/f.md", ".ci/g.md", "e\u0301.md", "é.md"]

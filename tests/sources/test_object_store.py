@@ -59,6 +59,7 @@ def test_a_bucket_is_read_like_a_folder(hub, s3):
     assert hub.ids()["moved.md"] == documents["caf\u00e9.md"]["id"]
 
 
+@pytest.mark.slow
 def test_every_page_of_keys_is_listed_and_a_page_that_fails_deletes_nothing(hub, s3):
     for number in range(1050):
         s3.put(f"shared/padding/{number}.md", "x")

@@ -232,6 +232,7 @@ def test_a_text_that_only_shares_a_template_with_a_restricted_one_does_not_wait(
     assert finds(policies, "sales", "raise canteen") == ["policies/menu.md"]
 
 
+@pytest.mark.slow
 def test_a_restore_or_a_reingest_releases_no_waiting_text(embedded_hub):
     hub = embedded_hub
     hub.write(MAP_FILE, MAP)
