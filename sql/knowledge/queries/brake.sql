@@ -25,8 +25,9 @@ from documents
 update sources set held_size = %(size)s where dataset = %(dataset)s and name = %(source)s
 
 -- name: set_hold
+-- A form template has no served text, but would lose its number and its history of access.
 update source_documents set hold = %(hold)s
-where dataset = %(dataset)s and source = %(source)s and conversion_id is not null and not approved
+where dataset = %(dataset)s and source = %(source)s and (conversion_id is not null or is_template(converter)) and not approved
   and (missing_listings > 0 or rewritten) and hold is distinct from %(hold)s::text and hold is distinct from 'tokens'
 
 -- name: hold_for_tokens
