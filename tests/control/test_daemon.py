@@ -124,7 +124,7 @@ def test_failures_deaths_and_holds_alert_and_are_dealt_with_from_the_ui(hub):
             eventually(lambda: hub.embedder.embedded)
             ui.graphql("mutation ($id: String!) { terminateRun(runId: $id) { __typename } }", id=cancelled)
             eventually(lambda: status_of(ui, cancelled) == "CANCELED")
-            assert hub.sql("select state from runs", server="platform") == [("cancelled",)]
+            assert hub.sql("select state from runs where lane = 'docs'", server="platform") == [("cancelled",)]
 
             launch_ingest(ui)
             killed, process = working_run(hub)

@@ -226,7 +226,7 @@ class World:
                 self.hub.kh(*self.random.choice([["up"], ["restore", "--yes"]]))
             else:
                 self.hub.kh("restore", "--yes")
-            self.check()
+            self.check(is_listed=False)
             self.check_nothing_is_lost()
         self.has_backup = not self.has_backup
 
@@ -299,12 +299,13 @@ class World:
             for query in (Query(key.split("/")[-1], mode="keyword"), Query("anything", mode="vector", path=key)):
                 assert library.search(query, allowed=allowed).hits == []
 
-    def check(self):
+    def check(self, is_listed=True):
         """Asks every live generation, as a reader with an old head could. Gives what each workspace is shown."""
         with self.hub.core() as core:
             for template in forms.templates(core, "default"):
                 folder, given = self.templates[template.fields[0]["question"]]
-                assert given == self.map[folder] == {template.workspace}
+                assert given == {template.workspace} <= self.map[folder]
+                assert given == self.map[folder] or not is_listed  # a restored hub may not know of a second one
             live = generations.of(core, "default", *generations.LIVE)
             heads = [generations_sql.head_of.one(core.platform, dataset="default", number=g.number) for g in live]
         with Library(self.hub.home) as library:

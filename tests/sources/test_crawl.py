@@ -156,8 +156,8 @@ def test_a_killed_crawl_goes_on_where_it_was(hub, site, sources, put):
     assert [found["key"] for found in hub.json("find", "report on the otters")] == [f"{site.url}/docs/otters"]
     put("stuck")
     hub.synchronise()
-    for name in ("otters", "stuck"):  # a page that links to one holds its name too
-        assert hub.found(f'"report on the {name}"') == [f"{site.url}/docs/{name}"]
+    assert hub.found("otters") == [f"{site.url}/docs/otters"]
+    assert hub.found("stuck") == [f"{site.url}/docs/slow", f"{site.url}/docs/stuck"]  # the first links to it
     assert [len(site.hits(f"/docs/{name}")) for name in ("otters", "slow")] == [1, 1]
 
 
