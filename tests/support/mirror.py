@@ -25,4 +25,7 @@ class Mirror:
         found = {number: document for number, document in documents.items() if document and document["id"] == number}
         for copy in (copy for document in found.values() for copy in document["copies"]):
             del copy["stale"], copy["extraction_method"]
+        if len(self.allowed or ()) > 1:  # no workspace sees the order of two workspaces' copies, so none hears of it
+            for document in found.values():
+                document["copies"].sort(key=lambda copy: (copy["source"], copy["key"]))
         return found
