@@ -79,6 +79,7 @@ def test_every_command_works_over_tls_with_no_superuser_and_separate_logins(envi
         assert hub.kh("doctor").out
         hub.kh("check", hub.docs)
         hub.ingest()
+        assert "Page docs3" in hub.kh("outline", "3.md").out
         inspect_and_curate(hub)
         enrich(hub)
         answer_a_form(hub)
