@@ -16,6 +16,7 @@ from kh_core.generations import generations, partitions
 from kh_core.hub.hub import Hub
 from kh_core.pipeline import catching_up, deletion
 from kh_core.runs.run import Run
+from kh_core.sources.pushed import retractions
 
 
 def bind(hub: Hub) -> bool:
@@ -72,6 +73,8 @@ def finish(hub: Hub) -> None:
         for generation in live:
             partitions.create(hub.knowledge, generation)
         deletion.apply_pending(hub)
+        if manifest := layout.read(open_store(hub), layout.MANIFEST):
+            retractions.repeat_removals(hub, manifest["made_at"])
         for dataset in sorted({generation.dataset for generation in generations.of(hub, None, "active")}):
             catching_up.keep_live_current(Run(hub, dataset, "@recovery"))
         if live:  # a new platform server has none until the catalog has been recorded

@@ -39,8 +39,4 @@ def note_caught_up(hub: Hub, count: int) -> None:
 
 
 def _columns(narrowings: Sequence[Narrowing]) -> dict[str, object]:
-    return {
-        "documents": [entry.document_id for entry in narrowings],
-        "workspaces": [entry.workspace for entry in narrowings],
-        "times": [entry.narrowed_at for entry in narrowings],
-    }
+    return {name: [getattr(entry, name) for entry in narrowings] for name in Narrowing._fields}

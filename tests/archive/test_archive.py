@@ -239,3 +239,21 @@ def test_a_rebuild_gives_back_no_workspace_that_a_document_has_lost_since(divide
     assert finds(divided, "public", "salary anchorpub") == ["pub/anchor.md"]
     divided.synchronise()
     assert [finds(divided, name, "salary bonus") for name in ("public", "hr")] == [["pub/bonus.md"], ["hr/salary.md"]]
+
+
+def test_a_rebuild_narrows_a_file_that_was_deleted_and_added_again_before_it_lost_a_workspace(
+    divided, night, lose_knowledge
+):
+    divided.write("pub/salary.md", note("salary"))
+    divided.synchronise()
+    night(divided)
+    (divided.docs / "pub/salary.md").unlink()
+    for _ in range(2):
+        divided.synchronise()
+    divided.write("pub/salary.md", note("salary"))
+    divided.synchronise()
+    move(divided, "pub/salary.md", "hr/salary.md")
+    divided.synchronise()
+    lose_knowledge()
+    divided.kh("up")
+    assert finds(divided, "public", "salary anchorpub") == ["pub/anchor.md"]

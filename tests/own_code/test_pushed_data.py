@@ -300,3 +300,22 @@ def test_withdrawing_an_unsynced_put_erases_its_copies_and_no_other_record(hub, 
     assert shared_with == [[], [hub.ids()["ticket"]]]
     hub.synchronise()
     assert (served("marchbanks thanks"), list(hub.documents())) == (["thanks"], ["ticket"])
+
+
+def test_a_rebuild_brings_back_nothing_that_went_with_a_source_whose_name_is_used_again(
+    hub, inbox, served, night, rebuild
+):
+    inbox("put", [doc("archived")])
+    hub.synchronise()
+    night(hub)
+    inbox("put", [doc("sent")])
+    hub.synchronise()
+    hub.kh("remove", "inbox", "--yes")
+    hub.save()
+    hub.kh("ingest", "--recreate")
+    inbox("put", [doc("fresh")])
+    hub.synchronise()
+    rebuild()
+    assert served("archived sent") == []
+    hub.synchronise()
+    assert served("archived sent fresh") == ["fresh"]

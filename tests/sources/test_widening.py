@@ -253,3 +253,19 @@ def test_a_restore_or_a_reingest_releases_no_waiting_text(embedded_hub):
         assert finds(hub, "sales", f"{SECRETS} pension overtime") == []
         if "restore" in command:
             hub.write("policies/hours.md", note("overtime"))
+
+
+def test_a_rebuild_releases_no_text_that_began_to_wait_after_the_archive_was_made(policies, night):
+    night(policies)
+    for word in ("pension", "overtime"):
+        policies.write(f"policies/pay/{word}.md", note(word))
+    policies.synchronise()
+    for word in ("pension", "overtime"):
+        move(policies, f"policies/pay/{word}.md", f"policies/{word}.md")
+    policies.synchronise()
+    policies.write("policies/overtime.md", note("overtime rates"))
+    policies.synchronise()
+    policies.sql("drop schema kh, kh_generations cascade")
+    policies.kh("up")
+    policies.synchronise()
+    assert finds(policies, "sales", "pension overtime holiday") == ["policies/general/leave.md"]

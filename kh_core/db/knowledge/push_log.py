@@ -24,6 +24,7 @@ _file = QueryFile("knowledge/push_log")
 
 note_written = _file.statement("note_written")
 as_retractions = _file.rows("as_retractions", Retraction)
+as_removed = _file.rows("as_removed", Retraction)
 last_retraction = _file.values("last_retraction", datetime)
 note_retractions = _file.statement("note_retractions")
 retract = _file.values("retract", bytes)

@@ -20,6 +20,13 @@ class CatalogVersion(NamedTuple):
     number: int
 
 
+class Removal(NamedTuple):
+    dataset: str
+    source: str
+    """Empty for a whole dataset."""
+    removed_at: datetime
+
+
 class Deletion(NamedTuple):
     dataset: str
     source: str
@@ -50,6 +57,7 @@ lock_catalog = _file.statement("lock_catalog")
 record_version = _file.values("record_version", int)
 latest_version = _file.rows("latest_version", CatalogVersion)
 deletions = _file.rows("deletions", Deletion)
+removals = _file.rows("removals", Removal)
 record_deletions = _file.statement("record_deletions")
 deletion_applied = _file.statement("deletion_applied")
 forget_deletion = _file.statement("forget_deletion")

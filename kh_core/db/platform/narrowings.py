@@ -10,6 +10,10 @@ class Narrowing(NamedTuple):
     document_id: int
     workspace: str
     narrowed_at: datetime
+    source: str | None
+    key_mark: bytes | None
+    input_mark: bytes | None
+    left_prefix: bytes | None
 
 
 _file = QueryFile("platform/narrowings")

@@ -13,6 +13,7 @@ from kh_core.db.knowledge import feeds as feeds_sql
 from kh_core.db.knowledge import push_log as log_sql
 from kh_core.db.knowledge import supplied as sql
 from kh_core.db.locks import claim, corpus_lock
+from kh_core.db.platform import catalog as catalog_sql
 from kh_core.db.platform import retractions as platform_sql
 from kh_core.db.platform.retractions import Retraction
 from kh_core.db.queries import Connection
@@ -40,8 +41,12 @@ def follow(knowledge: Connection, ref: SourceRef, marks: list[bytes]) -> None:
 
 
 def by_source(hub: Hub, after: datetime | None = None) -> dict[SourceRef, list[Retraction]]:
+    return _grouped(platform_sql.entries.all(hub.platform, after=after))
+
+
+def _grouped(retractions: Sequence[Retraction]) -> dict[SourceRef, list[Retraction]]:
     found = defaultdict[SourceRef, list[Retraction]](list)
-    for entry in platform_sql.entries.all(hub.platform, after=after):
+    for entry in retractions:
         found[SourceRef(entry.dataset, entry.source)].append(entry)
     return found
 
@@ -56,11 +61,21 @@ def catch_up(hub: Hub) -> None:
     """Applies them to a knowledge server that has gone back to an earlier state."""
     knowledge, latest = hub.knowledge, platform_sql.latest.first(hub.platform)
     if latest and latest > (last_known := log_sql.last_retraction.one(knowledge)):
-        known = by_source(hub, last_known)
-        for ref, retractions in known.items():
-            with claim(knowledge, f"listing/{ref}", wait=True), corpus_lock(knowledge, ref.dataset):
-                carry_out(knowledge, ref, retractions)
-        _note_carried_out(knowledge, [entry for retractions in known.values() for entry in retractions])
+        known = platform_sql.entries.all(hub.platform, after=last_known)
+        _carry_out_everywhere(knowledge, known)
+        _note_carried_out(knowledge, known)
+
+
+def repeat_removals(hub: Hub, after: str) -> None:
+    """Deletes from a rebuilt server what went with the sources that were removed after its archive was made."""
+    for removal in catalog_sql.removals.all(hub.platform, after=after):
+        _carry_out_everywhere(hub.knowledge, log_sql.as_removed.all(hub.knowledge, **removal._asdict()))
+
+
+def _carry_out_everywhere(knowledge: Connection, retractions: Sequence[Retraction]) -> None:
+    for ref, of_source in _grouped(retractions).items():
+        with claim(knowledge, f"listing/{ref}", wait=True), corpus_lock(knowledge, ref.dataset):
+            carry_out(knowledge, ref, of_source)
 
 
 def _note_carried_out(knowledge: Connection, retractions: Sequence[Retraction]) -> None:

@@ -80,21 +80,25 @@ declare
     records bigint[];
 begin
     with changed as materialized (
-        select id, array[o.record_id, n.record_id] as records,
+        select id, array[o.record_id, n.record_id] as records, n.source, o.key_mark, n.input_mark, n.left_prefix, n.withheld,
                o.workspaces as was_listed, n.workspaces as listed, o.served_workspaces as was_served,
                case when n.excluded and not o.excluded then '{}' else n.served_workspaces end as served
         from earlier o join later n using (id)
         where o.workspaces || o.linked || o.shared_links || n.workspaces || n.linked || n.shared_links <> '{}'
-          and (o.record_id, o.conversion_id is null, o.workspaces, o.served_workspaces, o.withheld, o.excluded, o.linked,
-               o.shared_links)
-              is distinct from
-              (n.record_id, n.conversion_id is null, n.workspaces, n.served_workspaces, n.withheld, n.excluded, n.linked,
-               n.shared_links)
+          and ((o.record_id, o.conversion_id is null, o.workspaces, o.served_workspaces, o.withheld, o.excluded, o.linked,
+                o.shared_links)
+               is distinct from
+               (n.record_id, n.conversion_id is null, n.workspaces, n.served_workspaces, n.withheld, n.excluded, n.linked,
+                n.shared_links)
+               or (n.withheld <> '{}' and o.input_mark <> n.input_mark))
     ), noted as (
-        insert into narrowings (document_id, workspace)
-        select distinct id, unnest(apart_from(was_listed, listed) || apart_from(was_served, served))
-        from changed where not (was_listed <@ listed and was_served <@ served)
-        on conflict (document_id, workspace) do update set narrowed_at = now(), is_shared = false
+        insert into narrowings (document_id, workspace, source, key_mark, input_mark, left_prefix)
+        select distinct id, lost, source, key_mark, input_mark, case when lost = any(withheld) then left_prefix end
+        from changed, unnest(apart_from(was_listed, listed) || apart_from(was_served, served) || withheld) as lost
+        where not (was_listed <@ listed and was_served <@ served and withheld = '{}')
+        on conflict (document_id, workspace) do update
+        set narrowed_at = now(), is_shared = false, key_mark = excluded.key_mark, input_mark = excluded.input_mark,
+            source = excluded.source, left_prefix = excluded.left_prefix
     )
     select array(select distinct unnest(changed.records) from changed) into records;
     perform relink(records);

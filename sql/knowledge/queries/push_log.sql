@@ -15,6 +15,13 @@ left join lateral (select workspaces from pushed_documents p
                    where (p.key_mark, p.source) = (l.key_mark, l.source) offset 0) as p on true
 where l.key_mark = any(%(marks)b::bytea[]) and l.source = %(source)s
 
+-- name: as_removed
+-- What a source's removal, or that of its dataset, amounts to for the slots that were written before it.
+select dataset, source, encode(key_mark, 'hex') as key_mark, true as is_deletion, '{}'::text[] as workspaces,
+       to_jsonb(%(removed_at)s::timestamptz) #>> '{}' as retracted_at
+from push_log
+where dataset = %(dataset)s and %(source)s in ('', source) and written_at < %(removed_at)s
+
 -- name: last_retraction
 select last_retraction from lineage
 

@@ -43,6 +43,12 @@ union all
 select input_mark, null, prefix, conversion_id, null, '{}' from former_places
 where dataset = %(dataset)s and source = any(%(sources)s::text[])
   and (%(inputs)s::bytea[] is null or input_mark = any(%(inputs)s::bytea[]))
+union all
+-- The texts that were waiting on a server which has been lost.
+select input_mark, null, left_prefix, null, null, '{}' from narrowings n
+where left_prefix is not null and source = any(%(sources)s::text[])
+  and (%(inputs)s::bytea[] is null or input_mark = any(%(inputs)s::bytea[]))
+  and not exists (select from source_documents d where d.id = n.document_id and d.input_mark = n.input_mark)
 
 -- name: leaving
 -- The texts that this listing no longer finds where they were. Those of files that have gone come with their names.

@@ -29,6 +29,11 @@ select d.dataset, d.source, d.applied, v.number, v.recorded_by, v.recorded_at, v
 from deletions d join catalog_versions v on v.number = d.version
 order by d.source desc
 
+-- name: removals
+-- Also those whose names have been used again.
+select deletion ->> 'dataset' as dataset, deletion ->> 'source' as source, recorded_at as removed_at
+from catalog_versions where deletion is not null and recorded_at > %(after)s::timestamptz
+
 -- name: record_deletions
 insert into deletions (dataset, source, version)
 select %(dataset)s, unnest(%(sources)s::text[]), %(version)s
