@@ -15,6 +15,7 @@ from kh_core.generations.generations import Generation
 from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
 from kh_core.operations import status
+from kh_core.reviews import overdue
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.sources import source_status
@@ -77,6 +78,14 @@ CHECKS = {
         "search_index",
         waiting.nothing_waits,
         "no work has been put off until the night window",
+        quick=True,
+        alerts=False,
+        severity=dg.AssetCheckSeverity.WARN,
+    ),
+    "no_overdue_review": HubCheck(
+        "search_index",
+        overdue.no_overdue_review,
+        "no record is past its review date",
         quick=True,
         alerts=False,
         severity=dg.AssetCheckSeverity.WARN,

@@ -171,6 +171,7 @@ class Hit(_FromRow):
     text: str
     score: float
     stale: bool = Field(description="The source has a newer version, which is not indexed.")
+    review_overdue: bool = Field(description="The record is past its review date, so it may be out of date.")
     extraction_method: str | None
     metadata: dict[str, Any] = Field(description="That of the copy which `source` and `key` name.")
     workspaces: list[str]

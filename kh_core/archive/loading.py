@@ -37,6 +37,15 @@ def load(knowledge: Connection, store: Store, manifest: dict[str, Any]) -> None:
     refresh_statistics(knowledge, *(table.name for table in wanted))
 
 
+def merge(knowledge: Connection, store: Store, manifest: dict[str, Any], name: str) -> None:
+    """Adds the archive's rows to a table that only ever grows."""
+    (table,) = (table for table in tables.archived(knowledge) if table.name == name)
+    held = manifest["tables"].get(name, {})
+    for pack in held.get("packs", ()):
+        with layout.reading(pack):
+            _load_pack(knowledge, store, table, held, pack)
+
+
 def _load_pack(knowledge: Connection, store: Store, table: Table, held: dict[str, Any], name: str) -> None:
     types = dict(zip(table.columns, table.types, strict=True))
     unknown = "bytea" if held["encoding"] == "binary" else "text"  # takes any value of a column that has since gone

@@ -16,7 +16,7 @@ _DERIVED = (
     *("source_cursors", "source_groups"),
     *("generations", "publications", "term_counts", "long_words", "content_chunks", "chunk_vectors", "chunk_terms"),
     *("staged_conversions", "staged_chunks", "copy_names", "copy_fields", "binding", "migrations", "git_listings"),
-    *("record_changes", "change_commits", "pair_backlog", "copy_openings", "outlines"),
+    *("record_changes", "change_commits", "pair_backlog", "copy_openings", "outlines", "review_dates"),
 )
 BINARY = ("vectors",)
 """As text, a vector is five times as long."""

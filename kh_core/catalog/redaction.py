@@ -27,13 +27,22 @@ def public_form(raw: Raw, mark: Callable[[str, str], str]) -> Raw:
                         mapping["path_prefix"] = "hmac:" + mark(dataset, str(mapping["path_prefix"]))
                 else:
                     source[key] = ["hmac:" + mark(dataset, value) for value in as_list(source[key])]
+            if paths := review_paths(source):
+                source["review"]["paths"] = {"hmac:" + mark(dataset, path): rule for path, rule in paths.items()}
     _hide_secrets(public, (), set())
     return public
 
 
 def private_parts(raw: Raw, dataset: str, source: str) -> Raw:
     settings = sources_of(raw, dataset)[source]
-    return copy_of({key: settings[key] for key in _document_keys(settings)})
+    keys = _document_keys(settings) + (["review"] if review_paths(settings) else [])
+    return copy_of({key: settings[key] for key in keys})
+
+
+def review_paths(source: Raw) -> Raw:
+    """The rules under a source's `review.paths`, any of which may name a document."""
+    review = source.get("review")
+    return (review.get("paths") or {}) if isinstance(review, dict) else {}
 
 
 def restore(public: Raw, private: dict[tuple[str, str], Raw]) -> Raw:
@@ -45,6 +54,8 @@ def restore(public: Raw, private: dict[tuple[str, str], Raw]) -> Raw:
             for key in _document_keys(source):
                 lost = {key: _LOST_START if key == "crawl" else [], "enabled": False}
                 source.update({key: parts[key]} if key in parts else lost)
+            if review_paths(source) and "review" in parts:
+                source["review"] = parts["review"]
     return raw
 
 

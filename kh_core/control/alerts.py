@@ -14,6 +14,7 @@ from kh_core.db.platform import faults as sql
 from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
 from kh_core.records import brake
+from kh_core.reviews import overdue
 from kh_core.runs import faults, leases, queue
 from kh_core.sources import source_status
 from kh_core.sources.web import feed_status
@@ -35,6 +36,7 @@ def review(hub: Hub) -> int:
     with claim(hub.platform, "alerts") as claimed:
         if not claimed:
             return 0
+        is_working = False
         try:
             prepare_for_writing(hub)
             observed = _observe(hub)
@@ -44,6 +46,7 @@ def review(hub: Hub) -> int:
             )
             faults.raise_(hub, "hub", "The hub cannot work", cause)
         else:
+            is_working = True
             for key, (title, advice) in observed.items():
                 faults.raise_(hub, key, title, advice)
             known = [row.key for row in sql.faults.all(hub.platform) if row.key.startswith(_OBSERVED)]
@@ -62,7 +65,17 @@ def review(hub: Hub) -> int:
                 if notify.send(urls, fault.title, body, recovered=False):
                     sql.announced.run(hub.platform, key=fault.key)
                     sent += 1
-        return sent
+        return sent + (bool(urls) and is_working and _remind_of_reviews(hub))
+
+
+def _remind_of_reviews(hub: Hub) -> bool:
+    """Overdue records are no fault that appears and clears, so they are told of once a week while there are any."""
+    if sql.was_reminded.one(hub.platform, key="reviews") or (check := overdue.no_overdue_review(hub)).passed:
+        return False
+    body = f"{check.summary}\n{links.dagster(hub.home)}"
+    if is_sent := notify.send(hub.catalog.alerts, "Records are overdue for review", body, recovered=False):
+        sql.note_reminded.run(hub.platform, key="reviews")
+    return is_sent
 
 
 def review_if_wanted(hub: Hub) -> None:

@@ -19,6 +19,7 @@ from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import narrowing, outlines
 from kh_core.records import narrowings
+from kh_core.reviews import reviewed
 from kh_core.sources import source_status
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.pushed import retractions
@@ -45,6 +46,7 @@ def join_servers(hub: Hub) -> None:
     narrowings.catch_up(hub, is_behind := knowledge.last_narrowing < platform.last_narrowing)
     outlines.catch_up(hub.knowledge)
     retractions.catch_up(hub)
+    reviewed.catch_up(hub)
     if is_behind:
         narrowings.note_caught_up(hub, platform.last_narrowing)
     hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}
@@ -92,10 +94,12 @@ def _registration(hub: Hub, ref: SourceRef, content: dict[str, Any]) -> dict[str
     private = mentions.without_withdrawn(hub, ref, redaction.private_parts(hub.raw, ref.dataset, ref.name))
     public = json.dumps(content["datasets"][ref.dataset]["sources"][ref.name], sort_keys=True)
     public += "".join(hub.datasets[ref.dataset].transforms)
+    review = hub.source(ref).review
     return {
         "dataset": ref.dataset,
         "name": ref.name,
         "private_settings": private,
         "fingerprint": hashlib.sha256(public.encode()).hexdigest(),
         "workspaces": hub.source(ref).workspaces,
+        "review": review and mentions.without_withdrawn_paths(hub, ref, review.rules()),
     }

@@ -9,9 +9,11 @@ from psycopg.types.json import Jsonb
 
 from kh_core.base import progress
 from kh_core.base.errors import UsageError
-from kh_core.base.urls import normalise
+from kh_core.base.urls import is_web_url, normalise
 from kh_core.catalog import edit
 from kh_core.catalog.file import as_list, expand
+from kh_core.catalog.redaction import review_paths
+from kh_core.catalog.review import plain_path
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import withdrawal as sql
 from kh_core.hub.hub import Hub, SourceRef
@@ -45,7 +47,20 @@ def without_withdrawn(hub: Hub, ref: SourceRef, settings: dict[str, Any]) -> dic
     for name in {name for name, _ in gone}:
         kept = [value for place, value in enumerate(lists[name]) if (name, place) not in gone]
         cleaned[name] = kept or ([_NO_FILE] if name == "include" else [])
+    if paths := review_paths(settings):
+        cleaned["review"] = settings["review"] | {"paths": without_withdrawn_paths(hub, ref, paths)}
     return cleaned
+
+
+def without_withdrawn_paths(hub: Hub, ref: SourceRef, rules: dict[str, Any]) -> dict[str, Any]:
+    """The rules of a `review` setting, less those whose path is a withdrawn document."""
+    marker = hub.marker(ref.dataset)
+    marks = {
+        path: marker.url(normalise(path)) if is_web_url(path) else marker.path(ref.name, plain_path(path))
+        for path in rules
+    }
+    blocked = sources_sql.blocked.all(hub.knowledge, marks=list(marks.values()))
+    return {path: rule for path, rule in rules.items() if marks[path] not in blocked}
 
 
 def _document_urls(hub: Hub, ref: SourceRef, addresses: list[str]) -> dict[str, str]:
@@ -71,9 +86,11 @@ def _serves_others(hub: Hub, ref: SourceRef, setting: str, pattern: Any) -> bool
 
 def forget_stored(hub: Hub) -> None:
     """Reaches sources that the catalog no longer has, and hubs that have no kh.yaml."""
-    for dataset, name, before in sources_sql.private_settings.all(hub.knowledge):
-        if (after := without_withdrawn(hub, SourceRef(dataset, name), before)) != before:
-            change = {"before": Jsonb(before), "after": Jsonb(after)}
+    for dataset, name, before, review in sources_sql.private_settings.all(hub.knowledge):
+        ref = SourceRef(dataset, name)
+        if (after := without_withdrawn(hub, ref, before)) != before:
+            review = review and without_withdrawn_paths(hub, ref, review)
+            change = {"before": Jsonb(before), "after": Jsonb(after), "review": review and Jsonb(review)}
             sql.store_private_settings.run(hub.knowledge, dataset=dataset, name=name, **change)
 
 

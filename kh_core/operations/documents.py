@@ -19,6 +19,7 @@ from kh_core.operations import access, lookup
 from kh_core.operations.access import Access
 from kh_core.operations.lookup import Found, NotFound
 from kh_core.records import brake
+from kh_core.reviews import overdue
 from kh_core.search.library import Heading, Library
 from kh_core.sources.pushed import unconverted
 
@@ -151,6 +152,8 @@ def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanatio
         explanation = " ".join([explanation, *access.why_hidden(hub, found.dataset, found.record)])
     if record.superseded_by:
         explanation += f" Record {record.superseded_by} supersedes it, so default search leaves it out."
+    if found.record:
+        explanation = " ".join([explanation, *overdue.explained(hub, found.dataset, found.record)])
     return Explanation(
         id=found.record,
         dataset=found.dataset,

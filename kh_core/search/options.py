@@ -59,7 +59,7 @@ class Filters(TypedDict, total=False):
     primary_subtopic: Annotated[
         str | None, Option("Only records that enrichment gave this subtopic.", flag="--subtopic")
     ]
-    include_superseded: Annotated[bool, Option("Also older versions that a newer record replaces.", False)]
+    include_superseded: Annotated[bool, Option("Also records that have expired, or that a newer one replaces.", False)]
 
 
 class QueryOptions(Filters, total=False):

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from kh_core.catalog.base import Duration, OneOrMore, Settings, Workspace
+from kh_core.catalog.review import ReviewSetting
 
 Workspaces = Annotated[list[Workspace], OneOrMore]
 Strings = Annotated[list[str], OneOrMore]
@@ -33,3 +34,4 @@ class BaseSource(Settings):
     workspaces: Workspaces = Field(default_factory=list)
     deps: Annotated[list[AssetKey], OneOrMore] = Field(default_factory=list)
     """The Dagster assets after which it is synced."""
+    review: ReviewSetting = None

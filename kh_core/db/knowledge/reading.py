@@ -45,6 +45,7 @@ class Hit(NamedTuple):
     """The document has no date of its own, so `date` is the time of its last change."""
     section: str | None
     """Its section's number in the document's outline."""
+    review_overdue: bool
 
 
 class Heading(NamedTuple):

@@ -18,6 +18,7 @@ class PrivateSettings(NamedTuple):
     dataset: str
     name: str
     private_settings: dict[str, Any]
+    review: dict[str, Any] | None
 
 
 class ChangedSource(NamedTuple):

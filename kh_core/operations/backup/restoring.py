@@ -13,7 +13,7 @@ from filelock import FileLock
 from psycopg.sql import Literal
 from psycopg.types.json import Jsonb
 
-from kh_core.archive import archived_log, layout, push_recovery, push_segments
+from kh_core.archive import archived_log, layout, loading, push_recovery, push_segments
 from kh_core.archive.store import open_store
 from kh_core.base import progress
 from kh_core.base.errors import HubError, UsageError
@@ -41,6 +41,7 @@ from kh_core.operations.backup import dumps
 from kh_core.operations.backup.backups import KEY_FILE
 from kh_core.pipeline import deletion
 from kh_core.records import narrowings
+from kh_core.reviews import reviewed
 from kh_core.sources.pushed import retractions
 
 
@@ -92,13 +93,14 @@ def _load(backup: Path, state: Path) -> None:
 
 
 def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
-    """Takes over the withdrawals, lost workspaces, pushes and record numbers of the archive and the old servers."""
+    """Takes over the withdrawals, lost workspaces, pushes, reviews and numbers of the archive and the old servers."""
     check, ours = check_value(restored.id_key), catalog_sql.hub.one(restored.platform)
     if ours.key_check != check:
         raise UsageError(f"The backup's {KEY_FILE} is not the key of its servers, so nothing was changed.")
     store = open_store(hub)
     entries: list[Withdrawal] = []
-    numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
+    manifest = layout.read(store, layout.MANIFEST) or {}
+    numbers, reviews = [manifest.get("last_record", 0)], []
     # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
     outgoing, losses, places, retracted, has_pushes, dumped_by = None, [], [], [], False, None
     with suppress(HubError, psycopg.Error):
@@ -106,6 +108,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         entries += log.entries(hub.knowledge).values()
         numbers.append((binding := sources_sql.binding.one(hub.knowledge)).last_record)
         losses.append(narrowings_sql.entries.all(hub.knowledge))
+        reviews += reviewed.entries(hub.knowledge)
         places = [place._asdict() for place in widening_sql.left_prefixes.all(hub.knowledge)]
         has_pushes = push_log_sql.is_used.one(hub.knowledge)
         push_segments.dump(hub.knowledge, pushes)
@@ -116,6 +119,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         outgoing = catalog_sql.hub.one(hub.platform)
         numbers.append(outgoing.last_record)
         losses.append(narrowings_sql.entries.all(hub.platform))
+        reviews += reviewed.entries(hub.platform)
         retracted = retractions_sql.entries.all(hub.platform, after=None)
     if outgoing and outgoing.key_check not in (None, check) and (max(numbers) or has_pushes):
         raise UsageError("The backup is of another hub, so nothing was changed: restore it into a new folder.")
@@ -126,6 +130,9 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     for known in losses:
         narrowings.keep(restored, known)
     retractions.keep(restored, retracted)
+    if manifest:
+        loading.merge(restored.knowledge, store, manifest, "reviews")
+    reviewed.keep(restored, [*reviews, *reviewed.entries(restored.knowledge)])
     join_servers(restored)
     lost_since = None
     if dumped_by == ours.id:

@@ -126,12 +126,16 @@ begin
 end $$;
 
 -- A file that is only touched, converted again, or saved with the same words has not changed.
+create or replace function is_edit(old_conversion bigint, new_conversion bigint) returns boolean
+language sql stable as $$
+    select o.input_hash <> n.input_hash and o.content_hash <> n.content_hash
+    from kh.conversions o, kh.conversions n where o.id = old_conversion and n.id = new_conversion
+$$;
+
 create or replace function date_the_change() returns trigger
 language plpgsql as $$
 begin
-    if old.conversion_id is null
-       or (select o.input_hash <> n.input_hash and o.content_hash <> n.content_hash
-           from kh.conversions o, kh.conversions n where o.id = old.conversion_id and n.id = new.conversion_id) then
+    if old.conversion_id is null or kh.is_edit(old.conversion_id, new.conversion_id) then
         new.text_changed_at := least(new.modified_at, now());
     end if;
     return new;

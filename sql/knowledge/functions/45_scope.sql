@@ -83,5 +83,5 @@ begin
     if filters -> 'include_superseded' = 'true' then
         return kh.hidden_records(generation);
     end if;
-    return kh.hidden_records(generation) || kh.superseded(generation, workspaces);
+    return kh.hidden_records(generation) || kh.superseded(generation, workspaces) || kh.expired(generation.dataset, workspaces);
 end $$;

@@ -1,6 +1,6 @@
 -- name: search
 select citation, id, source, key, url, title, date, headings, page, text, score, stale, extraction_method, metadata,
-       workspaces, similarity, context, classification, entities, undated, section
+       workspaces, similarity, context, classification, entities, undated, section, review_overdue
 from kh.search(%(head)s, %(query)s, %(embedding)s::real[], %(k)s::integer, %(mode)s, %(workspaces)s::text[],
                %(filters)s::jsonb, %(allowed)s::text[], "offset" => %(offset)s::integer,
                per_document => %(per_document)s::integer, context => %(context)s::text,

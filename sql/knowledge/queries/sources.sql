@@ -14,17 +14,18 @@ where coalesce(pg_sequence_last_value('content_items_id_seq'), 0) < %(number)s
 -- name: register
 -- The listing of a source whose settings changed is due at once. For a known one, gives the workspaces that it has lost.
 with given as (
-    select dataset, name, private_settings, fingerprint, workspaces from jsonb_populate_record(null::sources, %(source)s)
+    select dataset, name, private_settings, fingerprint, workspaces, review
+    from jsonb_populate_record(null::sources, %(source)s)
 ), stored as (
-    insert into sources (dataset, name, private_settings, fingerprint, workspaces) table given
+    insert into sources (dataset, name, private_settings, fingerprint, workspaces, review) table given
     on conflict (dataset, name) do update
         set private_settings = excluded.private_settings, fingerprint = excluded.fingerprint,
-            workspaces = excluded.workspaces, listed_at = null
+            workspaces = excluded.workspaces, review = excluded.review, listed_at = null
 )
 select apart_from(known.workspaces, given.workspaces) from given join sources known using (dataset, name)
 
 -- name: private_settings
-select dataset, name, private_settings from sources
+select dataset, name, private_settings, review from sources
 
 -- name: blocked
 select mark from blocked_marks where mark = any(%(marks)s)
@@ -55,4 +56,5 @@ select mark from blocked_marks
 select dataset, name from jsonb_populate_recordset(null::sources, %(sources)s) as s
 where not exists (select from sources known
                   where (known.dataset, known.name, known.private_settings, known.fingerprint, known.workspaces)
-                      = (s.dataset, s.name, s.private_settings, s.fingerprint, s.workspaces))
+                      = (s.dataset, s.name, s.private_settings, s.fingerprint, s.workspaces)
+                    and known.review is not distinct from s.review)

@@ -209,7 +209,7 @@ select (select count(*) from source_documents where record_id = %(record)s::bigi
              order by i.id) as shared_with
 
 -- name: store_private_settings
-update sources set private_settings = %(after)s
+update sources set private_settings = %(after)s, review = %(review)s::jsonb
 where dataset = %(dataset)s and name = %(name)s and private_settings = %(before)s
 
 -- name: find_outside_texts

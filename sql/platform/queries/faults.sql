@@ -17,3 +17,9 @@ update faults set announced = true where key = %(key)s
 
 -- name: forget
 delete from faults where key = %(key)s and cleared
+
+-- name: was_reminded
+select exists (select from reminders where key = %(key)s and sent_at > now() - interval '7 days')
+
+-- name: note_reminded
+insert into reminders values (%(key)s, now()) on conflict (key) do update set sent_at = now()

@@ -1,0 +1,73 @@
+"""`kh review` and `kh review done`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand
+from kh_app.commands.output import report, say, table, tell
+
+if TYPE_CHECKING:
+    from kh_core.reviews.overdue import State
+
+_COLUMNS = ("owner", "due", "state", "id", "key", "source", "expires", "problem")
+_NOTHING = {
+    "overdue": "Nothing is overdue.",
+    "expired": "Nothing has expired.",
+    "unclear": "No date is unclear.",
+    "all": "There are no such records.",
+}
+
+
+@click.group(invoke_without_command=True)
+@click.option("--owner", help="Only this owner's records. An empty name gives those that have none.")
+@click.option("--source", help="Only this source's records.")
+@click.option("--state", type=click.Choice(list(_NOTHING)), default="overdue", show_default=True)
+@click.option("--limit", type=click.IntRange(1, 2**62), help="List this many at most.")
+@dataset_option
+@json_option
+@click.pass_context
+def review(
+    context: click.Context,
+    owner: str | None,
+    source: str | None,
+    state: "State",
+    limit: int | None,
+    dataset: str | None,
+    as_json: bool,
+) -> None:
+    """List the records that are overdue for review, by owner."""
+    if passes_to_subcommand(context):
+        return
+    from kh_core.operations import reviews
+    from kh_core.reviews import overdue
+
+    with open_hub(writing=True) as hub:  # so that a change to the setting holds at once
+        found = reviews.listing(hub, dataset, state=state, owner=owner, source=source, limit=limit)
+        if not any(hub.sources(lambda each: each.review is not None)):
+            tell("No source has a `review` setting, such as `review: {every: 365d, owner: NAME}`.")
+        elif state == "overdue":
+            for remark in overdue.remarks(overdue.totals(hub)):
+                tell(remark)
+    rows = [due._asdict() for due in found]
+    report(rows, as_json, lambda: table(rows, _COLUMNS, _NOTHING[state]))
+
+
+@review.command()
+@click.argument("doc")
+@click.option("--by", help="Who reviewed it. By default, your user name.")
+@dataset_option
+@json_option
+def done(doc: str, by: str | None, dataset: str | None, as_json: bool) -> None:
+    """Mark a record as reviewed."""
+    from kh_core.operations import reviews
+
+    with open_hub(writing=True) as hub:
+        marked = reviews.mark_reviewed(hub, doc, dataset, by=by)
+    if marked.state == "expired":
+        tell("It has expired all the same: change its `expires` to bring it back to default search.")
+    next_due = f"is next due on {marked.due}" if marked.due else "has no further review date"
+    report(marked, as_json, lambda: say(f"Record {marked.id} is marked as reviewed, and {next_due}."))
+
+
+COMMANDS = [review]

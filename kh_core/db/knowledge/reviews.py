@@ -1,0 +1,52 @@
+"""What is due for review."""
+
+from datetime import date, datetime
+from typing import NamedTuple
+
+from kh_core.db.queries import QueryFile
+
+
+class Due(NamedTuple):
+    id: int
+    key: str
+    source: str
+    owner: str | None
+    due: date | None
+    state: str
+    """One of current, overdue and expired."""
+    expires: date | None
+    problem: str | None
+    """What is unclear about a date in its metadata."""
+    seen: int
+    """Stands for its present text. Given with a review, it has that refused if the text has changed."""
+
+
+class Total(NamedTuple):
+    dataset: str
+    source: str
+    owner: str | None
+    overdue: int
+    expired: int
+    unclear: int
+
+
+class Text(NamedTuple):
+    id: int
+    conversions: list[int]
+    text_mark: bytes
+    review_by: date | None
+    now: datetime
+
+
+class LastReview(NamedTuple):
+    reviewed_at: datetime
+    reviewed_by: str
+
+
+_file = QueryFile("knowledge/reviews")
+
+listed = _file.rows("listed", Due)
+totals = _file.rows("totals", Total)
+texts = _file.rows("texts", Text)
+last_review = _file.rows("last_review", LastReview)
+is_left_out = _file.values("is_left_out", bool)

@@ -1,0 +1,65 @@
+"""Listing what is due for review, and marking a record as reviewed."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from kh_core.base.errors import UsageError
+from kh_core.base.naming import Doc
+from kh_core.catalog.versions import operator
+from kh_core.db.knowledge import reviews as sql
+from kh_core.db.knowledge.reviews import Due
+from kh_core.db.locks import corpus_lock
+from kh_core.db.platform.reviews import Review
+from kh_core.hub.hub import Hub
+from kh_core.operations.lookup import find_records, find_source
+from kh_core.reviews import overdue, reviewed
+
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    id: int
+    by: str
+    reviewed_at: datetime
+    due: date | None
+    """When it is next due, if ever."""
+    state: str
+    """It is `expired` if the record has: only a new `expires` brings that back."""
+
+
+def listing(
+    hub: Hub,
+    dataset: str | None = None,
+    *,
+    state: overdue.State = "overdue",
+    owner: str | None = None,
+    source: str | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Due]:
+    """The records in a state, by owner and then by date. An empty `owner` asks for those that have none."""
+    if source is not None:
+        ref = find_source(hub, source, dataset, known_to_catalog=False)
+        dataset, source = ref.dataset, ref.name
+    chosen = {"state": state, "owner": owner, "source": source, "record": None, "limit": limit, "offset": offset}
+    return sql.listed.all(hub.knowledge, dataset=hub.dataset_to_read(dataset), **chosen)
+
+
+def mark_reviewed(
+    hub: Hub, doc: Doc, dataset: str | None = None, *, by: str | None = None, seen: int | None = None
+) -> Reviewed:
+    """Says that a record's present text is still right. With the `seen` of a listing, it must be that text."""
+    by = operator() if by is None else by.strip()
+    if not (0 < len(by) <= _LONGEST_NAME and by.isprintable()):
+        raise UsageError(f"A reviewer's name is one line of 1 to {_LONGEST_NAME} characters.")
+    dataset, (record,) = find_records(hub, [doc], dataset)
+    reviewed.catch_up(hub)  # or this review would hide that earlier ones are missing
+    with corpus_lock(hub.knowledge, dataset, keeps_vectors=True):
+        if not (texts := sql.texts.all(hub.knowledge, record=record)):
+            raise UsageError(f"Record {record} serves no text: `kh explain record:{record}` says why.")
+        if seen is not None and seen not in texts[0].conversions:
+            raise UsageError(f"Record {record} has changed since it was listed, so it was not marked: read it again.")
+        reviewed.keep(hub, [Review(text.text_mark, text.now, by, text.review_by) for text in texts])
+        due = overdue.of_record(hub, dataset, texts[0].id)
+    return Reviewed(texts[0].id, by, texts[-1].now, due.due if due else None, due.state if due else "current")

@@ -1,0 +1,56 @@
+-- name: listed
+-- Each record once, under its copy that is due first. One that has been superseded is no longer looked after.
+with chosen as (
+    select distinct on (record_id) record_id, document_id, source, owner, due_at, expires_at, problem
+    from review_dates r
+    where dataset = %(dataset)s and source = coalesce(%(source)s::text, source)
+      and (%(record)s::bigint is null or record_id = %(record)s::bigint)
+      and (%(owner)s::text is null or lower(%(owner)s) = any(lower(coalesce(owner, '') collate "default")
+                                                            || string_to_array(lower(owner collate "default"), ', ')))
+      and case %(state)s::text when 'overdue' then due_at < now() and (expires_at < now()) is not true
+                               when 'expired' then expires_at < now()
+                               when 'unclear' then problem is not null
+                               else true end
+      and not exists (select from near_duplicates n where n.older = r.record_id and n.state = 'confirmed')
+    order by record_id, due_at, document_id
+)
+select r.record_id as id, shown_key(d.key) as key, r.source, r.owner, (due_at at time zone 'UTC')::date as due,
+       case when expires_at < now() then 'expired' when due_at < now() then 'overdue' else 'current' end as state,
+       (expires_at at time zone 'UTC')::date as expires, problem, d.conversion_id as seen
+from chosen r join source_documents d on d.id = r.document_id
+order by r.owner, due_at, r.record_id limit %(limit)s::bigint offset %(offset)s::bigint
+
+-- name: totals
+-- Only an owner that the catalog gives is named, since one from front matter is a document's own words.
+select dataset, source, case when owner in (select value ->> 'owner' from jsonb_each(review)) then owner end as owner,
+       overdue, expired, unclear
+from (select dataset, source, owner,
+             count(*) filter (where due_at < now() and (expires_at < now()) is not true) as overdue,
+             count(*) filter (where expires_at < now()) as expired, count(problem) as unclear
+      from review_dates r
+      where (due_at < now() or expires_at < now() or problem is not null)
+        and not exists (select from near_duplicates n where n.older = r.record_id and n.state = 'confirmed')
+        and (is_alone or not exists (select from review_dates first where first.record_id = r.record_id
+                                       and (first.due_at, first.document_id) < (r.due_at, r.document_id)))
+      group by 1, 2, 3) as counted
+join (select dataset, name as source, review from sources) as s using (dataset, source)
+order by 1, 2, 3
+
+-- name: texts
+-- The record's text, once for each copy, with the date by which that asks to be reviewed. Each row has
+-- a time of its own, since a review is known by its text and its time.
+select i.id, array(select conversion_id from source_documents where record_id = i.id) as conversions,
+       text_mark(c.content_mark, c.content_hash), r.review_by,
+       statement_timestamp() + row_number() over () * interval '1 microsecond' as now
+from content_items i join conversions c on c.id = i.conversion_id
+left join review_dates r on r.record_id = i.id
+where i.id = (select coalesce(merged_into, id) from content_items where id = %(record)s)
+
+-- name: last_review
+select reviewed_at, reviewed_by from reviews
+where text_mark = (select text_mark(c.content_mark, c.content_hash)
+                   from content_items i join conversions c on c.id = i.conversion_id where i.id = %(record)s)
+order by reviewed_at desc limit 1
+
+-- name: is_left_out
+select %(record)s::bigint = any(expired(%(dataset)s, null))

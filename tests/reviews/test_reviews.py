@@ -1,0 +1,256 @@
+import os
+import shutil
+import time
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from kh_core.base.errors import UsageError
+from kh_core.control import alerts
+from kh_core.operations import reviews
+from tests.support import screens
+from tests.support.hub import page, prose
+from tests.support.serving import running_server
+from tests.support.traces import traces
+from tests.support.webhook import Webhook
+
+YEARLY = {"every": "365d", "owner": "people-team"}
+
+
+def day(days):
+    return str(datetime.now(UTC).date() + timedelta(days))
+
+
+def write(hub, name, age=0, seed=None, folder="docs", more="", **fields):
+    matter = "".join(f"{field}: {value}\n" for field, value in fields.items())
+    text = f"# Policy\n\nwalrus {prose(seed or name)}{more}\n"
+    path = hub.write(name, f"---\n{matter}---\n{text}" if fields else text, folder)
+    os.utime(path, (time.time() - age * 86400,) * 2)
+
+
+def set_review(hub, review, source="docs"):
+    hub.sources[source]["review"] = review
+    hub.save()
+
+
+def listed(hub, *arguments):
+    return {row["key"]: (row["owner"], row["due"]) for row in hub.json("review", *arguments)}
+
+
+def flagged(hub, *arguments):
+    return {
+        hit["key"] for hit in hub.search("walrus", "--mode", "keyword", "-k", 50, *arguments) if hit["review_overdue"]
+    }
+
+
+def test_dates_and_owners_come_from_front_matter_then_the_nearest_path_and_only_with_a_setting(hub):
+    write(hub, "fresh.md", review_by="9999-12-31T23:00-10:00", expires="never")
+    write(hub, "old.md", age=400)
+    write(hub, "copied.md", date="2023-03-01")
+    write(hub, "updated.md", date="2023-03-01", updated=day(-10))
+    write(hub, "own.md", **{"Owner": "[ann, bob]", "Review-By": "1st March 2020"})
+    write(hub, "later.md", age=400, review_by=day(0))
+    write(hub, "unclear.md", age=400, review_by="next spring", expires="soon")
+    write(hub, "gone.md", age=400, expires=day(-1))
+    write(hub, "last-day.md", expires=day(0))
+    write(hub, "it/keys.md", age=40)
+    write(hub, "it/ops/pager.md", age=40)
+    write(hub, "items/desk.md", age=40)
+    write(hub, "minutes/1999.md", age=4000)
+    hub.synchronise()
+    everything = hub.found("walrus", "-k", 50)
+    assert (len(everything), listed(hub), flagged(hub)) == (13, {}, set())
+
+    paths = {"it/": {"every": "1mo"}, "/it/ops": {"owner": "ops"}, "minutes": {"every": "never"}}
+    set_review(hub, YEARLY | {"paths": paths})
+    assert list(listed(hub).items()) == [
+        ("own.md", ("ann, bob", "2020-03-01")),
+        ("it/ops/pager.md", ("ops", str((datetime.now(UTC) - timedelta(40 - 365 / 12)).date()))),
+        ("copied.md", ("people-team", "2024-02-29")),
+        ("old.md", ("people-team", day(-35))),
+        ("unclear.md", ("people-team", day(-35))),
+        ("it/keys.md", ("people-team", listed(hub)["it/ops/pager.md"][1])),
+    ]
+    assert flagged(hub) == set(listed(hub))
+    assert "review overdue" in hub.kh("search", "walrus", "--path", "old.md").out
+    assert list(listed(hub, "--owner", "Bob")) == ["own.md"]
+    assert "--state unclear" in hub.kh("review").err
+    (unclear,) = hub.json("review", "--state", "unclear")
+    assert unclear["problem"] == "review_by is not a date: next spring; expires is not a date: soon"
+
+    assert set(everything) - set(hub.found("walrus", "-k", 50)) == set(listed(hub, "--state", "expired")) == {"gone.md"}
+    assert hub.found("walrus", "-k", 50, "--include-superseded") == everything
+    assert f"expired on {day(-1)}" in hub.json("explain", "gone.md")["explanation"]
+    assert "walrus" in hub.kh("show", "gone.md").out
+
+    set_review(hub, None)
+    assert (listed(hub), flagged(hub), hub.found("walrus", "-k", 50)) == ({}, set(), everything)
+
+
+def test_a_mark_or_an_edit_is_a_review_and_a_touch_or_a_move_is_none(hub):
+    set_review(hub, YEARLY)
+    for name in ("marked", "edited", "touched", "moved", "asks"):
+        write(hub, f"{name}.md", date="2020-01-01")
+    write(hub, "set.md", review_by="2020-01-01")
+    write(hub, "early.md", review_by=day(5))
+    hub.synchronise()
+    shown = {row["key"]: row for row in hub.json("review")}
+    done = hub.json("review", "done", "marked.md", "--by", "ann")
+    assert (done["id"], done["by"], done["due"]) == (shown["marked.md"]["id"], "ann", day(365))
+    assert hub.json("review", "done", "key:early.md")["due"] == day(365)
+
+    (hub.docs / "marked.md").rename(hub.docs / "marked-2.md")
+    (hub.docs / "moved.md").rename(hub.docs / "moved-2.md")
+    (hub.docs / "touched.md").touch()
+    write(hub, "edited.md", date="2020-01-01", more=" More.")
+    write(hub, "set.md", review_by="2020-01-01", more=" More.")
+    write(hub, "early.md", review_by=day(5), more=" More.")
+    write(hub, "asks.md", review_by="2021-01-01")
+    hub.synchronise()
+    assert set(listed(hub)) == flagged(hub) == {"touched.md", "moved-2.md", "asks.md"}
+    assert listed(hub, "--state", "all")["early.md"][1] == day(365)
+    assert "reviewed by ann" in hub.json("explain", "marked-2.md")["explanation"]
+
+    with hub.core() as core:
+        with pytest.raises(UsageError, match="has changed"):
+            reviews.mark_reviewed(core, "asks.md", seen=shown["asks.md"]["seen"])
+        reviews.mark_reviewed(core, "touched.md", seen=shown["touched.md"]["seen"])
+    assert set(listed(hub)) == {"moved-2.md", "asks.md"}
+    hub.kh("review", "done", "asks.md", "--by", " ", status=2)
+    hub.kh("review", "done", "nothing.md", status=1)
+
+
+def test_a_source_s_dates_reach_only_the_readers_of_its_copy(hub):
+    hub.sources["docs"]["workspaces"] = ["hr"]
+    hub.sources["shop"] = {"folder": "shop", "workspaces": ["sales"]}
+    set_review(hub, YEARLY)
+    for folder in ("docs", "shop"):
+        write(hub, "old.md", age=400, folder=folder)
+        write(hub, "gone.md", folder=folder, expires="2020-01-01")
+    hub.synchronise()
+    assert (flagged(hub, "--workspace", "hr"), flagged(hub, "--workspace", "sales")) == ({"old.md"}, set())
+    assert hub.found("walrus", "--workspace", "hr") == ["old.md"]
+    assert hub.found("walrus", "--workspace", "sales") == hub.found("walrus") == ["gone.md", "old.md"]
+
+    set_review(hub, YEARLY, "shop")
+    assert len(hub.json("review")) == 1
+    assert hub.found("walrus") == ["old.md"]
+    hub.kh("drop", "default", "--yes", "--reason", "tidying")
+    assert hub.sql("select from review_dates") == []
+
+
+def test_dates_are_read_as_people_type_them(hub):
+    readings = {
+        (date(2026, 3, 1),): [
+            *("2026-3-1", "2026/03/01", "2026.03.01", "20260301", "2026年3月1日", "01.03.2026", "1.3.26", "01-Mar-26"),
+            *("1 March 2026", "March 1, 2026", "Sunday, the 1st of March 2026", "Mar. 1st 2026 9:30 am"),
+            *("1. März 2026", "1er mars 2026", "1 de marzo de 2026", "2026-03-01T09:00"),
+            "Sun, 01 Mar 2026 00:00:00 GMT",
+        ],
+        (date(2026, 3, 31),): ["31/03/2026", "3/31/26", "March 2026", "2026-03", "03/2026", "Q1 2026", "2026-Q1"],
+        (date(2026, 12, 31),): ["2026", "end of 2026"],
+        (date(2026, 1, 2), date(2026, 2, 1)): ["01/02/2026"],
+        (): ["soon", "30 days", "2026-02-30", "2026-13-01", "0", "1 March", "spring 2026", "9" * 30, "0000-01-01"],
+    }  # fmt: skip
+    expected = {written: list(days) for days, forms in readings.items() for written in forms}
+    hub.kh("up")
+    assert dict(hub.sql("select w, typed_days(w) from unnest(%s::text[]) as w", list(expected))) == expected
+
+
+@pytest.mark.parametrize(
+    ("review", "advice"),
+    [({"every": 365}, "90d"), ({"paths": {"*.md": {}}}, "no *"), ({"paths": {"hr": {"onwer": "x"}}}, "'owner'")],
+)
+def test_a_wrong_setting_is_refused_with_its_remedy(tmp_path, review, advice):
+    from kh_core.catalog import file
+
+    with pytest.raises(UsageError) as refusal:
+        file.parse({"datasets": {"default": {"sources": {"docs": {"folder": "docs", "review": review}}}}})
+    assert advice in str(refusal.value)
+
+
+def test_one_alert_a_week_and_the_check_give_counts_and_none_of_a_document_s_words(hub):
+    with Webhook(status=500) as hook:
+        hub.catalog["alerts"] = [hook.url]
+        set_review(hub, YEARLY)
+        write(hub, "marchbanks.md", age=400)
+        write(hub, "other.md", age=400, owner="zymurgist")
+        hub.ingest()
+        hook.status, hook.received = 200, []
+        with hub.core() as core:
+            assert (alerts.review(core), alerts.review(core)) == (1, 0)
+            hub.sql("update reminders set sent_at = sent_at - interval '7 days'", server="platform")
+            assert alerts.review(core) == 1
+            check = screens.check(hub.dagster(), "search_index", "no_overdue_review")
+            assert (check.passed, screens.values(check)["overdue"]) == (False, 2)
+            assert "default/docs has 2 overdue for review (people-team: 1, others: 1)" in hook.received[0]["message"]
+            assert not any(word in f"{hook.received} {check}" for word in ("marchbanks", "zymurgist", "Policy"))
+
+            for key in listed(hub):
+                hub.kh("review", "done", key)
+            hub.sql("delete from reminders", server="platform")
+            assert alerts.review(core) == 0
+
+
+def test_a_rebuild_keeps_every_review_and_a_withdrawal_leaves_no_owner_or_path(hub, night):
+    set_review(hub, YEARLY | {"paths": {"marchbanks.md": {"every": "1d"}}})
+    write(hub, "marchbanks.md", age=400, owner="zymurgist", expires="quillwort")
+    for name in ("before", "after", "never"):
+        write(hub, f"{name}.md", age=400)
+    hub.synchronise()
+    assert "marchbanks" not in str(hub.sql("select content from catalog_versions", server="platform"))
+    for key in ("marchbanks.md", "before.md"):
+        hub.kh("review", "done", key)
+    hub.kh("withdraw", "marchbanks.md", "--yes")
+    night(hub)
+    assert traces(hub, "marchbanks", "zymurgist", "quillwort") == []
+    assert "marchbanks" not in (hub.home / "kh.yaml").read_text()
+
+    write(hub, "new.md", age=400)
+    hub.synchronise()
+    for key in ("after.md", "new.md"):
+        hub.kh("review", "done", key)
+    hub.sql("drop schema kh, kh_generations cascade")
+    hub.kh("up")
+    assert list(listed(hub)) == ["never.md"]
+    hub.synchronise()
+    assert list(listed(hub)) == ["never.md"]
+
+
+@pytest.mark.slow
+def test_a_restore_keeps_the_reviews_that_the_servers_or_only_the_archive_know_of(embedded_hub, night):
+    hub = embedded_hub
+    set_review(hub, YEARLY)
+    for name in "abcd":
+        write(hub, f"{name}.md", age=400)
+    hub.ingest()
+    hub.kh("review", "done", "a.md")
+    hub.kh("backup")
+    hub.kh("review", "done", "b.md")
+    hub.kh("restore", "--yes")
+    assert set(listed(hub)) == {"c.md", "d.md"}
+
+    hub.kh("review", "done", "c.md")
+    night(hub)
+    hub.kh("down")
+    for server in ("knowledge", "platform"):
+        shutil.rmtree(hub.home / ".kh" / server)
+    hub.kh("restore", "--yes")
+    assert set(listed(hub)) == {"d.md"}
+
+
+@pytest.mark.slow
+def test_a_hit_says_that_it_is_overdue_over_http_and_in_python(hub):
+    import knowledge_hub
+
+    set_review(hub, YEARLY)
+    write(hub, "old.md", age=400)
+    hub.write("fresh.md", page("walrus"))
+    hub.synchronise()
+    expected = {"old.md": True, "fresh.md": False}
+    with running_server(hub) as server:
+        hits = server.http.post("/search", json={"query": "walrus"}).json()["hits"]
+        assert {hit["key"]: hit["review_overdue"] for hit in hits} == expected
+        for place in (hub.home, server.url):
+            with knowledge_hub.connect(place) as connected:
+                assert {hit.key: hit.review_overdue for hit in connected.search("walrus")} == expected
