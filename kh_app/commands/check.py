@@ -52,7 +52,7 @@ def _line(text: str) -> str:
 
 
 def _describe(report: "Report") -> None:
-    from kh_core.operations.readiness.report import counted
+    from kh_core.base.wording import counted
 
     output.say(f"{report.verdict}: {_line(report.target)}", bold=True)
     if report.summary:

@@ -109,8 +109,9 @@ def serve(
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help=f"Any but loopback needs {_PASSWORD}.")
 @click.option("--port", type=click.IntRange(0, 65535), default=3001, show_default=True)
-def inspector(host: str, port: int) -> None:
-    """Serve the inspector alone, where Dagster is not run by `kh ui`."""
+@click.option("--curate", is_flag=True, help="Let visitors approve, correct, upload and decide.")
+def inspector(host: str, port: int, curate: bool) -> None:
+    """Serve the inspector alone, where Dagster is not run by `kh ui`. Without --curate it is read-only."""
     from kh_app.inspector import site
     from kh_app.server.loopback import is_loopback, listen
     from kh_app.server.running import run_until_stopped
@@ -120,8 +121,8 @@ def inspector(host: str, port: int) -> None:
         raise UsageError(f"{_PASSWORD} needs at least 16 characters: make one with `openssl rand -hex 32`.")
     if not password and not is_loopback(host):
         raise UsageError(f"Anyone who can reach {host} could read the corpus: set {_PASSWORD} first.")
-    with open_hub() as hub:
-        server = site.server_for(hub.home, password)
+    with open_hub(writing=curate) as hub:
+        server = site.server_for(hub.home, password, curate)
     with listen(host, port) as listener:
         run_until_stopped(server, listener, "{url}/")
 

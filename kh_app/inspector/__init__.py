@@ -1,1 +1,1 @@
-"""The read-only pages that show operators what Dagster names only by number."""
+"""The pages on which operators see what Dagster names only by number, and curators decide."""

@@ -1,65 +1,31 @@
-"""What the pages of sources and records show."""
+"""What the pages of records and decisions show."""
 
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from kh_app.inspector.markdown import sanitised
 from kh_app.inspector.paging import Asked, paged
+from kh_core.db.knowledge import decision_log as log_sql
 from kh_core.db.knowledge import inspection as sql
-from kh_core.hub.hub import Hub, SourceRef
-from kh_core.operations import documents, lookup, status
-from kh_core.records import brake
-from kh_core.runs import faults
+from kh_core.hub.hub import Hub
+from kh_core.operations import documents, lookup
 from kh_core.search.library import Library
-from kh_core.sources import source_status
 
 MARKDOWN_CHARACTERS = 200_000
-VIEWS = ("held", "failed", "missing", "pending", "skipped", "indexed")
-"""Most urgent first. A source's page opens on the first of the first four that holds anything."""
-_FEEDS_TO_A_PAGE = 10
+_DECISIONS_BESIDE_A_RECORD = 5
 
 
-def refuse_writes(hub: Hub) -> None:
-    for connection in (hub.platform, hub.knowledge):
-        sql.read_only.run(connection)
-
-
-def overview(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    # A source's own faults are on its row, which is current even where no daemon reviews them.
-    others = status.current_faults(hub, apart_from=faults.OF_SOURCES)
-    return {"sources": sorted(status.sources(hub), key=lambda source: str(source.ref)), "faults": others}
-
-
-def source(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    ref = SourceRef(asked["dataset"], asked["source"])
-    found = next(iter(status.sources(hub, ref)), None)
-    if found is None:
-        raise lookup.NotFound("There is no such source.")
-    library.check(ref.dataset)
-    counts = {view: found.documents[view] for view in VIEWS} | {"all": found.total}
-    urgent = next((view for view in VIEWS[:4] if counts[view]), "all")
-    view = asked["view"] if asked.get("view") in counts else urgent
-    every = hub.source(ref).every if found.kind else None
-    feeds = partial(sql.feeds.all, hub.knowledge, every=every, **ref.where)
-    return {
-        "source": found,
-        "dataset": ref.dataset,
-        "counts": counts,
-        "view": view,
-        "documents": paged(asked, partial(sql.documents.all, hub.knowledge, view=view, words=None, **ref.where)),
-        "feeds": every and paged(asked, feeds, _FEEDS_TO_A_PAGE, "feeds"),
-        "plan": brake.held_plans(hub).get(ref),
-        "problems_at": state.listed_at if (state := source_status.states(hub).get(ref)) else None,
-        "now": datetime.now(UTC),
-    }
+def decisions(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
+    latest = partial(log_sql.latest.all, hub.knowledge, record=None)
+    return {"decisions": paged(asked, latest), "datasets": list(hub.datasets)}
 
 
 def record(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     found = lookup.find(hub, int(asked["number"]))
     library.check(found.dataset)  # a server that is behind the withdrawal log shows nothing
     explained = documents.describe(hub, found)
-    shown = {"record": explained, "dataset": found.dataset}
+    decided = log_sql.latest.all(hub.knowledge, record=found.record, limit=_DECISIONS_BESIDE_A_RECORD, offset=0)
+    shown = {"record": explained, "dataset": found.dataset, "decisions": decided}
     if not (explained.chunks and found.record and (served := library.document(found.record, found.dataset))):
         return shown
     if asked.get("view") == "chunks":

@@ -79,7 +79,7 @@ def serve(hub: Hub, port: int) -> int:
                 command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing
             )
             children.append(child)
-        with site.serving(hub.home, listener):
+        with site.serving(hub.home, listener, curate=True):
             if _run_until(children, lambda: _is_listening(port)):
                 with watcher.following(hub.home, _HOST, port, features_of(hub.catalog)):
                     tell(f"Dagster: http://{_HOST}:{port}  Inspector: {links.inspector(hub.home)}  (Ctrl-C stops them)")

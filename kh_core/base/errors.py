@@ -21,6 +21,10 @@ class UsageError(HubError):
     exit_status = 2
 
 
+class Outdated(UsageError):
+    """What a decision rests on has changed since the caller saw it."""
+
+
 class DocumentError(Exception):
     """One document failed and the others go on. The reason is stored on the knowledge server and never logged."""
 

@@ -1,6 +1,5 @@
 import re
 import subprocess
-from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -8,13 +7,12 @@ from bs4 import BeautifulSoup
 
 from kh_app.inspector import finding, pages, paging
 from kh_app.inspector.markdown import sanitised
-from kh_app.inspector.site import serving
-from kh_app.server.loopback import listen
 from kh_core.base.errors import HubError
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
 from tests.support.documents import pdf
 from tests.support.hub import page, prose
+from tests.support.inspector import inspector, link, read
 from tests.support.site import item, rss
 
 HOSTILE = """# <script>alert(1)</script>
@@ -35,20 +33,6 @@ HOSTILE = """# <script>alert(1)</script>
 """
 
 
-@contextmanager
-def inspector(hub):
-    with listen("127.0.0.1", 0) as listener, serving(hub.home, listener):
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
-            yield http
-
-
-def read(http, path, selector):
-    response = http.get(path)
-    assert response.status_code == 200, response.text
-    return [" ".join(each.text.split()) for each in BeautifulSoup(response.text, "lxml").select(selector)]
-
-
 def test_sanitised_markdown_can_run_nothing_and_load_nothing():
     html = BeautifulSoup(sanitised(HOSTILE), "lxml")
     assert not html.select("script, img, style, iframe, b")
@@ -56,11 +40,6 @@ def test_sanitised_markdown_can_run_nothing_and_load_nothing():
     assert [link["href"] for link in html.select("[href]")] == ["https://far.example/%22"]
     assert html.h1.text == "<script>alert(1)</script>"
     assert html.table
-
-
-def link(http, path, selector):
-    href = BeautifulSoup(http.get(path).text, "lxml").select_one(selector)["href"]
-    return path.partition("?")[0] + href if href.startswith("?") else href
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,16 @@ class StoredChunk(NamedTuple):
     text: str
 
 
+class Pushed(NamedTuple):
+    key: str
+    stamp: str
+    workspaces: list[str]
+
+
 _file = QueryFile("knowledge/inspection")
 
 read_only = _file.statement("read_only")
 documents = _file.rows("documents", DocumentState)
 feeds = _file.rows("feeds", Feed)
 chunks = _file.rows("chunks", StoredChunk)
+pushed = _file.rows("pushed", Pushed)

@@ -6,8 +6,8 @@ from kh_core.base import progress
 from kh_core.base.errors import DocumentError, HubError, UsageError
 from kh_core.base.file_names import HIDDEN, TEMPORARY
 from kh_core.base.keys import shown_key
+from kh_core.base.wording import counted
 from kh_core.convert.converter import Converter
-from kh_core.operations.readiness.report import counted
 from kh_core.operations.readiness.tally import Tally
 from kh_core.sources.reader import Entry, Reader
 

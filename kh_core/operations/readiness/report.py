@@ -144,7 +144,3 @@ class Report:
         if self.ready:
             return "Ready to ingest"
         return "Partly ready" if self.documents else "Not ready"
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

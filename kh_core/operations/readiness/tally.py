@@ -1,9 +1,10 @@
 """Adds converted documents to a report: their copies, their chunks and the tokens that they would cost."""
 
 from kh_core.base.errors import DocumentError, NothingToRead
+from kh_core.base.wording import counted
 from kh_core.convert.result import Converted
 from kh_core.convert.signatures import LOCKED
-from kh_core.operations.readiness.report import CheckedDocument, Report, counted
+from kh_core.operations.readiness.report import CheckedDocument, Report
 from kh_core.pipeline.chunking import text_hash
 from kh_core.pipeline.costing import Cost, Estimator
 from kh_core.pipeline.forecast import forecast

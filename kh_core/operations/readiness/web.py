@@ -2,9 +2,9 @@
 
 from kh_core.base.errors import DocumentError
 from kh_core.base.urls import is_web_url, without_secrets
+from kh_core.base.wording import counted
 from kh_core.catalog.file import typed_path
 from kh_core.convert.result import Converted
-from kh_core.operations.readiness.report import counted
 from kh_core.operations.readiness.tally import Tally
 from kh_core.web.detect import kind_of
 from kh_core.web.feeds.entries import Entry

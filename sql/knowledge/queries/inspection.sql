@@ -25,3 +25,8 @@ order by error is null, number limit %(limit)s offset %(offset)s
 select ordinal, start_offset, end_offset, page, headings, text from content_chunks
 where generation = %(number)s and record_id = %(record)s
 order by ordinal limit %(limit)s offset %(offset)s
+
+-- name: pushed
+-- What a push source holds under these keys.
+select key, stamp, workspaces from pushed_documents
+where dataset = %(dataset)s and source = %(source)s and key = any(%(keys)s::text[]) order by key

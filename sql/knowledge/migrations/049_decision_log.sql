@@ -1,0 +1,11 @@
+-- Who decided what in the inspector, and when. It names documents by number alone, so it can outlast their erasure.
+create table decision_log (
+    id         uuid primary key default gen_random_uuid(),  -- random, so that a restore can merge two logs
+    decided_at timestamptz not null default now(),
+    decided_by text not null,
+    dataset    text not null,
+    summary    text not null,
+    records    bigint[] not null
+);
+create index on decision_log (decided_at);
+create index on decision_log using gin (records);

@@ -1,0 +1,134 @@
+import re
+import subprocess
+
+import httpx
+import pytest
+
+from kh_app.inspector import desk
+from kh_app.server.background import BackgroundSyncs
+from tests.support.hub import eventually, page
+from tests.support.inspector import decide, inspector, link, press, read, texts
+
+DOCS, INBOX = "/sources/default/docs", "/sources/default/inbox"
+
+
+@pytest.fixture(autouse=True)
+def syncs(monkeypatch):
+    """The sources that the inspector asks to sync. The tests sync them without starting a process."""
+    asked = []
+    monkeypatch.setattr(BackgroundSyncs, "ask", lambda _, ref: asked.append(str(ref)))
+    return asked
+
+
+def hold(hub, removed):
+    for number in removed:
+        (hub.docs / f"{number}.md").unlink()
+    hub.ingest(status=3)
+
+
+def test_a_hold_is_approved_once_by_a_named_person_from_a_current_page_of_our_own(hub, syncs):
+    hub.write_pages(14)
+    hub.synchronise()
+    hold(hub, range(12))
+    with inspector(hub) as http:
+        assert not read(http, DOCS, "form[method=post]") and read(http, DOCS, ".notice code")[0].startswith(
+            "kh approve"
+        )
+        assert "put the files back. The hold then ends by itself" in read(http, DOCS, ".notice")[0]
+        assert "--curate" in http.post("/actions/approve").text
+
+    with inspector(hub, curate=True) as http:
+        assert "remove 12 documents" in read(http, "/", ".waiting")[0] and link(http, "/", ".waiting") == DOCS
+        shown = http.get(DOCS)
+        assert "frame-ancestors 'none'" in shown.headers["Content-Security-Policy"]
+        proposal = press(http, shown, "Approve")
+        assert texts(proposal, ".effects li")[0] == "The hub will remove 12 documents."
+
+        for form in (shown, proposal):
+            for headers in (
+                {"Origin": "https://other.example"},
+                {"Origin": "http://127.0.0.1:1"},
+                {"Origin": "null"},
+                {"Sec-Fetch-Site": "same-site"},
+                {"Host": "other.example", "Origin": "http://other.example"},
+            ):
+                assert press(http, form, "Approve", headers).status_code == 403
+            assert press(http, form, "Approve", token="").status_code == 403
+        assert http.get("/confirm").status_code == http.get("/actions/approve").status_code == 404
+
+        hold(hub, [12])
+        assert [press(http, form, "Approve").status_code for form in (shown, proposal, proposal)] == [409] * 3
+        assert (syncs, read(http, "/decisions", "td")) == ([], [])
+
+        proposal = press(http, http.get(DOCS), "Approve", back="//other.example")
+        assert press(http, proposal, "Approve", by="x" * 81).status_code == 400
+        for _ in range(2):
+            done = press(http, proposal, "Approve", by="<b>Zoë")
+            assert done.url.path == "/" and "remove 13 documents" in texts(done, ".done")[0]
+        summary, _, by, when = read(http, "/decisions", "td")
+        assert (summary, by) == ("Approved a change to docs, to remove 13 documents", "<b>Zoë")
+        assert re.match(r"\d{4}-\d\d-\d\d \d\d:\d\d", when) and syncs == ["default/docs"]
+        hub.synchronise()
+        assert hub.found("13", "--mode", "vector") == ["13.md"] and not read(http, "/", ".waiting")
+
+
+def test_an_upload_says_what_it_replaces_and_who_will_see_it_and_leaves_no_name_in_the_log(hub, sources, monkeypatch):
+    def files(**contents):
+        return [("files", (f"{name}.md", content.encode())) for name, content in contents.items()]
+
+    sources(inbox={"push": True, "workspaces": ["staff"], "max_document_mb": 0.01})
+    hub.synchronise()
+    with inspector(hub, curate=True) as http:
+        said, _ = decide(http, INBOX, "Upload", files=files(zymurgy=page("walrus")), workspaces="board, ")
+        assert "Readers in board and staff will find them" in said
+        hub.synchronise()
+        assert hub.found("walrus", "--workspace", "board") == ["zymurgy.md"]
+
+        proposal = press(http, http.get(INBOX), "Upload", files=files(zymurgy=page("otter"), new=page("new")))
+        assert "What they replace leaves board." in texts(proposal, "li")
+        assert texts(proposal, ".label, .quoted") == ["New", "new.md", "Replaced", "zymurgy.md"]
+        decide(http, INBOX, "Upload", files=files(zymurgy=page("quince")), workspaces="board")
+        assert press(http, proposal, "Upload").status_code == 409
+
+        for wrong, words in (
+            (files(good=page("good"), blank=""), "blank.md is empty"),
+            (files(large="word " * 3000), "limit of 0.01 MB"),
+            ([("files", ("a.xyz", b"\0"))], "a.xyz cannot be read"),
+            (None, "at least one file"),
+        ):
+            refusal = press(http, http.get(INBOX), "Upload", files=wrong)
+            assert refusal.status_code == 400 and words in texts(refusal, ".notice")[0]
+
+        hub.synchronise()
+        hub.kh("withdraw", "zymurgy.md", "--yes")
+        _, done = decide(http, INBOX, "Upload", files=files(zymurgy=page("again"), new=page("new")))
+        assert re.match(
+            "Uploaded 1 file to inbox. zymurgy.md was not stored: it has been withdr", texts(done, ".done")[0]
+        )
+        hub.synchronise()
+        assert list(hub.ids()) == ["new.md"]
+        assert len(log := hub.sql("select * from kh.decision_log")) == 3 and "zymurgy" not in str(log)
+
+        monkeypatch.setattr(desk, "MOST_MEGABYTES", 0)
+        assert press(http, http.get(INBOX), "Upload", files=files(a="a")).status_code == 413
+
+
+@pytest.mark.slow
+def test_served_alone_with_curate_it_syncs_an_upload_and_the_log_outlasts_a_restore(embedded_hub):
+    hub = embedded_hub
+    hub.sources["inbox"] = {"push": True}
+    hub.save()
+    hub.write_pages(1)
+    hub.ingest()
+    hub.kh("backup")
+    with hub.spawn("inspector", "--curate", "--port", 0, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = re.search(r"http://[^/]+", process.stderr.readline())[0]
+            with httpx.Client(base_url=url, trust_env=False, timeout=60, follow_redirects=True) as http:
+                decide(http, INBOX, "Upload", by="Ada", files={"files": ("a.md", page("walrus").encode())})
+                eventually(lambda: hub.found("walrus", "--mode", "keyword") == ["a.md"])
+                eventually(lambda: not hub.json("status")["runs"])
+                hub.kh("restore", "--yes")
+                assert read(http, "/decisions", "td")[::2] == ["Uploaded 1 file to inbox", "Ada"]
+        finally:
+            process.terminate()
