@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from kh_core.operations.pushing import Refused as Refused
     from kh_core.operations.status import Status as Status
     from kh_core.operations.syncing import Synced as Synced
+    from kh_core.search.library import Feedback as Feedback
     from kh_core.search.library import Heading as Heading
     from kh_core.search.library import Hit as Hit
     from kh_core.search.library import NotReady as NotReady
@@ -46,7 +47,7 @@ else:  # hidden from type checkers, so that they still report a misspelt name
         "kh_core.operations.pushing": ["Deleted", "Put", "Refused"],
         "kh_core.operations.status": ["Status"],
         "kh_core.operations.syncing": ["Synced"],
-        "kh_core.search.library": ["Heading", "Hit", "NotReady"],
+        "kh_core.search.library": ["Feedback", "Heading", "Hit", "NotReady"],
         "knowledge_hub._hub": ["Hub", "HubWarning", "Record", "SearchOptions", "connect"],
     }
     _MODULES = {name: module for module, names in _NAMES.items() for name in names}

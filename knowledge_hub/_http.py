@@ -16,7 +16,7 @@ from kh_core.base.urls import is_web_url
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.operations.pushing import Put, Refusal, Refused
-from kh_core.search.library import Answer, Heading, Hit, PromotedAnswers
+from kh_core.search.library import Answer, Feedback, Heading, Hit, PromotedAnswers
 from kh_core.search.query import Query, Question, as_json
 
 Row = TypeVar("Row")
@@ -89,6 +89,13 @@ class Reads:
         found = messages.Hits.model_validate(self._search(("search",), query, dataset, allowed))
         return Answer(_rows(Hit, found.hits), found.notice)
 
+    def feedback(
+        self, citation: str, useful: bool, query: str | None, dataset: str | None, allowed: Allowed
+    ) -> Feedback:
+        mark = {"citation": citation, "useful": useful, "query": query, "dataset": dataset}
+        given = messages.Feedback.model_validate(self._post(("feedback",), mark, allowed))
+        return Feedback(given.recorded, given.notice)
+
     def answers(self, question: Question, dataset: str | None, allowed: Allowed) -> PromotedAnswers:
         found = messages.Answers.model_validate(self._search(("answers", "search"), question, dataset, allowed))
         return PromotedAnswers(_rows(AnswerHit, found.answers), found.notice)
@@ -117,8 +124,11 @@ class Reads:
                 return Changes(added, changed, removed, page["cursor"], page["more"])
 
     def _search(self, path: tuple[str, ...], asked: Query | Question, dataset: str | None, allowed: Allowed) -> Any:
+        return self._post(path, {"query": asked.text, "dataset": dataset, **asked.options}, allowed)
+
+    def _post(self, path: tuple[str, ...], fields: Mapping[str, Any], allowed: Allowed) -> Any:
         _refuse_limit(allowed)
-        body = as_json({"query": asked.text, "dataset": dataset, **asked.options})
+        body = as_json(fields)
         return self._server.call("POST", *path, query={}, content=body, headers={"Content-Type": "application/json"})
 
     def _get(self, allowed: Allowed, *path: object, **query: object) -> Any:

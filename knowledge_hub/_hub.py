@@ -14,7 +14,7 @@ from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.operations.export import exporting
 from kh_core.operations.session import Session
-from kh_core.search.library import Heading, Hit, Library
+from kh_core.search.library import Feedback, Heading, Hit, Library
 from kh_core.search.options import QueryOptions, QuestionOptions
 from knowledge_hub._checks import checked
 
@@ -65,7 +65,7 @@ class Hub:
     """
 
     def __init__(self, home: Path | None = None) -> None:
-        self._library = Library(home)
+        self._library = Library(home, for_readers=True)
         self._reads: Library | Reads = self._library
         self.home = self._library.home
         self._session = Session(self.home)
@@ -148,6 +148,20 @@ class Hub:
         answer = self._reads.search(asked.as_query(), asked.dataset, allowed)
         _warn(answer.notice)
         return answer.hits
+
+    @checked
+    def feedback(
+        self,
+        citation: str,
+        useful: bool,
+        *,
+        query: str | None = None,
+        dataset: str | None = None,
+        allowed: Sequence[str] | None = None,
+    ) -> Feedback:
+        """Marks a hit as useful or wrong for a query, by default the last one that gave it. It needs `search.log`."""
+        mark = messages.Mark.model_validate({"citation": citation, "useful": useful, "query": query})
+        return self._reads.feedback(mark.citation, mark.useful, mark.query, dataset, allowed)
 
     @checked
     def search_answers(

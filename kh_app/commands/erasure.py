@@ -29,6 +29,8 @@ def find(words: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
             [row._asdict() for row in rows], ["id", "state", "found_in", "source", "key"], "No record holds it."
         ),
     )
+    if any(row.state == "logged" for row in rows):
+        tell("`kh searches forget PHRASE` erases the logged searches.")
 
 
 @click.command()

@@ -23,9 +23,11 @@ from kh_app.server.messages import (
     DocumentList,
     EntityList,
     EntityListing,
+    Feedback,
     FieldList,
     Hits,
     Listing,
+    Mark,
     Outline,
     Part,
     Problem,
@@ -101,6 +103,11 @@ def _add_routes(router: APIRouter, reader: Reader) -> None:
     async def search_by_url(request: Request, asked: Annotated[Search, Query()]) -> Hits:
         """The same search. A proxy may log its URL, and so the query."""
         return await reader.search(request.scope[GRANT], asked)
+
+    @router.post("/feedback", responses=_PROBLEMS)
+    async def give_feedback(request: Request, mark: Mark) -> Feedback:
+        """Mark a hit as useful or wrong, where the dataset keeps a search log."""
+        return await reader.feedback(request.scope[GRANT], mark)
 
     @router.post("/answers/search", responses=_PROBLEMS)
     async def search_answers(request: Request, asked: AnswerSearch) -> Answers:

@@ -108,6 +108,12 @@ class AnswerSearch(_QuestionOptions):
         return Question(self.query, **self.options(QuestionOptions))
 
 
+class Mark(Asked):
+    citation: str = Field(max_length=100, description="The `citation` of a hit.")
+    useful: bool = Field(description="True if the hit answered the query, and false if it was wrong.")
+    query: Text | None = Field(None, description="By default, that of your last search which gave this hit.")
+
+
 class Listing(_ListOptions):
     after: int = Field(0, ge=0, lt=2**63, description="The `next` of the page before.")
     limit: int = Field(100, ge=1, le=MAX_LISTED, description="How many documents.")
@@ -184,6 +190,11 @@ class Hit(_FromRow):
 class Hits(BaseModel):
     hits: list[Hit] = Field(description="Best first.")
     notice: str | None = Field(description="What to know of these hits: a weak match, an unknown name, a service down.")
+
+
+class Feedback(_FromRow):
+    recorded: bool
+    notice: str | None = Field(description="Why it was not: the log is off, or the document is gone.")
 
 
 class AnswerHit(_FromRow):

@@ -13,9 +13,11 @@ from kh_app.server.messages import (
     DocumentList,
     EntityList,
     EntityListing,
+    Feedback,
     FieldList,
     Hits,
     Listing,
+    Mark,
     Outline,
     Part,
     Record,
@@ -54,7 +56,7 @@ class Reader:
         with self._library as library:
             for dataset in self._datasets:
                 try:
-                    answer = library.search(Query("warm", k=1), dataset)
+                    answer = library.search(Query("warm", k=1), head=library.head(dataset))
                     notices.append(answer.notice if answer.is_degraded else None)
                 except UsageError as error:
                     library.check(dataset)  # a dataset may come later, but wrong settings will not mend themselves
@@ -65,6 +67,13 @@ class Reader:
         query, dataset = search.as_query(), grant.dataset(search.dataset)
         answer = await self._threads.call(lambda: self._library.search(query, dataset, grant.workspaces))
         return Hits.model_validate({"hits": answer.hits, "notice": answer.notice})
+
+    async def feedback(self, grant: Grant, mark: Mark) -> Feedback:
+        dataset = grant.dataset(mark.dataset)
+        given = await self._threads.call(
+            lambda: self._library.feedback(mark.citation, mark.useful, mark.query, dataset, grant.workspaces)
+        )
+        return Feedback.model_validate(given)
 
     async def answers(self, grant: Grant, asked: AnswerSearch) -> Answers:
         question, dataset = asked.as_question(), grant.dataset(asked.dataset)
@@ -128,6 +137,7 @@ class Reader:
             for dataset in grant.datasets or self._datasets:
                 with suppress(UsageError):  # it has yet to be ingested
                     found.update(self._library.features(dataset, grant.workspaces))
+                    found.update(["search_log"] if self._library.keeps_log(dataset) else [])
             return found
 
         return await self._threads.call(read)

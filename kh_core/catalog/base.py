@@ -1,6 +1,5 @@
 """What every part of the catalog shares: strict keys, names and durations."""
 
-import re
 from datetime import timedelta
 from typing import Annotated
 
@@ -14,11 +13,11 @@ from pydantic import (
     model_validator,
 )
 
+from kh_core.base.times import duration
 from kh_core.base.urls import is_web_url
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$"
 NAME_RULE = "a name is up to 63 letters, digits, dots, dashes and underscores, and starts with a letter or digit"
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 class Settings(BaseModel):
@@ -47,18 +46,9 @@ def names_a_function(reference: str) -> str:
     return reference
 
 
-def _duration(value: object) -> timedelta:
-    if isinstance(value, timedelta):
-        return value
-    match = re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", str(value).strip())
-    if not match:
-        raise ValueError("write a number and a unit, such as 30s, 15m, 2h or 7d")
-    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
-
-
 Duration = Annotated[
     timedelta,
-    BeforeValidator(_duration),
+    BeforeValidator(duration),
     PlainSerializer(lambda span: f"{span.total_seconds():.3f}s", when_used="json"),
 ]
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]

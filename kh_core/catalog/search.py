@@ -1,10 +1,11 @@
 """The `search` key of a dataset."""
 
 from datetime import timedelta
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from kh_core.base.times import duration_or_off
 from kh_core.catalog.base import Duration, FunctionName, NotBlank, Settings, WebUrl
 
 
@@ -30,3 +31,5 @@ class Rerank(Settings):
 
 class Search(Settings):
     rerank: Rerank | None = None
+    log: Annotated[Annotated[Duration, Field(le=timedelta(days=3660))] | None, BeforeValidator(duration_or_off)] = None
+    """How long each search is kept."""

@@ -7,6 +7,7 @@ from psycopg import errors
 from psycopg.types.json import Jsonb
 
 from kh_core.db.knowledge import pullmd as pullmd_sql
+from kh_core.db.knowledge import search_log as search_log_sql
 from kh_core.db.knowledge import settlement as settlement_sql
 from kh_core.db.knowledge import withdrawal as sql
 from kh_core.db.locks import corpus_lock
@@ -50,6 +51,7 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     records = sorted({*known_records, *sql.marked_records.all(knowledge, **where)})
     sql.spare_pushes.run(knowledge, records=list(set(records).difference(known_records)))
     documents = sql.release_documents.all(knowledge, records=records, **where)
+    names = search_log_sql.names.all(knowledge, documents=documents)
     settlement_sql.remove_documents.run(knowledge, documents=documents)
     updating.empty(knowledge, records)
     sql.stop_arrivals.run(knowledge, **where)
@@ -60,6 +62,7 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     conversions = sql.unshared_conversions.all(knowledge, records=records, **where)
     for generation in sql.holding_generations.all(knowledge, records=records, conversions=conversions, **where):
         writing.remove(knowledge, generation.number, generation.records)
+    search_log_sql.erase.run(knowledge, dataset=entry.dataset, records=records, conversions=conversions, names=names)
     pullmd_sql.make_due.run(knowledge, records=records, conversions=conversions, **where)
     sql.erase_vectors.run(knowledge, conversions=conversions, **where)
     sql.erase_conversions.run(knowledge, records=records, conversions=conversions, **where)

@@ -11,6 +11,7 @@ from kh_core.base import naming
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
+from kh_core.db.knowledge import search_log as search_log_sql
 from kh_core.db.knowledge import withdrawal as withdrawal_sql
 from kh_core.db.knowledge.corpus import CopyStatus, DocumentSummary, PhraseMatch
 from kh_core.generations import generations
@@ -104,16 +105,22 @@ def _punctuation(found: re.Match[str]) -> str:
     return r"\\?" + ("['’]" if found[0] in "'’" else "\\" + found[0])
 
 
-def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[PhraseMatch]:
-    """The records that hold a phrase. Case and line breaks do not matter, since the list must be whole."""
+def pattern_of(phrase: str) -> str:
+    """A pattern for Postgres. Case and line breaks do not matter to it, since what it finds must be complete."""
     words = unicodedata.normalize("NFC", phrase).split()
-    pattern = r"[[:space:]\u00a0*_\\>|`-]+".join(re.sub(r"[\W_]", _punctuation, word) for word in words)
-    longest = max((part for word in words for part in re.findall(r"[^\W_]+", word)), key=len, default="")
+    return r"[[:space:]\u00a0*_\\>|`-]+".join(re.sub(r"[\W_]", _punctuation, word) for word in words)
+
+
+def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[PhraseMatch]:
+    """The records that hold a phrase, and the logged searches."""
+    pattern = pattern_of(phrase)
+    longest = max(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", phrase)), key=len, default="")
     rows = sql.find.all(hub.knowledge, dataset=dataset, pattern=pattern, word=longest)
     listed = {row.id for row in rows}
     others = withdrawal_sql.find_outside_texts.all(hub.knowledge, dataset=dataset, pattern=pattern)
     others += crawl_sql.find.all(hub.knowledge, dataset=dataset, pattern=pattern)
     others += unconverted.holding(hub, dataset, pattern)
+    others += search_log_sql.find.all(hub.knowledge, dataset=dataset, pattern=pattern)
     return [*rows, *(row for row in others if row.id not in listed)]
 
 

@@ -14,6 +14,7 @@ from kh_core.generations import generations, health, vacuuming
 from kh_core.hub.hub import Hub
 from kh_core.operations.backup import backups
 from kh_core.pipeline import caches, catching_up, deletion
+from kh_core.questions import search_log
 from kh_core.runs import faults, queue
 from kh_core.runs.run import Paused, Run
 from kh_core.sources.files.git import storage as git_storage
@@ -54,6 +55,7 @@ def _parts(run: Run) -> Iterator[Callable[[], object]]:
     yield partial(deletion.apply_pending, hub)
     yield partial(_remove_released, hub)
     yield partial(faults.expire, hub, push_recovery.FAULT)
+    yield partial(search_log.expire, hub)
     yield lambda: {"backups_pruned": backups.renew(hub)}
     yield lambda: {"generations_dropped": generations.drop_expired(hub)}
     for sweep in (mentions.forget_stored, git_storage.sweep, pullmd_copies.delete_due):

@@ -18,7 +18,7 @@ class LibraryWithCounts(Library):
     """Keeps each list that counts a reader's documents, until the change log says that those have changed."""
 
     def __init__(self, home: Path | None = None) -> None:
-        super().__init__(home)
+        super().__init__(home, for_readers=True)
         self._lock = threading.Lock()
         self._lists: dict[tuple[str, str | None, str], tuple[str, list[Any]]] = {}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any, Self, TypeVar
@@ -16,6 +15,7 @@ from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import export as export_sql
 from kh_core.db.knowledge import metrics as metrics_sql
 from kh_core.db.knowledge import reading as sql
+from kh_core.db.knowledge import search_log as log_sql
 from kh_core.db.knowledge import services as services_sql
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
@@ -29,9 +29,10 @@ from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
 from kh_core.search.options import Filters, ListOptions, Mode, defaults
 from kh_core.search.query import Query, Question, as_parameters, query_text
+from kh_core.search.recorder import Recorder
 from kh_core.search.services import Head, Services
 
-__all__ = ["Answer", "Filters", "Heading", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
+__all__ = ["Answer", "Feedback", "Filters", "Heading", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
 
 Result = TypeVar("Result")
 Access = dict[str, object]
@@ -52,6 +53,17 @@ class Answer:
     """Says so when the answer came from keywords alone or without the reranker, and what the search remarked on."""
     is_degraded: bool = False
     """Whether a model that the search should have used was out of reach."""
+    embedding: str | None = field(default=None, repr=False, compare=False)
+    """The query's vector, as a Postgres array."""
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """What became of a caller's mark on a hit."""
+
+    recorded: bool
+    notice: str | None = None
+    """Why it was not recorded."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +106,12 @@ def _number(id_: int) -> int | None:
 
 
 class Library:
-    """Safe to share between threads. `allowed` limits a reader to some workspaces; None is no limit."""
+    """Safe to share between threads. `allowed` limits a reader to some workspaces; None is no limit.
 
-    def __init__(self, home: Path | None = None) -> None:
+    With `for_readers`, its searches are people's and go into the search log, where a dataset keeps one.
+    """
+
+    def __init__(self, home: Path | None = None, for_readers: bool = False) -> None:
         self.home, raw = locate(home)
         servers = servers_of(self.home, raw)
         datasets = (raw or {}).get("datasets")
@@ -104,6 +119,8 @@ class Library:
         """The datasets that kh.yaml named at the start, if there is such a file."""
         self._connections = PerThread(lambda server: servers.connect(server, "reader"))
         self._services = Services(self.home, datasets if isinstance(datasets, dict) else None)
+        self._is_for_readers = for_readers
+        self._recorder = Recorder(self.home, raw is not None, lambda: servers.connect("knowledge", "reader"))
 
     def __enter__(self) -> Self:
         return self
@@ -114,6 +131,7 @@ class Library:
     def close(self) -> None:
         """Closes the calling thread's connections."""
         self._connections.close()
+        self._recorder.close()
 
     def cancel(self, thread: Thread) -> None:
         """Cancels the read that another thread is waiting for."""
@@ -136,7 +154,39 @@ class Library:
     def search(
         self, query: Query, dataset: str | None = None, allowed: Sequence[str] | None = None, head: Head | None = None
     ) -> Answer:
-        return self._read(dataset, partial(self._answer_with_remarks, query, query.checked_text(), allowed), head)
+        """A search of a chosen generation is a trial, and a later page no new search, so neither is logged."""
+        text, generation = query.checked_text(), query.options["generation"]
+        is_logged = self._is_for_readers and head is None and generation is None and not query.options["offset"]
+
+        def ask(head: Head) -> Answer:
+            answer = self._answer_with_remarks(query, text, allowed, head)
+            if is_logged:
+                self._recorder.note(head, allowed, text, answer.hits, answer.notice, answer.embedding)
+            return answer
+
+        return self._read(dataset, ask, head, generation)
+
+    def keeps_log(self, dataset: str | None = None) -> bool:
+        return self._recorder.period(self.head(dataset)) is not None
+
+    def feedback(
+        self, citation: str, useful: bool, query: str | None, dataset: str | None, allowed: Sequence[str] | None
+    ) -> Feedback:
+        """Marks a hit as useful or wrong for a query, by default the last one here that gave it to such a caller."""
+        citation = citation.strip()
+        query = self._recorder.query_that_gave(citation, allowed) if query is None else query_text(query)
+
+        def mark(head: Head) -> Feedback:
+            if (period := self._recorder.period(head)) is None:
+                return Feedback(False, "Feedback is kept in the search log, and this dataset has no `search.log`.")
+            given = {"citation": citation, "useful": useful, "query": query, "keep": period}
+            try:
+                is_marked = log_sql.mark.one(self._knowledge, **given, **_access(head, allowed))
+            except psycopg.errors.ReadOnlySqlTransaction:
+                return Feedback(False, "The knowledge server is read-only here, so it keeps no feedback.")
+            return Feedback(is_marked, None if is_marked else "The cited document is gone, so nothing was marked.")
+
+        return self._read(dataset, mark)
 
     def answers(
         self,
@@ -323,7 +373,7 @@ class Library:
             contexts = sql.contexts.one(self._knowledge, citations=citations, context=context, **access)
             hits = [hit._replace(context=each) for hit, each in zip(hits, contexts, strict=True)]
         unknown = self._unknown_names(query.options, hits, access)
-        return Answer(hits, " ".join(filter(None, [unknown, *notices])) or None, is_degraded=bool(notices))
+        return Answer(hits, " ".join(filter(None, [unknown, *notices])) or None, bool(notices), embedding)
 
     def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""
@@ -342,12 +392,18 @@ class Library:
     def _knowledge(self) -> Connection:
         return self._connections.get("knowledge")
 
-    def _read(self, dataset: str | None, ask: Callable[[Head], Result], head: Head | None = None) -> Result:
+    def _read(
+        self,
+        dataset: str | None,
+        ask: Callable[[Head], Result],
+        head: Head | None = None,
+        generation: int | None = None,
+    ) -> Result:
         """Asks for the head again whenever the generation has been switched or a withdrawal is being applied."""
 
         def attempt() -> Result:
             platform = self._connections.get("platform")
-            return ask(head or platform_sql.head.one(platform, dataset=dataset))
+            return ask(head or platform_sql.head.one(platform, dataset=dataset, number=generation))
 
         try:
             return _patiently(attempt)

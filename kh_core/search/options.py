@@ -63,7 +63,7 @@ class Filters(TypedDict, total=False):
 
 
 class QueryOptions(Filters, total=False):
-    """Each of these is an argument of the SQL function `search`, under the same name."""
+    """Each of these is an argument of the SQL function `search`, or for `generation` of `head`, under the same name."""
 
     k: Annotated[int, Option("How many passages.", 10, least=1, most=MAX_K, flag="-k")]
     mode: _Mode
@@ -75,6 +75,7 @@ class QueryOptions(Filters, total=False):
     ]
     context: Annotated[Surroundings, Option(_CONTEXT, 0)]
     min_similarity: _MinSimilarity
+    generation: Annotated[int | None, Option("Try a built generation in place of the active one.", least=1)]
 
 
 class ListOptions(Filters, total=False):

@@ -38,10 +38,11 @@ LISTS = [
 ]
 COPYING = ["changes", "export_chunks", "export_records"]
 READING = ["contexts", "get_document", "outline", "resolve_citation"]
+LOGGING = ["log_searches", "mark_hit"]
 CALLABLE = {
     "platform": ["head", "identity_settings", "run_metrics"],
     "knowledge": sorted(
-        [*COPYING, *LISTS, *READING, "corpus_metrics", "mirrored_workspaces", "search", "search_answers"]
+        [*COPYING, *LISTS, *LOGGING, *READING, "corpus_metrics", "mirrored_workspaces", "search", "search_answers"]
     ),
 }
 

@@ -19,6 +19,7 @@ from kh_app.server.tokens import Grant
 from kh_core.base.errors import HubError, UsageError
 
 _READ_ONLY = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
+_ADDING = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 
 def build_server(reader: Reader, grant_of: Callable[[Any], Grant]) -> Server[Any]:
@@ -70,5 +71,5 @@ def _described(name: str, off: frozenset[str]) -> types.Tool:
         description=" ".join((getdoc(TOOLS[name]) or "").split()),
         input_schema=brevity.plain_schema(takes),
         output_schema=brevity.plain_schema(gives, entries_are_optional=True),
-        annotations=_READ_ONLY,
+        annotations=_ADDING if name == "give_feedback" else _READ_ONLY,
     )

@@ -23,6 +23,7 @@ INSTRUCTIONS = cleandoc(
 NEEDS = {
     "search_answers": "answers",
     "list_entities": "entity_mentions",
+    "give_feedback": "search_log",
     **dict.fromkeys(("content_type", "primary_domain", "primary_subtopic"), "classifications"),
 }
 """The tools and arguments that are offered only where the reader has a feature."""
@@ -104,6 +105,14 @@ async def resolve_citation(reader: Reader, grant: Grant, asked: Cited) -> messag
     return await reader.resolve(grant, asked.citation, asked.dataset)
 
 
+async def give_feedback(reader: Reader, grant: Grant, asked: messages.Mark) -> messages.Feedback:
+    """Tell the corpus's curators that a hit answered a question, or was wrong for it.
+
+    Use it when the user says so, or when a passage that looked right turned out to mislead.
+    """
+    return await reader.feedback(grant, asked)
+
+
 async def list_documents(reader: Reader, grant: Grant, asked: messages.Listing) -> messages.DocumentList:
     """List documents by their source, path, date or metadata, without looking at their text.
 
@@ -137,4 +146,4 @@ async def list_entities(reader: Reader, grant: Grant, asked: messages.EntityList
 
 _READING: list[Tool] = [search, search_answers, get_document, get_outline, resolve_citation]
 _LISTING: list[Tool] = [list_documents, list_fields, list_sources, list_workspaces, list_entities]
-TOOLS = {tool.__name__: tool for tool in _READING + _LISTING}
+TOOLS = {tool.__name__: tool for tool in [*_READING, *_LISTING, give_feedback]}

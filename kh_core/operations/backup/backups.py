@@ -19,8 +19,9 @@ _NAME = "%Y-%m-%dT%H-%M-%S.%fZ"
 _DRAFT = ".draft"
 _FAULT = "backup"
 _CONTENTS = ("knowledge.dump", "platform.dump", "dagster.dump", KEY_FILE)
-_UNKEPT = "--exclude-table-data=kh.source_(groups|cursors)"
-"""A restore must not put anyone back into a group. With no cursor, the next listing reads the groups again."""
+_UNKEPT = "--exclude-table-data=kh.(source_groups|source_cursors|search_log)"
+"""A restore must not put anyone back into a group. With no cursor, the next listing reads the groups again.
+Nor may a search outlive the log's period."""
 
 
 def _root(hub: Hub) -> Path:

@@ -27,6 +27,7 @@ with documents as (
      uses as (delete from conversion_vectors where dataset = %(dataset)s),
      cached as (delete from vectors where dataset = %(dataset)s),
      spaces as (delete from vector_spaces where dataset = %(dataset)s),
+     searches as (delete from search_log where dataset = %(dataset)s),
      tokens as (delete from token_usage where dataset = %(dataset)s),
      losses as (delete from source_losses where dataset = %(dataset)s),
      listed as (delete from sources where dataset = %(dataset)s)

@@ -1,8 +1,10 @@
 -- What a reader passes to the knowledge server. A reader that names no dataset gets `default`, or the only one.
-create or replace function head(dataset text default null) returns jsonb
+-- With `generation`, that one answers in place of the active one.
+create or replace function head(dataset text default null, generation integer default null) returns jsonb
 language plpgsql stable security definer set search_path from current as $$
 declare
     heads jsonb[];
+    chosen jsonb;
 begin
     select array_agg(jsonb_build_object(
                'platform', (select id from hub),
@@ -30,6 +32,14 @@ begin
         raise 'There are several datasets: name one of %.',
             (select string_agg(h ->> 'dataset', ', ' order by h ->> 'dataset') from unnest(heads) h)
             using errcode = 'KH002';
+    elsif generation is null then
+        return heads[1];
     end if;
-    return heads[1];
+    select jsonb_build_object('generation', g.number, 'fingerprint', g.fingerprint, 'recipe', g.recipe) into chosen
+    from generations g
+    where g.number = generation and g.dataset = heads[1] ->> 'dataset' and g.state in ('active', 'ready', 'retired');
+    if chosen is null then
+        raise 'The dataset has no built generation %: `kh generations` lists them.', generation using errcode = 'KH002';
+    end if;
+    return heads[1] || chosen;
 end $$;

@@ -1,5 +1,5 @@
 -- name: head
-select kh.head(%(dataset)s)
+select kh.head(%(dataset)s, %(number)s::integer)
 
 -- name: identity
 select kh.identity_settings()

@@ -1,0 +1,106 @@
+-- name: add
+select kh.log_searches(%(searches)s)
+
+-- name: mark
+select kh.mark_hit(%(head)s, %(citation)s, %(useful)s::boolean, %(query)s::text, %(keep)s::interval, %(allowed)s::text[])
+
+-- name: wordings
+select query, count(*) filter (where useful is null) as searches, count(*) filter (where is_weak) as unanswered,
+       count(*) filter (where useful) as useful, count(*) filter (where not useful) as wrong, max(logged_at) as last_at
+from search_log
+where dataset = %(dataset)s and logged_at > now() - %(keep)s and expires_at > now() and query is not null
+group by query
+
+-- name: latest
+-- The last search in each of these words.
+select distinct on (query) query, hits, notice from search_log
+where dataset = %(dataset)s and query = any(%(queries)s::text[]) and useful is null and expires_at > now()
+order by query, logged_at desc
+
+-- name: vectors
+select distinct on (query) query, embedding::real[] from search_log
+where dataset = %(dataset)s and query = any(%(queries)s::text[]) and fingerprint = %(fingerprint)s and embedding is not null
+
+-- name: marks
+select l.query, coalesce(i.merged_into, i.id) as id,
+       (select shown_key(key) from source_documents d where d.record_id = coalesce(i.merged_into, i.id) order by d.id limit 1) as key,
+       count(*) filter (where useful) as useful, count(*) filter (where not useful) as wrong
+from search_log l join content_items i on i.id = l.hits[1]
+where l.dataset = %(dataset)s and logged_at > now() - %(keep)s and expires_at > now() and useful is not null
+group by 1, 2, 3 order by wrong desc, useful desc, 1, 2
+limit %(limit)s::integer offset %(offset)s::integer
+
+-- name: never_found
+-- A search that matched nothing well still gives its nearest passages, which do not count as found.
+with found as (
+    select distinct unnest(hits) as id from search_log
+    where dataset = %(dataset)s and logged_at > now() - %(keep)s and expires_at > now() and not is_weak
+), unfound as (
+    select record_id from publications where generation = %(number)s
+    except select coalesce(merged_into, id) from found join content_items using (id)
+    except select unnest(left_out(g, null, '{}')) from generations g where g.number = %(number)s
+    order by 1 limit %(limit)s::integer offset %(offset)s::integer
+)
+select u.record_id as id, v.source, v.key, v.title
+from unfound u left join lateral (select * from visible_copies(u.record_id, null) order by missing, id limit 1) as v on true
+order by u.record_id
+
+-- name: expire
+-- By the periods that the catalog now gives. A dataset that it leaves out has its log off.
+delete from search_log l
+where expires_at < now() or not exists (
+    select from unnest(%(datasets)s::text[], %(periods)s::interval[]) as kept (dataset, period)
+    where kept.dataset = l.dataset and l.logged_at > now() - kept.period)
+
+-- name: find
+select null::bigint as id, dataset, null::text as source, query as key, 'logged' as state, 'search log' as found_in
+from search_log
+where dataset = coalesce(%(dataset)s::text, dataset) and concat_ws(' ', query, notice) ~* %(pattern)s
+group by dataset, query order by dataset, query
+
+-- name: forget
+delete from search_log
+where dataset = coalesce(%(dataset)s::text, dataset) and concat_ws(' ', query, notice) ~* %(pattern)s
+
+-- name: names
+select concat_ws(' ', shown_key(key), title, author) from source_documents where id = any(%(documents)s::bigint[])
+
+-- name: erase
+-- A query may quote or name a withdrawn document. So it goes if that was its best hit or was marked, or if they share a
+-- keyword and the document was a hit, or no other document has that keyword. Other rows lose the number, and the notice,
+-- which may hold a word of the text. Texts are read in overlapping parts, since a tsvector is limited to 1 MB.
+with live as (
+    select number, languages[1]::regconfig as language from generations
+    where dataset = %(dataset)s and attached and exists (select from search_log where dataset = %(dataset)s)
+), texts as (
+    select concat_ws(' ', title, metadata::text, markdown) as body from conversions
+    where id = any(%(conversions)s::bigint[] || array(
+        select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))
+    union all select unnest(%(names)s::text[])
+), keywords as materialized (
+    select number, lexeme,
+           not exists (select from term_counts c where c.generation = number and c.term = term(lexeme) and c.chunks > 0) as is_own
+    from (select distinct number, lexeme
+          from live, texts, generate_series(1, length(body), 50000) as start,
+               unnest(tsvector_to_array(to_tsvector(language, words(unaccented(substr(body, start, 50100)))))) as lexeme) as l
+), sharing as (
+    select query, bool_or(is_own) as shares_own
+    from (select distinct query from search_log where dataset = %(dataset)s) as asked, live,
+         unnest(tsvector_to_array(to_tsvector(language, words(unaccented(query), true)))) as said (lexeme), keywords k
+    where (k.number, k.lexeme) = (live.number, said.lexeme)
+    group by query
+), erased as (
+    select query from sharing where shares_own
+    union
+    select query from search_log
+    where dataset = %(dataset)s and hits && %(records)s::bigint[]
+      and ((hits[1] = any(%(records)s::bigint[]) and not is_weak) or query in (select query from sharing))
+), gone as (
+    delete from search_log
+    where dataset = %(dataset)s and (query in (table erased) or (query is null and hits && %(records)s::bigint[]))
+)
+update search_log
+set notice = null, hits = array(select id from unnest(hits) with ordinality as hit (id, place)
+                                where id <> all(%(records)s::bigint[]) order by place)
+where dataset = %(dataset)s and hits && %(records)s::bigint[] and query is not null
+  and not exists (select from erased where erased.query = search_log.query)

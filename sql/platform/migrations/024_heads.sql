@@ -1,0 +1,2 @@
+-- It now takes a generation too.
+drop function if exists head(text);
