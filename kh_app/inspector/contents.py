@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kh_app.inspector import answers, pages, review, sources
+from kh_app.inspector import answers, generations, pages, review, sources
 from kh_app.inspector.actions import Action
 from kh_app.inspector.paging import Asked
 from kh_app.inspector.waiting import Waiting
@@ -49,7 +49,7 @@ SECTIONS = [
         {"/duplicates": review.duplicates, "/duplicates/{one:int}/{other:int}": review.pair},
     ),
     Section("Answers", {"/answers": answers.answers, "/answers/{dataset}": answers.answers}),
-    Section("Generations", {"/generations": review.generations}),
+    Section("Generations", {"/generations": generations.generations}),
     Section("Decisions", {"/decisions": pages.decisions}),
 ]
 

@@ -1,9 +1,9 @@
 """What a search shows: passages, and the files whose names match."""
 
-import unicodedata
 from functools import partial
 from typing import Any, cast, get_args
 
+from kh_app.inspector import query_words
 from kh_app.inspector.paging import Asked, paged
 from kh_core.base.errors import HubError, UsageError
 from kh_core.db.knowledge import inspection as sql
@@ -21,27 +21,30 @@ def search(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     dataset = hub.dataset_to_read(
         asked.get("dataset") or (None if "default" in hub.datasets else next(iter(hub.datasets), None))
     )
-    library.check(dataset)
+    for name in hub.datasets:  # files are sought in all
+        library.check(name)
     view = "files" if asked.get("view") == "files" else "passages"
-    words = unicodedata.normalize("NFC", asked["q"]).split()
+    words = asked["q"].split()
     source = asked.get("source") or None
-    named = partial(sql.documents.all, hub.knowledge, dataset=dataset, source=source, view="all", words=words)
+    named = partial(
+        sql.documents.all, hub.knowledge, datasets=list(hub.datasets), source=source, view="all", words=words
+    )
     shown: dict[str, Any] = {
         "view": view,
         "dataset": dataset,
         "datasets": list(hub.datasets),
-        "sources": list(hub.datasets[dataset].sources),
+        "sources": [ref.name for ref in hub.sources() if view == "files" or ref.dataset == dataset],
         "modes": get_args(Mode),
         "files": paged(asked, named) if view == "files" else paged({}, named, _FILES_AT_FIRST),
     }
     try:
         shown["workspaces"] = [workspace.name for workspace in library.workspaces(dataset)]
-        return shown | (_passages(library, dataset, asked) if view == "passages" else {})
+        return shown | (_passages(hub, library, dataset, asked) if view == "passages" else {})
     except HubError as error:  # the form stays, to be corrected, and files can be found without a search
         return shown | {"error": error}
 
 
-def _passages(library: Library, dataset: str, asked: Asked) -> dict[str, Any]:
+def _passages(hub: Hub, library: Library, dataset: str, asked: Asked) -> dict[str, Any]:
     try:
         where = conditions.parse(filter(str.strip, [asked.get("where", "")]))
     except ValueError as error:
@@ -61,4 +64,6 @@ def _passages(library: Library, dataset: str, asked: Asked) -> dict[str, Any]:
         notices.append(answer.notice)
         return answer.hits
 
-    return {"hits": paged(asked, fetch, HITS_TO_A_PAGE), "notices": list(filter(None, notices))}
+    hits = paged(asked, fetch, HITS_TO_A_PAGE)
+    words = query_words.pattern(hub, library.head(dataset)["generation"], asked["q"], (hit.text for hit in hits.rows))
+    return {"hits": hits, "words": words, "notices": list(filter(None, notices))}

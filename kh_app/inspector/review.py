@@ -7,7 +7,7 @@ from kh_app.inspector.paging import Asked, paged
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.duplicates import report, version
 from kh_core.hub.hub import Hub
-from kh_core.operations import lookup, rebuilding
+from kh_core.operations import lookup
 from kh_core.search.library import Library
 
 STATES = ("proposed", "confirmed", "dismissed")
@@ -47,7 +47,3 @@ def pair(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
         ],
         "most": MARKDOWN_CHARACTERS,
     }
-
-
-def generations(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    return {"overviews": rebuilding.overviews(hub)}

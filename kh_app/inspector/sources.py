@@ -1,7 +1,7 @@
 """The pages of sources, and what a curator does there: approving a hold, and uploading files."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -62,13 +62,17 @@ def source(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
         "dataset": ref.dataset,
         "counts": counts,
         "view": view,
-        "documents": paged(asked, partial(sql.documents.all, hub.knowledge, view=view, words=None, **ref.where)),
+        "documents": paged(asked, _documents(hub, ref, view)),
         "feeds": every and paged(asked, feeds, _FEEDS_TO_A_PAGE, "feeds"),
         "plan": plan,
         "changes": plan and list(_changes(plan)),
         "problems_at": state.listed_at if (state := source_status.states(hub).get(ref)) else None,
         "now": datetime.now(UTC),
     }
+
+
+def _documents(hub: Hub, ref: SourceRef, view: str) -> Callable[..., list[sql.DocumentState]]:
+    return partial(sql.documents.all, hub.knowledge, datasets=[ref.dataset], source=ref.name, view=view, words=None)
 
 
 def _changes(plan: HeldPlan) -> Iterator[tuple[str, str]]:
@@ -87,12 +91,7 @@ def approve(hub: Hub, library: Library, form: Form) -> Proposal:
     ref = SourceRef(form.text("dataset"), form.text("source"))
     if (plan := brake.held_plans(hub).get(ref)) is None:
         raise Outdated("This source has no change on hold any more.")
-    keys = [
-        row.key
-        for row in sql.documents.all(
-            hub.knowledge, view="held", words=None, limit=_NAMES_SHOWN + 1, offset=0, **ref.where
-        )
-    ]
+    keys = [row.key for row in _documents(hub, ref, "held")(limit=_NAMES_SHOWN + 1, offset=0)]
     return Proposal(
         f"Approve the change to {ref.name}?",
         [

@@ -124,6 +124,15 @@ def _was_rolled_back(hub: Hub, dataset: str, requested: str | None, recipe: Reci
     )
 
 
+def was_gone_back_from(hub: Hub, dataset: str) -> bool:
+    """Whether the catalog's recipe was requested, and is now neither served nor coming, as after a rollback."""
+    wanted = windows.fitted(hub, dataset, hub.datasets[dataset].recipe.chosen(languages.recorded(hub, dataset)))
+    requested = sql.requested_recipe.first(hub.platform, dataset=dataset) or ""
+    is_requested = requested == wanted.fingerprint or differ_only_in_index_version(requested, wanted.fingerprint)
+    standing = (generation.fingerprint.partition(".")[0] for generation in of(hub, dataset, "active", *COMING))
+    return is_requested and requested.partition(".")[0] not in standing
+
+
 def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, str], reason: str | None) -> None:
     existing = of(hub, dataset)
     for generation in existing:

@@ -186,7 +186,7 @@ def _explain(hub: Hub, dataset: str, copy: CopyStatus) -> str:
     if copy.hold:
         change = "Its removal" if copy.state == "missing" else "Its new text"
         command = brake.approval_command(hub, SourceRef(dataset, copy.source))
-        return f"{change} is held at the brake until `{command}`.{serving}"
+        return f"{change} is held at the brake until the change is undone, or approved with `{command}`.{serving}"
     if copy.state == "missing":
         found = f"found no text in it ({reason})" if reason and not copy.failed_stage else "did not find it"
         return f"The last listing {found}, and a second one without it removes it.{serving}"

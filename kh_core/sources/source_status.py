@@ -93,8 +93,9 @@ def failure_rate(hub: Hub) -> Check:
 def change_brake(hub: Hub) -> Check:
     plans = brake.held_plans(hub)
     advice = [
-        f"{ref} is held at the brake: {brake.describe(plan)}. Its old content keeps serving. Undo the change, "
-        f"launch the `approve` job, or run `kh approve {ref} --plan {plan.digest}`."
+        f"{ref} is held at the brake: {brake.describe(plan)}. Its old content keeps serving. Putting the files back "
+        "ends the hold. If the change is meant, launch the `approve` job, "
+        f"or run `kh approve {ref} --plan {plan.digest}`."
         for ref, plan in plans.items()
     ]
     figures = {str(ref): brake.describe(plan) for ref, plan in plans.items()}

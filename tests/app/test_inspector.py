@@ -1,3 +1,4 @@
+import random
 import re
 import subprocess
 
@@ -48,6 +49,12 @@ def test_sanitised_markdown_can_run_nothing_and_load_nothing():
         ("One. Two *b*. Three.", "Two *b*.", ["Two b."]),
         ("# A\n\none\n\n- x\n- y\n\nend", "one\n\n- x", ["one", "x"]),
         ("| a |\n| - |\n| 1 |\n| 2 |\n| 3 |", "| 2 |", ["2"]),
+        ("| a | b |\n| - | - |\n| x y | y z |\n| 3 | 4 |\n| 5 | 6 |", "z |\n| 3", ["z", "3"]),
+        (
+            "1. One **two three** four &amp; [five](http://five.example) five",
+            "three** four &amp;",
+            ["three", " four &"],
+        ),
         ("```\na\n<b>\nc\n```", "<b>\n", ["<b>"]),
     ],
 )
@@ -57,6 +64,73 @@ def test_a_passage_is_marked_wherever_it_lies_and_the_text_stays_whole(markdown,
     assert [mark.text for mark in html.select("mark")] == marked
     assert [mark.text for mark in html.select("#passage")] == marked[:1]
     assert html.text.split() == BeautifulSoup(sanitised(markdown), "lxml").text.split()
+
+
+def test_no_passage_changes_how_a_text_is_laid_out():
+    markdown = (
+        HOSTILE + "\n- a *b **c** d*\n  1. `e` \\| f\n\n> g\r\n> h\n\n    i\n\n|j|k|\n|-|-|\n|l \\| m|_n o_|\n|p||"
+    )
+    chance = random.Random(1)
+    for _ in range(200):
+        marked = sanitised(markdown, tuple(sorted(chance.sample(range(len(markdown) + 1), 2))))
+        assert re.sub("</?mark.*?>", "", str(marked)) == sanitised(markdown)
+
+
+def test_a_hit_within_a_row_opens_under_its_own_column_with_the_words_that_were_asked_for(hub, monkeypatch):
+    rows = [f"S{n},{prose(n, 160 if n == 30 else 4)},{'The Zürich policies lapse.' * (n == 30)}" for n in range(40)]
+    hub.write("sites.csv", "\n".join(["Site,Notes,Remark", *rows]))
+    hub.write("tokyo.md", "# 案内\n\n東京都の休暇規定です。")
+    hub.dataset["recipe"]["language"] = ["english", "german"]
+    hub.save()
+    hub.synchronise()
+    with inspector(hub) as http:
+        search = "/?q=the+zurich+policy&mode=keyword"
+        assert (
+            read(http, search, ".hit mark") == read(http, search, ".hit td:nth-child(3) mark") == ["Zürich", "policies"]
+        )
+        assert read(http, "/?q=休暇規定&mode=keyword", ".hit mark") == ["休暇規定"]
+        for most in (200_000, 1500):  # the second starts the page within the table
+            monkeypatch.setattr(pages, "MARKDOWN_CHARACTERS", most)
+            record = link(http, search, ".hit > a")
+            assert read(http, record, "th") == ["Site", "Notes", "Remark"]
+            assert read(http, record, "td:nth-child(3) mark b") == ["Zürich", "policies"]
+            assert read(http, record, "td:first-child")[-1] == "S39" and "|" not in read(http, record, "article")[0]
+
+
+def test_a_name_is_sought_in_every_dataset_whatever_its_accents_and_the_files_tab_stays_open(hub):
+    hub.write("Résumé.md", page("one"))
+    hub.write("resume-2.md", page("two"), "other")
+    hub.catalog["datasets"]["second"] = {"recipe": hub.dataset["recipe"], "sources": {"other": {"folder": "other"}}}
+    hub.save()
+    hub.ingest()
+    with inspector(hub) as http:
+        for query in ("resume", "RÉSUMÉ"):
+            found = read(http, f"/?q={query}&view=files&dataset=default", "td.key, [data-label=Source]")
+            assert found == ["Résumé.md", "default/docs", "resume-2.md", "second/other"]
+        assert read(http, "/?q=a&view=files", "form[role=search] [name=view][value=files]")
+
+
+@pytest.mark.slow
+def test_the_generations_page_says_what_differs_why_one_waits_and_what_a_rollback_left_in_the_catalog(hub):
+    hub.write_pages(1)
+    hub.dataset["generations"] = {"activation": "manual"}
+    hub.save()
+    hub.synchronise()
+    hub.dataset["recipe"]["chunking"] = {"size": 600}
+    hub.save()
+    hub.synchronise()
+    with inspector(hub) as http:
+        assert read(http, "/generations", ".difference") == ["chunking.size is 600, where generation 1 has 1000."]
+        assert "waits for the night window" in read(http, "/generations", ".next")[0]
+        hub.kh("generations", "build", "--now")
+        assert "generations.activation is manual" in read(http, "/generations", ".next")[0]
+        hub.kh("generations", "activate")
+        assert not read(http, "/generations", ".notice")
+        hub.kh("generations", "rollback")
+        assert "still holds the recipe that was rolled back" in read(http, "/generations", ".notice")[0]
+        del hub.dataset["recipe"]["chunking"]
+        hub.save()
+        assert not read(http, "/generations", ".notice")
 
 
 def test_a_search_keeps_its_filters_from_page_to_page_and_finds_any_file_by_name(divided_hub, monkeypatch):
@@ -149,6 +223,7 @@ def test_a_pair_shows_what_differs_and_the_command_that_decides_it(hub):
         assert "own date" in read(http, pair, ".facts")[0]
         hub.kh(*read(http, pair, ".facts code")[0].split()[1:])
         assert hub.found("holiday") == ["new.md"]
+        assert read(http, "/?q=old&view=files", ".badge") == ["superseded"]
         assert read(http, pair, "h1 .badge") == ["confirmed"]
         hub.kh("withdraw", "old.md", "--yes")
         assert http.get(pair).status_code == 404

@@ -50,7 +50,8 @@ def conclude(hub: Hub, results: list[Synced]) -> int:
         if ref in held:
             tell(
                 f"{ref.name} is held at the brake: {brake.describe(held[ref])}. The old content keeps serving. "
-                f"Undo the change, or run `{brake.approval_command(hub, ref)}`."
+                "Putting the files back ends the hold. "
+                f"If the change is meant, run `{brake.approval_command(hub, ref)}`."
             )
     if any(result.pending and result.state == "succeeded" for result in results):
         for fault in faults.current(hub):

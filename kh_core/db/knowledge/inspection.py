@@ -28,6 +28,9 @@ class DocumentState(NamedTuple):
     reason: str | None
     attempts: int
     stale: bool
+    excluded: bool
+    superseded_by: int | None
+    expired: bool
 
 
 class StoredChunk(NamedTuple):
@@ -49,6 +52,7 @@ _file = QueryFile("knowledge/inspection")
 
 read_only = _file.statement("read_only")
 documents = _file.rows("documents", DocumentState)
+sharing_terms = _file.values("sharing_terms", str)
 feeds = _file.rows("feeds", Feed)
 chunks = _file.rows("chunks", StoredChunk)
 pushed = _file.rows("pushed", Pushed)
