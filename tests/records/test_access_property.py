@@ -21,6 +21,9 @@ from kh_core.search.library import Filters, Library, Query, Question
 from tests.support.hub import STAGES, prose
 from tests.support.mirror import Mirror
 from tests.support.pushers import Pushers
+from tests.support.services.drive import Drive
+from tests.support.services.graph import Graph
+from tests.support.sharers import Sharers
 
 WORKSPACES = ("public", "hr", "board")
 FOLDERS = ("docs/red", "docs/blue", "more/green")
@@ -42,7 +45,7 @@ class File:
 class World:
     """A model of what has been given to whom. Each of its `do_` methods changes the hub and the model alike."""
 
-    def __init__(self, hub, seed, chat):
+    def __init__(self, hub, seed, chat, service):
         self.hub, self.random, self.numbers = hub, random.Random(seed), count(1)
         self.files, self.excluded, self.citations, self.barred = [], set(), set(), defaultdict(set)
         self.map = dict(zip(FOLDERS, ({"public"}, {"hr"}, {"board"}), strict=True))
@@ -50,6 +53,7 @@ class World:
         self.mirrors = {name: Mirror([name]) for name in WORKSPACES} | {None: Mirror(), "both": Mirror(["hr", "board"])}
         self.templates, self.editions = {}, count(1)
         self.pushers, self.ever = Pushers(self, WORKSPACES), []
+        self.sharers = Sharers(self, service)
         self.write_templates()
         hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["entity_mentions"]}
         hub.dataset["brake"] = {"at_least": 1}
@@ -98,8 +102,10 @@ class World:
         if (self.hub.home / "more/green").exists():
             self.hub.write(".kh-workspace-map.json", mapped, "more")
         self.hub.sources["inbox"] = {"push": True}
+        self.hub.sources["shared"] = self.sharers.server.settings
         self.hub.save()
         self.hub.synchronise(stages)
+        self.sharers.note_listed()
         self.templates = {asks: (f, given & self.map[f]) for asks, (f, given) in self.templates.items()}
         self.templates |= {asks: (folder, set(self.map[folder])) for folder, asks in self.questions.items()}
         for file in self.files:
@@ -231,7 +237,7 @@ class World:
         self.has_backup = not self.has_backup
 
     def permitted(self, workspace):
-        markers = set()
+        markers = self.sharers.permitted(workspace)
         for file in self.files:
             is_listed = workspace in self.map[file.folder] and file.name not in self.excluded
             markers |= {
@@ -313,6 +319,9 @@ class World:
             for name in WORKSPACES:
                 self.check_names(library, name)
             self.check_mirrors(library)
+            mirrored = self.sharers.any_workspace()  # one at a time, since each takes as long as any other workspace
+            assert self.shown(library, heads[-1], mirrored) <= self.permitted(mirrored)
+            self.sharers.check_people(library)
             if withdrawn := " ".join(self.pushers.withdrawn):
                 assert library.search(Query(withdrawn, mode="keyword")).hits == []
         assert {name: shown[name] - self.permitted(name) for name in WORKSPACES} == {name: set() for name in WORKSPACES}
@@ -330,29 +339,37 @@ class World:
                     assert set(file.markers) <= shown[workspace], self.hub.kh("explain", self.path(file)).out
         self.check_pushes_are_found(shown)
         self.pushers.check_keys_stay_barred()
+        with Library(self.hub.home) as library:
+            self.sharers.check_people(library, is_settled=True)
 
     def check_pushes_are_found(self, shown):
         assert {name: self.pushers.owed(name) - shown[name] for name in WORKSPACES} == {n: set() for n in WORKSPACES}
 
 
+@pytest.fixture
+def drive(seed):
+    with (Graph, Drive)[seed % 2]() as server:
+        yield server
+
+
 @pytest.mark.timeout(900)
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "turns"), [(0, 1), *((seed, 2) for seed in range(8))])
-def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(embedded_hub, chat, seed, turns):
-    world = World(embedded_hub, seed, chat)
+def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(embedded_hub, chat, drive, seed, turns):
+    world = World(embedded_hub, seed, chat, drive)
 
     def actions_of(model):
         return [getattr(model, name) for name in dir(model) if name.startswith("do_")] * turns
 
     actions = actions_of(world) + [world.switch_generation, world.back_up_or_restore] * 2
-    pushes = actions_of(world.pushers)
-    pushes += [None] * (len(actions) - len(pushes))
-    for each in (actions, pushes):
+    pushes, shares = actions_of(world.pushers), actions_of(world.sharers) * 2
+    length = max(map(len, (actions, pushes, shares)))
+    for each in (actions, pushes, shares):
+        each += [None] * (length - len(each))
         world.random.shuffle(each)
-    for action, push in zip(actions, pushes, strict=True):
-        action()
-        if push:
-            push()
+    for turn in zip(actions, pushes, shares, strict=True):
+        for action in filter(None, turn):
+            action()
         stages = STAGES[: world.random.choice([2, 4, 5, 5, 5])]  # some runs never finish
         world.sync(stages)
         shown = world.check()

@@ -1,7 +1,6 @@
 """SharePoint and Google Drive, which share one mechanism."""
 
 import io
-import random
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -11,9 +10,8 @@ from kh_app.server.identity.groups import names_of, workspaces_of
 from kh_core.base.errors import HubError
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
-from kh_core.search.library import Library, Query
-from tests.records.test_access_property import World
-from tests.support.hub import STAGES, window
+from kh_core.search.library import Library
+from tests.support.hub import window
 from tests.support.identity import Issuer
 from tests.support.services.company import Company
 from tests.support.services.drive import Drive
@@ -254,65 +252,3 @@ def test_a_restore_puts_no_one_back_into_a_group_or_a_file(embedded_hub):
         assert firm.found("ann") == firm.found("bob") == []
         firm.sync()
         assert [firm.found(user) for user in ("ann", "bob", "cy")] == [[], [], ["plan.md"]]
-
-
-class EveryCall(World):
-    """Puts all the reader calls of the access property test to one mirrored workspace."""
-
-    def __init__(self, hub, ever, permitted):
-        self.hub, self.ever, self.citations, self.permitted = hub, ever, set(), lambda _: permitted
-
-
-@pytest.mark.parametrize(
-    ("service", "seed", "turns"),
-    [
-        (Graph, 0, 4),
-        *(pytest.param(each, seed, 12, marks=pytest.mark.slow) for each in (Graph, Drive) for seed in (1, 2)),
-    ],
-)
-def test_no_one_is_ever_shown_a_version_that_the_source_did_not_give_them(service, seed, turns, company, hub):
-    chance, users = random.Random(seed), ("ann", "bob", "cy")
-    with service() as server:
-        firm, given, words = company(server), {}, (f"zq{number}z" for number in range(1000))
-        server.groups |= {"red": ["ann"], "blue": ["bob", "cy"]}
-        folders = ["top", outer := server.add("outer"), server.add("inner", parent=outer), server.add("other")]
-        files = [server.add(f"{n}.md", firm.text(next(words)), folders[n % 4]) for n in range(6)]
-
-        def grants():
-            return chance.sample(["user:ann", "user:bob", "group:red", "group:blue", "anyone"], chance.randint(0, 2))
-
-        def readers(node):
-            names = [grant.partition(":")[2] for grant in server.grants(node)] if server.is_live(node) else []
-            return {user for name in names for user in server.groups.get(name, [name])}
-
-        actions = [
-            lambda: server.change(chance.choice(folders + files), grants=grants()),
-            lambda: server.change(chance.choice(files), data=firm.text(next(words)), grants=grants()),
-            lambda: server.change(chance.choice(files), parent=chance.choice(folders)),
-            lambda: server.change(folders[2], parent=chance.choice([outer, folders[3]]), name=str(chance.random())),
-            lambda: server.change(chance.choice(folders[1:] + files), is_deleted=chance.random() < 0.5),
-            lambda: server.groups.update({chance.choice(["red", "blue"]): chance.sample(users, 1)}),
-            server.expire,
-        ]
-        for _ in range(turns):
-            for action in chance.sample(actions, 3):
-                action()
-            stages = STAGES[: chance.choice([1, 2, 5, 5])]  # some runs never finish
-            hub.synchronise(stages)
-            now = {server.nodes[id_].data.split()[1].decode(): server.nodes[id_] for id_ in files}
-            # An earlier version stays only with those of its grants that the file has kept.
-            given = {word: (node, kept & set(server.grants(node))) for word, (node, kept) in given.items()}
-            given |= {word: (node, set(server.grants(node))) for word, node in now.items()}
-            for user in users:
-                own = {f"user:{user}", *(f"group:{name}" for name, members in server.groups.items() if user in members)}
-                allowed = firm.library.mirrored_workspaces(names_of(server.claims(user), None))
-                hits = firm.library.search(Query("walrus", k=100, mode="keyword"), allowed=allowed).hits
-                shown = {hit.text.split()[1] for hit in hits}
-                assert shown <= {word for word, (node, kept) in given.items() if kept & own and server.is_live(node)}
-                if stages == STAGES and not hub.sql("select from source_documents where is_held"):
-                    assert shown == {word for word, node in now.items() if user in readers(node)}
-            grant = chance.choice(["user:ann", "user:bob", "group:red", "group:blue"])
-            kind, _, name = grant.partition(":")
-            name = f"{name}@example.org" if service is Drive else f"id-{name}" if kind == "user" else name
-            permitted = {word for word, (node, kept) in given.items() if grant in kept and server.is_live(node)}
-            assert EveryCall(hub, list(given), permitted).shown(firm.library, None, f"acl:{kind}:{name}") <= permitted

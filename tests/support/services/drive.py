@@ -77,6 +77,9 @@ class Drive(Tree):
     def claims(self, user):
         return {"email": f"{user.capitalize()}@example.org", "email_verified": True}
 
+    def workspace(self, grant):
+        return f"acl:{grant}@example.org"
+
     def checked(self, request, reply):
         if request.form:
             return reply

@@ -44,6 +44,9 @@ class Graph(Tree):
     def claims(self, user):
         return {"oid": f"id-{user}"}
 
+    def workspace(self, grant):
+        return "acl:" + grant.replace("user:", "user:id-")
+
     def token(self, request):
         form = request.form
         assert (form["grant_type"], form["scope"]) == ("client_credentials", f"{self.url}/.default")
