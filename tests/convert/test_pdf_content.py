@@ -89,6 +89,16 @@ def test_a_german_compound_is_not_taken_for_two_english_words():
     assert "Wintersport" in said(drawn(page))
 
 
+def test_a_document_that_breaks_no_words_keeps_the_hyphens_that_end_its_lines():
+    page = prose("Their long-term plan is a long-", "term one, with XML-", "based tools for the in-", "home market.")
+    assert said(drawn(page)) == "Their long-term plan is a long-term one, with XML-based tools for the in-home market."
+
+
+def test_a_space_that_a_slanted_letter_leans_over_still_parts_two_words():
+    slanted = "BT /F 11 Tf 1 0 0.4 1 60 586 Tm [(the Harbours Act of) -300 (2012 applies.)] TJ ET\n"
+    assert said(drawn(prose("The trustees of the two basins agree that") + slanted)).endswith("Act of 2012 applies.")
+
+
 def test_a_word_that_a_page_break_cuts_is_whole():
     assert "old embankment, they" in said(drawn(prose("They walked the old embank-"), prose("ment, they said.")))
 

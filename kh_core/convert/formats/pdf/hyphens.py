@@ -10,6 +10,7 @@ from kh_core.convert.formats.pdf.lines import WRAP
 
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"\b(\w++)-(?=(\w+))")
+_BREAK = re.compile(rf"\b(\w++)-{WRAP}(?=(\w+))")
 _LAST = re.compile(r"\b([^\W_]++)[-\xad\u2010]$")
 _REST = re.compile(r"([a-zß-ÿа-яά-ώ]+)(\S*)\s*")
 _UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
@@ -76,9 +77,20 @@ class Spelling:
             return "- "  # as in "pre- and post-war"
         if not is_one_case:
             return "-"
-        if _is_english(left + right) or right in _SUFFIXES or not self._is_in_english:
+        if _is_english(left + right) or right in _SUFFIXES:
+            return ""
+        if not self._breaks_words:
+            return "-"
+        if not self._is_in_english:
             return ""
         return "-" if _is_english(right) and (left in _PREFIXES or (len(left) > 2 and _is_english(left))) else ""
+
+    @cached_property
+    def _breaks_words(self) -> bool:
+        """Browsers and word processors seldom do, and end a line only at a hyphen that the writer typed."""
+        breaks = [pair for line in self._lines if f"-{WRAP}" in line for pair in _BREAK.findall(line.lower())]
+        whole = sum(self._words[left + right] > self._compounds[left, right] for left, right in breaks)
+        return 3 * whole >= sum(self._compounds[pair] > 0 for pair in breaks)
 
     @cached_property
     def _tokens(self) -> Counter[str]:

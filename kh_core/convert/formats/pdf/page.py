@@ -67,8 +67,9 @@ def _tagged_levels(elements: Iterable[StructureTreeElement], level: int) -> Iter
 
 
 def _style_of(item: TextItem, level: int) -> Style:
-    is_turned = 3 < item.rotation % 360 < 357
     size = item.font_height or 0
+    # liteparse gives the slant of a made-up italic as a rotation, but its box is only one line high.
+    is_turned = (30 if item.height < 1.4 * size else 3) < item.rotation % 360 < 357
     if not is_turned and not item.height / 4 < size < 2 * item.height:  # a font of bitmaps has a scale of its own
         size = item.height / 1.15
     return _style(round(2 * size) / 2, item.font_name or "", item.font_weight or 0, item.fill_color, is_turned, level)
@@ -119,18 +120,26 @@ def _words(item: TextItem, style: Style) -> list[Piece]:
 
 
 def _rejoined(words: list[Piece], text: str) -> list[Piece]:
-    """liteparse's boxes also part at some punctuation, where its text has no space."""
+    """liteparse's boxes also part at some punctuation, where its text has no space.
+
+    Between two letters or digits on one line they part only at a real space, which the text drops if it is narrow.
+    """
     joined: list[Piece] = []
     end = 0
     for word in words:
         start = text.find(word.text, end)
-        if joined and start == end and word.left - joined[-1].right < word.height / 3:
+        if joined and start == end and _is_rest_of(joined[-1], word):
             is_raised = joined[-1].text[-1].isdigit() and word.bottom < joined[-1].bottom - word.height / 4
             joined[-1] = around([joined[-1], word], joined[-1].text + (raised(word.text) if is_raised else word.text))
         else:
             joined.append(word)
         end = max(start, end) + len(word.text)
     return joined
+
+
+def _is_rest_of(before: Piece, word: Piece) -> bool:
+    is_new_word = (before.text[-1] + word.text[0]).isalnum() and abs(word.bottom - before.bottom) < word.height / 20
+    return word.left - before.right < word.height / 3 and not is_new_word
 
 
 def _without_leader(word: Piece) -> Iterator[Piece]:
