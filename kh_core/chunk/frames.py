@@ -34,7 +34,10 @@ def closing(outline: Outline, end: int) -> str:
 
 def counted_opening(outline: Outline, start: int, size: int) -> str:
     """The part of the opening that takes its room out of `size`. What would crowd out the rest comes on top."""
-    return next(text for text in openings(outline, start, start + size) if len(text) <= size * 2 // 3)
+    for text in openings(outline, start, start + size):
+        if len(text) <= size * 2 // 3:
+            return text
+    return ""
 
 
 def reach(outline: Outline, start: int, size: int) -> int:

@@ -22,9 +22,9 @@ from kh_core.db.queries import Connection
 _SEPARATORS = b"!\"$%'()*,/:<=>?@[]^`{|}"
 _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # Except within a number, where each is hidden from the split as a byte that UTF-8 never uses.
-_WITHIN_A_NUMBER = re.compile(rb"[ ,'/](?=[0-9])(?<=[0-9].)")
-_HIDDEN = {b" ": b"\xfc", b",": b"\xfd", b"'": b"\xfe", b"/": b"\xff"}
-_SHOWN = bytes.maketrans(b"".join(_HIDDEN.values()), b"".join(_HIDDEN))
+_WITHIN_A_NUMBER = re.compile(rb"[0-9][ ,'/](?=[0-9])")
+_HIDDEN = bytes.maketrans(b" ,'/", b"\xfc\xfd\xfe\xff")
+_SHOWN = bytes.maketrans(b"\xfc\xfd\xfe\xff", b" ,'/")
 _K1, _B = 1.2, 0.75
 _PROMINENT_WEIGHT = 1750
 _MOST_REPEATS = 255  # as in a tsvector
@@ -59,7 +59,7 @@ class _Words(dict[bytes, bytes]):
     def look_up(self, text: str) -> tuple[bytes, list[bytes]]:
         """Gives the lexemes of a text's known words, and its other words."""
         self._thread.unknown = []
-        hidden = _WITHIN_A_NUMBER.sub(lambda found: _HIDDEN[found[0]], text.encode())
+        hidden = _WITHIN_A_NUMBER.sub(lambda found: found[0].translate(_HIDDEN), text.encode())
         words = hidden.translate(_SPACED).replace(b". ", b" ").split()
         return b"".join(map(self.__getitem__, words)), self._thread.unknown
 
