@@ -19,7 +19,7 @@ class Grade(NamedTuple):
     beam: int
 
 
-QUICK = Grade(12, 32)
+QUICK = Grade(9, 40)
 REFINED = Grade(16, 200)
 _WORTH_REFINING = 5000  # chunks; a search reads every code of a smaller generation
 
