@@ -30,8 +30,10 @@ _SAME_MODEL = 0.97  # cosine; other hardware moves a quantised model's vectors a
 class Embedder:
     """Workers claim buckets of text hashes, so no two pay for the same text, even for different sources."""
 
-    def __init__(self, run: Run, generation: Generation) -> None:
+    def __init__(self, run: Run, generation: Generation, records_refusals: bool = True) -> None:
+        """A text that the model refuses fails its documents. Without `records_refusals`, the refusal is raised."""
         self._run, self._generation = run, generation
+        self._embed_batch = _embed_or_refuse if records_refusals else _embed_batch
 
     @cached_property
     def _model(self) -> "Model":
@@ -39,6 +41,9 @@ class Embedder:
 
     def pending(self, conversions: Range = EVERY_CONVERSION) -> list[Bucket]:
         return sql.pending_buckets.all(self._run.hub.knowledge, **_where(self._run, self._generation, conversions))
+
+    def lacks_more_than(self, texts: int) -> bool:
+        return sql.lacks_more_than.one(self._run.hub.knowledge, texts=texts, **_where(self._run, self._generation))
 
     def embed(self, advance: Callable[[int], None], conversions: Range = EVERY_CONVERSION) -> Counter[str]:
         run, counts, where = self._run, Counter[str](), _where(self._run, self._generation, conversions)
@@ -66,7 +71,7 @@ class Embedder:
                 rows = sql.pending_texts.all(run.hub.knowledge, buckets=claimed, limit=4096, **where)
                 for part in model.batches([row.text for row in rows]):
                     run.checkpoint()
-                    done += _embed_batch(run, generation, model, rows[part], dimensions, withdrawals)
+                    done += self._embed_batch(run, generation, model, rows[part], dimensions, withdrawals)
                     advance(len(rows[part]))
                 more = len(rows) == 4096
         return done
@@ -98,24 +103,30 @@ def _prove_model(run: Run, generation: Generation, model: "Model") -> int:
     return len(probe)
 
 
-def _embed_batch(
+def _embed_or_refuse(
     run: Run, generation: Generation, model: "Model", rows: Sequence[PendingText], dimensions: int, withdrawals: int
 ) -> Counter[str]:
     from kh_core.embed.model import InputRefused
 
     knowledge, where = run.hub.knowledge, _where(run, generation)
     try:
-        embedded = model.embed([row.text for row in rows])
+        return _embed_batch(run, generation, model, rows, dimensions, withdrawals)
     except InputRefused as refusal:
         if len(rows) > 1:
             halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-            return sum(
-                (_embed_batch(run, generation, model, half, dimensions, withdrawals) for half in halves), Counter()
-            )
+            done = (_embed_or_refuse(run, generation, model, half, dimensions, withdrawals) for half in halves)
+            return sum(done, Counter())
         with corpus_lock(knowledge, run.dataset):
             documents = sql.unstage_refused.all(knowledge, text_hash=rows[0].text_hash, **where)
             failures.record(knowledge, "embed", [(document, DocumentError(str(refusal))) for document in documents])
         return Counter(refused=1)
+
+
+def _embed_batch(
+    run: Run, generation: Generation, model: "Model", rows: Sequence[PendingText], dimensions: int, withdrawals: int
+) -> Counter[str]:
+    knowledge, where = run.hub.knowledge, _where(run, generation)
+    embedded = model.embed([row.text for row in rows])
     if embedded.vectors.shape[1] != dimensions:
         raise HubError("The embedding model changed its dimensions during the run: bring the first model back.")
 

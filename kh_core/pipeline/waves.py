@@ -4,7 +4,9 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import psycopg
 
@@ -13,6 +15,7 @@ from kh_core.base.errors import HubError
 from kh_core.db.knowledge import coding as coding_sql
 from kh_core.db.knowledge import embedding as sql
 from kh_core.db.knowledge.coding import Awaited
+from kh_core.db.knowledge.embedding import Staged
 from kh_core.db.locks import corpus_lock
 from kh_core.embed.model import EmbeddingError
 from kh_core.generations import generations, graphs, partitions, writing
@@ -26,12 +29,18 @@ _LARGEST_WAVE = 6000
 _LONGEST_SECONDS = 60.0
 # Chunks a second. A graph grows faster than this, so below it there is no gain in building one only at the end.
 _SLOW_MODEL = 300
+_WORTH_A_HEAD_START = 6000  # chunks, which take about half a second to publish
+
+Text = TypeVar("Text", Awaited, Staged)
+Job = Callable[[], Counter[str] | None]
 
 
 def embed_and_publish(run: Run, generation: Generation) -> Counter[str]:
     """Gives the figures of the embedding. A small change is embedded first, and left to the publishing stage."""
     counts = Counter[str]()
-    if _is_small(run, generation):
+    staged = sql.staged.all(run.hub.knowledge, generation=generation.number, lane=run.lane)
+    chunks = sum(text.chunks for text in staged)
+    if chunks <= SMALL_CHANGE or not embedding.Embedder(run, generation).lacks_more_than(SMALL_CHANGE):
         try:
             counts = embedding.embed(run, generation)
         except EmbeddingError:
@@ -40,7 +49,10 @@ def embed_and_publish(run: Run, generation: Generation) -> Counter[str]:
             raise
         if not awaited(run, generation):
             return counts
-    publish_words(run, generation)
+    if chunks < _WORTH_A_HEAD_START:
+        publish_words(run, generation)
+    else:
+        counts += _publish_with_head_start(run, generation, staged)
     return counts + embed_awaited(run, generation)
 
 
@@ -50,19 +62,11 @@ def embed_awaited(run: Run, generation: Generation) -> Counter[str]:
         return Counter()
     try:
         with progress.task("Embedding", sum(record.chunks for record in records)) as advance:
-            return _in_waves(run, generation, deque(records), advance)
+            return _in_waves(run, generation, records, advance)
     except (Paused, HubError):
         with _after_a_stop():
             _index_if_large(run, generation)
         raise
-
-
-def _is_small(run: Run, generation: Generation) -> bool:
-    staged = sql.staged_chunks.one(run.hub.knowledge, generation=generation.number, lane=run.lane)
-    return (
-        staged <= SMALL_CHANGE
-        or sum(bucket.texts for bucket in embedding.Embedder(run, generation).pending()) <= SMALL_CHANGE
-    )
 
 
 def awaited(run: Run, generation: Generation) -> list[Awaited]:
@@ -78,8 +82,43 @@ def publish_words(run: Run, generation: Generation) -> None:
     if not partitions.is_attached(run.hub.knowledge, generation.number):  # it has replaced one that had no vectors
         catching_up.catch_up(run, generation)
         partitions.attach(run.hub.knowledge, generation.number)
-    partitions.index_terms(run.hub.knowledge, generation.number)
-    run.after_wave()
+    if "chunk_terms" in partitions.missing_indexes(run.hub.knowledge, generation.number):
+        _together(run, lambda: partitions.index_terms(run.hub.knowledge, generation.number), run.after_wave)
+    else:
+        run.after_wave()
+
+
+def _publish_with_head_start(run: Run, generation: Generation, staged: Sequence[Staged]) -> Counter[str]:
+    """Publishing keeps only one core busy, so the vector cache is filled meanwhile. Gives what that embedded.
+
+    The head start has a run of its own, so that no failure of the model stops the words. It simply gives up, and the
+    waves that follow meet the same trouble and deal with it.
+    """
+    ahead = replace(run, counts=Counter())
+
+    def publish() -> None:
+        try:
+            publish_words(run, generation)
+        finally:
+            ahead.stop = Paused("The words are published.")
+
+    def embed() -> None:
+        embedder = embedding.Embedder(ahead, generation, records_refusals=False)
+        with suppress(Paused, HubError):
+            for wave, _ in _waves(staged):
+                ahead.checkpoint()
+                embedder.embed(lambda _: None, _range_of(wave))
+
+    try:
+        _together(run, publish, embed)
+    finally:
+        run.count(ahead.counts)
+    return ahead.counts
+
+
+def _together(run: Run, *jobs: Job) -> Counter[str]:
+    """Where the server has no connection to spare, they go in this order."""
+    return sum(filter(None, run.in_threads(lambda job: job(), jobs, 2, stoppable=False)), Counter())
 
 
 @contextmanager
@@ -89,41 +128,49 @@ def _after_a_stop() -> Iterator[None]:
         yield
 
 
-def _in_waves(run: Run, generation: Generation, left: deque[Awaited], advance: Callable[[int], None]) -> Counter[str]:
-    embedder = embedding.Embedder(run, generation)
-    counts, size, chunks, started = Counter[str](), FIRST_WAVE, 0, time.monotonic()
-    writes: list[Callable[[], Counter[str]]] = []
-    while left and generations.active(run.hub, run.dataset).number == generation.number:
-        wave = _take(left, size)
+def _in_waves(
+    run: Run, generation: Generation, records: Sequence[Awaited], advance: Callable[[int], None]
+) -> Counter[str]:
+    embedder, counts = embedding.Embedder(run, generation), Counter[str]()
+    embedded: list[Awaited] = []
+    for wave, pace in _waves(records):
+        if generations.active(run.hub, run.dataset).number != generation.number:
+            break
         # An earlier run's chunks are no longer staged.
         chunking.stage(run, generation, [record.conversion_id for record in wave])
-        embed = partial(embedder.embed, advance, (wave[0].conversion_id, wave[-1].conversion_id))
-        jobs: list[Callable[[], Counter[str]]] = [*writes, embed]
+        writes = [partial(_write, run, generation, embedded, is_slow=pace < _SLOW_MODEL)] if embedded else []
         try:
-            counts = sum(run.in_threads(lambda job: job(), jobs, 2), counts)
+            counts += _together(run, *writes, partial(embedder.embed, advance, _range_of(wave)))
+            run.checkpoint()
         except (Paused, HubError):
             with _after_a_stop():
                 _write(run, generation, wave, is_slow=False)  # what has been paid for is served
             raise
-        chunks += sum(record.chunks for record in wave)
-        pace = chunks / (time.monotonic() - started)
-        writes = [partial(_write, run, generation, wave, pace < _SLOW_MODEL)]
-        # Waves grow, since threads stand idle at the end of each.
-        size = int(max(FIRST_WAVE, min(max(chunks, 2 * pace), pace * _LONGEST_SECONDS, _LARGEST_WAVE)))
-    for write in writes:
-        write()
+        embedded = wave
+    if embedded:
+        _write(run, generation, embedded, is_slow=False)
     return counts
 
 
-def _take(left: deque[Awaited], size: int) -> list[Awaited]:
-    wave = []
-    while left and size > 0:
-        wave.append(left.popleft())
-        size -= wave[-1].chunks
-    return wave
+def _waves(texts: Sequence[Text]) -> Iterator[tuple[list[Text], float]]:
+    """Gives each wave with the pace so far, in chunks a second. They grow, since threads stand idle at each one's end."""
+    left, done, pace, started = deque(texts), 0, 0.0, time.monotonic()
+    while left:
+        size = max(FIRST_WAVE, min(max(done, 2 * pace), pace * _LONGEST_SECONDS, _LARGEST_WAVE))
+        wave, chunks = [], 0
+        while left and chunks < size:
+            wave.append(left.popleft())
+            chunks += wave[-1].chunks
+        yield wave, pace
+        done += chunks
+        pace = done / (time.monotonic() - started)
 
 
-def _write(run: Run, generation: Generation, wave: Sequence[Awaited], is_slow: bool) -> Counter[str]:
+def _range_of(wave: Sequence[Text]) -> embedding.Range:
+    return wave[0].conversion_id, wave[-1].conversion_id
+
+
+def _write(run: Run, generation: Generation, wave: Sequence[Awaited], is_slow: bool) -> None:
     knowledge, number = run.hub.knowledge, generation.number
     with knowledge.transaction():
         writing.wait_for_indexes(knowledge, number)
@@ -131,7 +178,6 @@ def _write(run: Run, generation: Generation, wave: Sequence[Awaited], is_slow: b
             writing.complete(knowledge, number, run.lane, [record.record_id for record in wave], run.waits)
     if is_slow:
         _index_if_large(run, generation)
-    return Counter()
 
 
 def _index_if_large(run: Run, generation: Generation) -> None:

@@ -13,7 +13,7 @@ from kh_core.control.planner import Occasion, needs
 from kh_core.control.work import INGEST
 from kh_core.generations import generations, health
 from kh_core.hub.hub import SourceRef
-from kh_core.pipeline import arrivals, chunking, extraction, sync, waves
+from kh_core.pipeline import arrivals, chunking, embedding, extraction, publication, sync, waves
 from kh_core.runs import deferral
 from kh_core.runs.run import Options, Run
 from kh_core.search.library import Library, Query
@@ -138,6 +138,40 @@ def test_waves_give_the_same_corpus_and_figures_as_one_pass_and_a_refused_text_f
     hub.embedder.refuse = None
     assert hub.ingest("--retry-failed")["failed"] == 0
     assert unembedded(hub) == {"docs": 0}
+
+
+@pytest.mark.parametrize("trouble", ["quota", "refusal"])
+def test_embedding_starts_while_a_large_change_is_published_and_its_trouble_stops_no_words(hub, monkeypatch, trouble):
+    monkeypatch.setattr(waves, "_WORTH_A_HEAD_START", 0)
+    gave_up, cached = threading.Event(), []
+
+    def embed(*arguments, original=embedding.Embedder.embed):
+        try:
+            return original(*arguments)
+        except HubError:
+            gave_up.set()
+            raise
+
+    def publish_changes(*arguments, original=publication.publish_changes):
+        assert gave_up.wait(60)
+        cached.append(hub.sql("select count(*) from vectors")[0][0])
+        return original(*arguments)
+
+    monkeypatch.setattr(embedding.Embedder, "embed", embed)
+    monkeypatch.setattr(publication, "publish_changes", publish_changes)
+    hub.write_pages(10, sections=2)
+    if trouble == "quota":
+        hub.embedder.quota = 10
+    else:
+        hub.embedder.refuse = prose("docs8").split()[0]
+    result = hub.ingest(status=None)
+    assert cached[0] > 0 and hub.found("docs8") == ["8.md"]
+    assert result["embedded"] == hub.sql("select count(*) from vectors")[0][0]
+    if trouble == "quota":
+        assert (result["state"], unembedded(hub)) == ("failed", {"docs": 20 - result["embedded"]})
+    else:
+        assert list(hub.documents("--state", "failed")) == ["8.md"]
+    assert max(Counter(text for text in hub.embedder.embedded if "Page" in text).values()) == 1
 
 
 def test_the_models_error_is_the_one_raised_when_publishing_stops_for_it_first(hub):

@@ -5,6 +5,11 @@ from typing import NamedTuple
 from kh_core.db.queries import QueryFile
 
 
+class Staged(NamedTuple):
+    conversion_id: int
+    chunks: int
+
+
 class Bucket(NamedTuple):
     bucket: int
     texts: int
@@ -22,7 +27,8 @@ class RefusedDocument(NamedTuple):
 
 _file = QueryFile("knowledge/embedding")
 
-staged_chunks = _file.values("staged_chunks", int)
+staged = _file.rows("staged", Staged)
+lacks_more_than = _file.values("lacks_more_than", bool)
 pending_buckets = _file.rows("pending_buckets", Bucket)
 pending_texts = _file.rows("pending_texts", PendingText)
 unapproved_texts = _file.values("unapproved_texts", str)

@@ -11,8 +11,9 @@ from (select p.record_id, s.chunk_key, s.text_hash
                       and chunk_key in (select chunk_key from content_chunks_N c where c.record_id = p.record_id
                                         except all
                                         select chunk_key from chunk_vectors_N v where v.record_id = p.record_id) is true
-                    offset 0) as s
-      where p.generation = %(generation)s and p.record_id = any(%(records)s::bigint[]) offset 0) as lacking,
+                    order by chunk_key offset 0) as s
+      where p.generation = %(generation)s and p.record_id = any(%(records)s::bigint[])
+      order by p.record_id offset 0) as lacking,
      lateral (select embedding from vectors v
               where (v.text_hash, v.space, v.dataset)
                   = (lacking.text_hash, (select space from generations where number = %(generation)s),

@@ -13,10 +13,23 @@ from (select distinct bucket, text_hash
 where (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
 group by bucket order by bucket
 
+-- name: lacks_more_than
+-- It stops at the first texts that settle the matter. One that recurs counts each time. The plan is forced as above.
+select exists (
+    select from (select conversion_id from staged_conversions where generation = %(generation)s and lane = %(lane)s) as c,
+           lateral (select text_hash from staged_chunks s
+                    where s.conversion_id = c.conversion_id and (s.generation + 0, s.lane) = (%(generation)s, %(lane)s)
+                    offset 0) as s
+    where (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
+    offset %(texts)s)
+
 -- name: pending_texts
+-- Starting from the first staged conversion passes over the dead rows that a large run has left.
 select distinct on (text_hash) text_hash, context || coalesce(embedded, text) as text from staged_chunks s
 where generation = %(generation)s and lane = %(lane)s and bucket = any(%(buckets)s::smallint[])
-  and conversion_id between %(first)s and %(last)s
+  and conversion_id between (select min(conversion_id) from staged_conversions
+                             where generation = %(generation)s and lane = %(lane)s and conversion_id >= %(first)s)
+                        and %(last)s
   and (select true from vectors v where (v.text_hash, v.space, v.dataset) = (s.text_hash, %(space)s, %(dataset)s)) is null
 order by text_hash limit %(limit)s
 
@@ -79,5 +92,5 @@ union
 select id, input_hash from source_documents
 where record_id = any(array(table served)) and todo is null and failed_stage is null and input_hash is not null
 
--- name: staged_chunks
-select coalesce(sum(chunks), 0) from staged_conversions where generation = %(generation)s and lane = %(lane)s
+-- name: staged
+select conversion_id, chunks from staged_conversions where generation = %(generation)s and lane = %(lane)s order by 1

@@ -107,6 +107,7 @@ where s.conversion_id = any(%(conversions)s::bigint[]) and (s.generation + 0, s.
       is distinct from (s.ordinal, s.start_offset, s.end_offset, s.page, s.headings)
 
 -- name: add_chunks
+-- Rows that arrive in the order of the primary key fill its pages.
 -- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 with arriving as materialized (
     select r.id as record_id, s.*
@@ -115,6 +116,7 @@ with arriving as materialized (
     where s.conversion_id = any(%(conversions)s::bigint[]) and (s.generation + 0, s.lane) = (%(generation)s, %(lane)s)
       and not exists (select from content_chunks_N c
                       where c.record_id = any(%(known)s::bigint[]) and (c.record_id, c.chunk_key) = (r.id, s.chunk_key))
+    order by r.id, s.chunk_key
 ), chunks as (
     insert into content_chunks_N
     select generation, record_id, chunk_key, ordinal, start_offset, end_offset, page, headings, text from arriving
