@@ -153,7 +153,7 @@ def _in_waves(
 
 
 def _waves(texts: Sequence[Text]) -> Iterator[tuple[list[Text], float]]:
-    """Gives each wave with the pace so far, in chunks a second. They grow, since threads stand idle at each one's end."""
+    """Gives each wave, and the chunks a second so far. Waves grow, since threads stand idle at the end of each."""
     left, done, pace, started = deque(texts), 0, 0.0, time.monotonic()
     while left:
         size = max(FIRST_WAVE, min(max(done, 2 * pace), pace * _LONGEST_SECONDS, _LARGEST_WAVE))
