@@ -22,7 +22,7 @@ from psycopg.types.json import Jsonb
 
 from benchmarks.corpus import markdown_files
 from benchmarks.endpoint import running_endpoint
-from benchmarks.hub import Hub, open_hub
+from benchmarks.hub import open_hub
 from benchmarks.model_vectors import model_vectors
 from benchmarks.options import FILE, FOLDER, new_folder
 from benchmarks.queries import sample_queries
@@ -31,6 +31,7 @@ from benchmarks.search import DEFAULTS, OURS, timed
 from benchmarks.vectors import Vectors
 from kh_core.db.servers import Servers
 
+FIGURES = ("Vector recall@10", "Hybrid p50 ms", "Hybrid p95 ms")
 _CHUNKS_A_FILE = 100
 _BLOCK = 50_000
 _NUMBER = re.compile(r"Item (\d+)")
@@ -56,6 +57,11 @@ class Derived:
             others = (numbers * multiplier >> 7) % count
             vectors += (weight * (numbers >= count))[:, None].astype(np.float32) * self.real[others]
         return self.lifted(vectors)
+
+    def questions(self, texts: Sequence[str], file: Path | None) -> Vectors:
+        """A vector to go with each text: its own, or one of those in the file."""
+        asked = np.random.default_rng(0).permutation(np.load(file))[: len(texts)] if file else model_vectors(texts)
+        return self.lifted(asked)
 
     def lifted(self, vectors: Vectors) -> Vectors:
         vectors = vectors if self.dimensions == vectors.shape[1] else vectors @ self._lift
@@ -96,12 +102,18 @@ def paragraphs_of(folder: Path) -> list[str]:
     return [text[start : start + 600].strip() for start in range(0, len(text) - 600, 600)]
 
 
-def measure(home: Path, corpus: Corpus, derived: Derived, texts: Sequence[str], asked: Vectors) -> list[str]:
-    """Gives recall@10 against exact search, and the times of a hybrid search. Recall is by score, since some tie."""
+def tenth_best(derived: Derived, numbers: NDArray[np.int64], asked: Vectors) -> Vectors:
+    """Each question's tenth best score, by an exact search."""
     best = np.empty((len(asked), 0), np.float32)
-    for start in range(0, len(corpus.numbers), _BLOCK):
-        scores = asked @ derived.of(corpus.numbers[start : start + _BLOCK]).T
-        best = np.sort(np.hstack([best, scores]))[:, -10:]
+    for start in range(0, len(numbers), _BLOCK):
+        scores = np.hstack([best, asked @ derived.of(numbers[start : start + _BLOCK]).T])
+        best = np.partition(scores, -10)[:, -10:]
+    tenth: Vectors = best.min(axis=1)
+    return tenth
+
+
+def measure(home: Path, texts: Sequence[str], asked: Vectors, tenth: Vectors) -> list[str]:
+    """Gives recall@10 against exact search, and the times of a hybrid search. Recall is by score, since some tie."""
     servers = Servers(home / ".kh", "embedded")
     with closing(servers.connect("platform", "reader")) as platform:
         ((head,),) = platform.execute("select kh.head()").fetchall()
@@ -112,15 +124,16 @@ def measure(home: Path, corpus: Corpus, derived: Derived, texts: Sequence[str], 
     with closing(servers.connect("knowledge", "reader")) as reader:
         by_vector = {"mode": "vector", "per_document": 10}
         found = [[score for (score,) in reader.execute(OURS, question | by_vector)] for question in questions]
-        recall = np.mean(np.array(found) >= best[: len(found), :1] - 3e-4)  # the stored vectors are half floats
+        recall = np.mean(np.array(found) >= tenth[: len(found), None] - 3e-4)  # the stored vectors are half floats
         return [f"{recall:.3f}", *timed(questions, lambda question: reader.execute(OURS, question).fetchall())]
 
 
-def sizes(home: Path, hub: Hub, chunks: int) -> str:
+def sizes(home: Path, chunks: int) -> str:
     with closing(Servers(home / ".kh", "embedded").connect("knowledge", "owner")) as owner:
         found = owner.execute(_SIZES).fetchall()
+        ((whole,),) = owner.execute("select pg_database_size(current_database())")
     rows = [*found[:10], ("All other tables and indexes", sum(size for _, size in found[10:]))]
-    rows += [("All of those", sum(size for _, size in found)), ("Both servers' databases", hub.database_bytes())]
+    rows += [("All of those", sum(size for _, size in found)), ("The knowledge database", whole)]
     return table(["Stored", "Bytes a chunk"], [[name, f"{size / chunks:,.0f}"] for name, size in rows])
 
 
@@ -138,8 +151,7 @@ def main(
 ) -> None:  # fmt: skip
     paragraphs, texts = paragraphs_of(folder), sample_queries(folder)
     derived = Derived(np.load(vectors) if vectors else model_vectors(paragraphs[:chunks]), dimensions)
-    asked = np.load(questions) if questions else model_vectors(texts)
-    asked = derived.lifted(np.random.default_rng(0).permutation(asked)[: len(texts)])
+    asked = derived.questions(texts, questions)
     with tempfile.TemporaryDirectory() as scratch, running_endpoint(derived) as endpoint:
         home, generator = keep or Path(scratch), random.Random(0)
         corpus = Corpus(home / "corpus", paragraphs, chunks)
@@ -157,9 +169,10 @@ def main(
                 step()
                 seconds = time.perf_counter() - started
                 if not rows:
-                    print(f"{sizes(home, hub, chunks)}\n", flush=True)
-                rows.append([name, f"{seconds:.0f}", *measure(home, corpus, derived, texts, asked)])
-            print(table(["After", "Seconds", "Vector recall@10", "Hybrid p50 ms", "Hybrid p95 ms"], rows))
+                    print(f"{sizes(home, chunks)}\n", flush=True)
+                figures = measure(home, texts, asked, tenth_best(derived, corpus.numbers, asked))
+                rows.append([name, f"{seconds:.0f}", *figures])
+            print(table(["After", "Seconds", *FIGURES], rows))
 
 
 if __name__ == "__main__":
