@@ -95,7 +95,7 @@ def test_a_document_that_breaks_no_words_keeps_the_hyphens_that_end_its_lines():
 
 
 def test_a_space_that_a_slanted_letter_leans_over_still_parts_two_words():
-    slanted = "BT /F 11 Tf 1 0 0.4 1 60 586 Tm [(the Harbours Act of) -300 (2012 applies.)] TJ ET\n"
+    slanted = "BT /F 11 Tf 1 0 0.333 1 60 586 Tm [(the Harbours Act of) -300 (2012 applies.)] TJ ET\n"
     assert said(drawn(prose("The trustees of the two basins agree that") + slanted)).endswith("Act of 2012 applies.")
 
 

@@ -69,7 +69,7 @@ def _tagged_levels(elements: Iterable[StructureTreeElement], level: int) -> Iter
 def _style_of(item: TextItem, level: int) -> Style:
     size = item.font_height or 0
     # liteparse gives the slant of a made-up italic as a rotation, but its box is only one line high.
-    is_turned = (30 if item.height < 1.4 * size else 3) < item.rotation % 360 < 357
+    is_turned = (30 if item.height < 1.45 * size else 3) < item.rotation % 360 < 357
     if not is_turned and not item.height / 4 < size < 2 * item.height:  # a font of bitmaps has a scale of its own
         size = item.height / 1.15
     return _style(round(2 * size) / 2, item.font_name or "", item.font_weight or 0, item.fill_color, is_turned, level)
