@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable
-from itertools import pairwise
+from itertools import compress, count, pairwise, repeat
+from operator import not_
 from typing import TypeVar
 
 Term = TypeVar("Term", bound=Hashable)
@@ -16,14 +17,20 @@ WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9ff
 _MARKUP = re.compile(r"\]\([^()\s]*\)")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 # Tags, list bullets, quotation marks at the start of a line, and rules. Before a figure, ">" means more than.
-_LAYOUT = re.compile(r"</?[a-z]+ ?/?>|<!--[^<>]*-->|^[ \t]*(?:>(?! ?[-+\d$£€]) ?)+|^[ \t]*\+ |^=+$|^~~~+", re.MULTILINE)
-_TERM = re.compile(
-    rf"""(?P<minus> (?<![\w\-–]) [-–−] (?=[$£€¥]?[.,]?\d) | (?<=\de) - (?=\d) )
-       | (?P<sign> (?<=\d) [.,:/*] (?=\d) | (?<![\w.]) \. (?=\d) | \( (?=[$£€¥]?\d[\d.,]*%?\)) | ! (?==) | [%‰′″] )
-       | (?P<word> {WORD.pattern} )
-       | [^\s|`]""",
+# A line's start is matched as the break before it, which is found far more quickly.
+_LAYOUT = re.compile(
+    r"<(?:/?[a-z]+ ?/?>|!--[^<>]*-->)|\n(?:[ \t]*(?:(?:>(?! ?[-+\d$£€]) ?)+|\+ )|=+$|~~~+)", re.MULTILINE
+)
+# What may be a sign. It starts with a plain set of characters, which lets a search skip quickly over all the others.
+_SIGN = re.compile(
+    r"""([-$%+<=>^~.,:/*(!\x80-\U0010ffff] (?<!\w)
+         (?: (?<![-–.,:/*(!])
+           | (?<=[-–]) (?<![\w\-–].) (?=[$£€¥]?[.,]?\d) | (?<=\de-) (?=\d)   # a minus
+           | (?<=\d[.,:/*]) (?=\d) | (?<=\.) (?<![\w.].) (?=\d)              # within or before a figure
+           | (?<=\() (?=[$£€¥]?\d[\d.,]*%?\)) | (?<=!) (?==) ))""",
     re.VERBOSE,
 )
+_ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
 def letters_of(text: str | None) -> str:
@@ -32,22 +39,38 @@ def letters_of(text: str | None) -> str:
 
 
 def words_of(markdown: str) -> list[str]:
-    return WORD.findall(_MARKUP.sub(" ", markdown))
+    return _split(_MARKUP.sub(" ", markdown))
+
+
+def _split(text: str) -> list[str]:
+    """What WORD finds. Splitting at ASCII's other characters first is several times as fast, and does most of it."""
+    runs = text.encode(errors="replace").translate(_ASCII_BREAKS).decode().split()
+    if text.isascii():
+        return runs
+    words, start = [], 0
+    for place in compress(count(), map(not_, map(str.isascii, runs))):
+        words += runs[start:place] + WORD.findall(runs[place])
+        start = place + 1
+    return words + runs[start:]
 
 
 def terms_of(markdown: str) -> list[str]:
     """All that a text says: its words, and the signs, accents and points in figures. Case and layout do not count."""
-    text = html.unescape(_LAYOUT.sub(" ", _MARKUP.sub(" ", markdown))).replace("\\", "").casefold()
-    return [
-        "−" if found["minus"] else found[0]
-        for found in _TERM.finditer(text)
-        if found.lastgroup or unicodedata.category(found[0])[0] in "SM"
-    ]
+    text = html.unescape(_LAYOUT.sub(" ", "\n" + _MARKUP.sub(" ", markdown))).replace("\\", "").casefold()
+    first, *rest = _SIGN.split(text)
+    terms = _split(first)
+    for sign, after in zip(rest[::2], rest[1::2], strict=True):
+        if sign in "-–":
+            terms.append("−")
+        elif sign.isascii() or sign in "‰′″" or WORD.match(sign) or unicodedata.category(sign)[0] in "SM":
+            terms.append(sign)
+        terms += _split(after)
+    return terms
 
 
 def overlap(one: Counter[Term], other: Counter[Term]) -> float:
     """The share of all their terms that two texts have in common, repeats included."""
-    shared = sum(min(one[term], other[term]) for term in one.keys() & other.keys())
+    shared: int = sum(map(min, one.values(), map(other.get, one, repeat(0))))
     return 2 * shared / (one.total() + other.total() or 1)
 
 

@@ -102,4 +102,5 @@ def _registration(hub: Hub, ref: SourceRef, content: dict[str, Any]) -> dict[str
         "fingerprint": hashlib.sha256(public.encode()).hexdigest(),
         "workspaces": hub.source(ref).workspaces,
         "review": review and mentions.without_withdrawn_paths(hub, ref, review.rules()),
+        "finds_duplicates": hub.source(ref).duplicates,
     }

@@ -76,6 +76,16 @@ def undo(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
         return supersession.reopen(knowledge, known, weigh(*versions.values()) if len(versions) == 2 else None)
 
 
+def decide_all(knowledge: Connection, dataset: str, sources: list[str] | None, by: str, undo: bool = False) -> int:
+    """Dismisses every proposal, or takes back every dismissal, of which a record is in one of these sources."""
+    was, state = ("dismissed", "proposed") if undo else ("proposed", "dismissed")
+    with corpus_lock(knowledge, dataset):
+        older = sql.decide_all.all(knowledge, dataset=dataset, sources=sources, by=by, was=was, state=state)
+        if undo:  # the texts may have changed while they were dismissed
+            sql.rescan.run(knowledge, records=older)
+    return len(older)
+
+
 def weigh(one: version.Version, other: version.Version) -> Decision:
     older, newer, evidence = recency.order(one, other)
     similarity = overlap(Counter(one.terms), Counter(other.terms))

@@ -12,14 +12,14 @@ from kh_core.duplicates.version import Version
 _REVISED = re.compile(r"^\W*(?:effective|(?:last )?revised|revision|version)\b[^\n\d]{0,20}\d[^\n]{0,20}", re.I | re.M)
 FEWEST_WORDS = 12
 # Changing one word in five leaves four fifths of the words and, at worst, three fifths of the pairs of words.
-_LEAST_WORD_OVERLAP = 0.7
+LEAST_WORD_OVERLAP = 0.7
 _LEAST_PHRASE_OVERLAP = 0.55
 
 
 def are_versions(one: Version, other: Version) -> bool:
     if (
         min(len(one.words), len(other.words)) < FEWEST_WORDS
-        or overlap(one.counts, other.counts) < _LEAST_WORD_OVERLAP
+        or overlap(one.counts, other.counts) < LEAST_WORD_OVERLAP
         or overlap(one.phrases, other.phrases) < _LEAST_PHRASE_OVERLAP
     ):
         return False
@@ -99,7 +99,9 @@ def _uses(version: Version, word: str) -> int:
 
 def _swap_names(one: Version, other: Version) -> bool:
     """Whether one names Acme wherever the other names Globex, as in a form that was filled in twice."""
-    ours, theirs = _own_names(one, other), _own_names(other, one)
+    if not (ours := _own_names(one, other)):
+        return False
+    theirs = _own_names(other, one)
     swaps = Counter(
         (name, rival) for place in ours.keys() & theirs.keys() for name in ours[place] for rival in theirs[place]
     )
@@ -109,11 +111,14 @@ def _swap_names(one: Version, other: Version) -> bool:
 def _own_names(version: Version, other: Version) -> dict[tuple[str, ...], list[str]]:
     """The capitalised words that the other never uses, by the two words before them."""
     written = words_of(version.markdown)
-    common = {word for word in written if not word[0].isupper()}
+    distinct = set(written)
+    capitalised = {word for word in distinct if word[0].isupper()}
+    common = distinct - capitalised
+    own = {word for word in capitalised if (name := word.casefold()) not in other.counts and name not in common}
     places: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for index, word in enumerate(written):
-        if word[0].isupper() and (name := word.casefold()) not in other.counts and name not in common:
-            names = places[tuple(map(str.casefold, written[max(index - 2, 0) : index]))]
-            if name not in names and len(names) < 3:  # a column of names would otherwise pair each with each
-                names.append(name)
+    for index in [index for index, word in enumerate(written) if word in own]:
+        names = places[tuple(map(str.casefold, written[max(index - 2, 0) : index]))]
+        # A column of names would otherwise pair each with each.
+        if (name := written[index].casefold()) not in names and len(names) < 3:
+            names.append(name)
     return places

@@ -1,60 +1,66 @@
-"""The pairs of a dataset, with what differs. That is worked out on demand, so no quotation is ever stored."""
+"""The pairs of a dataset, with what differs."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import TypedDict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from psycopg.types.json import Jsonb
 
 from kh_core.base.words import terms_of
 from kh_core.db.knowledge import duplicates as sql
+from kh_core.db.knowledge.duplicates import Differences, ReportedPair
+from kh_core.db.locks import corpus_lock
 from kh_core.db.queries import Connection
 from kh_core.duplicates import version
 
 _BATCH = 200
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[#|*+-])")
+# The space after a sentence's last sign, a blank line, or the line break before a heading, a row or an item.
+_SENTENCE_END = re.compile(r"\s(?:(?<=[.!?]\s)\s*|(?<=\n)(?:\s*\n|(?=\s*[#|*+-])))")
 _HEADING = re.compile(r"^(?=#{1,6} )", re.MULTILINE)
 _SHOWN = 20
 _WIDTH = 200
 
 
-class Differences(TypedDict):
-    removed: list[str]
-    added: list[str]
-    removed_count: int
-    added_count: int
+def pairs(
+    knowledge: Connection, dataset: str, states: Sequence[str], sources: list[str] | None, limit: int | None
+) -> list[ReportedPair]:
+    """The most alike first. With `sources`, one of a pair's records must have a copy in one of them."""
+    rows = sql.reported.all(knowledge, dataset=dataset, states=list(states), sources=sources, limit=limit)
+    unknown = [(row.older_id, row.newer_id) for row in rows if row.differences is None]
+    found: dict[tuple[int, int], Differences] = {}
+    for start in range(0, len(unknown), _BATCH):
+        batch = unknown[start : start + _BATCH]
+        versions = version.load(knowledge, {record for pair in batch for record in pair})
+        worked_out = differences_of([pair for pair in batch if versions.keys() >= set(pair)], versions)
+        with corpus_lock(knowledge, dataset, shared=True):
+            keep_differences(knowledge, worked_out, versions)
+        found |= worked_out
+    return [
+        row._replace(similarity=_short_of_whole(row.similarity, 3), differences=known)
+        for row in rows
+        if (known := row.differences or found.get((row.older_id, row.newer_id)))
+    ]
 
 
-class ReportedPair(TypedDict):
-    older: str
-    newer: str
-    similarity: float
-    evidence: str
-    state: str
-    older_id: int
-    newer_id: int
-    older_source: str
-    newer_source: str
-    differences: Differences
+def differences_of(
+    pairs: Sequence[tuple[int, int]], versions: dict[int, version.Version]
+) -> dict[tuple[int, int], Differences]:
+    return {(old, new): differences(versions[old].markdown, versions[new].markdown) for old, new in pairs}
 
 
-def pairs(knowledge: Connection, dataset: str, states: Sequence[str]) -> Iterator[ReportedPair]:
-    rows = sql.listed.all(knowledge, dataset=dataset, states=list(states))
-    for start in range(0, len(rows), _BATCH):
-        batch = rows[start : start + _BATCH]
-        versions = version.load(knowledge, {record for row in batch for record in (row.older, row.newer)})
-        for row in batch:
-            if (older := versions.get(row.older)) and (newer := versions.get(row.newer)):
-                yield {
-                    "older": older.key,
-                    "newer": newer.key,
-                    "similarity": _short_of_whole(row.similarity, 3),
-                    "evidence": row.evidence,
-                    "state": row.state,
-                    "older_id": older.id,
-                    "newer_id": newer.id,
-                    "older_source": older.source,
-                    "newer_source": newer.source,
-                    "differences": differences(older.markdown, newer.markdown),
-                }
+def keep_differences(
+    knowledge: Connection, found: dict[tuple[int, int], Differences], versions: dict[int, version.Version]
+) -> None:
+    """Stores them for as long as both texts are kept. The caller holds the corpus lock."""
+    rows = [
+        {
+            "older_conversion": versions[older].conversion_id,
+            "newer_conversion": versions[newer].conversion_id,
+            "differences": each,
+        }
+        for (older, newer), each in found.items()
+    ]
+    sql.keep_differences.run(knowledge, rows=Jsonb(rows))
 
 
 def as_percentage(similarity: float) -> str:
@@ -74,9 +80,10 @@ def have_same_sentences(one: str, other: str) -> bool:
 
 def differences(older: str, newer: str) -> Differences:
     """The sentences that only one has. Order, case and markup do not count."""
-    before, after = _sentences(older), _sentences(newer)
-    removed = [text for words, text in before.items() if words not in after]
-    added = [text for words, text in after.items() if words not in before]
+    words = cache(_words)  # most sentences are in both
+    before, after = _sentences(older, words), _sentences(newer, words)
+    removed = [" ".join(text.split()) for key, text in before.items() if key not in after]
+    added = [" ".join(text.split()) for key, text in after.items() if key not in before]
     return {
         "removed": [_excerpt(text, added) for text in removed[:_SHOWN]],
         "added": [_excerpt(text, removed) for text in added[:_SHOWN]],
@@ -96,9 +103,9 @@ def _words(sentence: str) -> str:
     return " ".join(terms_of(sentence))
 
 
-def _sentences(markdown: str) -> dict[str, str]:
-    found = ((_words(text), text) for text in _SENTENCE_END.split(markdown))
-    return {words: " ".join(text.split()) for words, text in found if words}
+def _sentences(markdown: str, words: Callable[[str], str] = _words) -> dict[str, str]:
+    """Each sentence as it is written, by its words."""
+    return {key: text for text in _SENTENCE_END.split(markdown) if (key := words(text))}
 
 
 def _excerpt(text: str, rivals: list[str]) -> str:

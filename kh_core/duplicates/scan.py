@@ -7,7 +7,8 @@ from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.knowledge.duplicates import Neighbour, Proposal
 from kh_core.db.locks import corpus_lock
 from kh_core.db.queries import Connection
-from kh_core.duplicates import decisions, likeness, version
+from kh_core.duplicates import decisions, likeness, report
+from kh_core.duplicates.sieve import Sieve
 from kh_core.generations import generations, graphs
 from kh_core.hub.hub import Hub
 from kh_core.runs import backlog
@@ -39,11 +40,12 @@ def scan(run: Run) -> dict[str, int]:
     unscanned = _unscanned(run.hub, run.dataset)
     taken = set(backlog.taken_by(run, _with_unconfirmed(run.hub, run.dataset, unscanned)))
     records = [record for record in unscanned if record in taken]
+    sieve = Sieve()
     with progress.task("Looking for near-duplicates", len(records)) as advance:
 
         def scan_batch(start: int) -> int:
             batch = records[start : start + _BATCH]
-            proposed = _scan_batch(run, batch)
+            proposed = _scan_batch(run, batch, sieve)
             advance(len(batch))
             return proposed
 
@@ -73,27 +75,33 @@ def _neighbours(knowledge: Connection, number: int, records: list[int]) -> list[
         return sql.neighbours.all(knowledge, generation=number, records=records, **_REACH)
 
 
-def _scan_batch(run: Run, records: list[int]) -> int:
+def _scan_batch(run: Run, records: list[int], sieve: Sieve) -> int:
     knowledge = run.hub.knowledge
     if (number := indexed_generation(run.hub, run.dataset)) is None:
         raise Paused("A bulk load has begun, so the rest of the scan waits for it.")
-    versions = version.load(knowledge, records)
+    texts = dict(sql.present.all(knowledge, records=records))
     earlier = [(pair.older, pair.newer) for pair in sql.pairs_of.all(knowledge, records=records, states=["proposed"])]
     pairs = {(min(pair), max(pair)) for pair in (*_neighbours(knowledge, number, records), *earlier)}
-    versions |= version.load(knowledge, {record for pair in pairs for record in pair} - set(records))
+    texts |= sql.present.all(knowledge, records=list({record for pair in pairs for record in pair} - set(records)))
+    pairs = sieve.unsettled(pairs, texts)
+    likely, versions = sieve.sift(knowledge, pairs, texts)
     alike = {
         (one, other): decisions.weigh(versions[one], versions[other])
-        for one, other in sorted(pairs)
-        if one in versions and other in versions and likeness.are_versions(versions[one], versions[other])
+        for one, other in likely
+        if likeness.are_versions(versions[one], versions[other])
     }
+    differences = report.differences_of([(pair["older"], pair["newer"]) for pair in alike.values()], versions)
     with corpus_lock(knowledge, run.dataset):
         # A record that was edited or withdrawn meanwhile leaves nothing here. If it still exists, it is scanned anew.
-        present = sql.present.all(knowledge, records=list(versions))
-        unchanged = {row.id for row in present if row.conversion_id == versions[row.id].conversion_id}
+        present = sql.present.all(knowledge, records=list(texts))
+        unchanged = {row.id for row in present if row.conversion_id and row.conversion_id == texts[row.id]}
+        unlike = pairs - alike.keys()
         for older, newer in earlier:
-            if (min(older, newer), max(older, newer)) not in alike:
+            if (min(older, newer), max(older, newer)) in unlike:
                 sql.retract.run(knowledge, older=older, newer=newer)
         proposals = [proposal for pair, proposal in alike.items() if unchanged.issuperset(pair)]
         sql.propose.run(knowledge, dataset=run.dataset, pairs=Jsonb(proposals))
+        report.keep_differences(knowledge, differences, versions)
         sql.note_scanned.run(knowledge, records=list(unchanged.intersection(records)))
+    sieve.settle((pair for pair in likely if unchanged.issuperset(pair)), texts)
     return len(proposals)

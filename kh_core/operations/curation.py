@@ -1,18 +1,22 @@
 """Near-duplicates and enrichment: bringing them up to date, and deciding about a pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from kh_core.base.errors import UsageError
+from kh_core.catalog.versions import operator
 from kh_core.control import alerts, work
 from kh_core.control.planner import Launch
+from kh_core.db.knowledge import duplicates as duplicates_sql
 from kh_core.db.knowledge import enrichment as sql
+from kh_core.db.knowledge.duplicates import ReportedPair
 from kh_core.db.knowledge.enrichment import RecordEnrichment, TaskFailure
 from kh_core.duplicates import decisions, report, scan
 from kh_core.enrichment import stage
 from kh_core.enrichment.tasks import tasks_of
 from kh_core.hub.hub import Hub
-from kh_core.operations.lookup import find_records
+from kh_core.operations.lookup import find_records, find_source
+from kh_core.records.supersession import Decision
 from kh_core.runs import queue
 from kh_core.runs.run import Options
 
@@ -29,8 +33,14 @@ class Decided:
 
 
 @dataclass(frozen=True)
+class DecidedAll:
+    state: str
+    pairs: int
+
+
+@dataclass(frozen=True)
 class Duplicates:
-    pairs: list[report.ReportedPair]
+    pairs: list[ReportedPair]
     scanned: bool
     """False while the dataset has no vector index to scan with."""
 
@@ -44,11 +54,19 @@ class Enriched:
     failed: list[TaskFailure]
 
 
-def duplicates(hub: Hub, launch: Launch, dataset: str, states: Sequence[str]) -> Duplicates:
-    """Scans the records that are new or changed, and lists the pairs in these states."""
+def duplicates(
+    hub: Hub, launch: Launch, dataset: str, states: Sequence[str], sources: Sequence[str] = (), limit: int | None = None
+) -> Duplicates:
+    """Scans the records that are new or changed, and lists the pairs in these states that touch these sources."""
+    names = _source_names(hub, dataset, sources)
     if scan.behind(hub, dataset):
         _run(hub, launch, work.Task(work.DUPLICATES, work.Lane(dataset, queue.DUPLICATES), Options()))
-    return Duplicates(list(report.pairs(hub.knowledge, dataset, states)), bool(scan.indexed_generation(hub, dataset)))
+    pairs = report.pairs(hub.knowledge, dataset, states, names, limit)
+    return Duplicates(pairs, bool(scan.indexed_generation(hub, dataset)))
+
+
+def _source_names(hub: Hub, dataset: str, sources: Sequence[str]) -> list[str] | None:
+    return [find_source(hub, name, dataset, known_to_catalog=False).name for name in sources] or None
 
 
 def enrich(hub: Hub, launch: Launch, dataset: str, retry_failed: bool = False) -> Enriched:
@@ -76,7 +94,12 @@ def _run(hub: Hub, launch: Launch, task: work.Task) -> None:
 
 
 def confirm(
-    hub: Hub, docs: Docs, dataset: str | None = None, newer: str | int | None = None, share_workspaces: bool = False
+    hub: Hub,
+    docs: Docs,
+    dataset: str | None = None,
+    newer: str | int | None = None,
+    share_workspaces: bool = False,
+    by: str | None = None,
 ) -> Decided:
     """Supersedes the older of two records. The evidence says which that is, unless `newer` names the other."""
     dataset, (one, other, *chosen) = find_records(hub, (*docs, newer) if newer else docs, dataset)
@@ -84,16 +107,40 @@ def confirm(
         one, other = other, one
     elif chosen not in ([], [other]):
         raise UsageError("--newer must be one of the two documents.")
-    return Decided(**decisions.confirm(hub.knowledge, dataset, one, other, share_workspaces, as_given=bool(chosen)))
+    return _signed(
+        hub, by, lambda: decisions.confirm(hub.knowledge, dataset, one, other, share_workspaces, bool(chosen))
+    )
 
 
-def dismiss(hub: Hub, docs: Docs, dataset: str | None = None) -> Decided:
+def dismiss(hub: Hub, docs: Docs, dataset: str | None = None, by: str | None = None) -> Decided:
     """Says that two records are not versions of one another."""
     dataset, (one, other) = find_records(hub, docs, dataset)
-    return Decided(**decisions.dismiss(hub.knowledge, dataset, one, other))
+    return _signed(hub, by, lambda: decisions.dismiss(hub.knowledge, dataset, one, other))
 
 
-def undo(hub: Hub, docs: Docs, dataset: str | None = None) -> Decided:
+def undo(hub: Hub, docs: Docs, dataset: str | None = None, by: str | None = None) -> Decided:
     """Takes back a confirmation or a dismissal."""
     dataset, (one, other) = find_records(hub, docs, dataset)
-    return Decided(**decisions.undo(hub.knowledge, dataset, one, other))
+    return _signed(hub, by, lambda: decisions.undo(hub.knowledge, dataset, one, other))
+
+
+def _signed(hub: Hub, by: str | None, decide: Callable[[], Decision]) -> Decided:
+    """Makes a decision, and notes in the same transaction who made it."""
+    with hub.knowledge.transaction():
+        done = Decided(**decide())
+        duplicates_sql.sign.run(hub.knowledge, older=done.older_id, newer=done.newer_id, by=by or operator())
+    return done
+
+
+def dismiss_all(
+    hub: Hub, dataset: str | None = None, sources: Sequence[str] = (), by: str | None = None, undo: bool = False
+) -> DecidedAll:
+    """Dismisses the proposals that touch these sources, or else all. With `undo`, it takes dismissals back.
+
+    It scans nothing first, so it dismisses no pair that could not have been listed.
+    """
+    if sources:
+        dataset = find_source(hub, sources[0], dataset, known_to_catalog=False).dataset
+    dataset = hub.choose_dataset(dataset)
+    count = decisions.decide_all(hub.knowledge, dataset, _source_names(hub, dataset, sources), by or operator(), undo)
+    return DecidedAll("proposed" if undo else "dismissed", count)

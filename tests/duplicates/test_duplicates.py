@@ -197,3 +197,49 @@ def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is
         assert len(scan.behind(core, "default")) == 102
         graphs.drop(core.knowledge, number)
         assert scan.behind(core, "default") == []
+
+
+def test_proposals_are_listed_and_dismissed_by_source_and_a_source_can_opt_out(versions):
+    hub = versions
+    hub.sources["tickets"] = {"folder": "tickets"}
+    hub.save()
+    for number in range(3):
+        hub.write(f"{number}.md", policy(20 + number, 2020 + number, "ticket"), "tickets")
+    hub.synchronise()
+    ours, tickets = {("old.md", "new.md"): "proposed"}, {("0.md", "1.md"), ("0.md", "2.md"), ("1.md", "2.md")}
+    assert {(pair["older"], pair["newer"]) for pair in hub.json("duplicates", "--source", "tickets")} == tickets
+    assert len(hub.json("duplicates", "--limit", 2)) == 2
+    assert "no source" in hub.kh("duplicates", "dismiss", "--source", "tickts", status=2).err
+    hub.kh("duplicates", "dismiss", status=2)
+    hub.kh("duplicates", "dismiss", "old.md", "new.md", "--all", status=2)
+
+    hub.kh("duplicates", "confirm", "0.md", "1.md")
+    confirmed = {("0.md", "1.md"): "confirmed"}
+    assert hub.json("duplicates", "dismiss", "--source", "tickets") == {"state": "dismissed", "pairs": 2}
+    assert pairs(hub) == ours | dict.fromkeys(tickets, "dismissed") | confirmed
+    assert all(pair["decided_by"] for pair in hub.json("duplicates", "--source", "tickets", "--state", "all"))
+    assert hub.json("duplicates", "undo", "--source", "tickets")["pairs"] == 2
+
+    hub.sources["tickets"]["duplicates"] = False
+    hub.save()
+    hub.write("3.md", policy(23, 2023, "ticket"), "tickets")
+    hub.write("copy.md", policy(24, 2024, "ticket"))
+    assert rescan(hub) == {"scanned": 1, "proposed": 0, "confirmed": 0}
+    assert pairs(hub) == ours | confirmed
+
+    hub.sources["tickets"]["duplicates"] = True
+    hub.save()
+    rescan(hub)
+    assert pairs(hub).keys() >= {*tickets, ("2.md", "3.md"), ("3.md", "copy.md")}
+
+
+def test_what_differs_follows_an_edit_and_leaves_with_a_withdrawal(versions):
+    hub = versions
+    rescan(hub)
+    hub.kh("duplicates", "confirm", "old.md", "new.md")
+    hub.write("new.md", policy("zymurgist", 2025))
+    rescan(hub)
+    assert hub.json("duplicates")[0]["differences"]["added"] == ["Holiday is zymurgist days."]
+    assert len(hub.sql("select from pair_differences")) == 2
+    hub.kh("withdraw", "new.md", "--yes")
+    assert hub.sql("select from pair_differences") == []

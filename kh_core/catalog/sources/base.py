@@ -35,3 +35,5 @@ class BaseSource(Settings):
     deps: Annotated[list[AssetKey], OneOrMore] = Field(default_factory=list)
     """The Dagster assets after which it is synced."""
     review: ReviewSetting = None
+    duplicates: bool = True
+    """Whether its records are compared with others, in search of near-duplicates."""

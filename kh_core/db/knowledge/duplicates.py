@@ -1,7 +1,7 @@
 """Finding near-duplicates, and the decisions on each pair."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from kh_core.db.queries import QueryFile
 
@@ -67,6 +67,28 @@ class OutdatedPair(NamedTuple):
     while_same: bool
 
 
+class Differences(TypedDict):
+    removed: list[str]
+    added: list[str]
+    removed_count: int
+    added_count: int
+
+
+class ReportedPair(NamedTuple):
+    older: str
+    newer: str
+    similarity: float
+    evidence: str
+    state: str
+    older_id: int
+    newer_id: int
+    older_source: str
+    newer_source: str
+    decided_by: str | None
+    decided_at: datetime | None
+    differences: Differences | None
+
+
 class Merge(NamedTuple):
     id: int
     merged_into: int
@@ -93,3 +115,7 @@ outdated = _file.rows("outdated", OutdatedPair)
 note_checked = _file.statement("note_checked")
 survivors = _file.rows("survivors", Merge)
 listed = _file.rows("listed", DuplicatePair)
+reported = _file.rows("reported", ReportedPair)
+keep_differences = _file.statement("keep_differences")
+sign = _file.statement("sign")
+decide_all = _file.values("decide_all", int)

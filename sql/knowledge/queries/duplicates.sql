@@ -3,6 +3,7 @@ select i.id from content_items i
 join publications p on p.generation = %(generation)s and (p.record_id, p.conversion_id) = (i.id, i.conversion_id)
 where i.dataset = %(dataset)s and not exists (select from duplicate_scans s where s.record_id = i.id)
   and not exists (select from unembedded u where (u.generation, u.record_id) = (p.generation, i.id))
+  and not exists (select from uncompared_records u where u.record_id = i.id)
 order by i.id
 
 -- name: prefer_index
@@ -12,27 +13,20 @@ select array[set_config('enable_seqscan', 'off', true), set_config('jit', 'off',
              set_config('hnsw.max_scan_tuples', '1000', true)]
 
 -- name: neighbours
--- A chunk's key is a hash of its text, so two versions tend to probe with the same passages.
 -- A neighbour counts by its rank, which means the same under any model.
--- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
-with probes as materialized (
-    select r.id, v.code
-    from unnest(%(records)s::bigint[]) as r (id),
-         lateral (select chunk_key from content_chunks_N c where c.record_id = r.id
-                  order by least(length(c.text), 400) desc, chunk_key limit %(probes)s) as chosen,
-         lateral (select * from chunk_vectors_N v
-                  where v.record_id = r.id and v.chunk_key = chosen.chunk_key offset 0) as v
-), hits as (
-    select p.id, near.record_id as other, place
-    from probes p, graphs graph,
-         unnest(nearest_codes(graph, p.code, %(hits)s, null, array[p.id], 40))
-             with ordinality as near (record_id, chunk_key, text_hash, place)
-    where graph.generation = %(generation)s
+with hits as (
+    select id, other, sum(1.0 / place) as weight
+    from graphs graph, probe_records(graph, %(records)s::bigint[], %(probes)s, %(hits)s)
+    where graph.generation = %(generation)s group by id, other
+), sizes as materialized (
+    select r.id, (select (select characters from conversions c where c.id = i.conversion_id)
+                  from content_items i where i.id = r.id) as characters
+    from (select id from hits union select other from hits) as r
+    where not exists (select from uncompared_records u where u.record_id = r.id offset 0)
 ), sized as (
-    select id, other, row_number() over (partition by id order by sum(1.0 / place) desc, other) as place
-    from hits group by id, other
-    having (select min(c.characters) >= %(size_ratio)s * max(c.characters)
-            from content_items i join conversions c on c.id = i.conversion_id where i.id in (hits.id, hits.other))
+    select hits.id, other, row_number() over (partition by hits.id order by weight desc, other) as place
+    from hits join sizes ours on ours.id = hits.id join sizes theirs on theirs.id = other
+    where least(ours.characters, theirs.characters) >= %(size_ratio)s * greatest(ours.characters, theirs.characters)
 )
 select id, other from sized where place <= %(candidates)s
 
@@ -82,7 +76,7 @@ insert into duplicate_scans select unnest(%(records)s::bigint[]) on conflict do 
 delete from duplicate_scans where record_id = any(%(records)s::bigint[])
 
 -- name: unconfirmed
-select older, newer from near_duplicates where dataset = %(dataset)s and state = 'proposed' and not manual
+select older, newer from standing_pairs where dataset = %(dataset)s and state = 'proposed' and not manual
 order by similarity desc, older, newer
 
 -- name: decide
@@ -127,7 +121,7 @@ select id, merged_into from content_items where id = any(%(records)s::bigint[]) 
 
 -- name: listed
 select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same
-from near_duplicates where dataset = %(dataset)s and state = any(%(states)s::text[])
+from standing_pairs where dataset = %(dataset)s and state = any(%(states)s::text[])
 order by similarity desc, older, newer
 
 -- name: lacking_workspaces
@@ -135,3 +129,41 @@ order by similarity desc, older, newer
 select workspace from content_item_workspaces where record_id = %(older)s
 except select workspace from content_item_workspaces where record_id = %(newer)s
 except select workspace from unlinks where record_id = %(newer)s
+
+-- name: reported
+-- Each record under the name of its most recent copy. `differences` is null where it has yet to be worked out.
+with pairs as materialized (
+    select * from standing_pairs
+    where dataset = %(dataset)s and state = any(%(states)s::text[])
+      and (%(sources)s::text[] is null or is_in_sources(older, newer, %(sources)s::text[]))
+    order by similarity desc, older, newer limit %(limit)s::bigint
+), shown as materialized (
+    select distinct on (i.id) i.id, i.conversion_id, shown_key(key) as key, source
+    from content_items i join source_documents d on d.record_id = i.id and d.conversion_id is not null
+    where i.id in (select unnest(array[older, newer]) from pairs) and i.conversion_id is not null
+    order by i.id, dated_at desc nulls last, modified_at desc nulls last, d.id
+)
+select o.key as older, n.key as newer, similarity, evidence, state, o.id as older_id, n.id as newer_id,
+       o.source as older_source, n.source as newer_source, decided_by, decided_at,
+       (select differences from pair_differences p
+        where (p.older_conversion, p.newer_conversion) = (o.conversion_id, n.conversion_id))
+from pairs join shown o on o.id = pairs.older join shown n on n.id = pairs.newer
+order by similarity desc, o.id, n.id
+
+-- name: keep_differences
+-- The caller holds the corpus lock, so a text that has just been withdrawn is known to be gone.
+insert into pair_differences
+select * from jsonb_populate_recordset(null::pair_differences, %(rows)s)
+where (select count(*) from conversions where id in (older_conversion, newer_conversion)) = 2
+order by 1, 2 on conflict do nothing
+
+-- name: sign
+update near_duplicates set decided_by = %(by)s, decided_at = now() where (older, newer) = (%(older)s, %(newer)s)
+
+-- name: decide_all
+update near_duplicates n
+set state = %(state)s, manual = true, decided_by = %(by)s, decided_at = now()
+from standing_pairs s
+where (s.older, s.newer) = (n.older, n.newer) and s.dataset = %(dataset)s and s.state = %(was)s
+  and (%(sources)s::text[] is null or is_in_sources(s.older, s.newer, %(sources)s::text[]))
+returning n.older

@@ -14,13 +14,14 @@ where coalesce(pg_sequence_last_value('content_items_id_seq'), 0) < %(number)s
 -- name: register
 -- The listing of a source whose settings changed is due at once. For a known one, gives the workspaces that it has lost.
 with given as (
-    select dataset, name, private_settings, fingerprint, workspaces, review
+    select dataset, name, private_settings, fingerprint, workspaces, review, finds_duplicates
     from jsonb_populate_record(null::sources, %(source)s)
 ), stored as (
-    insert into sources (dataset, name, private_settings, fingerprint, workspaces, review) table given
+    insert into sources (dataset, name, private_settings, fingerprint, workspaces, review, finds_duplicates) table given
     on conflict (dataset, name) do update
         set private_settings = excluded.private_settings, fingerprint = excluded.fingerprint,
-            workspaces = excluded.workspaces, review = excluded.review, listed_at = null
+            workspaces = excluded.workspaces, review = excluded.review, finds_duplicates = excluded.finds_duplicates,
+            listed_at = null
 )
 select apart_from(known.workspaces, given.workspaces) from given join sources known using (dataset, name)
 
