@@ -213,7 +213,7 @@ def test_proposals_are_listed_and_dismissed_by_source_and_a_source_can_opt_out(v
     hub.kh("duplicates", "dismiss", status=2)
     hub.kh("duplicates", "dismiss", "old.md", "new.md", "--all", status=2)
 
-    hub.kh("duplicates", "confirm", "0.md", "1.md")
+    hub.kh("duplicates", "confirm", "tickets/0.md", "tickets/1.md")
     confirmed = {("0.md", "1.md"): "confirmed"}
     assert hub.json("duplicates", "dismiss", "--source", "tickets") == {"state": "dismissed", "pairs": 2}
     assert pairs(hub) == ours | dict.fromkeys(tickets, "dismissed") | confirmed
