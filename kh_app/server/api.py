@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from kh_app.server.agents.protocol import build_server
 from kh_app.server.docs import add_docs
+from kh_app.server.examples import add_examples
 from kh_app.server.gate import GRANT, Bearers, Gate
 from kh_app.server.identity.groups import CatalogMap
 from kh_app.server.messages import (
@@ -78,10 +79,11 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
     api.add_middleware(Gate, access=access, groups=groups)
     add_docs(api)
     add_metrics(api, reader)
+    schema = api.openapi()
+    add_examples(schema)
     if isinstance(access, Bearers):
         if access.sign_in:
             access.sign_in.add_routes(api)
-        schema = api.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
     return api

@@ -92,9 +92,6 @@ else:
 
 
 class Search(_QueryOptions):
-    # Without an example, /docs offers a search with every filter filled in, which finds nothing.
-    model_config = ConfigDict(json_schema_extra={"examples": [{"query": "How many days of holiday do I get?", "k": 5}]})
-
     query: Text = Field(description='A question or keywords. A "quoted phrase" ranks exact matches first.')
 
     def as_query(self) -> Query:
