@@ -1,20 +1,17 @@
 """Commands that search."""
 
 import textwrap
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from kh_app.commands.common import dataset_option, json_option, open_hub
-from kh_app.commands.output import report, say, table, tell
+from kh_app.commands.common import dataset_option, json_option
+from kh_app.commands.output import report, say, tell
 from kh_app.commands.search_options import options_of
-from kh_core.search.options import Mode, QueryOptions
+from kh_core.search.options import QueryOptions
 
 if TYPE_CHECKING:
     from kh_core.search.library import Hit
-
-_MOST_NAMED = 20
 
 
 @click.command()
@@ -58,24 +55,4 @@ def _excerpt(text: str) -> str:
     return textwrap.fill(" ".join(body.split()), 110, initial_indent="   ", subsequent_indent="   ", max_lines=4)
 
 
-@click.command("eval")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@options_of(QueryOptions, "mode")
-@click.option("--generation", type=int, help="By default, the active one.")
-@dataset_option
-@json_option
-def evaluate(folder: Path, mode: Mode, generation: int | None, dataset: str | None, as_json: bool) -> None:
-    """Score search on the judged queries in FOLDER: queries.jsonl and qrels.tsv."""
-    from kh_core.search import evaluation
-
-    with open_hub() as hub:
-        scores, unmatched = evaluation.evaluate(hub, hub.dataset_to_read(dataset), folder, mode, generation)
-    if unmatched:
-        more = f" and {len(unmatched) - _MOST_NAMED:,} more, which --json lists" if unmatched[_MOST_NAMED:] else ""
-        tell(
-            f"These judged ids match no document, so no search finds them: {', '.join(unmatched[:_MOST_NAMED])}{more}."
-        )
-    report({**scores, "unmatched": unmatched} if unmatched else scores, as_json, lambda: table([scores], list(scores)))
-
-
-COMMANDS = [search, evaluate]
+COMMANDS = [search]

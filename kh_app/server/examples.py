@@ -38,7 +38,7 @@ def add_examples(schema: dict[str, Any]) -> None:
 
 
 def _as_in_a_url(schema: dict[str, Any]) -> dict[str, Any]:
-    """A URL has no null, and holds an object as a text of JSON. Swagger UI asks for a file where it sees a media type."""
+    """A URL has no null, and holds an object as JSON text. Swagger UI would take a media type to mean a file."""
     schema = {name: value for name, value in schema.items() if name != "default" or value not in ([], {})}
     forms = [form for form in schema.pop("anyOf", ()) if form.get("type") != "null"]
     schema |= forms[0] if len(forms) == 1 else {"anyOf": forms} if forms else {}

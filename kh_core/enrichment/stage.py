@@ -12,13 +12,14 @@ from psycopg.types.json import Jsonb
 
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError, HubError
+from kh_core.catalog.model import Enrichment
 from kh_core.convert.metadata import json_safe
 from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import embedding as embedding_sql
 from kh_core.db.knowledge import enrichment as sql
 from kh_core.db.knowledge.enrichment import RecordText
 from kh_core.db.locks import corpus_lock
-from kh_core.enrichment.tasks import Replies, Task, tasks_of
+from kh_core.enrichment.tasks import Replies, Task, questions_task, tasks_of
 from kh_core.hub.hub import Hub
 from kh_core.runs import backlog, queue
 from kh_core.runs.run import Run, batches_of
@@ -64,6 +65,19 @@ def enrich(run: Run, name: str, retry_failed: bool = False) -> dict[str, int]:
         ):
             figures.update(counts)
     return figures
+
+
+def questions_about(run: Run, settings: Enrichment, chat: "Chat", number: int, start: int) -> list[str]:
+    """The model's questions on the part of a record that holds an offset. Its replies share the tasks' cache."""
+    task, record = questions_task(settings), sql.record.first(run.hub.knowledge, record=number)
+    if record is None:
+        return []
+    parts = parts_of(record.markdown, settings.part_size)
+    chosen = parts[min(start // settings.part_size, len(parts) - 1) :][:1]
+    try:
+        return [row["question"] for row in task.rows(settings, _replies(run, task, chat, record, chosen, Counter()))]
+    except (DocumentError, _Overtaken):
+        return []
 
 
 def parts_of(markdown: str, size: int) -> list[str]:

@@ -46,7 +46,7 @@ def tasks_of(settings: Enrichment | None) -> dict[str, Task]:
     if settings is None:
         return {}
     tasks = [_classification(settings)] if settings.content_types or settings.domains else []
-    tasks += [_questions(settings), _entities(settings)]
+    tasks += [questions_task(settings), _entities(settings)]
     return {task.name: task for task in tasks if task.name in settings.tasks}
 
 
@@ -88,7 +88,7 @@ def _labels(settings: Enrichment, replies: Replies) -> Rows:
     return [{"content_type": content_type, "primary_domain": domain, "primary_subtopic": subtopic}]
 
 
-def _questions(settings: Enrichment) -> Task:
+def questions_task(settings: Enrichment) -> Task:
     prompt = (
         f"{_PREAMBLE}List the questions that it answers and that a reader is likely to ask, in its own language. "
         "Each question must make sense alone. Each answer must be one passage of the text, copied word for word."

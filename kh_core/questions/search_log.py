@@ -81,7 +81,10 @@ class SearchLog:
         return [wordings for wordings in equal.values() if any(wording.searches for wording in wordings)]
 
     def _joined_by_meaning(self, questions: list[list[Wording]]) -> list[list[Wording]]:
-        return questions
+        from kh_core.questions.meanings import groups_of
+
+        groups = groups_of(self._hub, self._dataset, [_question(wordings).query for wordings in questions])
+        return [[wording for place in group for wording in questions[place]] for group in groups]
 
     def _described(self, questions: Sequence[Question]) -> list[Question]:
         queries = [question.query for question in questions]

@@ -8,25 +8,60 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from kh_core.base.decoding import decode
 from kh_core.base.errors import UsageError
 
 Document = TypeVar("Document")
+MODEL = "model"
+"""The origin of a query that is model-labelled."""
+_QUERIES, _JUDGEMENTS = "queries.jsonl", "qrels.tsv"
+
+
+class Judged(NamedTuple):
+    id: str
+    text: str
+    grades: dict[str, float]
+    """By the ids of its documents."""
+    origin: str | None
+    """What it was made from, if it was made from the corpus."""
 
 
 def judged_queries(folder: Path) -> list[tuple[str, dict[str, float]]]:
-    """Each query that has a relevant document, with the grades of its documents by id."""
+    return [(query.text, query.grades) for query in read(folder)]
+
+
+def read(folder: Path) -> list[Judged]:
+    """Each query that has a relevant document."""
     questions, judged = _read_queries(folder), _read_judgements(folder)
     asked = [
-        (questions[query], grades)
+        questions[query]._replace(grades=grades)
         for query, grades in judged.items()
         if query in questions and max(grades.values()) > 0
     ]
     if not asked:
         raise UsageError("No query in queries.jsonl has a judgement in qrels.tsv: check that their ids match.")
     return asked
+
+
+def check_unwritten(folder: Path) -> None:
+    if any((folder / name).exists() for name in (_QUERIES, _JUDGEMENTS, "qrels")):
+        raise UsageError(f"{folder} already holds judged queries: name another folder, or delete them first.")
+
+
+def write(folder: Path, queries: Sequence[Judged]) -> None:
+    lines = [
+        {"_id": query.id, "text": query.text, "origin": query.origin, "model_labelled": query.origin == MODEL}
+        for query in queries
+    ]
+    grades = [f"{query.id}\t{name}\t{grade}\n" for query in queries for name, grade in query.grades.items()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _QUERIES).write_text("".join(f"{json.dumps(line, ensure_ascii=False)}\n" for line in lines), "utf-8")
+        (folder / _JUDGEMENTS).write_text("".join(["query-id\tcorpus-id\tscore\n", *grades]), "utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write to {folder} ({error.strerror}): name another folder.") from None
 
 
 def scores(answers: Iterable[tuple[Sequence[Document], Mapping[Document, float]]]) -> dict[str, float]:
@@ -58,20 +93,21 @@ def _lines(path: Path) -> list[tuple[int, str]]:
     ]
 
 
-def _read_queries(folder: Path) -> dict[str, str]:
+def _read_queries(folder: Path) -> dict[str, Judged]:
     questions = {}
-    for number, line in _lines(folder / "queries.jsonl"):
+    for number, line in _lines(folder / _QUERIES):
         try:
             query = json.loads(line)
-            questions[str(query["_id"])] = query["text"].strip()
+            id_, origin = str(query["_id"]), query.get("origin")
+            questions[id_] = Judged(id_, query["text"].strip(), {}, origin if isinstance(origin, str) else None)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise UsageError(f"queries.jsonl, line {number}: each line must be JSON with `_id` and `text`.") from None
-    return {query: text for query, text in questions.items() if text}
+    return {id_: query for id_, query in questions.items() if query.text}
 
 
 def _read_judgements(folder: Path) -> dict[str, dict[str, float]]:
     nested = folder / "qrels" / "test.tsv"
-    lines = _lines(nested if nested.exists() and not (folder / "qrels.tsv").exists() else folder / "qrels.tsv")
+    lines = _lines(nested if nested.exists() and not (folder / _JUDGEMENTS).exists() else folder / _JUDGEMENTS)
     judged: dict[str, dict[str, float]] = defaultdict(dict)
     for number, line in lines:
         try:
