@@ -7,6 +7,7 @@ import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
 from kh_app.commands.output import printable, report, say, table
+from kh_core.base.errors import UsageError
 
 if TYPE_CHECKING:
     from kh_core.operations.documents import Explanation
@@ -35,16 +36,37 @@ def documents(state: str | None, source: str | None, order: str, dataset: str | 
 @click.argument("doc")
 @click.option("--section", help="Only this section, by its number in `kh outline` or by its title.")
 @click.option("--pages", help="Only these pages, as in 3 or 3-5, or the sheet of this name.")
+@click.option("--version", type=int, help="This version, by its number in `kh history`.")
+@click.option("--at", metavar="TIME", help="The version served at this time, or at the end of this day (UTC).")
 @dataset_option
 @json_option
-def show(doc: str, section: str | None, pages: str | None, dataset: str | None, as_json: bool) -> None:
-    """Print the Markdown that is being served, or a part of it."""
+def show(
+    doc: str,
+    section: str | None,
+    pages: str | None,
+    version: int | None,
+    at: str | None,
+    dataset: str | None,
+    as_json: bool,
+) -> None:
+    """Print the Markdown that is being served, a part of it, or an earlier version."""
     from kh_core.operations.documents import served_text
+    from kh_core.operations.history import History
+    from kh_core.search.library import Library
 
     with open_hub() as hub:
-        record, markdown = served_text(hub, doc, dataset, section, pages)
+        if version is None and at is None:
+            record, markdown = served_text(hub, doc, dataset, section, pages)
+            shown = {"id": record}
+        elif section is not None or pages is not None:
+            raise UsageError("A version is read whole: leave out --section and --pages.")
+        else:
+            with Library(hub.home) as library:
+                past = History(hub, library, doc, dataset)
+                version, markdown = past.text(version, at)
+            shown = {"id": past.found.record, "version": version}
     text = printable(markdown) if sys.stdout.isatty() else markdown
-    report({"id": record, "markdown": markdown}, as_json, lambda: click.echo(text.rstrip("\n"), color=True))
+    report({**shown, "markdown": markdown}, as_json, lambda: click.echo(text.rstrip("\n"), color=True))
 
 
 @click.command()

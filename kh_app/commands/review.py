@@ -15,6 +15,7 @@ _NOTHING = {
     "overdue": "Nothing is overdue.",
     "expired": "Nothing has expired.",
     "unclear": "No date is unclear.",
+    "lapsed": "No correction has lapsed.",
     "all": "There are no such records.",
 }
 
@@ -36,7 +37,7 @@ def review(
     dataset: str | None,
     as_json: bool,
 ) -> None:
-    """List the records that are overdue for review, by owner."""
+    """List the records that are overdue for review or whose correction has lapsed, by owner."""
     if passes_to_subcommand(context):
         return
     from kh_core.operations import reviews
@@ -44,11 +45,13 @@ def review(
 
     with open_hub(writing=True) as hub:  # so that a change to the setting holds at once
         found = reviews.listing(hub, dataset, state=state, owner=owner, source=source, limit=limit)
-        if not any(hub.sources(lambda each: each.review is not None)):
+        if not found and not any(hub.sources(lambda each: each.review is not None)):
             tell("No source has a `review` setting, such as `review: {every: 365d, owner: NAME}`.")
         elif state == "overdue":
             for remark in overdue.remarks(overdue.totals(hub)):
                 tell(remark)
+    if any(due.state == "lapsed" for due in found):
+        tell("For a lapsed correction, `kh review done` accepts the new text, and `kh correct --again` replaces it.")
     rows = [due._asdict() for due in found]
     report(rows, as_json, lambda: table(rows, _COLUMNS, _NOTHING[state]))
 

@@ -43,6 +43,7 @@ def _print_hits(hits: "list[Hit]", offset: int) -> None:
             f"record {hit.id}",
             hit.headings and f"section {hit.section}",
             hit.stale and "stale",
+            hit.corrected and "corrected",
             hit.review_overdue and "review overdue",
         ]
         say("   " + ", ".join(str(fact) for fact in facts if fact), fg="cyan")

@@ -24,6 +24,7 @@ from kh_core.search.query import MAX_QUERY_CHARACTERS, Query, Question
 
 MAX_LISTED = 1000
 NO_DOCUMENT = "There is no such document: pass the `id` of a search hit."
+NO_VERSION = "There is no such document or version: list the document's versions."
 Text = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)]
 Dataset = Annotated[str | None, Field(description="Needed only to read another than `default`, or than the only one.")]
 
@@ -129,6 +130,15 @@ class Part(BaseModel):
     dataset: Dataset = None
     section: str | None = Field(default=None, description="Only this section, by the `section` of a hit or by title.")
     pages: str | None = Field(default=None, description='Only these pages, as in "3" or "3-5", or the sheet so named.')
+    version: int | None = Field(default=None, description="The whole of this version, in place of the present one.")
+    at: str | None = Field(
+        default=None, description="The version served at this time, or at the end of this day (UTC)."
+    )
+
+
+class Comparison(Asked):
+    old: int = Field(description="The `version` to compare from.")
+    new: int = Field(description="The `version` to compare to.")
 
 
 class Catchup(Asked):
@@ -174,6 +184,7 @@ class Hit(_FromRow):
     text: str
     score: float
     stale: bool = Field(description="The source has a newer version, which is not indexed.")
+    corrected: bool = Field(description="A curator has corrected the document's text, title or date.")
     review_overdue: bool = Field(description="The record is past its review date, so it may be out of date.")
     extraction_method: str | None
     metadata: dict[str, Any] = Field(description="That of the copy which `source` and `key` name.")
@@ -232,6 +243,8 @@ class Copy(BaseModel):
 
 class Record(BaseModel):
     id: int = Field(description="Differs from the number asked for if that record was merged into this one.")
+    version: int | None
+    corrected: bool
     title: str | None
     markdown: str
     workspaces: list[str]
@@ -253,6 +266,26 @@ class Outline(BaseModel):
     outline: list[Heading]
 
 
+class Version(_FromRow):
+    version: int
+    served_from: datetime
+    served_until: datetime | None = Field(description="Null for the present one.")
+    title: str | None
+    characters: int
+    corrected: bool = Field(description="Its text is a curator's.")
+
+
+class VersionList(BaseModel):
+    versions: list[Version] = Field(description="Those that the caller may read, oldest first.")
+
+
+class Difference(_FromRow):
+    id: int
+    old: int
+    new: int
+    diff: str = Field(description="A unified diff of the two versions' Markdown.")
+
+
 class Resolution(BaseModel):
     status: Literal["found", "changed", "gone"]
     id: int | None = None
@@ -265,6 +298,10 @@ class Resolution(BaseModel):
     offset: int | None = Field(None, description="Where the passage now starts in the Markdown, in characters.")
     headings: list[str] | None = None
     page: int | str | None = None
+    cited_text: str | None = Field(
+        None, description="What a changed passage said, if the caller may read that version."
+    )
+    cited_version: int | None = None
 
 
 class Group(_FromRow):

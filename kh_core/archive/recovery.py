@@ -3,7 +3,7 @@
 from contextlib import suppress
 from uuid import UUID
 
-from kh_core.archive import archived_log, layout, loading, push_recovery
+from kh_core.archive import archived_log, kept, layout, loading, push_recovery
 from kh_core.archive.store import Store, Unreachable, open_store
 from kh_core.base import progress
 from kh_core.base.marks import check_value
@@ -72,6 +72,8 @@ def finish(hub: Hub) -> None:
         live = generations.of(hub, None, *generations.LIVE)
         for generation in live:
             partitions.create(hub.knowledge, generation)
+        with suppress(Unreachable):  # the next command that reaches the archive reads it
+            kept.recover(hub, open_store(hub))
         deletion.apply_pending(hub)
         if manifest := layout.read(open_store(hub), layout.MANIFEST):
             retractions.repeat_removals(hub, manifest["made_at"])

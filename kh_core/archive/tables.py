@@ -13,7 +13,7 @@ from kh_core.db.queries import Connection, Statement
 
 _DERIVED = (
     *("source_sizes", "served_sizes", "graphs", "unembedded"),
-    *("source_cursors", "source_groups", "pair_differences", "search_log"),
+    *("source_cursors", "source_groups", "pair_differences", "search_log", "unpublished_corrections"),
     *("generations", "publications", "term_counts", "long_words", "content_chunks", "chunk_vectors", "chunk_terms"),
     *("staged_conversions", "staged_chunks", "copy_names", "copy_fields", "binding", "migrations", "git_listings"),
     *("record_changes", "change_commits", "pair_backlog", "copy_openings", "outlines", "review_dates"),

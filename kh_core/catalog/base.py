@@ -1,7 +1,7 @@
 """What every part of the catalog shares: strict keys, names and durations."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
@@ -46,11 +46,19 @@ def names_a_function(reference: str) -> str:
     return reference
 
 
+def _retention(value: object) -> timedelta | str:
+    try:
+        return "forever" if value == "forever" else duration(value)
+    except ValueError:
+        raise ValueError("write a number and a unit, such as 30d, or forever") from None
+
+
 Duration = Annotated[
     timedelta,
     BeforeValidator(duration),
     PlainSerializer(lambda span: f"{span.total_seconds():.3f}s", when_used="json"),
 ]
+Retention = Annotated[Duration | Literal["forever"], BeforeValidator(_retention)]
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 Workspace = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value)

@@ -7,7 +7,17 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from kh_core.catalog.base import Duration, FunctionName, Name, NotBlank, OneOrMore, Settings, WebUrl, Workspace
+from kh_core.catalog.base import (
+    Duration,
+    FunctionName,
+    Name,
+    NotBlank,
+    OneOrMore,
+    Retention,
+    Settings,
+    WebUrl,
+    Workspace,
+)
 from kh_core.catalog.conversion import Conversion
 from kh_core.catalog.recipe import Recipe
 from kh_core.catalog.search import Search
@@ -87,6 +97,8 @@ class Dataset(Settings):
     conversion: Conversion = Field(default_factory=dict, validate_default=True)
     search: Search = Field(default_factory=Search)
     transforms: Annotated[list[FunctionName], OneOrMore] = Field(default_factory=list)
+    history: Retention = timedelta(days=30)
+    """How long a version is kept once it has been replaced."""
     brake: Brake = Field(default_factory=Brake)
     generations: Generations = Field(default_factory=Generations)
     duplicates: Duplicates = Field(default_factory=Duplicates)

@@ -14,12 +14,22 @@ from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.db.queries import Connection
 
+_LONGEST_NAME = 200
+
 
 def operator() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return f"uid {os.getuid()}"
+
+
+def curator(name: str | None) -> str:
+    """Who a decision is recorded under: the name that was given, or else the user's."""
+    name = operator() if name is None else name.strip()
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+        raise UsageError(f"A curator's name is one line of 1 to {_LONGEST_NAME} characters.")
+    return name
 
 
 def public_form(raw: dict[str, Any], marker: Callable[[str], Marker]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from kh_core.archive import archived_log, push_recovery, recovery
+from kh_core.archive import archived_log, kept, push_recovery, recovery
 from kh_core.base.errors import HubError, UsageError
 from kh_core.base.marks import check_value
 from kh_core.catalog import redaction, versions
@@ -17,7 +17,7 @@ from kh_core.db.platform import catalog as catalog_sql
 from kh_core.erasure import log, mentions
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
-from kh_core.pipeline import narrowing, outlines
+from kh_core.pipeline import correcting, narrowing, outlines
 from kh_core.records import narrowings
 from kh_core.reviews import reviewed
 from kh_core.sources import source_status
@@ -66,6 +66,7 @@ def prepare_for_writing(hub: Hub) -> None:
         )
     if archived_log.replay(hub):
         push_recovery.catch_up(hub)
+        kept.send(hub)
     if hub.has_file:
         content = versions.public_form(hub.raw, hub.marker)
         versions.record(hub.platform, content)
@@ -74,6 +75,8 @@ def prepare_for_writing(hub: Hub) -> None:
     for dataset in hub.datasets:
         generations.reconcile(hub, dataset)
     recovery.finish(hub)
+    with suppress(HubError):  # a model that is out of reach must not stop every command, and the syncs report it
+        correcting.publish(hub, wait=False)
 
 
 def register_sources(hub: Hub, content: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 from psycopg import errors
 from psycopg.types.json import Jsonb
 
+from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.knowledge import pullmd as pullmd_sql
 from kh_core.db.knowledge import search_log as search_log_sql
 from kh_core.db.knowledge import settlement as settlement_sql
@@ -16,7 +17,7 @@ from kh_core.db.queries import Connection
 from kh_core.erasure import containers
 from kh_core.generations import writing
 from kh_core.hub.hub import Hub
-from kh_core.records import updating, workspaces
+from kh_core.records import corrections, updating, workspaces
 
 Result = TypeVar("Result")
 
@@ -50,6 +51,7 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     sql.block.run(knowledge, **where)
     records = sorted({*known_records, *sql.marked_records.all(knowledge, **where)})
     sql.spare_pushes.run(knowledge, records=list(set(records).difference(known_records)))
+    bereft = corrections_sql.of_records.all(knowledge, records=records)
     documents = sql.release_documents.all(knowledge, records=records, **where)
     names = search_log_sql.names.all(knowledge, documents=documents)
     settlement_sql.remove_documents.run(knowledge, documents=documents)
@@ -59,7 +61,8 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     sql.reopen_containers.run(knowledge, **where)
     sql.erase_addresses.run(knowledge, **where)
 
-    conversions = sql.unshared_conversions.all(knowledge, records=records, **where)
+    corrected = corrections.erase_withdrawn(knowledge, entry.dataset, bereft)
+    conversions = sql.unshared_conversions.all(knowledge, records=records, corrected=corrected, **where)
     for generation in sql.holding_generations.all(knowledge, records=records, conversions=conversions, **where):
         writing.remove(knowledge, generation.number, generation.records)
     search_log_sql.erase.run(knowledge, dataset=entry.dataset, records=records, conversions=conversions, names=names)

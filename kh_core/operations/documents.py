@@ -78,7 +78,7 @@ def served_text(
             record = library.document(found.record or 0, found.dataset, section=section, pages=pages)
         markdown = record["markdown"] if record else None
     if markdown is None:
-        raise _not_served(hub, doc, found)
+        raise not_served(hub, doc, found)
     return found.record, markdown
 
 
@@ -87,11 +87,11 @@ def outline(hub: Hub, doc: str, dataset: str | None) -> list[Heading]:
     with Library(hub.home) as library:
         headings = library.outline(found.record or 0, found.dataset)
     if headings is None:
-        raise _not_served(hub, doc, found)
+        raise not_served(hub, doc, found)
     return headings
 
 
-def _not_served(hub: Hub, doc: str, found: Found) -> HubError:
+def not_served(hub: Hub, doc: str, found: Found) -> HubError:
     return HubError(f"Nothing is served for {doc}. {describe(hub, found).explanation}")
 
 

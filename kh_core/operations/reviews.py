@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from kh_core.archive import kept
 from kh_core.base.errors import UsageError
 from kh_core.base.naming import Doc
-from kh_core.catalog.versions import operator
+from kh_core.catalog.versions import curator
+from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.knowledge import reviews as sql
 from kh_core.db.knowledge.reviews import Due
 from kh_core.db.locks import corpus_lock
@@ -13,8 +15,6 @@ from kh_core.db.platform.reviews import Review
 from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import find_records, find_source
 from kh_core.reviews import overdue, reviewed
-
-_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,11 @@ def listing(
 def mark_reviewed(
     hub: Hub, doc: Doc, dataset: str | None = None, *, by: str | None = None, seen: int | None = None
 ) -> Reviewed:
-    """Says that a record's present text is still right. With the `seen` of a listing, it must be that text."""
-    by = operator() if by is None else by.strip()
-    if not (0 < len(by) <= _LONGEST_NAME and by.isprintable()):
-        raise UsageError(f"A reviewer's name is one line of 1 to {_LONGEST_NAME} characters.")
+    """Says that a record's present text is still right, even without a correction that has lapsed.
+
+    With the `seen` of a listing, it must be that text.
+    """
+    by = curator(by)
     dataset, (record,) = find_records(hub, [doc], dataset)
     reviewed.catch_up(hub)  # or this review would hide that earlier ones are missing
     with corpus_lock(hub.knowledge, dataset, keeps_vectors=True):
@@ -61,5 +62,8 @@ def mark_reviewed(
         if seen is not None and seen not in texts[0].conversions:
             raise UsageError(f"Record {record} has changed since it was listed, so it was not marked: read it again.")
         reviewed.keep(hub, [Review(text.text_mark, text.now, by, text.review_by) for text in texts])
+        had_lapsed = corrections_sql.accept_lapses.run(hub.knowledge, record=record)
         due = overdue.of_record(hub, dataset, texts[0].id)
+    if had_lapsed:
+        kept.send(hub)
     return Reviewed(texts[0].id, by, texts[-1].now, due.due if due else None, due.state if due else "current")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 
-from kh_core.archive import push_recovery, push_segments, snapshot
+from kh_core.archive import kept, push_recovery, push_segments, snapshot
 from kh_core.archive.store import open_store
 from kh_core.db.knowledge import upkeep as sql
 from kh_core.db.locks import refresh_statistics
@@ -63,6 +63,7 @@ def _parts(run: Run) -> Iterator[Callable[[], object]]:
     for dataset in hub.datasets:
         yield partial(caches.clear_unused, hub, dataset)
     yield lambda: push_segments.renew(hub, open_store(hub))
+    yield lambda: kept.exchange(hub, open_store(hub))
     yield partial(snapshot.take, hub, run.checkpoint)
     for dataset in hub.datasets:
         yield partial(generations.review_languages_and_window, hub, dataset)

@@ -1,18 +1,20 @@
 """Withdrawing a record: the intent goes to the log, and the log does the rest."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from hashlib import sha256
 from typing import Any
 
-from kh_core.archive import archived_log, push_segments
-from kh_core.base.errors import UsageError
+from kh_core.archive import archived_log, kept, push_segments
+from kh_core.base.errors import HubError, UsageError
 from kh_core.base.naming import Doc
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.knowledge import withdrawal as sql
 from kh_core.erasure import log, mentions, pullmd_copies, purge
 from kh_core.hub.hub import Hub
 from kh_core.operations import lookup
+from kh_core.pipeline import correcting
 from kh_core.pipeline.listing import list_source
 from kh_core.sources.pushed import unconverted
 
@@ -94,6 +96,9 @@ def withdraw(
         )
     receipt["archived"] = archived_log.replay(hub)
     push_segments.send(hub)
+    kept.send(hub)
+    with suppress(HubError):  # another record may have lost its correction, and the next sync would also publish that
+        correcting.publish(hub, wait=False)
     mentions.forget_stored(hub)
     if mentions.forget_written(hub, dataset):
         prepare_for_writing(hub)

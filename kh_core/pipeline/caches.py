@@ -1,4 +1,4 @@
-"""Clears the conversions and vectors that nothing uses."""
+"""Clears the conversions, vectors and corrections that nothing uses, and the versions whose time is up."""
 
 from collections import Counter
 from contextlib import suppress
@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from kh_core.base.errors import UsageError
 from kh_core.convert.transforms import Transforms
+from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.knowledge import upkeep as sql
 from kh_core.db.locks import corpus_lock
 from kh_core.hub.hub import Hub
@@ -15,8 +16,11 @@ KEEP_UNUSED = timedelta(days=30)
 
 def clear_unused(hub: Hub, dataset: str) -> Counter[str]:
     """Clears what has lain unused for long enough, and at once what the dataset's transforms have not seen."""
-    where = {"dataset": dataset, "keep": KEEP_UNUSED}
+    history = hub.datasets[dataset].history
+    where = {"dataset": dataset, "keep": KEEP_UNUSED, "history": None if history == "forever" else history}
     with corpus_lock(hub.knowledge, dataset):
+        sql.expire_versions.run(hub.knowledge, **where)
+        corrections_sql.expire.run(hub.knowledge, **where)
         sql.note_unused.run(hub.knowledge, **where)
         if tag := _tag(hub, dataset):
             sql.expire_untransformed.run(hub.knowledge, dataset=dataset, tag=tag)

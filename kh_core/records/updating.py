@@ -34,7 +34,8 @@ def update_records(
         sql.drop_shared_links.run(knowledge, documents=edited, workspace=workspace)
     if moves := [move for record in records for move in record.retired]:
         retired = [left.id for left, _ in moves]
-        sql.hand_over_links.run(knowledge, departures=retired, arrivals=[arrival.id for _, arrival in moves])
+        for hand_over in (sql.hand_over_links, sql.hand_over_versions):
+            hand_over.run(knowledge, departures=retired, arrivals=[arrival.id for _, arrival in moves])
         sql.excuse_moved.run(knowledge, documents=retired)
         sql.remove_documents.run(knowledge, documents=retired)
 
@@ -81,10 +82,10 @@ def _affected_copies(
     """Also takes in any copy that is ready to change, so that two files which swap contents never merge on the way."""
     found: dict[int, Copy] = {}
     fresh = sql.copies.all(knowledge, documents=list(changing), records=[], **scope)
-    loaded: set[int] = set()
+    loaded, named = set[int](), set(changing)
     while fresh or records - loaded:
         found.update((copy.id, copy) for copy in fresh)
-        contents = [copy.content for copy in fresh if copy.changing]
+        contents = [copy.content for copy in fresh if copy.changing or copy.id in named]
         related = sql.related_records.all(knowledge, contents=contents, urls=[c.url for c in fresh if c.url], **scope)
         wanted = (records | {copy.record for copy in fresh} | set(related)) - loaded
         loaded |= wanted

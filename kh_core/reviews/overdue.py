@@ -9,7 +9,7 @@ from kh_core.db.knowledge.reviews import Due, Total
 from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
 
-State = Literal["overdue", "expired", "unclear", "all"]
+State = Literal["overdue", "expired", "unclear", "lapsed", "all"]
 
 
 def of_record(hub: Hub, dataset: str, record: int) -> Due | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from threading import Thread
 from typing import Any, Self, TypeVar
@@ -19,7 +20,7 @@ from kh_core.db.knowledge import search_log as log_sql
 from kh_core.db.knowledge import services as services_sql
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
-from kh_core.db.knowledge.reading import Entity, Group, Heading, Hit, ListedDocument, MetadataField
+from kh_core.db.knowledge.reading import Entity, Group, Heading, Hit, ListedDocument, MetadataField, Version
 from kh_core.db.names import SERVERS
 from kh_core.db.per_thread import PerThread
 from kh_core.db.platform import metrics as runs_sql
@@ -27,6 +28,7 @@ from kh_core.db.platform import reading as platform_sql
 from kh_core.db.queries import Connection, Select
 from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
+from kh_core.search import history
 from kh_core.search.options import Filters, ListOptions, Mode, defaults
 from kh_core.search.query import Query, Question, as_parameters, query_text
 from kh_core.search.recorder import Recorder
@@ -214,9 +216,45 @@ class Library:
         allowed: Sequence[str] | None = None,
         section: str | None = None,
         pages: str | None = None,
+        version: int | None = None,
+        at: str | date | None = None,
+        key: str | None = None,
     ) -> dict[str, Any] | None:
-        """With `section` or `pages`, its Markdown is that part alone."""
-        return self._list(sql.get_document, dataset, allowed, id=_number(id_), section=section, pages=pages)[0]
+        """With `section` or `pages`, its Markdown is that part alone, and with `version` or `at` that version's.
+
+        Where copies have each had a past of their own, `key` says whose is meant.
+        """
+        part = {"section": section, "pages": pages, "version": version, "at": history.moment(at), "key": key}
+        return self._list(sql.get_document, dataset, allowed, id=_number(id_), **part)[0]
+
+    def versions(
+        self, id_: int, dataset: str | None = None, allowed: Sequence[str] | None = None, key: str | None = None
+    ) -> list[Version] | None:
+        """Lists those of a record's versions that the reader may see, oldest first."""
+        found: list[dict[str, Any]] | None = self._list(sql.list_versions, dataset, allowed, id=_number(id_), key=key)[
+            0
+        ]
+        if found is None:
+            return None
+        for each in found:
+            each.update({name: history.moment(each[name]) for name in ("served_from", "served_until")})
+        return [Version(**each) for each in found]
+
+    def difference(
+        self,
+        id_: int,
+        old: int,
+        new: int,
+        dataset: str | None = None,
+        allowed: Sequence[str] | None = None,
+        key: str | None = None,
+    ) -> history.Difference | None:
+        """Compares two versions, or gives None unless the reader may see both."""
+        before, after = (self.document(id_, dataset, allowed, version=number, key=key) for number in (old, new))
+        if before is None or after is None:
+            return None
+        diff = history.unified(before["markdown"], after["markdown"], f"version {old}", f"version {new}")
+        return history.Difference(after["id"], old, new, diff)
 
     def outline(
         self, id_: int, dataset: str | None = None, allowed: Sequence[str] | None = None

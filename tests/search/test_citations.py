@@ -40,7 +40,8 @@ def test_a_citation_follows_its_passage_until_that_passage_changes(hub, library)
     hub.synchronise()
     resolved = library.resolve(hit.citation)
     assert (resolved["status"], resolved["id"]) == ("changed", hit.id)
-    assert "walrus" not in repr(resolved)
+    assert "text" not in resolved
+    assert "walrus" in resolved["cited_text"]
 
 
 def test_a_citation_of_a_merged_record_resolves_to_the_survivor(hub, library):

@@ -45,7 +45,20 @@ class Hit(NamedTuple):
     """The document has no date of its own, so `date` is the time of its last change."""
     section: str | None
     """Its section's number in the document's outline."""
+    corrected: bool
+    """A curator has corrected the document's text, title or date."""
     review_overdue: bool
+
+
+class Version(NamedTuple):
+    version: int
+    served_from: datetime
+    served_until: datetime | None
+    """None for the present one."""
+    title: str | None
+    characters: int
+    corrected: bool
+    """Its text is a curator's."""
 
 
 class Heading(NamedTuple):
@@ -100,6 +113,7 @@ _file = QueryFile("knowledge/reading", prepared=True)
 
 search = _file.rows("search", Hit)
 get_document = _file.values("get_document", dict[str, Any])
+list_versions = _file.values("list_versions", list[dict[str, Any]])
 outline = _file.values("outline", list[dict[str, Any]])
 contexts = _file.values("contexts", list[str | None])
 resolve_citation = _file.values("resolve_citation", dict[str, Any])

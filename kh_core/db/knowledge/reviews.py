@@ -13,10 +13,10 @@ class Due(NamedTuple):
     owner: str | None
     due: date | None
     state: str
-    """One of current, overdue and expired."""
+    """One of current, overdue and expired, or lapsed for a correction whose original has changed."""
     expires: date | None
     problem: str | None
-    """What is unclear about a date in its metadata."""
+    """What is unclear about a date in its metadata, or whose correction has lapsed."""
     seen: int
     """Stands for its present text. Given with a review, it has that refused if the text has changed."""
 

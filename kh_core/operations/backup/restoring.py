@@ -13,7 +13,7 @@ from filelock import FileLock
 from psycopg.sql import Literal
 from psycopg.types.json import Jsonb
 
-from kh_core.archive import archived_log, layout, loading, push_recovery, push_segments
+from kh_core.archive import archived_log, kept, layout, loading, push_recovery, push_segments
 from kh_core.archive.store import open_store
 from kh_core.base import progress
 from kh_core.base.errors import HubError, UsageError
@@ -104,7 +104,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     numbers, reviews = [manifest.get("last_record", 0)], []
     # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
     outgoing, losses, places, retracted, has_pushes, dumped_by = None, [], [], [], False, None
-    decided = "[]"
+    decided, corrected = "[]", None
     with suppress(HubError, psycopg.Error):
         archive_sql.hold_records_and_pushes.run(hub.knowledge)
         entries += log.entries(hub.knowledge).values()
@@ -116,6 +116,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         push_segments.dump(hub.knowledge, pushes)
         dumped_by = binding.platform_id
         decided = decision_log_sql.whole.one(hub.knowledge)
+        corrected = kept.dump(hub.knowledge)
     with suppress(HubError, psycopg.Error):
         withdrawals_sql.hold_log.run(hub.platform)
         entries = [*log.entries(hub.platform).values(), *entries]
@@ -143,6 +144,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     else:  # servers that were started afresh under the same key know only their own pushes
         has_our_key = dumped_by and outgoing and outgoing.key_check == check
         lost_since = push_recovery.after_loss(restored, store, pushes if has_our_key else None)
+    kept.recover(restored, store, corrected)
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
     widening_sql.take_over.run(restored.knowledge, places=Jsonb(places))
     decision_log_sql.take_over.run(restored.knowledge, entries=decided)

@@ -19,6 +19,11 @@ begin
         when new.conversion_id is null then '{}'
         when new.served_input = new.input_hash and new.missing_listings = 0 then new.workspaces
         else kh.common(kh.common(old.served_workspaces, new.served_workspaces), new.workspaces) end;
+    -- If the next listing brings another version, these were lost with that one, and did hold this one.
+    if not old.served_workspaces <@ new.served_workspaces then
+        new.former_workspaces := new.former_workspaces
+                                 || kh.apart_from(old.served_workspaces, new.served_workspaces || old.withheld);
+    end if;
     return new;
 end $$;
 
@@ -64,7 +69,8 @@ begin
     update publications p set outdated = true
     where generation = any(array(select number from generations)) and record_id = any(widened)
       and not exists (select from source_documents d
-                      where d.record_id = any(widened) and (d.record_id, d.conversion_id) = (p.record_id, p.conversion_id));
+                      where d.record_id = any(widened) and d.record_id = p.record_id
+                        and coalesce(d.corrected_conversion_id, d.conversion_id) = p.conversion_id);
     delete from classifications c
     where record_id = any(widened)
       and (exists (select from publications p

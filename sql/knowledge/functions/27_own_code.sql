@@ -29,6 +29,7 @@ language sql stable as $$
     union select conversion_id from kh.publications
     union select recovered_conversion_id from kh.pushed_documents where recovered_conversion_id is not null
     union select conversion_id from kh.form_templates
+    union select conversion_id from kh.corrections where conversion_id is not null
 $$;
 
 -- Stored bytes as text, or null if they are a file or are sealed.

@@ -53,8 +53,9 @@ create or replace function visible_copies(record bigint, allowed text[])
 returns table (id bigint, source text, key text, url text, title text, author text, date timestamptz, changed_at timestamptz,
                metadata jsonb, extraction_method text, stale boolean, missing boolean, workspaces text[])
 language sql stable as $$
-    select d.id, d.source, kh.shown_key(d.key), d.url, coalesce(d.title, c.title), coalesce(d.author, c.metadata ->> 'author'),
-           coalesce(d.dated_at, c.dated_at), kh.last_change(d, c.created_at),
+    select d.id, d.source, kh.shown_key(d.key), d.url, coalesce(d.corrected_title, d.title, c.title),
+           coalesce(d.author, c.metadata ->> 'author'), coalesce(d.corrected_date, d.dated_at, c.dated_at),
+           kh.last_change(d, c.created_at),
            kh.copy_metadata(c.metadata, d.metadata), c.method,
            d.state in ('failed', 'pending'), d.state = 'missing', kh.open_to(d)
     -- A look-up for each copy. During a first ingest, the statistics make a merge with all conversions look cheaper.

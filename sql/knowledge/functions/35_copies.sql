@@ -61,7 +61,8 @@ begin
 
     insert into copy_names
     select id, array_to_tsvector(name_lexemes(
-               concat_ws(' ', left(title, 500), right(split_part(rtrim(shown_key(key), '/'), '/', -1), 255))))
+               concat_ws(' ', left(coalesce(corrected_title, title), 500),
+                         right(split_part(rtrim(shown_key(key), '/'), '/', -1), 255))))
     from source_documents
     where id = any(documents) and conversion_id is not null;
 
@@ -91,11 +92,13 @@ language plpgsql set enable_nestloop = off set jit = off as $$
 begin
     perform kh.index_copies(array(
         select id from earlier o join later n using (id)
-        where (o.conversion_id, o.key, o.title, o.metadata) is distinct from (n.conversion_id, n.key, n.title, n.metadata)
+        where (o.conversion_id, o.key, o.title, o.corrected_title, o.metadata)
+              is distinct from (n.conversion_id, n.key, n.title, n.corrected_title, n.metadata)
           and coalesce(o.conversion_id, n.conversion_id) is not null));
     perform kh.index_openings(array(
         select id from earlier o join later n using (id)
-        where (o.conversion_id, o.dated_at) is distinct from (n.conversion_id, n.dated_at)
+        where (o.conversion_id, o.dated_at, o.corrected_conversion_id, o.corrected_title, o.corrected_date)
+              is distinct from (n.conversion_id, n.dated_at, n.corrected_conversion_id, n.corrected_title, n.corrected_date)
           and coalesce(o.conversion_id, n.conversion_id) is not null));
     return null;
 end $$;
@@ -119,9 +122,9 @@ begin
     insert into copy_openings
     select d.id, strip(to_tsvector('simple', concat_ws(' ', words(opening), periods(opening), year)))
     from source_documents d,
-         lateral (select unaccented(concat_ws(' ', left(c.title, 500), substr(c.markdown, 1, 1000))),
-                         extract(year from coalesce(d.dated_at, c.dated_at) at time zone 'UTC')
-                  from conversions c where c.id = d.conversion_id offset 0) as c (opening, year)
+         lateral (select unaccented(concat_ws(' ', left(coalesce(d.corrected_title, c.title), 500), substr(c.markdown, 1, 1000))),
+                         extract(year from coalesce(d.corrected_date, d.dated_at, c.dated_at) at time zone 'UTC')
+                  from conversions c where c.id = coalesce(d.corrected_conversion_id, d.conversion_id) offset 0) as c (opening, year)
     where d.id = any(documents);
 end $$;
 

@@ -56,7 +56,7 @@ begin
     review_fields(copy_metadata(c.metadata, d.metadata)) as said,
     -- A file's time says only when it was copied here, so the dates that a document gives itself come first.
     lateral (select typed_deadlines(said.review_by) as review_by, typed_deadlines(said.expires) as expires,
-                    coalesce(greatest(coalesce(d.dated_at, c.dated_at),
+                    coalesce(greatest(coalesce(d.corrected_date, d.dated_at, c.dated_at),
                                       (select max(unless_never((typed_deadlines(written))[1]))
                                        from unnest(said.updated) as written)),
                              last_change(d, c.created_at)) as first_date offset 0) as dates,
@@ -94,8 +94,8 @@ begin
     if exists (select from kh.sources where review is not null) then
         perform kh.schedule_reviews(array(
             select distinct unnest(array[o.record_id, n.record_id]) from earlier o join later n using (id)
-            where (o.record_id, o.conversion_id, o.key, o.metadata, o.dated_at, o.excluded)
-                  is distinct from (n.record_id, n.conversion_id, n.key, n.metadata, n.dated_at, n.excluded)
+            where (o.record_id, o.conversion_id, o.key, o.metadata, o.dated_at, o.corrected_date, o.excluded)
+                  is distinct from (n.record_id, n.conversion_id, n.key, n.metadata, n.dated_at, n.corrected_date, n.excluded)
               and coalesce(o.conversion_id, n.conversion_id) is not null));
     end if;
     return null;
@@ -165,3 +165,10 @@ begin
                          and ((select e.expires_at from kh.review_dates e where e.document_id = d.id) < now()) is not true
                        offset 0)));
 end $$;
+
+-- Whether a name is that of the owner, or of one of several. Null is anyone's, and the empty name no one's.
+create or replace function is_owned_by(owner text, name text) returns boolean
+language sql immutable parallel safe as $$
+    select name is null or lower(name collate "default") = any(lower(coalesce(owner, '') collate "default")
+                                                               || string_to_array(lower(owner collate "default"), ', '))
+$$;

@@ -106,8 +106,8 @@ end $$;
 -- The expression for the date of `d`, a row of source_documents: its own, or else that of its last change.
 create or replace function copy_date() returns text
 language sql immutable as $$
-    select 'coalesce(d.dated_at, (select coalesce(c.dated_at, kh.last_change(d, c.created_at))
-                                  from conversions c where c.id = d.conversion_id))'
+    select 'coalesce(d.corrected_date, d.dated_at, (select coalesce(c.dated_at, kh.last_change(d, c.created_at))
+                                                    from conversions c where c.id = d.conversion_id))'
 $$;
 
 -- The test that `d`, a row of source_documents, passes the filters on copies. Null if there is none.

@@ -46,7 +46,7 @@ begin
                (select section_of(o, c.start_offset, c.end_offset, c.headings)::text
                 from publications p join outlines o using (conversion_id)
                 where p.generation = c.generation and p.record_id = c.record_id),
-               is_overdue(c.record_id, within)
+               is_corrected(c.record_id), is_overdue(c.record_id, within)
         from unnest(chunks) with ordinality as c
         left join lateral (
             select * from visible_copies(c.record_id, within) as v

@@ -1,27 +1,44 @@
 -- A record as it is served, or null if there is none that this reader may see. With `section` or `pages`, its
--- Markdown is that part alone.
+-- Markdown is that part alone. With `version` or `at`, its Markdown and title are those of that version.
 create or replace function get_document(
-    head jsonb, id bigint, allowed text[] default null, section text default null, pages text default null
+    head jsonb, id bigint, allowed text[] default null, section text default null, pages text default null,
+    version integer default null, at timestamptz default null, key text default null
 ) returns jsonb
 language plpgsql stable security definer set search_path from current as $$
 declare
     generation generations := readable_generation(head);
     published publications := visible_record(generation, id, allowed);
     copies jsonb;
+    asked earlier_versions;
 begin
     if section is not null and pages is not null then
         raise 'Ask for a section or for pages, and not both.' using errcode = 'KH002';
+    elsif version is not null and at is not null then
+        raise 'Ask for a version or for a time, and not both.' using errcode = 'KH002';
+    elsif coalesce(section, pages) is not null and num_nonnulls(version, at) > 0 then
+        raise 'A version is read whole: leave out the section or the pages.' using errcode = 'KH002';
     elsif published.record_id is null then
+        return null;
+    end if;
+    select * into asked from versions_of(published.record_id, id, key, allowed) as v
+    where case when get_document.version is not null then v.version = get_document.version
+               when at is not null then at <@ tstzrange(v.served_from, greatest(v.served_from, coalesce(v.served_until, 'infinity')))
+               else v.served_until is null end;
+    if not found and num_nonnulls(version, at) > 0 then
         return null;
     end if;
     select coalesce(jsonb_agg(to_jsonb(v) - array['id', 'missing', 'workspaces'] order by v.missing, v.id), '[]')
     into copies from visible_copies(published.record_id, allowed) as v;
     return jsonb_build_object(
         'id', published.record_id,
-        'title', copies -> 0 -> 'title',
+        'version', asked.version,
+        'corrected', case when asked.served_until is null then is_corrected(published.record_id) else asked.corrected end,
+        'title', case when asked.served_until is null then copies -> 0 ->> 'title' else asked.title end,
         'markdown', case when section is not null then stretch(published, named_section(published.conversion_id, section))
                          when pages is not null then stretch(published, named_pages(published.conversion_id, pages))
-                         else (select c.markdown from conversions c where c.id = published.conversion_id) end,
+                         else (select c.markdown from conversions c
+                               where c.id = case when asked.served_until is null then published.conversion_id
+                                                 else asked.conversion_id end) end,
         'workspaces', record_workspaces(published.record_id, allowed),
         'copies', copies,
         'classification', classification_of(published.record_id),
@@ -71,6 +88,8 @@ begin
                'superseded_by', successor(generation, published.record_id, allowed))
         || coalesce((select jsonb_build_object('source', v.source, 'key', v.key, 'url', v.url, 'title', v.title)
                      from visible_copies(published.record_id, allowed) as v order by v.missing, v.id limit 1), '{}')
+        || coalesce(case when place is null
+                         then cited_version(published.record_id, parts[2]::integer, parts[3]::integer, parts[4], allowed) end, '{}')
         || coalesce((select jsonb_build_object('text', passage, 'offset', place, 'headings', c.headings, 'page', c.page)
                      from content_chunks c
                      where c.generation = published.generation and c.record_id = published.record_id

@@ -1,6 +1,6 @@
 revoke all on all functions in schema kh from public;
 grant usage on schema kh to :"worker", :"reader";
-grant execute on function search, get_document, outline, contexts, resolve_citation, list_sources, list_workspaces,
+grant execute on function search, get_document, list_versions, outline, contexts, resolve_citation, list_sources, list_workspaces,
     list_fields, unknown_names, features, list_documents, changes, export_records, export_chunks, search_answers, list_entities, corpus_metrics,
     mirrored_workspaces to :"reader";
 grant execute on function log_searches, mark_hit to :"reader";

@@ -85,3 +85,12 @@ analyze
 
 -- name: upgrade_format_1
 select upgrade_format_1()
+
+-- name: unseen_kept
+select unnest(%(names)s::text[]) except select name from kept_objects
+
+-- name: note_kept
+insert into kept_objects select unnest(%(names)s::text[]) on conflict do nothing
+
+-- name: forget_kept
+delete from kept_objects where name = any(%(names)s::text[])

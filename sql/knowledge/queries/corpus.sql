@@ -29,12 +29,13 @@ select d.record_id as id, shown_key(d.key) as key, d.source, d.dataset, d.state,
        coalesce(d.reason, case when c.method = 'summary_fallback' then 'only the summary: ' || (c.metadata ->> 'page_error')
                                when quality_of(c.method, c.metadata) < 0.6
                                then 'low extraction quality: ' || quality_of(c.method, c.metadata) end) as reason,
-       coalesce(d.title, c.title) as title,
+       coalesce(d.corrected_title, d.title, c.title) as title,
        case when d.conversion_id is null then d.workspaces else coalesce(w.workspaces, '{}') end as workspaces,
        c.method as extraction_method, quality_of(c.method, c.metadata)::float8 as quality,
        case when d.key_is_url then c.metadata ->> 'pullmd_share_id' end as pullmd_share_id,
        d.url, coalesce(d.author, c.metadata ->> 'author') as author,
-       coalesce(d.dated_at, c.dated_at, last_change(d, c.created_at)) as date, coalesce(d.dated_at, c.dated_at) is null as undated,
+       coalesce(d.corrected_date, d.dated_at, c.dated_at, last_change(d, c.created_at)) as date,
+       coalesce(d.corrected_date, d.dated_at, c.dated_at) is null as undated,
        d.conversion_id is not null and d.state in ('failed', 'pending') as stale, d.is_held as held
 from source_documents d
 left join conversions c on c.id = d.conversion_id
@@ -49,8 +50,8 @@ select markdown from publications p join conversions c on c.id = p.conversion_id
 where p.generation = %(number)s and p.record_id = %(record)s
 
 -- name: copies
-select d.id, d.source, shown_key(d.key) as key, d.url, coalesce(d.title, c.title) as title, d.author, d.state, d.workspaces,
-       d.conversion_id is not null as served, c.method as extraction_method, c.metadata, d.hold, d.waits,
+select d.id, d.source, shown_key(d.key) as key, d.url, coalesce(d.corrected_title, d.title, c.title) as title,
+       d.author, d.state, d.workspaces, d.conversion_id is not null as served, c.method as extraction_method, c.metadata, d.hold, d.waits,
        d.failed_stage, d.reason, d.attempts, d.retry_at, d.excluded
 from source_documents d left join conversions c on c.id = d.conversion_id
 where d.record_id = %(record)s::bigint or d.id = %(document)s::bigint order by d.id
@@ -75,7 +76,17 @@ with versions as (
     union all
     select record_id, true from source_documents
     where dataset = coalesce(%(dataset)s::text, dataset) and record_id is not null
-      and concat_ws(' ', key, title, author, url, metadata::text, as_text(payload)) ~* %(pattern)s
+      and concat_ws(' ', key, title, corrected_title, author, url, metadata::text, as_text(payload)) ~* %(pattern)s
+    union all
+    select d.record_id, false from earlier_versions v join source_documents d on d.id = v.document_id
+    where d.dataset = coalesce(%(dataset)s::text, d.dataset) and v.title ~* %(pattern)s
+    union all
+    select r.record_id, false from corrections k
+    join conversions c on c.input_mark = any(k.marks) join record_conversions r on r.conversion_id = c.id
+    where k.dataset = coalesce(%(dataset)s::text, k.dataset) and k.title ~* %(pattern)s
+    union all
+    select d.record_id, false from corrections k join source_documents d on d.correction_id = k.id
+    where k.dataset = coalesce(%(dataset)s::text, k.dataset) and k.title ~* %(pattern)s
     union all
     select d.record_id, true from feed_articles a
     left join redirects r on r.from_mark = a.key_mark

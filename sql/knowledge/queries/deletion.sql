@@ -23,6 +23,7 @@ with documents as (
      history as (delete from record_conversions where record_id in (table records)),
      classes as (delete from classifications where dataset = %(dataset)s),
      pairs as (delete from near_duplicates where dataset = %(dataset)s),
+     corrected as (delete from corrections where dataset = %(dataset)s),
      texts as (delete from conversions where dataset = %(dataset)s),
      uses as (delete from conversion_vectors where dataset = %(dataset)s),
      cached as (delete from vectors where dataset = %(dataset)s),

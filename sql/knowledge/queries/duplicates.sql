@@ -37,7 +37,8 @@ select i.id, i.conversion_id, c.markdown, coalesce(d.title, c.title) as title, s
        array(select distinct o.source || '/' || regexp_replace(shown_key(o.key), '[^/]*$', '') from source_documents o
              where o.record_id = i.id and o.conversion_id is not null order by 1) as folders
 from content_items i join conversions c on c.id = i.conversion_id
-join (select distinct on (record_id) record_id, title, key, source, dated_at, modified_at from source_documents
+join (select distinct on (record_id) record_id, coalesce(corrected_title, title) as title, key, source,
+             coalesce(corrected_date, dated_at) as dated_at, modified_at from source_documents
       where record_id = any(%(records)s::bigint[]) and conversion_id is not null
       order by record_id, dated_at desc nulls last, modified_at desc nulls last, id) as d on d.record_id = i.id
 where i.id = any(%(records)s::bigint[])

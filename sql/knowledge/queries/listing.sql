@@ -224,6 +224,11 @@ where dataset = %(dataset)s and source = %(source)s and todo is null and missing
   and retry_at is not null and (%(all)s or retry_at <= now())
 
 -- name: note_listing
+-- A version that is still listed after it has lost a workspace was not meant for that workspace.
+with revoked as (
+    update source_documents set former_workspaces = null
+    where dataset = %(dataset)s and source = %(source)s and former_workspaces is not null and served_input = input_hash
+)
 update sources
 set listed_at = case when %(prompted)s then listed_at else now() end, listing_seconds = %(seconds)s, problems = %(problems)s,
     complete_at = case when %(complete)s then now() else complete_at end

@@ -1,13 +1,17 @@
 -- name: search
 select citation, id, source, key, url, title, date, headings, page, text, score, stale, extraction_method, metadata,
-       workspaces, similarity, context, classification, entities, undated, section, review_overdue
+       workspaces, similarity, context, classification, entities, undated, section, corrected, review_overdue
 from kh.search(%(head)s, %(query)s, %(embedding)s::real[], %(k)s::integer, %(mode)s, %(workspaces)s::text[],
                %(filters)s::jsonb, %(allowed)s::text[], "offset" => %(offset)s::integer,
                per_document => %(per_document)s::integer, context => %(context)s::text,
                min_similarity => %(min_similarity)s::double precision, "order" => %(order)s)
 
 -- name: get_document
-select kh.get_document(%(head)s, %(id)s::bigint, %(allowed)s::text[], %(section)s::text, %(pages)s::text)
+select kh.get_document(%(head)s, %(id)s::bigint, %(allowed)s::text[], %(section)s::text, %(pages)s::text,
+                       %(version)s::integer, %(at)s::timestamptz, %(key)s::text)
+
+-- name: list_versions
+select kh.list_versions(%(head)s, %(id)s::bigint, %(allowed)s::text[], %(key)s::text)
 
 -- name: resolve_citation
 select kh.resolve_citation(%(head)s, %(citation)s, %(allowed)s::text[])

@@ -5,19 +5,30 @@ with chosen as (
     from review_dates r
     where dataset = %(dataset)s and source = coalesce(%(source)s::text, source)
       and (%(record)s::bigint is null or record_id = %(record)s::bigint)
-      and (%(owner)s::text is null or lower(%(owner)s) = any(lower(coalesce(owner, '') collate "default")
-                                                            || string_to_array(lower(owner collate "default"), ', ')))
+      and is_owned_by(owner, %(owner)s::text)
       and case %(state)s::text when 'overdue' then due_at < now() and (expires_at < now()) is not true
                                when 'expired' then expires_at < now()
                                when 'unclear' then problem is not null
-                               else true end
+                               else %(state)s::text = 'all' end
       and not exists (select from near_duplicates n where n.older = r.record_id and n.state = 'confirmed')
     order by record_id, due_at, document_id
+), lapsed as (
+    -- A correction that has lapsed is due at once, with or without a `review` setting.
+    select distinct on (d.record_id) d.record_id, d.id, d.source, r.owner, d.lapsed_at, null::timestamptz,
+           concat('correction', ' by ' || k.decided_by, ' has lapsed')
+    from source_documents d
+    left join review_dates r on r.document_id = d.id left join corrections k on k.id = d.correction_id
+    where d.correction_id is not null and d.lapsed_at is not null and not d.excluded and d.dataset = %(dataset)s
+      and d.source = coalesce(%(source)s::text, d.source) and %(record)s::bigint is null
+      and %(state)s::text in ('overdue', 'lapsed', 'all') and is_owned_by(r.owner, %(owner)s::text)
+    order by d.record_id, d.id
 )
 select r.record_id as id, shown_key(d.key) as key, r.source, r.owner, (due_at at time zone 'UTC')::date as due,
-       case when expires_at < now() then 'expired' when due_at < now() then 'overdue' else 'current' end as state,
-       (expires_at at time zone 'UTC')::date as expires, problem, d.conversion_id as seen
-from chosen r join source_documents d on d.id = r.document_id
+       case when has_lapsed then 'lapsed' when expires_at < now() then 'expired' when due_at < now() then 'overdue'
+            else 'current' end as state,
+       (expires_at at time zone 'UTC')::date as expires, problem, coalesce(d.conversion_id, 0) as seen
+from (select *, false as has_lapsed from chosen union all select *, true from lapsed) as r
+join source_documents d on d.id = r.document_id
 order by r.owner, due_at, r.record_id limit %(limit)s::bigint offset %(offset)s::bigint
 
 -- name: totals

@@ -1,12 +1,13 @@
 -- name: copies
-select id, source, case when key_is_url then page_of(key) end as url, record_id as record, version as conversion,
-       (select c.content_hash from conversions c where c.id = version) as content,
+select id, source, case when key_is_url then page_of(key) end as url, record_id as record, coming as conversion,
+       case when exists (select from corrections) then served_content(coming, correction_id)
+            else (select c.content_hash from conversions c where c.id = coming) end as content,
        case when key_is_url then (
            select case when starts_with(c.converter, 'page/') then 'page' when c.method = 'summary_fallback' then 'excerpt'
                        when c.method = 'rss_content' then 'entry' end
-           from conversions c where c.id = version) end as role,
+           from conversions c where c.id = coming) end as role,
        missing_listings > 0 as missing, changing, changing and (served_input <> input_hash) is true as edited, shared_links
-from (select *, case when changing then next_conversion_id else conversion_id end as version
+from (select *, case when changing then next_conversion_id else conversion_id end as coming
       from (select *, source = %(lane)s and todo is not distinct from 'publish' and missing_listings = 0 and hold is null
                       and not excluded and (waits is null or waits = any(%(takes)s::text[])) as changing
             from source_documents
@@ -96,9 +97,15 @@ set record_id = u.record_id, conversion_id = u.conversion_id, served_input = d.i
 from updates u where d.id = any(%(documents)s::bigint[]) and d.id = u.id and changing
 
 -- name: update_records
+-- A record whose copies have a corrected text serves that.
 update content_items i set conversion_id = u.conversion_id, content_hash = u.content_hash
-from unnest(%(records)s::bigint[], %(conversions)s::bigint[], %(contents)s::bytea[]) as u (id, conversion_id, content_hash)
-where i.id = any(%(records)s::bigint[]) and i.id = u.id and i.conversion_id is distinct from u.conversion_id
+from (select id, content_hash,
+             coalesce((select max(corrected_conversion_id) from source_documents d
+                       where d.record_id = u.id and d.correction_id is not null), conversion_id) as conversion_id
+      from unnest(%(records)s::bigint[], %(conversions)s::bigint[], %(contents)s::bytea[])
+           as u (id, conversion_id, content_hash) offset 0) as u
+where i.id = any(%(records)s::bigint[]) and i.id = u.id
+  and (i.conversion_id, i.content_hash) is distinct from (u.conversion_id, u.content_hash)
 
 -- name: empty_records
 with absorbed as (delete from unlinks where record_id = any(array(
@@ -120,3 +127,8 @@ update source_documents d set linked = d.linked || apart_from(o.linked, d.linked
 from unnest(%(departures)s::bigint[], %(arrivals)s::bigint[]) as m (departure, arrival)
 join source_documents o on o.id = m.departure and o.id = any(%(departures)s::bigint[])
 where d.id = m.arrival and d.id = any(%(arrivals)s::bigint[]) and o.linked || o.shared_links <> '{}'
+
+-- name: hand_over_versions
+select carry_on(o, m.arrival)
+from unnest(%(departures)s::bigint[], %(arrivals)s::bigint[]) as m (departure, arrival)
+join source_documents o on o.id = m.departure and o.id = any(%(departures)s::bigint[])

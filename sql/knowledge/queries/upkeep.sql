@@ -15,13 +15,24 @@ where dataset = %(dataset)s
 with untransformed as (select id from conversions where dataset = %(dataset)s and strpos(converter, %(tag)s) = 0)
 select exists (table untransformed) and exists (table untransformed except select * from used_conversions(%(dataset)s))
 
+-- name: expire_versions
+delete from earlier_versions v
+where served_until <= now() - %(history)s::interval and (select dataset from conversions c where c.id = v.conversion_id) = %(dataset)s
+
 -- name: expire_untransformed
+with versions as (
+    delete from earlier_versions
+    where conversion_id in (select id from conversions where dataset = %(dataset)s and strpos(converter, %(tag)s) = 0)
+)
 update conversions set unused_since = '-infinity'
 where dataset = %(dataset)s and unused_since is not null and strpos(converter, %(tag)s) = 0
 
 -- name: clear_conversions
+-- A longer `history` keeps the texts of earlier versions, though not their vectors.
 with cleared as (
-    delete from conversions where dataset = %(dataset)s and unused_since <= now() - %(keep)s
+    delete from conversions c
+    where dataset = %(dataset)s and unused_since <= now() - %(keep)s
+      and (unused_since <= now() - %(history)s::interval or not exists (select from earlier_versions where conversion_id = c.id))
     returning id, content_mark, input_mark, original_mark
 ), remembered as (
     insert into record_marks
@@ -36,7 +47,8 @@ select count(*) from cleared
 -- name: clear_references
 delete from conversion_vectors r
 where dataset = %(dataset)s
-  and (unused_since <= now() - %(keep)s or not exists (select from conversions c where c.id = r.conversion_id))
+  and (unused_since <= now() - %(keep)s
+       or not exists (select from conversions c where c.id = r.conversion_id and (c.unused_since <= now() - %(keep)s) is not true))
 
 -- name: clear_vectors
 delete from vectors v

@@ -82,11 +82,13 @@ where dataset = %(dataset)s
   and (content_mark = any(%(marks)s::bytea[]) or input_mark = any(%(marks)s::bytea[])
        or original_mark = any(%(marks)s::bytea[])
        or exists (select from unnest(member_marks) as mark where mark = any(%(marks)s::bytea[]))
+       or id = any(%(corrected)s::bigint[])
        or id = any(array(select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])
                          except select recovered_conversion_id from pushed_documents
                                 where recovered_conversion_id is not null)))
   and not exists (select from source_documents d where d.conversion_id = c.id)
   and not exists (select from source_documents d where d.next_conversion_id = c.id)
+  and not exists (select from corrections k where k.conversion_id = c.id)
 
 -- name: holding_generations
 -- A generation that lags may hold an erased version under another record. That record is written again later.
@@ -153,6 +155,12 @@ with others as (
     from source_documents d left join conversions c on c.id = d.conversion_id
     where d.dataset = %(dataset)s and d.record_id is not null and d.record_id <> all(%(records)s::bigint[])
       and (c.content_hash = any(%(put_contents)s::bytea[])) is not true
+    union all
+    -- A corrected text counts only where a fork has left it. Any other correction that repeats a text goes with it.
+    select null, null, null, c.content_mark, c.input_mark, c.original_mark, c.content_hash
+    from source_documents d join conversions c on c.id = d.corrected_conversion_id
+    where d.correction_id is not null and d.record_id <> all(%(records)s::bigint[])
+      and c.id in (select conversion_id from record_conversions where record_id = any(%(records)s::bigint[]))
 ), versions as (
     select content_mark, input_mark, original_mark, content_hash from conversions
     where dataset = %(dataset)s and content_mark = any(array(

@@ -1,0 +1,99 @@
+"""Rows that only the hub holds, each copied to the archive at once as an object that is named after its state."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from kh_core.archive import archived_log, layout
+from kh_core.archive.store import Store, Unreachable, open_store
+from kh_core.db.knowledge import archive as sql
+from kh_core.db.knowledge import corrections as corrections_sql
+from kh_core.db.locks import claim, corpus_lock
+from kh_core.db.queries import Connection, Select
+from kh_core.hub.hub import Hub
+from kh_core.records import corrections
+
+State = dict[str, Any]
+"""A row as JSON, with its `dataset`."""
+
+
+class Kind(NamedTuple):
+    folder: str
+    names: Select[str]
+    """Gives a name for each row, which changes when the row does."""
+    state: Select[State]
+    """Gives the row that has a `name`."""
+    take_in: Callable[[Connection, str, Sequence[State]], None]
+    """Merges states into a dataset, under its lock. It keeps the later of two, and drops what has been withdrawn."""
+
+    def held(self, knowledge: Connection) -> dict[str, str]:
+        """The rows' names, by those of their objects."""
+        return {f"{self.folder}/{name}.json": name for name in self.names.all(knowledge)}
+
+
+KINDS = [Kind("corrections", corrections_sql.names, corrections_sql.state, corrections.take_in)]
+
+
+def send(hub: Hub) -> bool:
+    """Says whether the archive was reached. If it was not, a fault stands until a later call makes it good."""
+    with suppress(Unreachable), archived_log.reporting_outage(hub):
+        exchange(hub, open_store(hub))
+        return True
+    return False
+
+
+def exchange(hub: Hub, store: Store) -> None:
+    """Takes in the objects that this server has not seen, writes those that are lacking, and deletes the outdated."""
+    knowledge = hub.knowledge
+    for kind in KINDS:
+        if (listed := store.names(kind.folder)) == kind.held(knowledge).keys() and not _unseen(knowledge, listed):
+            continue
+        with claim(knowledge, "kept", wait=True):
+            layout.check_owner(hub, store, writing=True)
+            present = _take_unseen(knowledge, store, kind)
+            held = kind.held(knowledge)
+            for name in held.keys() - present:
+                if state := kind.state.first(knowledge, name=held[name]):
+                    # It is noted first, or after a kill it would come back though its row had been deleted.
+                    sql.note_kept.run(knowledge, names=[name])
+                    layout.write(store, name, state)
+                else:  # it has just changed, and its last state must stay until the new one is written
+                    held |= dict.fromkeys(present, "")
+            for name in (outdated := present - held.keys()):
+                store.delete(name)
+            sql.forget_kept.run(knowledge, names=list(outdated))
+
+
+def dump(knowledge: Connection) -> dict[str, list[State]]:
+    """The states of each kind's rows, for a server that is to take this one's place."""
+    return {
+        kind.folder: [state for name in kind.names.all(knowledge) for state in kind.state.all(knowledge, name=name)]
+        for kind in KINDS
+    }
+
+
+def recover(hub: Hub, store: Store, dumped: dict[str, list[State]] | None = None) -> None:
+    """Takes in what the archive and another server know of, and leaves the archive as it is."""
+    for kind in KINDS:
+        _take_unseen(hub.knowledge, store, kind)
+        _take_in(hub.knowledge, kind, (dumped or {}).get(kind.folder, []))
+
+
+def _unseen(knowledge: Connection, names: Iterable[str]) -> list[str]:
+    """A name that starts with a dot is that of a file which is still being written."""
+    whole = [name for name in names if name.endswith(".json") and "/." not in name]
+    return sql.unseen_kept.all(knowledge, names=whole) if whole else []
+
+
+def _take_unseen(knowledge: Connection, store: Store, kind: Kind) -> set[str]:
+    """Gives the names of all the kind's objects."""
+    unseen = _unseen(knowledge, present := store.names(kind.folder))
+    _take_in(knowledge, kind, [state for name in unseen if (state := layout.read(store, name))])
+    sql.note_kept.run(knowledge, names=unseen)
+    return present
+
+
+def _take_in(knowledge: Connection, kind: Kind, states: Sequence[State]) -> None:
+    for dataset in sorted({state["dataset"] for state in states}):
+        with corpus_lock(knowledge, dataset):
+            kind.take_in(knowledge, dataset, [state for state in states if state["dataset"] == dataset])
