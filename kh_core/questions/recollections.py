@@ -1,11 +1,10 @@
 """Makes queries from plain text, with no model: a passage's words, as someone who half remembers it would type them.
 
 A sentence as it stands is found first under any recipe, and so tells none from another. A real question names the
-subject and a part of a sentence, lacks the rarest word, which it asks for, and has other words in another form.
+subject and a part of a sentence, lacks its rarest words, and has others in another form.
 """
 
 import heapq
-import math
 import random
 import re
 from collections import Counter, defaultdict
@@ -18,8 +17,10 @@ _PUNCTUATION = r"\s!-/:-@\[-`{-\u00bf\u060c\u061f\u0964\u2000-\u206f\u3000-\u303
 _WORD = re.compile(f"[{_UNSPACED}]{{1,2}}|[{_THAI}]{{1,6}}|[^{_PUNCTUATION}{_UNSPACED}{_THAI}]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n\s*\n|\n(?=\s*[-*|#])")
 _NOT_PROSE = re.compile(r"^```.*?^```|\]\([^()\s]*\)|https?://\S+|</?[a-z!][^<>]*>|&\w+;", re.DOTALL | re.MULTILINE)
-_LEAST_TELLING, _MOST_TELLING = 3, 5
+_LEAST_TELLING, _MOST_TELLING = 3, 4
 """How many of a phrase's words are not common ones."""
+_REMEMBERED = 2
+_SUBJECT_SPREAD = 5
 _STEM_LETTERS, _ENDING_LETTERS = 4, 3
 _OTHER_FORM_SHARE = 0.5
 
@@ -48,11 +49,12 @@ class Recollections:
         places = [place for place, word in enumerate(sentence) if self._is_telling(word)]
         places = places[chance.randrange(max(len(places) - _MOST_TELLING, 0) + 1) :][:_MOST_TELLING]
         phrase = sentence[places[0] : places[-1] + 1]
-        forgotten = min(filter(self._is_telling, phrase), key=self._spread.__getitem__)
+        rarest = sorted(dict.fromkeys(filter(self._is_telling, phrase)), key=self._spread.__getitem__)
+        forgotten = rarest[:-_REMEMBERED]
         rest = Counter(word for each in sentences for word in each if self._is_telling(word) and word not in phrase)
-        # The subject is what the passage repeats and few others mention.
-        subject = heapq.nlargest(1, rest, lambda word: (rest[word] - 1) / math.sqrt(self._spread[word]))
-        return " ".join(self._varied(word, chance) for word in [*subject, *phrase] if word != forgotten)
+        # The subject is what the passage repeats. One that some others share does not give the passage away.
+        subject = heapq.nlargest(1, rest, lambda word: rest[word] * min(self._spread[word], _SUBJECT_SPREAD))
+        return " ".join(self._varied(word, chance) for word in [*subject, *phrase] if word not in forgotten)
 
     def _is_telling(self, word: str) -> bool:
         return self._spread[word] <= self._common and len(word) > 1

@@ -132,6 +132,6 @@ def test_a_question_from_plain_text_has_some_words_of_a_sentence_that_no_other_p
     footer = "This message is confidential and meant only for the person named above."
     recollections = Recollections([f"{sentence}\n\n{footer}", footer, "```\na b c d e f g h\n```"])
     words = recollections.of(0, random.Random(1)).split()
-    assert len([word for word in words if word in sentence.lower()]) >= 3
+    assert len([word for word in words if word in sentence.lower()]) >= 2
     assert " ".join(words) not in sentence.lower()
     assert recollections.of(1, random.Random(1)) is recollections.of(2, random.Random(1)) is None
