@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kh_app.inspector import answers, generations, pages, review, sources
+from kh_app.inspector import answers, generations, pages, review, searches, sources, trial
 from kh_app.inspector.actions import Action
 from kh_app.inspector.paging import Asked
 from kh_app.inspector.waiting import Waiting
@@ -49,7 +49,12 @@ SECTIONS = [
         {"/duplicates": review.duplicates, "/duplicates/{one:int}/{other:int}": review.pair},
     ),
     Section("Answers", {"/answers": answers.answers, "/answers/{dataset}": answers.answers}),
-    Section("Generations", {"/generations": generations.generations}),
+    Section(
+        "Searches",
+        {"/searches": searches.searches, "/searches/{dataset}": searches.searches},
+        is_used=lambda hub: bool(searches.logged_datasets(hub)),
+    ),
+    Section("Generations", {"/generations": generations.generations, "/generations/{number:int}": trial.trial}),
     Section("Decisions", {"/decisions": pages.decisions}),
 ]
 

@@ -68,10 +68,11 @@ class SearchLog:
 
     def never_found(self, limit: int | None = None, offset: int = 0) -> list[UnfoundRecord]:
         """The searchable records that were a hit of no search that matched well."""
-        if self.period is None:
+        active = generations.of(self._hub, self._dataset, "active")
+        if self.period is None or not active:
             return []
-        number = generations.active(self._hub, self._dataset).number
-        return sql.never_found.all(self._hub.knowledge, number=number, limit=limit, offset=offset, **self._where)
+        page = {"limit": limit, "offset": offset}
+        return sql.never_found.all(self._hub.knowledge, number=active[0].number, **page, **self._where)
 
     def _asked(self) -> list[list[Wording]]:
         """The wordings of each question, which differ only in case, spacing or punctuation."""
