@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kh_core.convert.formats.forms import wording
 
@@ -14,6 +14,7 @@ _COLUMN_NAMES = {
     "character_limit": r"(?:max(?:imum)?\.? )?(?:character (?:limit|count)|characters)",
     "choices": r"(?:\w+ )?(?:choices|options)|allowed \w+",
     "answer": r"(?:\w+(?:['’]s)? )?(?:answer|response|reply)s?(?: \(.*\))?",
+    "comment": r"(?:(?:supplier|vendor|bidder|your)\S* )?(?:comments?|details|explanation|additional information)",
 }
 _SECTION = re.compile(r"(?:section|part) [\dA-Z]{1,4}\b", re.IGNORECASE)
 _ANSWER_SPACE = re.compile(r"(?:\w+ )?(?:answer|response)(?: here)?:?", re.IGNORECASE)
@@ -27,6 +28,8 @@ class Cell(NamedTuple):
     """Those of a drop-down list in it."""
     takes_input: bool = False
     """It holds a control to fill in."""
+    element: Any = None
+    """Its paragraph or cell, in a Word file."""
 
 
 class Row(NamedTuple):
@@ -39,11 +42,23 @@ class Row(NamedTuple):
     """It is in bold, or merged across columns."""
 
 
+class Layout(NamedTuple):
+    """What stands around a question, from which the place for its answer is found."""
+
+    row: Row
+    column: int
+    columns: dict[str, int]
+    """Those that its table's header names, by what they hold."""
+    below: list[Row]
+    """The rows after it that hold no more than a limit, choices or space."""
+
+
 @dataclass(frozen=True)
 class Field:
     section: str | None
     question: str
     place: str
+    layout: Layout
     word_limit: int | None = None
     character_limit: int | None = None
     choices: tuple[str, ...] = ()
@@ -60,8 +75,9 @@ def fields_in(rows: Iterable[Row]) -> Iterator[Field]:
             columns = {}
         elif row.kind == "row" and (named := _columns_named(written)):
             columns = named
-        elif held and all(_only_qualifies(cell.text) for cell in written.values()):
+        elif held and all(is_answer_space(cell.text) for cell in written.values()):
             held = _qualified(held, row.cells.values())
+            held.layout.below.append(row)
         elif (title := _title(row, written, columns)) is not None:
             yield from filter(None, [held])
             section, held = title, None
@@ -89,7 +105,7 @@ def _bare(text: str) -> str:
     return wording.without_blanks(wording.split_choices(wording.split_limit(wording.without_blanks(text))[0])[0])
 
 
-def _only_qualifies(text: str) -> bool:
+def is_answer_space(text: str) -> bool:
     """Whether it is no more than a limit, some choices, or the space for an answer."""
     return not (bare := _bare(text).strip(".")) or bool(_ANSWER_SPACE.fullmatch(bare))
 
@@ -123,7 +139,7 @@ def _question_column(row: Row, written: dict[int, Cell], columns: dict[str, int]
     for column, cell in worded.items():
         beside = row.cells.get(column + 1)
         is_short = len(cell.text.split()) <= _LONGEST_LABEL
-        has_space = cell.takes_input or cell.text != _bare(cell.text) or (beside and _only_qualifies(beside.text))
+        has_space = cell.takes_input or cell.text != _bare(cell.text) or (beside and is_answer_space(beside.text))
         if is_short and (has_space or (cell.text.endswith(":") and not beside and len(cell.text.split()) <= 4)):
             return column
     return None
@@ -132,7 +148,7 @@ def _question_column(row: Row, written: dict[int, Cell], columns: dict[str, int]
 def _field(section: str | None, row: Row, column: int, columns: dict[str, int]) -> Field:
     cell = row.cells[column]
     question = wording.without_number(_bare(cell.text)).removesuffix(":").strip()
-    field = _qualified(Field(section, question, cell.place), row.cells.values())
+    field = _qualified(Field(section, question, cell.place, Layout(row, column, columns, [])), row.cells.values())
     given = {role: row.cells[place].text for role, place in columns.items() if place in row.cells}
 
     def limit(role: str) -> int | None:

@@ -14,8 +14,12 @@ _PROMPT = "Choose an item."
 
 def word_rows(data: bytes) -> Iterator[Row]:
     package = Package(data)
-    main = package.main_part("word/document.xml")
-    styles, root = Styles(next(map(package.xml, package.related(main, "styles")), None)), package.xml(main)
+    return rows_in(package, package.xml(package.main_part("word/document.xml")))
+
+
+def rows_in(package: Package, root: Element) -> Iterator[Row]:
+    """Takes out of the tree whatever Word does not show."""
+    styles = Styles(next(map(package.xml, package.related(package.main_part("word/document.xml"), "styles")), None))
     keep_first_choices(root)
     for run in styles.runs_with(root, "vanish", TRUE):
         run.clear()
@@ -56,7 +60,7 @@ def _table_rows(table: Element, place: str) -> Iterator[Row]:
 
 
 def _cell(element: Element, place: str) -> Cell:
-    controls = [*element.iter(f"{W}sdt"), *([owner] if (owner := _control_around(element)) is not None else [])]
+    controls = [*element.iter(f"{W}sdt"), *([owner] if (owner := control_around(element)) is not None else [])]
     lists = [found for control in controls for found in control.iterfind(f"{W}sdtPr/*/{W}listItem")]
     choices = [item.get(f"{W}displayText") or item.get(f"{W}value") for item in lists if item.get(f"{W}value")]
     choices += [entry.get(f"{W}val") for entry in element.iter(f"{W}listEntry")]
@@ -65,10 +69,11 @@ def _cell(element: Element, place: str) -> Cell:
     left_out = {text for part in (*inputs, *element.findall(f"{W}tbl")) for text in part.iter(f"{W}t")}
     pieces = (_MARKS.get(part.tag, part.text or "") for part in element.iter(f"{W}t", *_MARKS) if part not in left_out)
     takes_input = bool(inputs) or next(element.iter(f"{W}ffData"), None) is not None
-    return Cell(" ".join("".join(pieces).split()), place, tuple(c for c in choices if c and c != _PROMPT), takes_input)
+    offered = tuple(choice for choice in choices if choice and choice != _PROMPT)
+    return Cell(" ".join("".join(pieces).split()), place, offered, takes_input, element)
 
 
-def _control_around(element: Element) -> Element | None:
+def control_around(element: Element) -> Element | None:
     parent = element.getparent()
     return parent.getparent() if parent.tag == f"{W}sdtContent" else None
 

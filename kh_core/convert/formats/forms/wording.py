@@ -8,7 +8,7 @@ _ORDER = re.compile(
     r"|summari[sz]e|set out|tell us|demonstrate|identify|indicate|select|attach)\b",
     re.IGNORECASE,
 )
-_BLANK = re.compile(r" ?(?:_{3,}|(?:\\_){3,}|\.{5,}|…{2,})")
+BLANK = re.compile(r" ?(?:_{3,}|(?:\\_){3,}|\.{5,}|…{2,})")
 _LIMIT = re.compile(
     r"""[(\[]?(?:
           (?:word|character)\ (?:limit|count):?\ (?P<bare>\d[\d,]{0,8})(?:\ (?:words|characters))?
@@ -18,7 +18,7 @@ _LIMIT = re.compile(
     )[)\]]?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_BOX = re.compile(r"[☐☒☑□❏○◯]|\[[ xX]?\]")
+BOX = re.compile(r"[☐☒☑□❏○◯]|\[[ xX]?\]")
 _YES_OR_NO = re.compile(r"[(\[]?(\b(?:yes|y) ?/ ?(?:no|n)\b(?: ?/ ?(?:n/a|[\w ]{1,20}))*)[)\]]?\.?$", re.IGNORECASE)
 _ALTERNATIVES = re.compile(r"(?<=[?:.] )[(\[]([^()\[\]]{1,40}(?: / [^()\[\]]{1,40}){1,12})[)\]]$")
 
@@ -33,7 +33,7 @@ def asks(text: str) -> bool:
 
 
 def without_blanks(text: str) -> str:
-    return _BLANK.sub("", text).strip()
+    return BLANK.sub("", text).strip()
 
 
 def split_limit(text: str) -> tuple[str, dict[str, int]]:
@@ -50,7 +50,7 @@ def split_limit(text: str) -> tuple[str, dict[str, int]]:
 
 def split_choices(text: str) -> tuple[str, tuple[str, ...]]:
     """The text before any tick boxes or alternatives, and those."""
-    before, *boxed = _BOX.split(text)
+    before, *boxed = BOX.split(text)
     if boxed:
         return before.strip(), tuple(filter(None, (without_blanks(choice).strip(" /,;") for choice in boxed)))
     if found := _YES_OR_NO.search(text) or _ALTERNATIVES.search(text):
@@ -60,7 +60,7 @@ def split_choices(text: str) -> tuple[str, tuple[str, ...]]:
 
 def listed_choices(text: str) -> tuple[str, ...]:
     """The choices in a cell that holds nothing else. The stroke in N/A parts nothing."""
-    if _BOX.search(text):
+    if BOX.search(text):
         return split_choices(text)[1]
     parts = re.split(r"[;|]" if re.search("[;|]", text) else r",|(?<!\bN)/|/(?!A\b)", text, flags=re.IGNORECASE)
     return tuple(filter(None, map(str.strip, parts)))

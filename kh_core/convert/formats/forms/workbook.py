@@ -18,15 +18,20 @@ _MOST_CHOICES = 300
 def workbook_rows(data: bytes) -> Iterator[Row]:
     # Read-only, a sheet costs what it holds, and not what its furthest cell would span.
     book, package = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True), Package(data)
-    main = package.main_part("xl/workbook.xml")
-    listed = package.xml(main).iterfind("{*}sheets/{*}sheet")
-    parts = {sheet.get("name"): package.target(main, sheet.get(RELATIONSHIP_ID)) for sheet in listed}
+    parts = sheet_parts(package)
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in visible:
         yield Row("table", {})
         if len(visible) > 1:
             yield Row("heading", {0: Cell(sheet.title, sheet.title)})
-        yield from _sheet_rows(sheet, package.xml(parts[sheet.title] or ""))
+        yield from _sheet_rows(sheet, package.xml(parts[sheet.title]))
+
+
+def sheet_parts(package: Package) -> dict[str, str]:
+    """The part that holds each sheet, by the sheet's name."""
+    main = package.main_part("xl/workbook.xml")
+    listed = package.xml(main).iterfind("{*}sheets/{*}sheet")
+    return {sheet.get("name"): part for sheet in listed if (part := package.target(main, sheet.get(RELATIONSHIP_ID)))}
 
 
 def _sheet_rows(sheet: Any, root: Element) -> Iterator[Row]:

@@ -19,11 +19,13 @@ WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 RELATIONSHIP_ID = f"{{{RELATIONSHIPS}}}id"
 TRUE = ("1", "true", "on")
+XML_SPACE = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
 
 _STRICT_NAMES = {
     b"http://purl.oclc.org/ooxml/wordprocessingml/main": WORD.encode(),
     b"http://purl.oclc.org/ooxml/officeDocument/relationships": RELATIONSHIPS.encode(),
 }
+_DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\r\n'
 _OPAQUE = re.compile(r"/(?:media|embeddings)/|^(?:Pictures|ObjectReplacements|Thumbnails)/")
 _UNUSED = re.compile(r"^(?:docProps|customXml)/|/(?:theme|fonts|charts|diagrams|printerSettings|glossary)/|WithEffects")
 
@@ -71,6 +73,20 @@ class Package:
             for name in self._names.values():
                 if not _UNUSED.search(name):
                     copy.writestr(name, b"" if _OPAQUE.search(name) else self.read(name))
+        return file.getvalue()
+
+    def copy(self, comment: bytes) -> bytes:
+        """The whole package, in which each part that has not been written is as it was, byte for byte."""
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as copy:
+            copy.comment = comment
+            for entry in self._archive.infolist():
+                content = original = self._archive.read(entry)
+                if entry.filename in self._changed:
+                    content = _DECLARATION + self._changed[entry.filename]
+                    for strict, usual in _STRICT_NAMES.items():
+                        content = content.replace(usual, strict) if strict in original else content
+                copy.writestr(zipfile.ZipInfo(entry.filename, entry.date_time), content, entry.compress_type)
         return file.getvalue()
 
     def _links_of(self, part: str) -> dict[str, tuple[str, str]]:
