@@ -24,13 +24,13 @@ class Hub:
     name = "kh"
     chunks = "select d.key as path, c.text from content_chunks c join source_documents d using (record_id)"
 
-    def __init__(self, folder: Path, corpus: Path, embedding: Mapping[str, object]) -> None:
+    def __init__(self, folder: Path, corpus: Path, embedding: Mapping[str, object], **source: object) -> None:
         self._folder = folder
         self._state = folder / ".kh"
         self._servers = Servers(self._state, "embedded")
         dataset = {
             "recipe": {"embedding": dict(embedding), "chunking": {"size": 1000}},
-            "sources": {"corpus": {"folder": str(corpus)}},
+            "sources": {"corpus": {"folder": str(corpus), **source}},
         }
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "kh.yaml").write_text(yaml.safe_dump({"datasets": {"default": dataset}}), encoding="utf-8")
@@ -72,9 +72,9 @@ class Hub:
 
 
 @contextmanager
-def open_hub(folder: Path, corpus: Path, embedding: Mapping[str, object]) -> Iterator[Hub]:
+def open_hub(folder: Path, corpus: Path, embedding: Mapping[str, object], **source: object) -> Iterator[Hub]:
     """A hub whose servers are stopped afterwards. Its files stay."""
-    hub = Hub(folder, corpus, embedding)
+    hub = Hub(folder, corpus, embedding, **source)
     try:
         yield hub
     finally:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from kh_core.search.library import Heading as Heading
     from kh_core.search.library import Hit as Hit
     from kh_core.search.library import NotReady as NotReady
+    from knowledge_hub._hub import Answers as Answers
     from knowledge_hub._hub import Hub as Hub
     from knowledge_hub._hub import HubWarning as HubWarning
     from knowledge_hub._hub import Record as Record
@@ -48,7 +49,7 @@ else:  # hidden from type checkers, so that they still report a misspelt name
         "kh_core.operations.status": ["Status"],
         "kh_core.operations.syncing": ["Synced"],
         "kh_core.search.library": ["Feedback", "Heading", "Hit", "NotReady"],
-        "knowledge_hub._hub": ["Hub", "HubWarning", "Record", "SearchOptions", "connect"],
+        "knowledge_hub._hub": ["Answers", "Hub", "HubWarning", "Record", "SearchOptions", "connect"],
     }
     _MODULES = {name: module for module, names in _NAMES.items() for name in names}
     __all__ = sorted(_MODULES)

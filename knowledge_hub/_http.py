@@ -98,7 +98,8 @@ class Reads:
 
     def answers(self, question: Question, dataset: str | None, allowed: Allowed) -> PromotedAnswers:
         found = messages.Answers.model_validate(self._search(("answers", "search"), question, dataset, allowed))
-        return PromotedAnswers(_rows(AnswerHit, found.answers), found.notice)
+        related, passages = _rows(AnswerHit, found.related), _rows(Hit, found.passages)
+        return PromotedAnswers(_rows(AnswerHit, found.answers), found.notice, related=related, passages=passages)
 
     def document(self, id_: int, dataset: str | None, allowed: Allowed, section: str | None, pages: str | None) -> Any:
         return self._get(allowed, "documents", id_, dataset=dataset, section=section, pages=pages)

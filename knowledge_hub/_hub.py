@@ -36,6 +36,17 @@ def _warn(notice: str | None) -> None:
         warnings.warn(notice, HubWarning, stacklevel=4)
 
 
+class Answers(list[AnswerHit]):
+    """The promoted pairs that ask the same thing as a question, best first."""
+
+    def __init__(self, answers: Iterable[AnswerHit], related: list[AnswerHit], passages: list[Hit]) -> None:
+        super().__init__(answers)
+        self.related = related
+        """Near pairs that ask something else."""
+        self.passages = passages
+        """The corpus's best passages, if there is no answer."""
+
+
 class SearchOptions(QueryOptions, total=False):
     """What a search takes beside its query, as over HTTP."""
 
@@ -171,12 +182,12 @@ class Hub:
         dataset: str | None = None,
         allowed: Sequence[str] | None = None,
         **options: Unpack[QuestionOptions],
-    ) -> list[AnswerHit]:
-        """Finds promoted answers by their questions, best first."""
+    ) -> Answers:
+        """Finds the promoted answers that ask the same thing, best first."""
         asked = messages.AnswerSearch.model_validate({"query": question, **options})
         found = self._reads.answers(asked.as_question(), dataset, allowed)
         _warn(found.notice)
-        return found.answers
+        return Answers(found.answers, found.related, found.passages)
 
     @checked
     def document(

@@ -113,7 +113,7 @@ def _add_routes(router: APIRouter, reader: Reader) -> None:
 
     @router.post("/answers/search", responses=_PROBLEMS)
     async def search_answers(request: Request, asked: AnswerSearch) -> Answers:
-        """Find the approved answers whose questions best match a question."""
+        """Find the approved answers that ask the same thing, with related ones, and passages if there is none."""
         return await reader.answers(request.scope[GRANT], asked)
 
     @router.get("/answers/search", responses=_PROBLEMS)

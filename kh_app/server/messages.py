@@ -210,9 +210,9 @@ class AnswerHit(_FromRow):
     question: str
     answer: str = Field(description="Markdown, as a person approved it.")
     section: str | None = Field(description="The heading that the question stands under.")
-    origin: Literal["authored", "model"]
-    citation: str = Field(description="Resolves to the passage that the pair was found in.")
-    id: int = Field(description="The record's number.")
+    origin: Literal["authored", "model", "reworded", "written"]
+    citation: str | None = Field(description="Resolves to the passage that the pair was found in, if it was in one.")
+    id: int | None = Field(description="The record's number. A pair that a curator wrote has none.")
     source: str | None
     key: str | None
     url: str | None
@@ -221,10 +221,13 @@ class AnswerHit(_FromRow):
     workspaces: list[str]
     score: float
     similarity: float | None = Field(description="The cosine of the two questions, where both were embedded.")
+    asks_the_same: bool
 
 
 class Answers(_FromRow):
-    answers: list[AnswerHit] = Field(description="Best first.")
+    answers: list[AnswerHit] = Field(description="The pairs that ask the same thing, best first.")
+    related: list[AnswerHit] = Field(description="Near pairs. Each answers its own question, and not this one.")
+    passages: list[Hit] = Field(description="The documents' best passages, if there is no answer.")
     notice: str | None = Field(description="Says so when the embedding service was down.")
 
 

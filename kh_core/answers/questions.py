@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 QUESTION_WORDS = ("Q", "Question", "QUESTION", "Frage", "Pregunta", "Vraag", "问", "問", "質問")
@@ -73,3 +74,8 @@ def key_of(question: str) -> bytes:
 def digest_of(text: str) -> bytes:
     """A digest that is equal however the text's lines are wrapped."""
     return hashlib.sha256(" ".join(text.split()).encode()).digest()[:16]
+
+
+def differ(answers: Iterable[str]) -> bool:
+    """Whether some answers differ by more than case, spacing, emphasis or a last full stop."""
+    return len({digest_of(answer.casefold().replace("*", "").rstrip(".")) for answer in answers}) > 1

@@ -72,6 +72,7 @@ def _replace_pairs(run: Run, records: list[int]) -> int:
     if found:
         rows = [_row(record, candidate) | {"place": place} for place, (record, candidate) in enumerate(found)]
         sql.store.run(knowledge, dataset=run.dataset, pairs=Jsonb(rows))
+        sql.apply_waiting.run(knowledge, dataset=run.dataset)
     return len(found)
 
 

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from kh_core.answers import alike
 from kh_core.base import progress
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import answers as sql
 from kh_core.db.knowledge import embedding as embedding_sql
+from kh_core.db.knowledge.answers import Question
 from kh_core.generations import generations
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
@@ -45,18 +47,25 @@ def embed_for_standby(hub: Hub, dataset: str, checkpoint: Checkpoint) -> None:
 
 def _embed(hub: Hub, generation: Generation, checkpoint: Checkpoint) -> int:
     where = {"dataset": generation.dataset, "space": generation.space}
-    if not (waiting := sql.unembedded.all(hub.knowledge, limit=None, **where)):
-        return 0
+    if waiting := sql.unembedded.all(hub.knowledge, limit=None, **where):
+        _store_vectors(hub, generation, waiting, checkpoint)
+    alike.compare(hub, generation)
+    return len(waiting)
+
+
+def _store_vectors(hub: Hub, generation: Generation, waiting: list[Question], checkpoint: Checkpoint) -> None:
+    where = {"dataset": generation.dataset, "space": generation.space}
     model, questions = hub.model(generation.recipe.embedding), [pair.question for pair in waiting]
     with progress.task("Embedding questions", len(waiting)) as advance:
         for part in model.batches(questions):
             checkpoint()
             embeddings, tokens = _vectors(model, questions[part])
             pairs = [pair.id for pair in waiting[part]]
-            sql.store_vectors.run(hub.knowledge, pairs=pairs, embeddings=list(map(str, embeddings)), **where)
+            sql.store_vectors.run(
+                hub.knowledge, pairs=pairs, questions=questions[part], embeddings=list(map(str, embeddings)), **where
+            )
             embedding_sql.count_tokens.run(hub.knowledge, lane=queue.ANSWERS, texts=len(pairs), tokens=tokens, **where)
             advance(len(pairs))
-    return len(waiting)
 
 
 def _vectors(model: "Model", questions: Sequence[str]) -> tuple[list[list[float]], int]:

@@ -12,6 +12,7 @@ from kh_core.db.knowledge.archive import Table
 from kh_core.db.queries import Connection, Statement
 
 _DERIVED = (
+    *("question_words", "question_codes"),
     *("source_sizes", "served_sizes", "graphs", "unembedded"),
     *("source_cursors", "source_groups", "pair_differences", "search_log", "unpublished_corrections"),
     *("generations", "publications", "term_counts", "long_words", "content_chunks", "chunk_vectors", "chunk_terms"),

@@ -9,6 +9,7 @@ from typing import Any
 
 from kh_core.base import naming
 from kh_core.base.errors import HubError
+from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import corpus as sql
 from kh_core.db.knowledge import crawl as crawl_sql
 from kh_core.db.knowledge import search_log as search_log_sql
@@ -121,6 +122,7 @@ def holding_phrase(hub: Hub, dataset: str | None, phrase: str) -> list[PhraseMat
     others += crawl_sql.find.all(hub.knowledge, dataset=dataset, pattern=pattern)
     others += unconverted.holding(hub, dataset, pattern)
     others += search_log_sql.find.all(hub.knowledge, dataset=dataset, pattern=pattern)
+    others += answers_sql.holding.all(hub.knowledge, dataset=dataset, pattern=pattern)
     return [*rows, *(row for row in others if row.id not in listed)]
 
 

@@ -103,3 +103,9 @@ def withdraw(
     if mentions.forget_written(hub, dataset):
         prepare_for_writing(hub)
     return Receipt(**receipt, pullmd=pullmd_copies.delete_due(hub))
+
+
+def withdraw_mark(hub: Hub, dataset: str, mark: bytes) -> bool:
+    """Erases for good what is no document, such as a hand-written answer. Says whether the archive was reached."""
+    log.append(hub, dataset, [mark])
+    return archived_log.replay(hub)

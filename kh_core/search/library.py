@@ -29,7 +29,7 @@ from kh_core.db.queries import Connection, Select
 from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
 from kh_core.search import history
-from kh_core.search.options import Filters, ListOptions, Mode, defaults
+from kh_core.search.options import Filters, ListOptions, Mode, QueryOptions, defaults
 from kh_core.search.query import Query, Question, as_parameters, query_text
 from kh_core.search.recorder import Recorder
 from kh_core.search.services import Head, Services
@@ -42,6 +42,7 @@ Access = dict[str, object]
 Shown = Hit | ListedDocument | AnswerHit
 Metrics = tuple[list[metrics_sql.LaneFigures], list[runs_sql.LaneRuns]]
 _PATIENCE_SECONDS = 5.0
+_PASSAGES = 3
 
 
 class NotReady(HubError):
@@ -71,10 +72,15 @@ class Feedback:
 @dataclass(frozen=True)
 class PromotedAnswers:
     answers: list[AnswerHit]
+    """The pairs that ask the same thing."""
     notice: str | None = None
     """Says so when they were found by keywords alone, or when a workspace holds nothing."""
     is_degraded: bool = False
     """Whether the model was out of reach."""
+    related: list[AnswerHit] = field(default_factory=list)
+    """Near pairs that ask something else, and so are no answer to the question."""
+    passages: list[Hit] = field(default_factory=list)
+    """The corpus's best passages, if there is no answer."""
 
 
 def _is_not_ready(error: BaseException) -> bool:
@@ -197,15 +203,20 @@ class Library:
         allowed: Sequence[str] | None = None,
         head: Head | None = None,
     ) -> PromotedAnswers:
-        """Finds the promoted pairs whose questions best match this one."""
+        """Finds the promoted pairs that ask the same as this question, and failing those what is near to it."""
         text = query_text(question.text)
 
         def ask(head: Head) -> PromotedAnswers:
             mode, embedding, notices = self._embedded(text, question.options["mode"], head)
-            asked = as_parameters(question.options) | {"query": text, "embedding": embedding, "mode": mode}
-            found = answers_sql.search.all(self._knowledge, **asked, **_access(head, allowed))
-            unknown = self._unknown_names(question.options, found, _access(head, allowed))
-            return PromotedAnswers(found, " ".join(filter(None, [unknown, *notices])) or None, bool(notices))
+            embedded, access = {"query": text, "embedding": embedding, "mode": mode}, _access(head, allowed)
+            found = answers_sql.search.all(self._knowledge, **as_parameters(question.options) | embedded, **access)
+            answers, passages = [hit for hit in found if hit.asks_the_same], []
+            if not answers:
+                wanted = as_parameters({**defaults(QueryOptions), **question.options}) | {"k": _PASSAGES}
+                passages = sql.search.all(self._knowledge, **wanted | embedded, **access)
+            unknown = self._unknown_names(question.options, [*found, *passages], access)
+            notice = " ".join(filter(None, [unknown, *notices])) or None
+            return PromotedAnswers(answers, notice, bool(notices), found[len(answers) :], passages)
 
         return self._read(dataset, ask, head)
 

@@ -55,14 +55,15 @@ def test_one_run_finds_authored_pairs_and_a_promoted_one_is_served_until_it_is_w
         launcher, number = Launcher(core), pairs()["Do you deliver?"]["pair"]
         launcher.run("dismiss_answers", dismiss_answers_step={"pairs": [number]}).check()
         launcher.run("promote_answers", promote_answers_step={"everything": True}).check()
-    assert len(answered("anything")) == 3
+    assert len(hub.json("answers", "search", "anything", "--related", "--min-similarity", -1)["related"]) == 3
     for mode in ("hybrid", "vector", "keyword"):
         assert answered("resetting my router", "--mode", mode)[0] == "Hold the zymurgist button."
     assert answered("who audits you", "--min-similarity", 0.9) == ["Acme, yearly"]
     assert "Acme, yearly" in hub.kh("answers", "search", "audits").out
 
     hub.kh("withdraw", "heading.md", "--yes")
-    assert len(answered("reset the router")) == 2
+    found = hub.json("answers", "search", "reset the router", "--related", "--min-similarity", -1)
+    assert (found["answers"], len(found["related"])) == ([], 2)
     assert hub.sql("select count(*) from question_vectors") == [(2,)]
     assert holding(dumps_of(hub), "zymurgist", "reset the router") == []
 
@@ -71,14 +72,14 @@ def test_a_promotion_follows_its_passage_and_ends_when_that_changes(hub, promote
     number = pairs()[PARK]["pair"]
     hub.write("faq.md", faq(park="At the\nback.", opening="A longer welcome."))
     hub.synchronise()
-    (hit, _) = library.answers(Question(PARK)).answers
+    (hit,) = library.answers(Question(PARK)).answers
     assert library.resolve(hit.citation)["text"] == f"## {PARK}\n\nAt the\nback."
 
     hub.write("faq.md", faq(park="At the back.\n\nExcept on Sundays."))
     hub.synchronise([*STAGES[:-1], sync.publish])  # killed before it looks for pairs
-    assert answered(PARK) == []
+    assert answered(PARK) == answered(FREE) == []
     assert (pairs()[PARK]["pair"], pairs()[PARK]["state"]) == (number, "review")
-    assert answered(PARK) == ["No."]
+    assert (answered(PARK), answered(FREE)) == ([], ["No."])
     hub.kh("answers", "promote", number)
     assert answered(PARK)[0] == "At the back.\n\nExcept on Sundays."
 
@@ -87,7 +88,7 @@ def test_a_promotion_follows_its_passage_and_ends_when_that_changes(hub, promote
     assert (pairs()[PARK]["state"], pairs()[PARK]["citation"]) == ("review", None)
     assert "can only be dismissed" in hub.kh("answers", "promote", number, status=2).err
     assert hub.json("answers", "promote", "--all")["pairs"] == []
-    assert answered(PARK) == ["No."]
+    assert (answered(PARK), answered(FREE)) == ([], ["No."])
 
 
 def test_decisions_outlast_edits_moves_and_forks_and_go_with_the_record(hub, promoted, pairs, answered):
@@ -125,7 +126,7 @@ def test_equal_questions_stand_together_and_those_that_disagree_are_marked(hub):
     assert hub.json("answers", "--disagreeing") == []
 
     hub.kh("answers", "promote", listed[1]["pair"])
-    browser = TestClient(Site(hub.home, None).app, base_url="http://localhost")
+    browser = TestClient(Site(hub.home, None, curate=False).app, base_url="http://localhost")
     page = browser.get("/answers").text
     assert page.index(PARK) < page.index("At the back.") < page.index("&lt;script&gt;Nowhere") < page.index(FREE)
     assert page.count(">disagreeing<") == 1

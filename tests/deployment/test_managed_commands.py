@@ -11,6 +11,7 @@ import pytest
 from kh_app import cli
 from tests.support.chat_server import ChatServer
 from tests.support.fleet import Processes
+from tests.support.forms import sheet_with_titles
 from tests.support.hub import HubUnderTest, eventually, page, prose
 from tests.support.postgres import managed_cluster
 from tests.support.ui import answers, free_port, running_ui
@@ -139,13 +140,18 @@ def enrich(hub):
 def answer_a_form(hub):
     hub.write("faq.md", "Q: Who audits you?\nA: Acme.\n\nQ: Do you deliver?\nA: On Fridays.\n")
     hub.write("blank/form.md", "Who audits you?")
+    hub.write("blank/form.xlsx", sheet_with_titles())
     hub.ingest()
     numbers = {pair["question"]: pair["pair"] for pair in hub.json("answers")}
     hub.kh("answers", "promote", numbers["Who audits you?"])
     hub.kh("answers", "dismiss", numbers["Do you deliver?"])
-    assert [template["key"] for template in hub.json("forms")] == ["blank/form.md"]
+    assert [template["key"] for template in hub.json("forms")] == ["blank/form.md", "blank/form.xlsx"]
     (field,) = hub.json("forms", "suggest", "blank/form.md")
     assert [hit["answer"] for hit in field["answers"]] == ["Acme."]
+    written = hub.json("answers", "add", "Where can I park?", "Here.", "--workspace", "staff")["pair"]
+    hub.kh("answers", "reword", written, "There.")
+    assert hub.json("forms", "fill", "blank/form.xlsx", hub.home / "filled.xlsx")[1]["answer"] == "There."
+    hub.kh("answers", "withdraw", written, "--yes")
 
 
 def read(hub):

@@ -5,12 +5,12 @@ import json
 import pytest
 from pydantic import ValidationError
 
+from kh_core.answers.alike import unrelated_cosine
 from kh_core.base import progress
 from kh_core.catalog.recipe import ENGLISH, ENGLISH_MODEL, MULTILINGUAL_MODEL, Choice, Embedding, Recipe
 from kh_core.convert.language import stemmer_for
 from kh_core.embed.model import open_model
 from kh_core.generations.languages import choose
-from kh_core.operations.forms import near_enough
 from tests.support.hub import page
 
 TEXTS = {
@@ -134,7 +134,7 @@ def test_a_german_folder_with_no_settings_gets_the_multilingual_model(hub):
 
 
 @pytest.mark.slow
-def test_a_form_is_not_filled_from_unrelated_answers_for_a_model_whose_cosines_are_all_high(tmp_path):
+def test_nearness_is_measured_from_unrelated_questions_for_a_model_whose_cosines_are_all_high(tmp_path):
     model = open_model(Embedding(model=MULTILINGUAL_MODEL), tmp_path)
     asked = [
         "Wo werden Kundendaten gespeichert?",
@@ -142,4 +142,4 @@ def test_a_form_is_not_filled_from_unrelated_answers_for_a_model_whose_cosines_a
         "Sind Sie zertifiziert?",
     ]
     field, same, other = map(model.embed_query, asked)
-    assert 0.55 < field @ other < near_enough(model) < field @ same
+    assert 0.55 < field @ other < (1 + unrelated_cosine(model)) / 2 < field @ same

@@ -27,6 +27,7 @@ from tests.support.sharers import Sharers
 
 WORKSPACES = ("public", "hr", "board")
 FOLDERS = ("docs/red", "docs/blue", "more/green")
+WRITTEN = {"hr": "zq900001z", "board": "zq900002z"}
 MARKER = re.compile(r"zq\d+z")
 
 
@@ -65,6 +66,9 @@ class World:
         for push in (self.pushers.do_push, self.pushers.do_push_under_one_key, self.pushers.do_pack):
             push()
         self.settle()
+        for workspace, marker in WRITTEN.items():
+            hub.kh("answers", "add", "What was written by hand?", marker, "--workspace", workspace)
+            self.ever.append(marker)
 
     def path(self, file):
         return self.hub.home / file.folder / file.name
@@ -237,7 +241,7 @@ class World:
         self.has_backup = not self.has_backup
 
     def permitted(self, workspace):
-        markers = self.sharers.permitted(workspace)
+        markers = self.sharers.permitted(workspace) | {m for given, m in WRITTEN.items() if given == workspace}
         for file in self.files:
             is_listed = workspace in self.map[file.folder] and file.name not in self.excluded
             markers |= {
@@ -263,14 +267,15 @@ class World:
             library.documents(Filters(workspaces=[workspace])),
             library.fields(allowed=[workspace]),
             library.entities(allowed=[workspace], limit=1000),
-            library.answers(Question("anything", k=200), allowed=[workspace], head=head).answers,
-            library.answers(Question("anything", k=200, workspaces=[workspace]), head=head).answers,
+            library.answers(Question("anything", k=200, min_similarity=-1), allowed=[workspace], head=head),
+            library.answers(Question("anything", k=200, min_similarity=-1, workspaces=[workspace]), head=head),
             self.exported(library, allowed=[workspace]),
             self.exported(library, allowed=[workspace], records=True),
         ]
         if forbidden := " ".join(set(markers) - self.permitted(workspace)):
             assert library.search(Query(forbidden, mode="keyword"), allowed=[workspace], head=head).hits == []
-            assert library.answers(Question(forbidden, mode="keyword"), allowed=[workspace], head=head).answers == []
+            found = library.answers(Question(forbidden, mode="keyword"), allowed=[workspace], head=head)
+            assert found.answers == found.related == found.passages == []
             where = {"owner": {"in": forbidden.split()}}
             assert library.search(Query(**everything, where=where), allowed=[workspace], head=head).hits == []
             assert library.documents(Filters(where=where), allowed=[workspace]) == []

@@ -69,7 +69,8 @@ async def search(reader: Reader, grant: Grant, asked: Search) -> messages.Hits:
 async def search_answers(reader: Reader, grant: Grant, asked: messages.AnswerSearch) -> messages.Answers:
     """Find ready answers that a person has approved, by the question that each answers.
 
-    Use it for a common question or a questionnaire, and prefer an answer that fits to a passage. If none fits, search.
+    Use it for a common question or a questionnaire. Only `answers` answer the question. One under `related` asks
+    something else: never give it as the answer unless its own question means the same. `passages` may hold the answer.
     """
     return await reader.answers(grant, asked)
 

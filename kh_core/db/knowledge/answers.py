@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from kh_core.db.knowledge.corpus import PhraseMatch
 from kh_core.db.queries import QueryFile
 
 
@@ -33,21 +34,42 @@ class StoredPair(NamedTuple):
     digest: bytes
 
 
+class Member(NamedTuple):
+    id: int
+    first: int
+    """The first pair that asks the same in so many words."""
+    is_wanted: bool
+
+
+class Alike(NamedTuple):
+    pair_id: int
+    other_id: int
+
+
 class ListedPair(NamedTuple):
     pair: int
     group: int
-    """The number of the first listed pair that has an equal question."""
+    """The number of the first pair in its group."""
     question: str
     answer: str
     section: str | None
     state: str
     origin: str
     citation: str | None
-    """None if the record's text no longer has the pair."""
-    id: int
+    """None if it was written by hand, or if the record's text no longer has the pair."""
+    id: int | None
     source: str | None
     key: str | None
     workspaces: list[str]
+    in_text: bool
+    """False once it has left its record's text."""
+    superseded: bool
+    found_answer: str | None
+    """What the document says, where the answer has been reworded."""
+    decided_by: str | None
+    decided_at: datetime | None
+    version: str
+    """Changes with the pair, so a decision can say what it was made on."""
 
 
 class StateCount(NamedTuple):
@@ -59,6 +81,20 @@ class PairPlace(NamedTuple):
     id: int
     dataset: str
     is_in_text: bool
+    version: str
+    mark: bytes | None
+    """Only a hand-written pair has one."""
+    record_workspaces: list[str] | None
+    workspaces: list[str] | None
+    """Those that a curator gave it."""
+
+
+class Comparable(NamedTuple):
+    id: int
+    is_compared: bool
+    wording: int
+    family: int
+    embedding: bytes
 
 
 class Question(NamedTuple):
@@ -74,8 +110,9 @@ class AnswerHit(NamedTuple):
     answer: str
     section: str | None
     origin: str
-    citation: str
-    id: int
+    citation: str | None
+    id: int | None
+    """Both are None for a hand-written pair."""
     source: str | None
     key: str | None
     url: str | None
@@ -84,6 +121,7 @@ class AnswerHit(NamedTuple):
     workspaces: list[str]
     score: float
     similarity: float | None
+    asks_the_same: bool
 
 
 _file = QueryFile("knowledge/answers")
@@ -96,13 +134,25 @@ stored = _file.rows("stored", StoredPair)
 forget = _file.statement("forget")
 store = _file.statement("store")
 hand_down = _file.statement("hand_down")
-listing = _file.rows("listing", ListedPair)
+members = _file.rows("members", Member)
+alike = _file.rows("alike", Alike)
+listed = _file.rows("listed", ListedPair)
 counts = _file.rows("counts", StateCount)
 places = _file.rows("places", PairPlace)
 undecided = _file.values("undecided", int)
-promote = _file.statement("promote")
-dismiss = _file.statement("dismiss")
+written_before = _file.values("written_before", int)
+write = _file.values("write", int)
+rewrite = _file.statement("rewrite")
+reword = _file.statement("reword")
+decide = _file.statement("decide")
+apply_waiting = _file.statement("apply_waiting")
+holding = _file.rows("holding", PhraseMatch)
 unembedded = _file.rows("unembedded", Question)
 store_vectors = _file.statement("store_vectors")
 forget_spaces = _file.statement("forget_spaces")
+unrelated = _file.values("unrelated", float)
+note_unrelated = _file.statement("note_unrelated")
+has_uncompared = _file.values("has_uncompared", bool)
+comparable = _file.rows("comparable", Comparable)
+note_alike = _file.statement("note_alike")
 search = _file.rows("search", AnswerHit)

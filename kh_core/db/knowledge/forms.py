@@ -24,6 +24,14 @@ class Template(NamedTuple):
     fields: list[FormField]
 
 
+class Original(NamedTuple):
+    """The file that a template's fields were read from."""
+
+    location: bytes | None
+    input_hash: bytes
+
+
 _file = QueryFile("knowledge/forms")
 
 templates = _file.rows("templates", Template)
+original = _file.rows("original", Original)

@@ -202,6 +202,7 @@ language plpgsql stable security definer set search_path from current set jit = 
 set plan_cache_mode = force_custom_plan as $$
 declare
     generation generations := readable_generation(head);
+    hidden bigint[] := hidden_records(generation);
 begin
     return array(
         select name
@@ -209,8 +210,7 @@ begin
                                                  join classifications using (record_id))),
                      ('entity_mentions', exists (select from readable_copies(generation, allowed)
                                                  join entity_mentions using (record_id))),
-                     ('answers', exists (select from pair_standings s where s.state = 'promoted'
-                                           and (visible_record(generation, s.record_id, allowed)).record_id is not null))
+                     ('answers', exists (select from served_pairs(generation.number, generation.dataset, allowed, hidden)))
              ) as feature (name, is_held)
         where is_held or head -> 'enrichment' ? name);
 end $$;

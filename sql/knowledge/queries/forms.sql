@@ -5,3 +5,8 @@ where d.dataset = %(dataset)s and t.workspace = coalesce(%(workspace)s::text, t.
   and d.record_id = coalesce(%(record)s::bigint, d.record_id)
   and not exists (select from unlinks u where (u.record_id, u.workspace) = (d.record_id, t.workspace))
 order by d.source, d.key collate "C"
+
+-- name: original
+select d.location, c.input_hash
+from source_documents d join form_templates t on t.document_id = d.id join conversions c on c.id = t.conversion_id
+where (d.dataset, d.source, d.key) = (%(dataset)s, %(source)s, %(key)s)

@@ -1,0 +1,116 @@
+import csv
+from pathlib import Path
+
+import pytest
+from psycopg.types.json import Jsonb
+
+from kh_core.answers import groups
+from kh_core.search.library import Question
+
+TUNING = Path(__file__).parents[2] / "benchmarks" / "questions" / "tuning.csv"
+KEPT, RETENTION = "How long are backups kept?", "What is your backup retention period?"
+
+
+def likeness(hub, pairs, nearness=None):
+    asked, stored = map(list, zip(*pairs, strict=True))
+    judged = "select likeness(sense_of(a), sense_of(s), %s) from unnest(%s::text[], %s::text[]) as pairs (a, s)"
+    return dict(zip(pairs, (row[0] for row in hub.sql(judged, nearness, asked, stored)), strict=True))
+
+
+def test_the_words_tell_a_near_miss_from_another_wording(hub):
+    hub.synchronise()
+    with TUNING.open() as file:
+        misses = [(row[0], row[1]) for row in csv.reader(file) if row[2] == "0"]
+    assert "same" not in likeness(hub, [*misses, *(pair[::-1] for pair in misses)]).values()
+
+    one_word = [
+        ("Are you SOC 2 certified?", "Are you ISO 27001 certified?"),
+        ("Do you encrypt laptops?", "Do you encrypt data in transit?"),
+        ("Do you encrypt data?", "Do you encrypt data at rest?"),
+        ("Do you use two-factor authentication?", "Do you offer two-factor authentication?"),
+        ("Can we run penetration tests?", "Do you run penetration tests?"),
+        ("Are you audited by suppliers?", "Do you audit suppliers?"),
+        ("Do you send data to partners?", "Do you send data from partners?"),
+        ("Do you meet Annex A?", "Do you meet Annex B?"),
+        ("Do you meet Annex A?", "Do you meet the annex?"),
+        ("Is IT outsourced?", "Is it outsourced?"),
+        ("Do you use C++?", "Do you use C?"),
+        ("Do you ship internationally?", "Do you ship internally?"),
+        ("Who are you?", "Who are they?"),
+        ("Werden Daten verschlüsselt?", "Werden Daten nicht verschlüsselt?"),
+        ("Данные шифруются?", "Данные не шифруются?"),
+        ("数据是否加密？", "日志是否加密？"),
+    ]
+    assert [pair for pair, found in likeness(hub, one_word, 0.99).items() if found == "same"] == []
+
+    wordings = [
+        (KEPT, RETENTION),
+        ("Is data encrypted at rest?", "Does your company encrypt data at rest?"),
+        ("Do you hold ISO27001 certification?", "ARE YOU ISO 27001 CERTIFIED"),
+        ("Are contracts signed by staff?", "Do employees sign contracts?"),
+        ("Describe your incident response process.", "How do you respond to incidents?"),
+        ("Werden Daten verschlüsselt?", "werden daten verschlüsselt"),
+        ("数据是否加密？", "数据是否加密"),
+        ("Who are you?", "who are you"),
+    ]
+    assert [pair for pair, found in likeness(hub, wordings).items() if found != "same"] == []
+
+    rephrased = ("Who should nurses notify if they suspect measles?", "Who to notify of a measles case?")
+    assert [likeness(hub, [rephrased], nearness)[rephrased] for nearness in (None, 0.6, 0.9)] == [None, None, "same"]
+
+
+def test_a_near_pair_is_only_related_and_passages_stand_in_for_an_answer(hub, library):
+    hub.write("faq.md", "Q: Are you ISO 27001 certified?\nA: Yes, since 2022.\n\nQ: When is lunch?\nA: At noon.")
+    hub.write("audits.md", "# Audits\n\nOur first SOC 2 audit is booked for May.")
+    hub.synchronise()
+    hub.kh("answers", "promote", "--all")
+    found = library.answers(Question("Are you SOC 2 certified?"))
+    assert (found.answers, [hit.question for hit in found.related]) == ([], ["Are you ISO 27001 certified?"])
+    assert "booked for May" in "".join(library.resolve(passage.citation)["text"] for passage in found.passages)
+    assert hub.json("answers", "search", "Are you SOC 2 certified?") == []
+    assert "another question: Are you ISO 27001" in hub.kh("answers", "search", "Are you SOC 2 certified?").out
+
+    found = library.answers(Question("Do you have an ISO 27001 certificate?"))
+    assert ([hit.answer for hit in found.answers], found.passages) == (["Yes, since 2022."], [])
+
+    plain_sql, head = "select answer from kh.search_answers(%s, %s, mode => 'keyword')", Jsonb(library.head())
+    assert hub.sql(plain_sql, head, "Are you SOC 2 certified?", role="reader") == []
+    assert hub.sql(plain_sql, head, "Are you certified to ISO 27001?", role="reader") == [("Yes, since 2022.",)]
+
+
+def test_answers_to_one_question_in_other_words_disagree_until_one_is_superseded(hub, answered):
+    hub.write("old.md", f"Q: {KEPT}\nA: 35 days.\n\nQ: How long are logs kept?\nA: A year.")
+    hub.write("new.md", f"Q: {RETENTION}\nA: 90 days.")
+    hub.synchronise()
+    hub.kh("answers", "promote", "--all")
+    rivals = hub.json("answers", "--disagreeing")
+    assert {(pair["answer"], pair["group"]) for pair in rivals} == {
+        (a, rivals[0]["pair"]) for a in ("35 days.", "90 days.")
+    }
+    with hub.core() as core:
+        assert groups.count_disagreeing(core.knowledge, "default") == 1
+
+    hub.kh("duplicates", "confirm", "old.md", "new.md", "--newer", "new.md")
+    assert hub.json("answers", "--disagreeing") == []
+    assert {pair["key"]: pair["superseded"] for pair in hub.json("answers")} == {"old.md": True, "new.md": False}
+    assert answered(KEPT) == ["90 days."]
+
+
+@pytest.mark.slow
+def test_with_the_default_model_alike_questions_are_rivals_and_near_misses_are_not(hub, answered):
+    del hub.dataset["recipe"]
+    hub.save()
+    hub.write_pages(1)
+    hub.synchronise()
+    for question, answer in {
+        KEPT: "35 days.",
+        "For how long do you keep old backups?": "90 days.",
+        "How long are logs kept?": "A year.",
+        "Do you encrypt data at rest?": "With AES.",
+        "Do you encrypt data in transit?": "With TLS.",
+    }.items():
+        hub.kh("answers", "add", question, answer)
+    assert [pair["answer"] for pair in hub.json("answers", "--disagreeing")] == ["35 days.", "90 days."]
+    assert answered("Do you encrypt laptops?") == []
+    hub.kh("answers", "reword", 2, "--question", "Who takes the minutes?")
+    assert hub.json("answers", "--disagreeing") == []
