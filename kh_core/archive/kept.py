@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from psycopg.types.json import Jsonb
+
 from kh_core.archive import archived_log, layout
 from kh_core.archive.store import Store, Unreachable, open_store
+from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import archive as sql
 from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.locks import claim, corpus_lock
@@ -31,7 +34,16 @@ class Kind(NamedTuple):
         return {f"{self.folder}/{name}.json": name for name in self.names.all(knowledge)}
 
 
-KINDS = [Kind("corrections", corrections_sql.names, corrections_sql.state, corrections.take_in)]
+def _take_in_answers(knowledge: Connection, dataset: str, bundles: Sequence[State]) -> None:
+    for bundle in bundles:
+        answers_sql.take_in.run(knowledge, decisions=Jsonb(bundle["decisions"]))
+    answers_sql.apply_waiting.run(knowledge, dataset=dataset)
+
+
+KINDS = [
+    Kind("corrections", corrections_sql.names, corrections_sql.state, corrections.take_in),
+    Kind("answers", answers_sql.bundle_names, answers_sql.bundle, _take_in_answers),
+]
 
 
 def send(hub: Hub) -> bool:

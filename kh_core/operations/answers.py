@@ -11,6 +11,7 @@ from typing import TypedDict
 
 from kh_core.answers import alike, groups, stage, vectors
 from kh_core.answers.questions import LONGEST_QUESTION
+from kh_core.archive import kept
 from kh_core.base.errors import DocumentError, HubError, Outdated, UsageError
 from kh_core.catalog.versions import operator
 from kh_core.convert.labels import workspaces_of
@@ -88,7 +89,7 @@ def promote(hub: Hub, choice: Choice, by: str | None = None) -> Decided:
     dataset, record = _scope_of(hub, choice)
     with corpus_lock(hub.knowledge, dataset):
         _decide(hub, pairs := _chosen(hub, dataset, record, choice, promotable=True), "promoted", by)
-    return Decided("promoted", pairs, _embed(hub, dataset))
+    return Decided("promoted", pairs, _finish(hub, dataset))
 
 
 def dismiss(hub: Hub, choice: Choice, by: str | None = None) -> Decided:
@@ -96,6 +97,7 @@ def dismiss(hub: Hub, choice: Choice, by: str | None = None) -> Decided:
     dataset, record = _scope_of(hub, choice)
     with corpus_lock(hub.knowledge, dataset):
         _decide(hub, pairs := _chosen(hub, dataset, record, choice, promotable=False), "dismissed", by)
+    kept.send(hub)
     return Decided("dismissed", pairs)
 
 
@@ -113,7 +115,7 @@ def add(
         pair = sql.written_before.first(hub.knowledge, dataset=dataset, **wording)
         pair = pair or sql.write.one(hub.knowledge, dataset=dataset, mark=secrets.token_bytes(32), **wording)
         written = _promote_written(hub, pair, by)
-    return replace(written, notice=_embed(hub, dataset))
+    return replace(written, notice=_finish(hub, dataset))
 
 
 def reword(
@@ -148,7 +150,7 @@ def reword(
         written = _promote_written(hub, pair, by)
     if narrows and place.mark:
         withdrawal.withdraw_mark(hub, dataset, place.mark)
-    return replace(written, notice=_embed(hub, dataset))
+    return replace(written, notice=_finish(hub, dataset))
 
 
 def withdraw(hub: Hub, pair: int) -> Withdrawn:
@@ -188,8 +190,9 @@ def _promote_written(hub: Hub, number: int, by: str | None) -> Written:
     return Written(number, pair.question, pair.answer, pair.state, pair.workspaces)
 
 
-def _embed(hub: Hub, dataset: str) -> str | None:
-    """Gives a notice if the model fails."""
+def _finish(hub: Hub, dataset: str) -> str | None:
+    """Copies the decisions to the archive, and embeds what they promoted. Gives a notice if the model fails."""
+    kept.send(hub)
     try:
         vectors.embed_questions(hub, dataset)
     except HubError as error:

@@ -108,4 +108,4 @@ def withdraw(
 def withdraw_mark(hub: Hub, dataset: str, mark: bytes) -> bool:
     """Erases for good what is no document, such as a hand-written answer. Says whether the archive was reached."""
     log.append(hub, dataset, [mark])
-    return archived_log.replay(hub)
+    return archived_log.replay(hub) and kept.send(hub)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from kh_core.base.errors import Outdated
@@ -80,6 +82,46 @@ def test_a_rewording_keeps_to_its_document_and_ends_when_the_passage_changes(hub
     hub.kh("withdraw", "faq.md", "--yes")
     night(hub)
     assert traces(hub, "zymurgist") == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mishap", ["restore", "restore after a loss", "rebuild"])
+def test_what_a_curator_did_since_the_last_copy_survives(embedded_hub, night, mishap):
+    hub = embedded_hub
+
+    def listed():
+        facts = "question", "answer", "state", "workspaces", "decided_by", "decided_at"
+        return sorted([pair[fact] for fact in facts] for pair in hub.json("answers", "--state", "all"))
+
+    def number(question):
+        return next(pair["pair"] for pair in hub.json("answers") if pair["question"] == question)
+
+    hub.write("faq.md", f"Q: {PARK}\nA: Round the back.\n\nQ: Is entry free?\nA: No.")
+    hub.synchronise()
+    hub.kh("answers", "add", AUDITS, "Acme.", "--workspace", "sales", "--workspace", "bids")
+    hub.kh("answers", "add", "Who owns you?", "The zymurgist.")
+    hub.kh("answers", "promote", number("Is entry free?"))
+    night(hub)
+    hub.kh("backup")
+
+    hub.write("later.md", "Q: Do you deliver?\nA: On Fridays.")
+    hub.synchronise()
+    hub.kh("answers", "promote", number("Do you deliver?"))
+    hub.kh("answers", "reword", number(PARK), "Behind the building.")
+    hub.kh("answers", "dismiss", number("Is entry free?"))
+    hub.kh("answers", "reword", number(AUDITS), "--workspace", "bids")
+    hub.kh("answers", "withdraw", number("Who owns you?"), "--yes")
+    hub.kh("answers", "add", "Are you insured?", "Yes.", "--workspace", "bids")
+    before = listed()
+
+    if mishap != "restore":
+        hub.kh("down")
+        shutil.rmtree(hub.home / ".kh" / "knowledge")
+    hub.kh(*(["up"] if mishap == "rebuild" else ["restore", "--yes"]))
+    assert hub.json("answers", "search", AUDITS, "--workspace", "sales") == []
+    assert [hit["answer"] for hit in hub.json("answers", "search", "Are you insured?")] == ["Yes."]
+    hub.synchronise()
+    assert listed() == before
 
 
 def test_a_dropped_dataset_takes_its_hand_written_answers_with_it(hub, night):

@@ -1,7 +1,7 @@
 """The library of questions and answers."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kh_core.db.knowledge.corpus import PhraseMatch
 from kh_core.db.queries import QueryFile
@@ -145,6 +145,9 @@ write = _file.values("write", int)
 rewrite = _file.statement("rewrite")
 reword = _file.statement("reword")
 decide = _file.statement("decide")
+bundle_names = _file.values("bundle_names", str)
+bundle = _file.values("bundle", dict[str, Any])
+take_in = _file.statement("take_in")
 apply_waiting = _file.statement("apply_waiting")
 holding = _file.rows("holding", PhraseMatch)
 unembedded = _file.rows("unembedded", Question)

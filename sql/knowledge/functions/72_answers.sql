@@ -90,6 +90,19 @@ end $$;
 create or replace trigger erase_marked_pairs after insert on blocked_marks
     referencing new table as blocked for each statement execute function erase_marked_pairs();
 
+-- The archive holds a dataset's decisions in a few bundles, since one command may make thousands.
+create or replace function bundle_of(decision bytea) returns integer
+language sql immutable parallel safe as $$
+    select get_byte(decision, 0) % 32
+$$;
+
+-- A bundle's name changes with whatever is in it.
+create or replace view decision_bundles as
+select dataset, bundle_of(id) as bundle,
+       bundle_of(id) || '-' || md5(concat_ws(' ', dataset, sum(
+           hash_record_extended((id, record_id, decided_at), 0)))) as name
+from pair_decisions group by dataset, bundle_of(id);
+
 -- Each pair as it stands. A promotion holds only for a pair that has been found in its record's present text.
 create or replace view pair_standings as
 select p.id, p.record_id, p.dataset, p.conversion_id is not distinct from i.conversion_id as is_in_text,

@@ -161,6 +161,30 @@ set (mark, state, question, answer, workspaces, decided_by, decided_at, is_waiti
   = (excluded.mark, excluded.state, excluded.question, excluded.answer, excluded.workspaces, excluded.decided_by,
      excluded.decided_at, false)
 
+-- name: bundle_names
+select name from decision_bundles
+
+-- name: bundle
+select jsonb_build_object('dataset', dataset, 'decisions', (
+           select jsonb_agg(to_jsonb(d) - 'is_waiting') from pair_decisions d
+           where d.dataset = b.dataset and bundle_of(d.id) = b.bundle))
+from decision_bundles b where bundle = split_part(%(name)s, '-', 1)::integer and name = %(name)s
+
+-- name: take_in
+-- Of two decisions on a pair the later stays. One on what has been withdrawn or deleted is dropped.
+insert into pair_decisions as own
+select distinct on (id) id, dataset, record_id, mark, question_key, digest, state, question, answer, workspaces, decided_by,
+       decided_at, true
+from jsonb_populate_recordset(null::pair_decisions, %(decisions)s) as d
+where not exists (select from blocked_marks b where b.mark = d.mark)
+  and not exists (select from content_items i where i.id = d.record_id and i.conversion_id is null)
+order by id, decided_at desc
+on conflict (id) do update
+set (mark, state, question, answer, workspaces, decided_by, decided_at, is_waiting)
+  = (excluded.mark, excluded.state, excluded.question, excluded.answer, excluded.workspaces, excluded.decided_by,
+     excluded.decided_at, true)
+where excluded.decided_at > own.decided_at
+
 -- name: apply_waiting
 -- A document that a restore took away comes back under another number, so its decisions know it by its text.
 with waiting as materialized (
