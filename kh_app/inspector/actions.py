@@ -1,6 +1,7 @@
 """What an action is: a function that reads a form, changes nothing, and proposes a change."""
 
 import hashlib
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,15 @@ class Form:
 
     def text(self, name: str) -> str:
         return next(iter(self.texts(name)), "")
+
+    def changed(self, name: str, shown: str) -> str | None:
+        """What a field now holds, or None if it is absent or still has the text that it was shown with."""
+        texts = self.texts(name)
+        return texts[0].strip("\n") if texts and texts[0].strip() != re.sub("\r\n?", "\n", shown).strip() else None
+
+    def names(self, name: str) -> list[str]:
+        """Those that are typed with commas between them, in order."""
+        return sorted(set(filter(None, map(str.strip, self.text(name).split(",")))))
 
     def numbers(self, name: str) -> list[int]:
         """At least one."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kh_app.inspector import answers, generations, pages, review, searches, sources, trial
+from kh_app.inspector import answers, corrections, duplicates, generations, pages, reviews, searches, sources, trial
 from kh_app.inspector.actions import Action
 from kh_app.inspector.paging import Asked
 from kh_app.inspector.waiting import Waiting
@@ -41,14 +41,30 @@ def overview(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
 SECTIONS = [
     Section(
         "Overview",
-        {"/": overview, "/sources/{dataset}/{source}": sources.source, "/records/{number:int}": pages.record},
+        {
+            "/": overview,
+            "/sources/{dataset}/{source}": sources.source,
+            "/records/{number:int}": pages.record,
+            "/records/{number:int}/correct": corrections.correction,
+        },
         sources.waiting,
     ),
     Section(
         "Duplicates",
-        {"/duplicates": review.duplicates, "/duplicates/{one:int}/{other:int}": review.pair},
+        {
+            "/duplicates": duplicates.duplicates,
+            "/duplicates/{dataset}": duplicates.duplicates,
+            "/duplicates/{one:int}/{other:int}": duplicates.pair,
+        },
+        duplicates.waiting,
     ),
     Section("Answers", {"/answers": answers.answers, "/answers/{dataset}": answers.answers}),
+    Section(
+        "Reviews",
+        {"/reviews": reviews.reviews, "/reviews/{dataset}": reviews.reviews},
+        reviews.waiting,
+        reviews.is_used,
+    ),
     Section(
         "Searches",
         {"/searches": searches.searches, "/searches/{dataset}": searches.searches},
@@ -59,6 +75,9 @@ SECTIONS = [
 ]
 
 ACTIONS: list[Action] = [
-    sources.approve,
-    sources.upload,
+    *(sources.approve, sources.upload),
+    *(duplicates.confirm_duplicate, duplicates.dismiss_duplicate, duplicates.undo_duplicate),
+    duplicates.dismiss_duplicates,
+    *(corrections.correct, corrections.reapply_correction, corrections.undo_correction),
+    reviews.mark_reviewed,
 ]

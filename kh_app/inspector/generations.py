@@ -21,7 +21,8 @@ _SETTINGS = {
 
 
 def generations(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
-    overviews, differences, rolled_back = rebuilding.overviews(hub), {}, {}
+    overviews, rolled_back = rebuilding.overviews(hub), {}
+    differences: dict[int, list[tuple[str, object, object]]] = {}
     for dataset in (overview.dataset for overview in overviews):
         active, known = stored.active(hub, dataset), stored.of(hub, dataset)
         differences |= {each.number: list(_differences(active, each)) for each in known}

@@ -1,18 +1,22 @@
 """What the pages of records and decisions show."""
 
 import re
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from kh_app.inspector import query_words
 from kh_app.inspector.markdown import sanitised
 from kh_app.inspector.paging import Asked, paged
+from kh_app.inspector.reviews import texts_of
+from kh_core.base.errors import UsageError
 from kh_core.chunk.frames import openings
 from kh_core.chunk.outline import Outline
 from kh_core.db.knowledge import decision_log as log_sql
 from kh_core.db.knowledge import inspection as sql
 from kh_core.hub.hub import Hub
-from kh_core.operations import documents, lookup
+from kh_core.operations import correcting, documents, lookup
+from kh_core.reviews import overdue
 from kh_core.search.library import Library
 
 MARKDOWN_CHARACTERS = 200_000
@@ -30,9 +34,12 @@ def record(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     library.check(found.dataset)  # a server that is behind the withdrawal log shows nothing
     explained = documents.describe(hub, found)
     decided = log_sql.latest.all(hub.knowledge, record=found.record, limit=_DECISIONS_BESIDE_A_RECORD, offset=0)
-    shown = {"record": explained, "dataset": found.dataset, "decisions": decided}
+    shown: dict[str, Any] = {"record": explained, "dataset": found.dataset, "decisions": decided}
     if not (explained.chunks and found.record and (served := library.document(found.record, found.dataset))):
         return shown
+    with suppress(UsageError):  # its last copy may just have gone
+        shown |= {"served": correcting.current(hub, found), "seen": max(texts_of(hub, found.record), default=0)}
+    shown["due"] = overdue.of_record(hub, found.dataset, found.record)
     if asked.get("view") == "chunks":
         number = library.head(found.dataset)["generation"]
         chunks = paged(asked, partial(sql.chunks.all, hub.knowledge, number=number, record=found.record))

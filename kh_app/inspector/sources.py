@@ -111,7 +111,7 @@ def approve(hub: Hub, library: Library, form: Form) -> Proposal:
 def upload(hub: Hub, library: Library, form: Form) -> Proposal:
     ref = pushing.push_source(hub, form.text("source"), form.text("dataset"))
     files, always = _checked(hub, ref, form.files("files")), hub.source(ref).workspaces
-    own = sorted(set(filter(None, map(str.strip, form.text("workspaces").split(",")))))
+    own = form.names("workspaces")
     present = sql.pushed.all(hub.knowledge, keys=list(files), **ref.where)
     replaced, readers = [row.key for row in present], sorted({*always, *own})
     effects = [

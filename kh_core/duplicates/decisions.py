@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from kh_core.base.errors import UsageError
+from kh_core.base.errors import Outdated, UsageError
 from kh_core.base.words import overlap
 from kh_core.db.knowledge import duplicates as sql
 from kh_core.db.locks import corpus_lock
@@ -76,10 +76,16 @@ def undo(knowledge: Connection, dataset: str, one: int, other: int) -> Decision:
         return supersession.reopen(knowledge, known, weigh(*versions.values()) if len(versions) == 2 else None)
 
 
-def decide_all(knowledge: Connection, dataset: str, sources: list[str] | None, by: str, undo: bool = False) -> int:
+def decide_all(
+    knowledge: Connection, dataset: str, sources: list[str] | None, by: str, undo: bool = False, seen: str | None = None
+) -> int:
     """Dismisses every proposal, or takes back every dismissal, of which a record is in one of these sources."""
     was, state = ("dismissed", "proposed") if undo else ("proposed", "dismissed")
     with corpus_lock(knowledge, dataset):
+        if seen and (was, seen) not in (
+            (row.state, row.digest) for row in sql.totals.all(knowledge, dataset=dataset, sources=sources)
+        ):
+            raise Outdated("The list has changed since you saw it, so nothing was changed: look at it again.")
         older = sql.decide_all.all(knowledge, dataset=dataset, sources=sources, by=by, was=was, state=state)
         if undo:  # the texts may have changed while they were dismissed
             sql.rescan.run(knowledge, records=older)

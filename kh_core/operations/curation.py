@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from kh_core.base.errors import UsageError
+from kh_core.base.errors import Outdated, UsageError
 from kh_core.catalog.versions import operator
 from kh_core.control import alerts, work
 from kh_core.control.planner import Launch
@@ -11,6 +12,7 @@ from kh_core.db.knowledge import duplicates as duplicates_sql
 from kh_core.db.knowledge import enrichment as sql
 from kh_core.db.knowledge.duplicates import ReportedPair
 from kh_core.db.knowledge.enrichment import RecordEnrichment, TaskFailure
+from kh_core.db.locks import corpus_lock
 from kh_core.duplicates import decisions, report, scan
 from kh_core.enrichment import stage
 from kh_core.enrichment.tasks import tasks_of
@@ -100,47 +102,69 @@ def confirm(
     newer: str | int | None = None,
     share_workspaces: bool = False,
     by: str | None = None,
+    seen: str | None = None,
 ) -> Decided:
-    """Supersedes the older of two records. The evidence says which that is, unless `newer` names the other."""
+    """Supersedes the older of two records. The evidence says which that is, unless `newer` names the other.
+
+    Here and below, `seen` is the pair's `standing` as the caller saw it, and a decision on any other is refused.
+    """
     dataset, (one, other, *chosen) = find_records(hub, (*docs, newer) if newer else docs, dataset)
     if chosen == [one]:
         one, other = other, one
     elif chosen not in ([], [other]):
         raise UsageError("--newer must be one of the two documents.")
-    return _signed(
-        hub, by, lambda: decisions.confirm(hub.knowledge, dataset, one, other, share_workspaces, bool(chosen))
-    )
+    decide = partial(decisions.confirm, share_workspaces=share_workspaces, as_given=bool(chosen))
+    return _signed(hub, dataset, one, other, decide, by, seen)
 
 
-def dismiss(hub: Hub, docs: Docs, dataset: str | None = None, by: str | None = None) -> Decided:
+def dismiss(
+    hub: Hub, docs: Docs, dataset: str | None = None, by: str | None = None, seen: str | None = None
+) -> Decided:
     """Says that two records are not versions of one another."""
     dataset, (one, other) = find_records(hub, docs, dataset)
-    return _signed(hub, by, lambda: decisions.dismiss(hub.knowledge, dataset, one, other))
+    return _signed(hub, dataset, one, other, decisions.dismiss, by, seen)
 
 
-def undo(hub: Hub, docs: Docs, dataset: str | None = None, by: str | None = None) -> Decided:
+def undo(hub: Hub, docs: Docs, dataset: str | None = None, by: str | None = None, seen: str | None = None) -> Decided:
     """Takes back a confirmation or a dismissal."""
     dataset, (one, other) = find_records(hub, docs, dataset)
-    return _signed(hub, by, lambda: decisions.undo(hub.knowledge, dataset, one, other))
+    return _signed(hub, dataset, one, other, decisions.undo, by, seen)
 
 
-def _signed(hub: Hub, by: str | None, decide: Callable[[], Decision]) -> Decided:
+def standing(hub: Hub, one: int, other: int) -> str | None:
+    """Stands for a pair's state and its two texts."""
+    return duplicates_sql.standing.first(hub.knowledge, one=one, other=other)
+
+
+def _signed(
+    hub: Hub, dataset: str, one: int, other: int, decide: Callable[..., Decision], by: str | None, seen: str | None
+) -> Decided:
     """Makes a decision, and notes in the same transaction who made it."""
-    with hub.knowledge.transaction():
-        done = Decided(**decide())
+    with corpus_lock(hub.knowledge, dataset):
+        if seen is not None and seen != standing(hub, one, other):
+            raise Outdated("The pair has changed since you saw it, so nothing was changed: look at it again.")
+        done = Decided(**decide(hub.knowledge, dataset, one, other))
         duplicates_sql.sign.run(hub.knowledge, older=done.older_id, newer=done.newer_id, by=by or operator())
     return done
 
 
 def dismiss_all(
-    hub: Hub, dataset: str | None = None, sources: Sequence[str] = (), by: str | None = None, undo: bool = False
+    hub: Hub,
+    dataset: str | None = None,
+    sources: Sequence[str] = (),
+    by: str | None = None,
+    undo: bool = False,
+    seen: str | None = None,
 ) -> DecidedAll:
     """Dismisses the proposals that touch these sources, or else all. With `undo`, it takes dismissals back.
 
     It scans nothing first, so it dismisses no pair that could not have been listed.
+    `seen` is the `digest` of their total.
     """
     if sources:
         dataset = find_source(hub, sources[0], dataset, known_to_catalog=False).dataset
     dataset = hub.choose_dataset(dataset)
-    count = decisions.decide_all(hub.knowledge, dataset, _source_names(hub, dataset, sources), by or operator(), undo)
+    count = decisions.decide_all(
+        hub.knowledge, dataset, _source_names(hub, dataset, sources), by or operator(), undo, seen
+    )
     return DecidedAll("proposed" if undo else "dismissed", count)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from kh_core.archive import kept
-from kh_core.base.errors import UsageError
+from kh_core.base.errors import Outdated, UsageError
 from kh_core.base.naming import Doc
 from kh_core.catalog.versions import curator
 from kh_core.db.knowledge import corrections as corrections_sql
@@ -60,7 +60,7 @@ def mark_reviewed(
         if not (texts := sql.texts.all(hub.knowledge, record=record)):
             raise UsageError(f"Record {record} serves no text: `kh explain record:{record}` says why.")
         if seen is not None and seen not in texts[0].conversions:
-            raise UsageError(f"Record {record} has changed since it was listed, so it was not marked: read it again.")
+            raise Outdated(f"Record {record} has changed since it was listed, so it was not marked: read it again.")
         reviewed.keep(hub, [Review(text.text_mark, text.now, by, text.review_by) for text in texts])
         had_lapsed = corrections_sql.accept_lapses.run(hub.knowledge, record=record)
         due = overdue.of_record(hub, dataset, texts[0].id)

@@ -6,7 +6,9 @@ import pytest
 
 from kh_app.inspector import desk
 from kh_app.server.background import BackgroundSyncs
-from tests.support.hub import eventually, page
+from kh_core.base.errors import Outdated
+from kh_core.operations import curation
+from tests.support.hub import eventually, page, prose
 from tests.support.inspector import decide, inspector, link, press, read, texts
 
 DOCS, INBOX = "/sources/default/docs", "/sources/default/inbox"
@@ -132,3 +134,75 @@ def test_served_alone_with_curate_it_syncs_an_upload_and_the_log_outlasts_a_rest
                 assert read(http, "/decisions", "td")[::2] == ["Uploaded 1 file to inbox", "Ada"]
         finally:
             process.terminate()
+
+
+def leave(hub, name, days, year, folder="docs"):
+    text = f"---\ndate: {year}-01-01\n---\n# Leave\n\nHoliday is {days} days. {prose('leave', 80)}\n"
+    hub.write(name, text, folder)
+
+
+def test_a_pair_is_confirmed_undone_and_dismissed_only_as_it_was_seen(hub, sources):
+    sources(docs={"folder": "docs", "workspaces": ["staff"]}, drafts={"folder": "drafts", "workspaces": ["board"]})
+    leave(hub, "old.md", 25, 2023)
+    leave(hub, "new.md", 28, 2025, "drafts")
+    for number in range(3):
+        for name, ending in ((f"{number}.md", ""), (f"{number}-final.md", "The end.")):
+            hub.write(name, f"# Note\n\n{prose(number, 80)} {ending}\n")
+    hub.synchronise()
+    hub.kh("duplicates")
+    with inspector(hub, curate=True) as http:
+        assert read(http, "/", ".waiting strong") == ["4 pairs of documents look alike"]
+        pair = link(http, "/duplicates?source=drafts", "td a")
+        shown = http.get(pair)
+        leave(hub, "new.md", 29, 2025, "drafts")
+        hub.synchronise()
+        assert press(http, shown, "Confirm the newer").status_code == 409
+
+        said, _ = decide(http, pair, "Confirm the newer", by="Ada", share="1")
+        assert "Readers in staff will gain new.md" in said and hub.found("holiday", "--workspace", "staff") == [
+            "new.md"
+        ]
+        assert hub.json("duplicates", "--state", "confirmed")[0]["decided_by"] == "Ada"
+        assert "Readers in staff will lose new.md" in decide(http, pair, "Undo")[0]
+        assert hub.found("holiday", "--workspace", "staff") == ["old.md"]
+        decide(http, pair, "Confirm the older")
+        assert hub.found("holiday") == ["old.md"]
+        decide(http, pair, "Undo")
+        hub.kh("duplicates")
+
+        listing = http.get("/duplicates")
+        decide(http, pair, "Dismiss")
+        assert press(http, listing, "Dismiss all 4").status_code == 409
+        with hub.core() as core, pytest.raises(Outdated):
+            curation.undo(core, pair.split("/")[2:], seen="proposed")
+        assert texts(decide(http, "/duplicates", "Dismiss all 3")[1], ".done") == ["Dismissed 3 pairs."]
+        assert not read(http, "/", ".waiting") and hub.found("holiday") == ["new.md", "old.md"]
+
+
+def test_a_record_is_corrected_and_reviewed_and_a_refusal_gives_back_what_was_typed(hub, sources):
+    sources(docs={"folder": "docs", "review": {"every": "365d", "owner": "people"}})
+    leave(hub, "leave.md", "twenty-flve", 2020)
+    hub.synchronise()
+    record = f"/records/{hub.ids()['leave.md']}"
+    with inspector(hub, curate=True) as http:
+        assert read(http, "/", ".waiting strong") == ["1 document is overdue for review"]
+        decide(http, "/reviews", "Mark as reviewed", by="Ada")
+        assert not hub.search("holiday")[0]["review_overdue"] and not read(http, "/", ".waiting")
+
+        editor, mended = http.get(f"{record}/correct"), "# Leave\r\n\r\nHoliday is umpteen days."
+        assert "Nothing differs" in press(http, editor, "Correct").text
+        _, done = decide(http, f"{record}/correct", "Correct", markdown=mended, title="Time off")
+        assert texts(done, "main > .heading h1") == ["Time off indexed corrected"] and "Ada" in texts(done, "aside")[0]
+        assert [(hit["title"], hit["corrected"]) for hit in hub.search("umpteen")] == [("Time off", True)]
+        refusal = press(http, editor, "Correct", markdown="A long labour.")
+        assert (refusal.status_code, texts(refusal, "textarea")) == (409, ["A long labour."])
+
+        shown = http.get(record)
+        leave(hub, "leave.md", "thirty", 2020)
+        hub.synchronise()
+        assert press(http, shown, "Mark as reviewed").status_code == 409
+        assert read(http, "/", ".waiting strong") == ["1 correction has lapsed"]
+        decide(http, record, "Apply it again")
+        assert hub.found("umpteen") == ["leave.md"]
+        decide(http, record, "Discard the correction")
+        assert (hub.found("umpteen"), hub.found("thirty")) == ([], ["leave.md"])

@@ -94,6 +94,12 @@ class Merge(NamedTuple):
     merged_into: int
 
 
+class PairTotal(NamedTuple):
+    state: str
+    pairs: int
+    digest: str
+
+
 _file = QueryFile("knowledge/duplicates")
 
 unscanned = _file.values("unscanned", int)
@@ -114,8 +120,9 @@ lacking_workspaces = _file.values("lacking_workspaces", str)
 outdated = _file.rows("outdated", OutdatedPair)
 note_checked = _file.statement("note_checked")
 survivors = _file.rows("survivors", Merge)
-listed = _file.rows("listed", DuplicatePair)
 reported = _file.rows("reported", ReportedPair)
 keep_differences = _file.statement("keep_differences")
 sign = _file.statement("sign")
 decide_all = _file.values("decide_all", int)
+totals = _file.rows("totals", PairTotal)
+standing = _file.values("standing", str)

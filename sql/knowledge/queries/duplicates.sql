@@ -120,11 +120,6 @@ where (older, newer) = (%(older)s, %(newer)s)
 -- name: survivors
 select id, merged_into from content_items where id = any(%(records)s::bigint[]) and merged_into is not null
 
--- name: listed
-select older, newer, dataset, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same
-from standing_pairs where dataset = %(dataset)s and state = any(%(states)s::text[])
-order by similarity desc, older, newer
-
 -- name: lacking_workspaces
 -- A workspace that someone took the newer out of by hand stays as they left it.
 select workspace from content_item_workspaces where record_id = %(older)s
@@ -168,3 +163,16 @@ from standing_pairs s
 where (s.older, s.newer) = (n.older, n.newer) and s.dataset = %(dataset)s and s.state = %(was)s
   and (%(sources)s::text[] is null or is_in_sources(s.older, s.newer, %(sources)s::text[]))
 returning n.older
+
+-- name: totals
+-- The digest changes when a pair joins or leaves a state.
+select state, count(*) as pairs, left(md5(string_agg(older || ':' || newer, ',' order by older, newer)), 16) as digest
+from standing_pairs
+where dataset = %(dataset)s and (%(sources)s::text[] is null or is_in_sources(older, newer, %(sources)s::text[]))
+group by state
+
+-- name: standing
+-- It changes with the pair's state or order, and with the text of either record.
+select concat_ws('-', state, older, o.conversion_id, newer, n.conversion_id)
+from near_duplicates join content_items o on o.id = older join content_items n on n.id = newer
+where (older, newer) in ((%(one)s, %(other)s), (%(other)s, %(one)s))
