@@ -1,6 +1,8 @@
 """Filtering by metadata and by path, and listing what can be filtered."""
 
+import re
 from datetime import date
+from itertools import product
 
 import pytest
 
@@ -184,3 +186,35 @@ def test_a_server_that_is_rebuilt_from_the_archive_has_its_fields_and_names_agai
     described.kh("up")
     assert described.found("walrus", "--where", "product=router") == ["net/a.md", "net/b.md"]
     assert described.found("net_c.md") == ["net_c.md"]
+
+
+def test_a_broad_filter_is_put_to_the_candidates_and_finds_what_a_listed_scope_does(hub, library):
+    hub.sources["docs"]["mappings"] = [{"path_prefix": f"{name}/", "workspace_ids": [name]} for name in ("odd", "even")]
+    hub.save()
+    for number in range(240):
+        topic, half = ("walrus", "early") if number < 160 else ("heron", "late")
+        text = f"---\nhalf: {half}\nthird: {number % 3}\n---\n{topic} tusk-{number % 2} {prose(number, 8)}\n"
+        hub.write(f"{'odd' if number % 2 else 'even'}/{topic}{number}.md", text)
+    hub.synchronise()
+    narrowings = [
+        ({"workspaces": ["odd"]}, lambda number: number % 2),
+        ({"where": {"third": {"not": 0}}}, lambda number: number % 3),
+        ({"workspaces": ["odd"], "where": {"half": "early"}}, lambda n: n % 2 and n < 160),
+        ({"where": {"half": "late"}}, lambda number: number >= 160),
+    ]
+    asked = [("walrus", "hybrid"), ("walrus", "vector"), ("walrus heron", "keyword"), ("tusk-1", "hybrid")]
+
+    def answers():
+        found = []
+        for (options, passes), (text, mode) in product(narrowings, asked):
+            hits = library.search(Query(text, mode=mode, k=20, **options)).hits
+            assert len(hits) == 20
+            assert all(passes(int(re.search(r"\d+", hit.key)[0])) for hit in hits)
+            found.append([hit.key for hit in hits] if mode == "vector" else len(hits))
+        return found
+
+    listed = answers()
+    hub.sql("create or replace function most_listed() returns integer language sql as 'select 10'")
+    ((share,),) = hub.sql("select broad_share(g, '{odd}', '{}') from generations g")
+    assert 0.3 < share < 0.7
+    assert answers() == listed

@@ -78,8 +78,8 @@ declare
     dimensions integer := (
         select s.dimensions from vector_spaces s where s.dataset = generation.dataset and s.space = generation.space);
     -- A larger graph, or a filter, needs a wider beam for the same recall.
-    beam integer := least(1000, wanted * effort * case when scope_chunks > 400000 then 50
-                                                       when scope is null then 15 else 20 end);
+    beam integer := least(1000, wanted * greatest(3.3, effort * case when scope_chunks > 400000 then 50
+                                                                     when scope is null then 15 else 20 end));
     -- A code ranks only roughly, so several are scored for each that is wanted.
     depth constant integer := greatest(least(beam, 400), 3 * wanted);
     enough constant integer := least(3 * wanted, 500 + wanted / 2);

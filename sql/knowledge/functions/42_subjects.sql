@@ -28,7 +28,7 @@ end $$;
 -- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function subjects_of(
     generation generations, query text, pool candidate[], length double precision, wanted integer, scope bigint[],
-    hidden bigint[], workspaces text[]
+    hidden bigint[], workspaces text[], broad jsonb
 ) returns subject[]
 language plpgsql stable set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
@@ -75,6 +75,9 @@ begin
                       where coalesce(d.record_id = any(scope), true) and d.record_id <> all(hidden)
                       limit wanted * 2 / 5) as names);
     perform set_config('plan_cache_mode', 'force_generic_plan', true);
+    if broad is not null and named <> '{}' then
+        named := search_scope(generation.dataset, workspaces, broad, named);
+    end if;
 
     return array(
         with records as (

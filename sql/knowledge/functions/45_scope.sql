@@ -27,15 +27,20 @@ begin
 end $$;
 
 -- The records that pass the workspaces and filters, or null where nothing narrows the search. One copy must pass
--- every filter, and be open to those workspaces.
-create or replace function search_scope(dataset text, workspaces text[], filters jsonb) returns bigint[]
+-- every filter, and be open to those workspaces. Where `among` is given, only those records are looked at.
+create or replace function search_scope(dataset text, workspaces text[], filters jsonb, among bigint[] default null)
+returns bigint[]
 language plpgsql stable set plan_cache_mode = force_custom_plan as $$
 #variable_conflict use_variable
 declare
     test text := copy_test(filters);
-    scope bigint[];
+    scope bigint[] := among;
 begin
-    if cardinality(workspaces) = 1 then  -- no record can come twice
+    -- With `among`, each test is a subquery, so that it is put to those records and never joined with all that pass.
+    if workspaces is not null and among is not null then
+        scope := array(select distinct w.record_id from content_item_workspaces w
+                       where w.record_id = any(among) and (select w.workspace = any(workspaces)));
+    elsif cardinality(workspaces) = 1 then  -- no record can come twice
         scope := array(select w.record_id from content_item_workspaces w
                        where w.dataset = dataset and w.workspace = any(workspaces));
     elsif workspaces is not null then
@@ -43,11 +48,46 @@ begin
                        where w.dataset = dataset and w.workspace = any(workspaces));
     end if;
     if test is not null then
-        execute format('select array(select record_id from open_copies($1, $2) as d where %s and %s)',
-                       'coalesce(record_id = any($3), true)', test)
+        execute format(case when among is null
+                            then 'select array(select record_id from open_copies($1, $2) as d
+                                               where coalesce(record_id = any($3), true) and %s)'
+                            else 'select array(select record_id from open_copies($1, $2) as d
+                                               where record_id = any((select $3)::bigint[]) and (select %s))' end, test)
             into scope using dataset, workspaces, scope;
     end if;
     return chosen_records(dataset, filters, scope);
+end $$;
+
+-- How many records a search lists as its scope, where it could test its candidates instead.
+create or replace function most_listed() returns integer
+language sql immutable parallel safe as $$
+    select 20000
+$$;
+
+-- The share of the records that pass, judged from a sample, if they are too many to list and common enough to be met
+-- among any query's candidates. Otherwise null.
+create or replace function broad_share(generation generations, workspaces text[], filters jsonb) returns real
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
+declare
+    records bigint;
+    sample bigint[];
+    share real;
+begin
+    if (workspaces is null and filters - 'include_superseded' = '{}') or filters ? 'ids' then
+        return null;
+    end if;
+    records := (select sum(s.records) from served_sizes s where s.generation = (broad_share.generation).number);
+    if coalesce(records, 0) <= most_listed() then
+        return null;
+    end if;
+    sample := array(
+        with published as not materialized (
+            select record_id from publications p where p.generation = (broad_share.generation).number)
+        select distinct (select min(record_id) from published where record_id >= first + (last - first) * step / 39)
+        from (select min(record_id), max(record_id) from published) as ends (first, last), generate_series(0, 39) as step);
+    share := (select count(distinct id) from unnest(search_scope(generation.dataset, workspaces, filters, sample)) as id)
+             / cardinality(sample)::real;
+    return case when share >= 0.2 and share * records > most_listed() then share end;
 end $$;
 
 -- How many chunks a scope holds. It only chooses a plan, so that of a large scope is judged from a sample.

@@ -15,7 +15,7 @@ begin
     execute format($sql$
         select array(
             select (c.record_id, c.chunk_key, v.similarity, v.unrelated, t.bm25, t.terms_held, t.has_words,
-                    case when $7 then (select hashtext(coalesce(page::text, headings::text)) from kh_generations.%I
+                    case when c.score > 1 then (select hashtext(coalesce(page::text, headings::text)) from kh_generations.%I
                                        where record_id = c.record_id and chunk_key = c.chunk_key) end)::measured_chunk
             from unnest($1) as c
             left join lateral (select -(embedding <#> $2), -(embedding <#> $3) from %s
@@ -27,8 +27,10 @@ begin
             ) as t (bm25, terms_held, has_words) on true)
     $sql$, 'content_chunks_' || generation.number, embeddings_of(generation), 'chunk_terms_' || generation.number)
     into chunks
-    using array(select (record_id, chunk_key, null)::candidate from unnest(pool) group by record_id, chunk_key order by 1),
-          l2_normalize(embedding), probe, keywords.weights, keywords.any_term[1], all_words, with_parts;
+    -- The score here is how many of the record's chunks there are. One alone can repeat no part.
+    using array(select (record_id, chunk_key, case when with_parts then count(*) over (partition by record_id) end)::candidate
+                from unnest(pool) group by record_id, chunk_key order by 1),
+          l2_normalize(embedding), probe, keywords.weights, keywords.any_term[1], all_words;
     return chunks;
 end $$;
 

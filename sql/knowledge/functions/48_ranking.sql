@@ -1,11 +1,10 @@
 -- The order of a search's hits.
 
--- The date of the copy that a hit shows by default.
-create or replace function record_date(record bigint, workspaces text[]) returns timestamptz
-language plpgsql stable as $$
-begin
-    return (select coalesce(date, changed_at) from visible_copies(record, workspaces) order by missing, id limit 1);
-end $$;
+-- The date of the copy that a hit shows by default. It gives a row, and not a value, so that Postgres inlines it.
+create or replace function record_date(record bigint, workspaces text[]) returns table (date timestamptz)
+language sql stable as $$
+    select coalesce(date, changed_at) from kh.visible_copies(record, workspaces) order by missing, id limit 1
+$$;
 
 -- How many chunks of one record a search gives by default before it turns to the other records that match.
 create or replace function usual_share() returns integer
@@ -30,7 +29,7 @@ begin
             -- Files that were saved on one day are equally new.
             select *, array_agg(relevance) over tied as relevances, array_agg(score) over tied as scores,
                    case when relevance >= 0.5 and min(record_id) over tied < max(record_id) over tied
-                        then date_trunc('day', record_date(record_id, workspaces), 'UTC') end as day
+                        then (select date_trunc('day', date, 'UTC') from record_date(record_id, workspaces)) end as day
             from banded
             window tied as (partition by tie order by relevance desc, score desc
                             rows between unbounded preceding and unbounded following)
@@ -75,7 +74,7 @@ begin
             from unnest(chunks)
             where is_exact or ((has_words or relevance >= 0.6) and not (select bool_or(is_exact) from unnest(chunks)))
         ), records as (
-            select record_id, record_date(record_id, workspaces) as date, ceil(10.0 / count(*) over ()) as share
+            select record_id, (select date from record_date(record_id, workspaces)) as date, ceil(10.0 / count(*) over ()) as share
             from matching where place = 1
         )
         select (record_id, chunk_key, score, similarity, is_weak)::ranked_chunk
@@ -104,18 +103,29 @@ begin
         order by place);
 end $$;
 
+-- The first few of one side's candidates whose records pass. Null if they are too few, and the side had more to give.
+create or replace function kept(side candidate[], asked integer, passing bigint[], wanted integer) returns candidate[]
+language sql immutable as $$
+    select case when cardinality(hits) = wanted or cardinality(side) < asked then hits end
+    from (select array(select hit from unnest(side) as hit where hit.record_id = any(passing) limit wanted)) as k (hits)
+$$;
+
 -- What both sides put forward, each `depth` deep. Where `is_varied` and a few long records crowd out the others, they
 -- look again without those. `is_cut` says that there was more, and `only_exact` that there were more exact matches.
+-- Under `broad` filters, which that `share` of the records pass, they look deeper and test what they find. `chunks` is
+-- null if too few of those pass.
 create or replace function gathered(
     generation generations, mode text, embedding halfvec, keywords keywords, phrases text[], depth integer,
-    is_varied boolean, scope bigint[], scope_chunks bigint, hidden bigint[],
+    is_varied boolean, scope bigint[], scope_chunks bigint, hidden bigint[], workspaces text[], broad jsonb, share real,
     out chunks candidate[], out exact candidate[], out is_cut boolean, out only_exact boolean
 )
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
+    asked constant integer := greatest(depth, case when broad is not null then least(1.5 * depth / share, 900) end);
     by_vector candidate[] := '{}';
     by_keyword candidate[] := '{}';
     by_phrase candidate[] := '{}';
+    passing bigint[];
     has_more boolean;
     within_shares integer;
     over_their_share bigint[];
@@ -123,14 +133,25 @@ begin
     for look in 1..3 loop
         if mode <> 'keyword' then
             -- In hybrid search each side also scores what the other finds, and so need not look as hard.
-            by_vector := vector_candidates(generation, embedding, depth, scope, scope_chunks, hidden,
-                                           case mode when 'hybrid' then 0.33 else 1 end);
+            by_vector := vector_candidates(generation, embedding, asked, scope, scope_chunks, hidden,
+                                           (case mode when 'hybrid' then 0.33 else 1 end * sqrt(depth::real / asked))::real);
         end if;
         if mode <> 'vector' then
-            by_keyword := keyword_candidates(generation, keywords, depth, scope, scope_chunks, hidden);
+            by_keyword := keyword_candidates(generation, keywords, asked, scope, scope_chunks, hidden);
         end if;
         if phrases <> '{}' then
-            by_phrase := exact_candidates(generation, phrases, keywords, depth, scope, hidden);
+            by_phrase := exact_candidates(generation, phrases, keywords, asked, scope, hidden);
+        end if;
+        if broad is not null then
+            passing := search_scope(generation.dataset, workspaces, broad,
+                                    array(select distinct record_id from unnest(by_vector || by_keyword || by_phrase)));
+            by_vector := kept(by_vector, asked, passing, depth);
+            by_keyword := kept(by_keyword, asked, passing, depth);
+            by_phrase := kept(by_phrase, asked, passing, depth);
+            if num_nulls(by_vector, by_keyword, by_phrase) > 0 then
+                chunks := null;
+                return;
+            end if;
         end if;
         chunks := chunks || by_vector || by_keyword || by_phrase;
         exact := exact || by_phrase;
@@ -149,14 +170,17 @@ end $$;
 
 -- At least `enough` hits, if there are so many. Each round looks four times as deep as the last and only appends, and
 -- no round depends on `enough`, so every page is cut from the same ranking. The newest are sought in one deep round.
+-- Where the records that pass the filters are not listed as the scope, `share` is their share of all.
 create or replace function ranking(
     generation generations, query text, embedding halfvec, mode text, is_by_date boolean, enough integer,
-    per_document integer, min_similarity double precision, scope bigint[], hidden bigint[], workspaces text[]
+    per_document integer, min_similarity double precision, scope bigint[], hidden bigint[], workspaces text[],
+    filters jsonb, share real
 ) returns ranked_chunk[]
 language plpgsql stable as $$
 declare
     total constant double precision := holding(generation.number, 0);
-    scope_chunks constant bigint := case when scope is null then total else scope_size(generation, scope) end;
+    scope_chunks bigint := case when scope is null then total * coalesce(share, 1) else scope_size(generation, scope) end;
+    broad jsonb := case when share is not null then filters end;
     is_varied constant boolean := per_document is null;
     phrases constant text[] := case when mode <> 'vector' then phrases_of(query) else '{}' end;
     all_words constant tsquery := case when mode <> 'vector' or min_similarity is not null
@@ -182,10 +206,16 @@ begin
             keywords := keywords_of(generation, query, greatest(6 * depth, case mode when 'keyword' then 2000 end)
                                                        * total / greatest(scope_chunks, 1));
         end if;
-        pool := gathered(generation, mode, embedding, keywords, phrases, depth, is_varied, scope, scope_chunks, hidden);
+        pool := gathered(generation, mode, embedding, keywords, phrases, depth, is_varied, scope, scope_chunks, hidden,
+                         workspaces, broad, share);
+        if pool.chunks is null then  -- what passes lies away from the query, so it is listed after all
+            select listed, scope_size(generation, listed), null, null into scope, scope_chunks, broad, share
+            from search_scope(generation.dataset, workspaces, filters) as listed;
+            continue;
+        end if;
         if mode <> 'vector' then
             length := document_length(generation, pool.chunks);
-            subjects := subjects_of(generation, query, pool.chunks, length, depth, scope, hidden, workspaces);
+            subjects := subjects_of(generation, query, pool.chunks, length, depth, scope, hidden, workspaces, broad);
             pool.chunks := pool.chunks || subject_candidates(generation, subjects, embedding, keywords, depth / 2, scope);
         end if;
         measures := measured(generation, pool.chunks, embedding, keywords, all_words, is_varied);

@@ -90,6 +90,7 @@ declare
         when per_document < 1 then 'per_document must be 1 or more.'
         when ("order" in ('relevance', 'newest')) is not true then 'The order must be relevance or newest.' end);
     typed constant text := query;
+    share real;
     scope bigint[];
     hidden bigint[];
     ranked ranked_chunk[];
@@ -98,14 +99,15 @@ begin
         raise '%', mistake using errcode = 'KH002';
     end if;
     filters := checked_filters(filters, "where", path, ids);
-    scope := search_scope(generation.dataset, within, filters);
+    share := broad_share(generation, within, filters);
+    scope := case when share is null then search_scope(generation.dataset, within, filters) end;
     hidden := left_out(generation, within, filters);
     if mode <> 'keyword' then
         perform remark_on_unembedded(generation, within);
     end if;
     for attempt in 1..2 loop  -- the second is for a query with a misspelt word
         ranked := ranking(generation, query, embedding::halfvec, mode, "order" = 'newest', "offset" + k, per_document,
-                          min_similarity, scope, hidden, within);
+                          min_similarity, scope, hidden, within, filters, share);
         exit when attempt = 2 or mode = 'vector';
         query := respelt(generation, typed, within, ranked);
         exit when query = typed;

@@ -12,7 +12,7 @@ alter table copy_openings alter lexemes set statistics 0;
 -- Names now give up their years, so they are indexed again.
 truncate copy_names;
 
-drop function if exists search, ranking, scored, looked_up, standardised, named_candidates;
+drop function if exists search, search_scope, ranking, scored, looked_up, standardised, named_candidates;
 drop type named_chunk;
 alter type ranked_chunk add attribute is_weak boolean;
 
