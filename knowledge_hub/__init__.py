@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from kh_core.base.errors import UsageError as UsageError
     from kh_core.db.knowledge.answers import AnswerHit as AnswerHit
     from kh_core.db.knowledge.export import Changes as Changes
+    from kh_core.db.knowledge.reading import Version as Version
+    from kh_core.operations.correcting import Corrected as Corrected
     from kh_core.operations.export.exporting import Exported as Exported
     from kh_core.operations.pushing import Deleted as Deleted
     from kh_core.operations.pushing import Put as Put
     from kh_core.operations.pushing import Refused as Refused
     from kh_core.operations.status import Status as Status
     from kh_core.operations.syncing import Synced as Synced
+    from kh_core.search.history import Difference as Difference
     from kh_core.search.library import Feedback as Feedback
     from kh_core.search.library import Heading as Heading
     from kh_core.search.library import Hit as Hit
@@ -44,10 +47,13 @@ else:  # hidden from type checkers, so that they still report a misspelt name
         "kh_core.base.errors": ["HubError", "UsageError"],
         "kh_core.db.knowledge.answers": ["AnswerHit"],
         "kh_core.db.knowledge.export": ["Changes"],
+        "kh_core.db.knowledge.reading": ["Version"],
+        "kh_core.operations.correcting": ["Corrected"],
         "kh_core.operations.export.exporting": ["Exported"],
         "kh_core.operations.pushing": ["Deleted", "Put", "Refused"],
         "kh_core.operations.status": ["Status"],
         "kh_core.operations.syncing": ["Synced"],
+        "kh_core.search.history": ["Difference"],
         "kh_core.search.library": ["Feedback", "Heading", "Hit", "NotReady"],
         "knowledge_hub._hub": ["Answers", "Hub", "HubWarning", "Record", "SearchOptions", "connect"],
     }

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -15,7 +16,9 @@ from kh_core.base.errors import HubError, TooLarge, UsageError
 from kh_core.base.urls import is_web_url
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
+from kh_core.db.knowledge.reading import Version
 from kh_core.operations.pushing import Put, Refusal, Refused
+from kh_core.search.history import Difference
 from kh_core.search.library import Answer, Feedback, Heading, Hit, PromotedAnswers
 from kh_core.search.query import Query, Question, as_json
 
@@ -72,7 +75,7 @@ class Server:
             return Refused([Refusal("", reply["cause"], reply["reason"])], 1, Put())
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and is_upload:
             return TooLarge("it is over the limit of its source, or of a proxy: split it")
-        if detail == messages.NO_DOCUMENT:
+        if detail in (messages.NO_DOCUMENT, messages.NO_VERSION):
             return _NoDocument(detail)
         if not isinstance(detail, str) or status == HTTPStatus.NOT_FOUND:
             detail = f"{self.url} answered {status}, and not as `kh serve` does: check the address and the server."
@@ -101,8 +104,27 @@ class Reads:
         related, passages = _rows(AnswerHit, found.related), _rows(Hit, found.passages)
         return PromotedAnswers(_rows(AnswerHit, found.answers), found.notice, related=related, passages=passages)
 
-    def document(self, id_: int, dataset: str | None, allowed: Allowed, section: str | None, pages: str | None) -> Any:
-        return self._get(allowed, "documents", id_, dataset=dataset, section=section, pages=pages)
+    def document(
+        self,
+        id_: int,
+        dataset: str | None,
+        allowed: Allowed,
+        section: str | None,
+        pages: str | None,
+        version: int | None,
+        at: str | date | None,
+    ) -> Any:
+        return self._get(
+            allowed, "documents", id_, dataset=dataset, section=section, pages=pages, version=version, at=at
+        )
+
+    def versions(self, id_: int, dataset: str | None, allowed: Allowed) -> list[Version] | None:
+        found = self._get(allowed, "documents", id_, "versions", dataset=dataset)
+        return None if found is None else _rows(Version, messages.VersionList.model_validate(found).versions)
+
+    def difference(self, id_: int, old: int, new: int, dataset: str | None, allowed: Allowed) -> Difference | None:
+        found = self._get(allowed, "documents", id_, "diff", old=old, new=new, dataset=dataset)
+        return None if found is None else Difference(**found)
 
     def outline(self, id_: int, dataset: str | None, allowed: Allowed) -> list[Heading] | None:
         found = self._get(allowed, "documents", id_, "outline", dataset=dataset)

@@ -1,5 +1,6 @@
 """The hub that `connect` gives. Each method is one of the operations that the commands and the server call too."""
 
+import datetime as dt
 import warnings
 from collections.abc import Iterable, Sequence
 from os import PathLike
@@ -12,13 +13,16 @@ from kh_core.base.document import Document
 from kh_core.base.errors import UsageError
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
+from kh_core.db.knowledge.reading import Version
 from kh_core.operations.export import exporting
 from kh_core.operations.session import Session
+from kh_core.search.history import Difference
 from kh_core.search.library import Feedback, Heading, Hit, Library
 from kh_core.search.options import QueryOptions, QuestionOptions
 from knowledge_hub._checks import checked
 
 if TYPE_CHECKING:
+    from kh_core.operations.correcting import Corrected
     from kh_core.operations.pushing import Deleted, Put
     from kh_core.operations.status import Status
     from kh_core.operations.syncing import Synced
@@ -196,16 +200,58 @@ class Hub:
         *,
         section: str | int | None = None,
         pages: str | int | None = None,
+        version: int | None = None,
+        at: str | dt.date | None = None,
         dataset: str | None = None,
         allowed: Sequence[str] | None = None,
     ) -> Record | None:
         """Gives a record by the `id` of a hit, or None if there is none that may be seen.
 
-        With the `section` of a hit or a heading, or `pages` such as "3-5", its Markdown is that part alone.
+        With the `section` of a hit or a heading, or `pages` such as "3-5", its Markdown is that part alone. With a
+        `version` of its history, or a day or a time as `at`, it is that version's, if that may be seen.
         """
         part = messages.Part.model_validate({"section": section, "pages": pages})
-        found = self._reads.document(id, dataset, allowed, part.section, part.pages)
+        found = self._reads.document(id, dataset, allowed, part.section, part.pages, version, at)
         return None if found is None else Record.model_validate(found)
+
+    @checked
+    def history(
+        self, id: int, *, dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> list[Version] | None:
+        """Lists the versions of a record that may be seen, oldest first, or gives None if the record may not be."""
+        return self._reads.versions(id, dataset, allowed)
+
+    @checked
+    def diff(
+        self, id: int, old: int, new: int, *, dataset: str | None = None, allowed: Sequence[str] | None = None
+    ) -> Difference | None:
+        """Compares two versions of a record, or gives None unless both may be seen."""
+        return self._reads.difference(id, old, new, dataset, allowed)
+
+    @checked
+    def correct(
+        self,
+        id: int,
+        markdown: str | None = None,
+        *,
+        title: str | None = None,
+        date: str | dt.date | None = None,
+        by: str | None = None,
+        dataset: str | None = None,
+    ) -> "Corrected":
+        """Serves this Markdown, title or date in place of a record's own, until its original changes."""
+        from kh_core.operations import correcting, lookup
+
+        with self._session.writing() as hub:
+            return correcting.correct(hub, lookup.find(hub, int(id), dataset), markdown, title, date, by)
+
+    @checked
+    def undo_correction(self, id: int, *, by: str | None = None, dataset: str | None = None) -> "Corrected":
+        """Serves what a record's original gives again, or discards a correction that has lapsed."""
+        from kh_core.operations import correcting, lookup
+
+        with self._session.writing() as hub:
+            return correcting.undo(hub, lookup.find(hub, int(id), dataset), by)
 
     @checked
     def outline(

@@ -1,5 +1,6 @@
 """The hub that `connect` gives for a URL."""
 
+import datetime as dt
 import json
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +12,7 @@ from typing import Any, NoReturn
 from kh_core.base.document import Document
 from kh_core.base.errors import DocumentError, TooLarge, UsageError
 from kh_core.convert.labels import workspaces_of
+from kh_core.operations.correcting import Corrected
 from kh_core.operations.pushing import Deleted, Put, Refusal, Refused
 from kh_core.sources.pushed import supplied
 from knowledge_hub._checks import checked
@@ -76,6 +78,34 @@ class RemoteHub(Hub):
         self._server.call("POST", "sources", source, "sync", query={"dataset": dataset})
         warnings.warn(f"The sync of {source} has started, and has not been waited for.", HubWarning, stacklevel=3)
         return []
+
+    @checked
+    def correct(
+        self,
+        id: int,
+        markdown: str | None = None,
+        *,
+        title: str | None = None,
+        date: str | dt.date | None = None,
+        by: str | None = None,
+        dataset: str | None = None,
+    ) -> Corrected:
+        given = {"markdown": markdown, "title": title, "date": date and str(date)}
+        return self._correction("PUT", id, by, dataset, json=given)
+
+    @checked
+    def undo_correction(self, id: int, *, by: str | None = None, dataset: str | None = None) -> Corrected:
+        return self._correction("DELETE", id, by, dataset)
+
+    def _correction(self, method: str, id_: int, by: str | None, dataset: str | None, **body: Any) -> Corrected:
+        if by is not None:
+            raise UsageError("Over HTTP a correction is recorded under the token's name, so leave out `by`.")
+        try:
+            return Corrected(
+                **self._server.call(method, "documents", id_, "correction", query={"dataset": dataset}, **body)
+            )
+        except TooLarge:
+            raise UsageError("The correction is too large to send over HTTP: use `kh correct`.") from None
 
     def status(self, **_: Any) -> NoReturn:
         raise UsageError("`status` is not served over HTTP: connect to the hub's folder, or read /metrics.")

@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kh_app.inspector import answers, corrections, duplicates, generations, pages, reviews, searches, sources, trial
+from kh_app.inspector import (
+    answers,
+    corrections,
+    duplicates,
+    generations,
+    history,
+    pages,
+    reviews,
+    searches,
+    sources,
+    trial,
+)
 from kh_app.inspector.actions import Action
 from kh_app.inspector.paging import Asked
 from kh_app.inspector.waiting import Waiting
@@ -46,6 +57,7 @@ SECTIONS = [
             "/sources/{dataset}/{source}": sources.source,
             "/records/{number:int}": pages.record,
             "/records/{number:int}/correct": corrections.correction,
+            "/records/{number:int}/history": history.history,
         },
         sources.waiting,
     ),

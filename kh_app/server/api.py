@@ -14,6 +14,7 @@ from kh_app.server.agents.protocol import build_server
 from kh_app.server.docs import add_docs
 from kh_app.server.examples import add_examples
 from kh_app.server.gate import GRANT, Bearers, Gate
+from kh_app.server.history_routes import history_routes
 from kh_app.server.identity.groups import CatalogMap
 from kh_app.server.messages import (
     Answers,
@@ -73,6 +74,7 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
         exception_handlers={HubError: _expected, Refused: refused, RequestValidationError: _invalid},
     )
     _add_routes(api.router, reader)
+    api.include_router(history_routes(reader, writer, _PROBLEMS))
     api.include_router(write_routes(writer, _PROBLEMS))
     api.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     api.add_middleware(_limiting_bodies)
@@ -90,7 +92,7 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
 
 
 def _limiting_bodies(app: ASGIApp) -> ASGIApp:
-    """Of the PUT routes only one reads a body, a document's, and it keeps to its source's own limit."""
+    """A PUT route that reads a body keeps to a limit of its own."""
     limited = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
     return lambda scope, receive, send: (app if scope.get("method") == "PUT" else limited)(scope, receive, send)
 
@@ -123,7 +125,7 @@ def _add_routes(router: APIRouter, reader: Reader) -> None:
 
     @router.get("/documents/{id}", responses=_PROBLEMS)
     async def get_document(request: Request, id: int, part: Annotated[Part, Query()]) -> Record:
-        """Read a record's Markdown, or a part of it, with those of its copies that the caller may see."""
+        """Read a record's Markdown, a part of it or an earlier version, with the copies that the caller may see."""
         return await reader.document(request.scope[GRANT], id, part)
 
     @router.get("/documents/{id}/outline", responses=_PROBLEMS)

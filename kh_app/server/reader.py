@@ -6,10 +6,13 @@ from typing import cast
 
 from kh_app.server.messages import (
     NO_DOCUMENT,
+    NO_VERSION,
     Answers,
     AnswerSearch,
     Catchup,
     ChangeList,
+    Comparison,
+    Difference,
     DocumentList,
     EntityList,
     EntityListing,
@@ -24,6 +27,7 @@ from kh_app.server.messages import (
     Resolution,
     Search,
     SourceList,
+    VersionList,
     WorkspaceList,
 )
 from kh_app.server.threads import Threads
@@ -38,8 +42,8 @@ HEALTH_SECONDS = 8
 class NoDocument(HubError):
     """It never existed, is gone, or is out of bounds, and the caller cannot tell which."""
 
-    def __init__(self) -> None:
-        super().__init__(NO_DOCUMENT)
+    def __init__(self, of_a_version: bool = False) -> None:
+        super().__init__(NO_VERSION if of_a_version else NO_DOCUMENT)
 
 
 class Reader:
@@ -83,11 +87,28 @@ class Reader:
     async def document(self, grant: Grant, id_: int, part: Part) -> Record:
         dataset = grant.dataset(part.dataset)
         found = await self._threads.call(
-            lambda: self._library.document(id_, dataset, grant.workspaces, part.section, part.pages)
+            lambda: self._library.document(
+                id_, dataset, grant.workspaces, part.section, part.pages, part.version, part.at
+            )
         )
         if found is None:
-            raise NoDocument
+            raise NoDocument((part.version, part.at) != (None, None))
         return Record.model_validate(found)
+
+    async def versions(self, grant: Grant, id_: int, dataset: str | None) -> VersionList:
+        found = await self._threads.call(lambda: self._library.versions(id_, grant.dataset(dataset), grant.workspaces))
+        if found is None:
+            raise NoDocument
+        return VersionList.model_validate({"versions": found})
+
+    async def difference(self, grant: Grant, id_: int, asked: Comparison) -> Difference:
+        dataset = grant.dataset(asked.dataset)
+        found = await self._threads.call(
+            lambda: self._library.difference(id_, asked.old, asked.new, dataset, grant.workspaces)
+        )
+        if found is None:
+            raise NoDocument(of_a_version=True)
+        return Difference.model_validate(found)
 
     async def outline(self, grant: Grant, id_: int, dataset: str | None) -> Outline:
         found = await self._threads.call(lambda: self._library.outline(id_, grant.dataset(dataset), grant.workspaces))

@@ -13,6 +13,7 @@ from kh_core.base.errors import UsageError
 
 _UPLOAD_SECONDS = 300
 _LABEL_BYTES = 128 * 1024
+_TOO_LARGE = "The document is over the source's `max_document_mb`: split it."
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
@@ -61,15 +62,15 @@ async def read(request: Request, key: str, limit: int) -> Document:
         raise HTTPException(415, "Send a document as application/json, or a file as application/octet-stream.")
     with checking():
         if kind != "application/json":
-            return Document(key, **dict(_File.model_validate(labels)), data=await _body(request, limit))
+            return Document(key, **dict(_File.model_validate(labels)), data=await body_of(request, limit))
         if labels:
             raise UsageError("With a JSON body, only `dataset` goes in the URL: move the other fields to the body.")
         # JSON may take six bytes for a character of two. The text itself is held to the limit once it is read.
-        return Document(key, **dict(_Text.model_validate_json(await _body(request, 3 * limit + _LABEL_BYTES))))
+        return Document(key, **dict(_Text.model_validate_json(await body_of(request, 3 * limit + _LABEL_BYTES))))
 
 
-async def _body(request: Request, limit: int) -> bytes:
-    too_large = HTTPException(413, "The document is over the source's `max_document_mb`: split it.")
+async def body_of(request: Request, limit: int, refusal: str = _TOO_LARGE) -> bytes:
+    too_large = HTTPException(413, refusal)
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kh_app.commands.output import tell
 from kh_app.server.background import BackgroundSyncs
-from kh_app.server.messages import Copy, Part
+from kh_app.server.messages import Copy, Part, Record
 from kh_app.server.reader import Reader
 from kh_app.server.threads import Result, Threads
 from kh_app.server.tokens import Forbidden, Grant
@@ -38,19 +38,19 @@ class Writer:
                 raise UsageError(f"Source {name} is disabled.")
             return ref
 
-        return await self._call(enabled_source)
+        return await self.call(enabled_source)
 
     async def size_limit(self, ref: SourceRef) -> int:
-        return await self._call(lambda hub: pushing.size_limit(hub, ref))
+        return await self.call(lambda hub: pushing.size_limit(hub, ref))
 
     async def put(self, grant: Grant, ref: SourceRef, document: Document) -> pushing.Put:
-        return await self._call(lambda hub: pushing.put(hub, ref, [document], grant.workspaces))
+        return await self.call(lambda hub: pushing.put(hub, ref, [document], grant.workspaces))
 
     async def delete(self, grant: Grant, ref: SourceRef, key: str) -> pushing.Deleted:
-        return await self._call(lambda hub: pushing.delete(hub, ref, [key], grant.workspaces))
+        return await self.call(lambda hub: pushing.delete(hub, ref, [key], grant.workspaces))
 
     async def add_url(self, grant: Grant, ref: SourceRef, url: str, workspaces: Sequence[str]) -> pushing.Put:
-        return await self._call(lambda hub: pushing.add_url(hub, ref, url, workspaces, grant.workspaces))
+        return await self.call(lambda hub: pushing.add_url(hub, ref, url, workspaces, grant.workspaces))
 
     def sync(self, ref: SourceRef) -> None:
         self._syncs.ask(ref)
@@ -63,9 +63,7 @@ class Writer:
             raise Forbidden("Linking and unlinking need a token that names the document's source under `write`.")
         if grant.workspaces is not None and workspace not in grant.workspaces:
             raise Forbidden("That workspace is not one of this token's.")
-        record = await self._reader.document(grant, id_, Part(dataset=dataset))
-        if not record.copies or any(copy.source not in grant.write for copy in record.copies):
-            raise Forbidden("That document comes from a source that this token does not name under `write`.")
+        record = await self._writable_record(grant, id_, dataset)
 
         def change(hub: Hub) -> linking.Linked:
             found = _meant(hub, hub.dataset_to_read(grant.dataset(dataset)), record.id, record.copies[0], grant)
@@ -74,9 +72,24 @@ class Writer:
                 number, [name for name in now if grant.workspaces is None or name in grant.workspaces]
             )
 
-        return await self._call(change)
+        return await self.call(change)
 
-    async def _call(self, work: Callable[[Hub], Result]) -> Result:
+    async def correctable(self, grant: Grant, id_: int, dataset: str | None) -> Found:
+        """The record, if the caller may correct it. A correction reaches every copy, in whichever workspace."""
+        if not grant.write or grant.workspaces is not None:
+            raise Forbidden("Correcting needs a token with no `workspaces`, which names the source under `write`.")
+        record = await self._writable_record(grant, id_, dataset)
+        return await self.call(lambda hub: Found(hub.dataset_to_read(grant.dataset(dataset)), record.id))
+
+    async def _writable_record(self, grant: Grant, id_: int, dataset: str | None) -> Record:
+        record = await self._reader.document(grant, id_, Part(dataset=dataset))
+        if not record.copies or any(copy.source not in grant.write for copy in record.copies):
+            raise Forbidden("That document comes from a source that this token does not name under `write`.")
+        return record
+
+    async def call(self, work: Callable[[Hub], Result]) -> Result:
+        """Does work that the caller's grant has been found to allow."""
+
         def on_the_hub() -> Result:
             with ExitStack() as stack:
                 try:

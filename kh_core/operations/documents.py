@@ -9,8 +9,10 @@ from typing import Any
 
 from kh_core.base import naming
 from kh_core.base.errors import HubError
+from kh_core.base.times import written
 from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import corpus as sql
+from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.knowledge import crawl as crawl_sql
 from kh_core.db.knowledge import search_log as search_log_sql
 from kh_core.db.knowledge import withdrawal as withdrawal_sql
@@ -159,6 +161,9 @@ def describe(hub: Hub, found: Found, workspace: str | None = None) -> Explanatio
     lines = access.of_record(hub, found.dataset, found.record, workspace) if found.record else []
     if found.record:
         explanation = " ".join([explanation, *access.why_hidden(hub, found.dataset, found.record)])
+    if made := corrections_sql.of_record.first(hub.knowledge, record=found.record):
+        explanation += f" It was corrected ({made.parts}) by {made.decided_by} at {written(made.decided_at)}"
+        explanation += ", and that correction has lapsed." if made.has_lapsed else "."
     if record.superseded_by:
         explanation += f" Record {record.superseded_by} supersedes it, so default search leaves it out."
     if found.record:

@@ -39,9 +39,10 @@ async def reads_as_sales(client, hidden):
 
     tools = (await client.list_tools()).tools
     assert sorted(tool.name for tool in tools) == [
+        "diff_versions",
         "get_document",
         "get_outline",
-        *LISTS,
+        *sorted([*LISTS, "list_versions"]),
         "resolve_citation",
         "search",
     ]

@@ -80,6 +80,7 @@ def test_a_correction_lapses_with_its_original_is_listed_and_comes_back_with_it(
     hub.write("a.md", GARBLED)
     hub.synchronise()
     correct(hub, "a.md", MENDED, "--title", "Named", "--by", "ann")
+    assert "corrected (text, title) by ann at" in hub.kh("explain", "a.md").out
     edited = GARBLED + "\nMore.\n"
 
     def edit(markdown):

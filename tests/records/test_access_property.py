@@ -18,6 +18,7 @@ from kh_core.operations.export.exporting import Selection, export
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Filters, Library, Query, Question
+from tests.support.historians import Historians
 from tests.support.hub import STAGES, prose
 from tests.support.mirror import Mirror
 from tests.support.pushers import Pushers
@@ -55,6 +56,7 @@ class World:
         self.templates, self.editions = {}, count(1)
         self.pushers, self.ever = Pushers(self, WORKSPACES), []
         self.sharers = Sharers(self, service)
+        self.historians = Historians(self, WORKSPACES, MARKER.findall)
         self.write_templates()
         hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["entity_mentions"]}
         hub.dataset["brake"] = {"at_least": 1}
@@ -117,6 +119,7 @@ class World:
                 now = self.map[file.folder]
                 file.given = {marker: given & now for marker, given in file.given.items()}
                 file.given |= {marker: set(now) for marker in file.markers}
+        self.historians.note_held()
 
     def settle(self):
         self.sync()
@@ -192,6 +195,10 @@ class World:
         if workspace in self.map[file.folder]:
             self.barred[workspace].update(file.markers)
 
+    def do_correct(self):
+        for _ in range(2):
+            self.historians.correct_or_undo()
+
     def do_approve(self):
         self.hub.sql("update source_documents set approved = true, hold = null, withheld = '{}' where is_held")
 
@@ -247,7 +254,8 @@ class World:
             markers |= {
                 m for m, given in file.given.items() if workspace in file.links or (is_listed and workspace in given)
             }
-        return (markers - self.barred[workspace] - self.pushers.withdrawn) | self.pushers.permitted(workspace)
+        markers -= self.barred[workspace] | self.pushers.withdrawn
+        return markers | self.historians.of(markers) | self.pushers.permitted(workspace)
 
     def shown(self, library, head, workspace):
         """The markers that each reader call gives away, in its answer or by what it matches."""
@@ -262,7 +270,7 @@ class World:
             library.search(Query(**everything, ids=numbers, context="section"), allowed=[workspace], head=head).hits,
             [library.document(number, allowed=[workspace]) for number in numbers],
             [library.outline(number, allowed=[workspace]) for number in numbers],
-            [library.resolve(citation, allowed=[workspace]) for citation in self.citations],
+            [library.resolve(citation, allowed=[workspace]) | {"cited_text": None} for citation in self.citations],
             library.documents(Filters(), allowed=[workspace]),
             library.documents(Filters(workspaces=[workspace])),
             library.fields(allowed=[workspace]),
@@ -324,6 +332,7 @@ class World:
             for name in WORKSPACES:
                 self.check_names(library, name)
             self.check_mirrors(library)
+            self.historians.check(library)
             mirrored = self.sharers.any_workspace()  # one at a time, since each takes as long as any other workspace
             assert self.shown(library, heads[-1], mirrored) <= self.permitted(mirrored)
             self.sharers.check_people(library)
@@ -341,7 +350,8 @@ class World:
         for file in self.files:
             if file.exists and file.name not in self.excluded:
                 for workspace in self.map[file.folder] - unlinked:
-                    assert set(file.markers) <= shown[workspace], self.hub.kh("explain", self.path(file)).out
+                    owed = {*file.markers, *self.historians.of(file.markers[-1:])}
+                    assert owed <= shown[workspace], self.hub.kh("explain", self.path(file)).out
         self.check_pushes_are_found(shown)
         self.pushers.check_keys_stay_barred()
         with Library(self.hub.home) as library:

@@ -63,8 +63,12 @@ def test_a_released_hub_is_searched_at_once_and_its_archive_rebuilds_and_its_bac
     assert places(hub.json("documents")) == places(expected["documents"])
     check_search_citations_and_answers(hub, expected)
     check_access(hub)
+    kept = f"record:{expected['hits']['kept']['id']}"
+    (version,) = hub.json("history", kept)
+    assert hub.json("show", kept, "--at", version["served_from"]) == hub.json("show", kept) | {"version": 1}
 
     hub.synchronise()
+    assert hub.json("history", kept)[0]["served_from"] == version["served_from"]
     assert set(hub.ids().values()) >= {each["id"] for each in expected["documents"] if each["key"] != "ticket"}
     assert {each["state"] for each in hub.json("documents")} == {"indexed"}
     assert not [text for text in hub.embedder.embedded if "Page kept" in text or "ticket" in text.split()[1:]]

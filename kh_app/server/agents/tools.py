@@ -14,6 +14,7 @@ from kh_app.server.tokens import Grant
 Tool = Callable[[Reader, Grant, Any], Awaitable[BaseModel]]
 PART_CHARACTERS = 40_000
 PART_HEADINGS = 300
+PART_VERSIONS = 100
 INSTRUCTIONS = cleandoc(
     """A curated corpus of documents. Start with search, which gives short passages. When a passage is only a part of
     the answer, read on: get_document gives its section or pages, and get_outline the document's headings. Quote a
@@ -44,12 +45,30 @@ class Outlining(Asked):
     offset: int = Field(0, ge=0, description="The `next_offset` of the reply before.")
 
 
+class Versioning(Asked):
+    id: int = Field(description="The `id` of a hit or of a listed document.")
+    before: int | None = Field(None, description="The `next_before` of the reply before.")
+
+
+class Comparing(messages.Comparison):
+    id: int = Field(description="The `id` of a hit or of a listed document.")
+    offset: int = Field(0, ge=0, description="The `next_offset` of the reply before.")
+
+
 class Cited(Asked):
     citation: str = Field(description="The `citation` of a hit.")
 
 
 class DocumentPart(messages.Record):
     next_offset: int | None = Field(description="Where the rest of the Markdown starts, if there is more.")
+
+
+class VersionsPart(messages.VersionList):
+    next_before: int | None = Field(description="Pass it as `before` for older versions, if there are any.")
+
+
+class DifferencePart(messages.Difference):
+    next_offset: int | None = Field(description="Where the rest of the diff starts, if there is more.")
 
 
 class OutlinePart(messages.Outline):
@@ -98,10 +117,28 @@ async def get_outline(reader: Reader, grant: Grant, asked: Outlining) -> Outline
     return OutlinePart(outline=headings[asked.offset : end], next_offset=end if end < len(headings) else None)
 
 
+async def list_versions(reader: Reader, grant: Grant, asked: Versioning) -> VersionsPart:
+    """List a document's versions, with when each was served. Use it for "has this changed?" and "since when?".
+
+    get_document reads one by its `version`, or by a day with `at`.
+    """
+    whole = await reader.versions(grant, asked.id, asked.dataset)
+    earlier = [each for each in whole.versions if asked.before is None or each.version < asked.before]
+    latest = earlier[-PART_VERSIONS:]
+    return VersionsPart(versions=latest, next_before=latest[0].version if latest != earlier else None)
+
+
+async def diff_versions(reader: Reader, grant: Grant, asked: Comparing) -> DifferencePart:
+    """Show what changed between two versions of a document, as a unified diff."""
+    whole, end = await reader.difference(grant, asked.id, asked), asked.offset + PART_CHARACTERS
+    part = {"diff": whole.diff[asked.offset : end], "next_offset": end if end < len(whole.diff) else None}
+    return DifferencePart.model_validate(dict(whole) | part)
+
+
 async def resolve_citation(reader: Reader, grant: Grant, asked: Cited) -> messages.Resolution:
     """Check a citation from an earlier conversation: its passage is found (and returned), has changed, or is gone.
 
-    A hit that you have just been given needs no check.
+    Of a changed one, `cited_text` is what it said. A hit that you have just been given needs no check.
     """
     return await reader.resolve(grant, asked.citation, asked.dataset)
 
@@ -145,6 +182,14 @@ async def list_entities(reader: Reader, grant: Grant, asked: messages.EntityList
     return await reader.entities(grant, asked)
 
 
-_READING: list[Tool] = [search, search_answers, get_document, get_outline, resolve_citation]
+_READING: list[Tool] = [
+    search,
+    search_answers,
+    get_document,
+    get_outline,
+    list_versions,
+    diff_versions,
+    resolve_citation,
+]
 _LISTING: list[Tool] = [list_documents, list_fields, list_sources, list_workspaces, list_entities]
 TOOLS = {tool.__name__: tool for tool in [*_READING, *_LISTING, give_feedback]}

@@ -46,6 +46,13 @@ class Erased(NamedTuple):
     conversion_id: int | None
 
 
+class Decision(NamedTuple):
+    has_lapsed: bool
+    decided_by: str
+    decided_at: datetime
+    parts: str
+
+
 _file = QueryFile("knowledge/corrections")
 
 served = _file.rows("served", ServedText)
@@ -59,6 +66,7 @@ look_again = _file.values("look_again", int)
 note_unpublished = _file.statement("note_unpublished")
 unpublished = _file.rows("unpublished", Unpublished)
 note_published = _file.statement("note_published")
+of_record = _file.rows("of_record", Decision)
 of_records = _file.values("of_records", UUID)
 erase_withdrawn = _file.rows("erase_withdrawn", Erased)
 forget_texts = _file.statement("forget_texts")

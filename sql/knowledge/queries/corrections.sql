@@ -148,3 +148,10 @@ set originals = united(k.originals, excluded.originals), marks = united(k.marks,
         select transforms, conversion_id, title, dated_at, decided_by, decided_at
         from (select k.* union all select excluded.*) as both_states order by decided_at desc, conversion_id nulls last limit 1)
 returning id
+
+-- name: of_record
+select d.lapsed_at is not null as has_lapsed, k.decided_by, k.decided_at,
+       concat_ws(', ', case when k.conversion_id is not null then 'text' end, case when k.title is not null then 'title' end,
+                 case when k.dated_at is not null then 'date' end) as parts
+from source_documents d join corrections k on k.id = d.correction_id
+where d.record_id = %(record)s::bigint and d.correction_id is not null order by 1 limit 1
