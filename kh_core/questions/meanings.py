@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kh_core.answers.alike import unrelated_cosine
 from kh_core.base import progress
+from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import search_log as sql
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub
 
-_LEAST_NEARNESS = 0.55
+_LEAST_NEARNESS = 0.5
 """Looser than for approved answers, which must ask the same: one new document can answer all of a group."""
 
 
@@ -28,7 +30,8 @@ def groups_of(hub: Hub, dataset: str, queries: Sequence[str]) -> list[list[int]]
         for query in queries:
             vectors.append(logged.get(query) or model.embed_query(query))
             advance(1)
-    unrelated = 0.0
+    if (unrelated := answers_sql.unrelated.first(hub.knowledge, dataset=dataset, space=active.space)) is None:
+        unrelated = unrelated_cosine(model)
     nearness = (np.inner(vectors, vectors) - unrelated) / max(1 - unrelated, 1e-6)
     groups: dict[int, list[int]] = {}
     for place, near in enumerate(nearness):

@@ -182,12 +182,12 @@ class Library:
     ) -> Feedback:
         """Marks a hit as useful or wrong for a query, by default the last one here that gave it to such a caller."""
         citation = citation.strip()
-        query = self._recorder.query_that_gave(citation, allowed) if query is None else query_text(query)
 
         def mark(head: Head) -> Feedback:
             if (period := self._recorder.period(head)) is None:
                 return Feedback(False, "Feedback is kept in the search log, and this dataset has no `search.log`.")
-            given = {"citation": citation, "useful": useful, "query": query, "keep": period}
+            text = self._recorder.query_that_gave(citation, head, allowed) if query is None else query_text(query)
+            given = {"citation": citation, "useful": useful, "query": text, "keep": period}
             try:
                 is_marked = log_sql.mark.one(self._knowledge, **given, **_access(head, allowed))
             except psycopg.errors.ReadOnlySqlTransaction:

@@ -33,9 +33,14 @@ _log = logging.getLogger(__name__)
 
 
 class _Recent(NamedTuple):
-    allowed: Sequence[str] | None
+    occasion: tuple[object, ...]
     citations: list[str]
     query: str
+
+
+def _occasion(head: Head, allowed: Sequence[str] | None) -> tuple[object, ...]:
+    """A query from before a withdrawal may have been erased by it, and must not come back with a mark."""
+    return head["withdrawals"], repr(allowed)
 
 
 class Recorder:
@@ -82,18 +87,18 @@ class Recorder:
             "embedding": embedding if is_weak else None,
         }
         with self._changed:
-            self._recent.append(_Recent(allowed, [hit.citation for hit in hits], query))
+            self._recent.append(_Recent(_occasion(head, allowed), [hit.citation for hit in hits], query))
             self._waiting.append((time.monotonic(), entry))
             self._is_closing = False
             self._changed.notify()
             if not (self._writer and self._writer.is_alive()):
                 self._start()
 
-    def query_that_gave(self, citation: str, allowed: Sequence[str] | None) -> str | None:
+    def query_that_gave(self, citation: str, head: Head, allowed: Sequence[str] | None) -> str | None:
         """That of this process's latest search which gave the citation to a caller with these limits."""
         with self._changed:
-            recent = list(self._recent)
-        return next((it.query for it in reversed(recent) if it.allowed == allowed and citation in it.citations), None)
+            recent, occasion = list(self._recent), _occasion(head, allowed)
+        return next((it.query for it in reversed(recent) if it.occasion == occasion and citation in it.citations), None)
 
     def close(self) -> None:
         """Gives the writer a moment to store what waits. A later search starts another."""

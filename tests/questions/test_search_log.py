@@ -84,6 +84,7 @@ def test_the_log_stays_on_the_knowledge_server_and_ends_with_its_period_or_its_s
     assert stored(hub) == []
 
 
+@pytest.mark.slow
 def test_find_lists_logged_searches_and_erasure_takes_those_that_could_name_the_document(hub):
     hub.write("holiday.md", f"# Holiday\n\nThe holiday is long. Ask Smith. {prose('holiday')}\n")
     hub.write("pay.md", f"# Pay\n\nThe pay is monthly. Ask Jane. {prose('pay')}\n")
@@ -105,7 +106,10 @@ def test_find_lists_logged_searches_and_erasure_takes_those_that_could_name_the_
     assert hub.json("searches", "forget", "ottoline marsh", "--yes") == {"forgotten": 1}
     with Library(hub.home) as library:
         before = library.head()
-    hub.kh("withdraw", f"record:{case}", "--yes")
+    with kh.connect(hub.home) as python:
+        bystander = python.search("zymurgist")[-1]
+        hub.kh("withdraw", f"record:{case}", "--yes")
+        assert python.feedback(bystander.citation, False).recorded
     late = {**before, "age": "0", "keep": "1 day", "query": "zymurgist", "hits": [case], "is_weak": False}
     hub.sql("select kh.log_searches(%s)", json.dumps([late]), role="reader")
     (left,) = hub.json("searches")
