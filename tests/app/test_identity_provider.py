@@ -64,7 +64,7 @@ def test_a_jwt_grants_the_workspaces_in_its_claim(issuer, claim, claims, workspa
     [
         (["/sales", "Sales Team", GUID, {}], ("sales", "bids", "board")),
         ("Sales Team", ("sales", "bids")),
-        (f"other ops {GUID}", ("it", "board")),
+        (f"ops {GUID}", ("it", "board")),
         (["board", "other ops", "/sales"], ("sales",)),
     ],
 )
@@ -80,6 +80,7 @@ def test_with_a_map_only_the_groups_that_it_names_give_workspaces(issuer, groups
         ("groups", {}, None, "lists nothing under `groups`"),
         ("groups", {"groups": ["sales"]}, MAP, "identity.workspaces"),
         ("groups", {"groups": "not ops"}, MAP, "identity.workspaces"),
+        ("groups", {"groups": "ops contractors"}, MAP, "identity.workspaces"),
         ("groups", {"groups": ["sales"]}, {}, "identity.workspaces"),
         ("groups", {"_claim_names": {"groups": "src1"}}, MAP, "too many groups"),
         ("groups", {"hasgroups": True}, None, "too many groups"),

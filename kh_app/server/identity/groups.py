@@ -25,19 +25,21 @@ def claimed(claims: dict[str, Any], claim: str) -> object:
 def workspaces_of(claim: str, value: object, mapped: WorkspaceMap) -> tuple[str, ...]:
     """With a map, only the groups that it names count. Without one, each group is a workspace.
 
-    A text may be one group or several with spaces between. Without a map nothing tells which, and a wrong guess
-    would give "former sales" the workspace `sales`, so it is then one.
+    A text may be one group or several with spaces between, and a wrong guess would give "Sales Contractors" what
+    "Sales" has. So it is one, unless a standard says otherwise or the map accounts for every word of it.
     """
-    if isinstance(value, str) and (claim in _SPACED_BY_STANDARD if mapped is None else value not in mapped):
-        value = value.split()
+    known = mapped or {}
+    if isinstance(value, str) and value not in known:
+        words = value.split()
+        value = words if claim in _SPACED_BY_STANDARD or all(word in known for word in words) else value
     groups = value if isinstance(value, list) else [value]
     if mapped is None:
         # Whoever may name a group must not thereby become another user.
         return tuple(
             name for name in groups if isinstance(name, str) and name and not name.startswith(principals.PREFIX)
         )
-    known = (str(group) for group in groups if isinstance(group, str | int))
-    return tuple(dict.fromkeys(name for group in known for name in mapped.get(group, ())))
+    listed = (str(group) for group in groups if isinstance(group, str | int))
+    return tuple(dict.fromkeys(name for group in listed for name in mapped.get(group, ())))
 
 
 def names_of(claims: dict[str, Any], user_claim: str | None) -> list[str]:
