@@ -137,7 +137,7 @@ def survey(hub: Hub, reader: Reader, checkpoint: Callable[[], None], automatic: 
             if not reader.keys_are_urls:
                 sql.plan_moves.run(knowledge)
                 renames.plan(knowledge)
-            counts = Counter[str](sql.count_plan.one(knowledge, **where)._asdict())
+            counts = Counter[str](sql.count_plan.one(knowledge, renamed=list(reader.renamed), **where)._asdict())
             if reader.is_window:
                 counts["missing"] = 0
             names = names or (FormerNames(reader) if counts["missing"] else None)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kh_core.db.knowledge import narrowings as knowledge_sql
+from kh_core.db.knowledge import services as services_sql
 from kh_core.db.platform import narrowings as platform_sql
 from kh_core.db.platform.narrowings import Narrowing
 from kh_core.hub.hub import Hub
@@ -35,6 +36,8 @@ def catch_up(hub: Hub, is_behind: bool) -> None:
 
 
 def note_caught_up(hub: Hub, count: int) -> None:
+    """Who has left a mirrored group is not logged, so all groups must be read again."""
+    services_sql.doubt_groups.run(hub.knowledge, count=count)
     knowledge_sql.count_at_least.run(hub.knowledge, count=count)
 
 

@@ -127,6 +127,8 @@ class Reader(ABC):
         """The keys and folders that those problems could hide. An empty one is the whole source."""
         self.notes: list[str] = []
         """What the operator should hear of, though the listing is complete."""
+        self.renamed: dict[str, str] = {}
+        """The new key of each document that is listed under its old one, since the source knows it by an id."""
 
     @cached_property
     def marker(self) -> Marker:

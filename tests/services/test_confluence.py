@@ -1,6 +1,12 @@
+import re
+
+import pytest
+
 from kh_core.convert.formats.html.reader import read_html
 from kh_core.sources.services.confluence import as_html
 from tests.support.services.confluence import Confluence
+from tests.support.services.server import SECRET
+from tests.support.traces import traces
 
 
 def test_what_is_restricted_or_lies_under_a_restriction_is_hidden_at_the_next_poll(company, hub):
@@ -20,18 +26,77 @@ def test_what_is_restricted_or_lies_under_a_restriction_is_hidden_at_the_next_po
         assert (firm.sync(), server.reads) == (0, [])
         assert firm.found()[:2] == ["Home/Groups/Pay.html", "Home/Groups/Pay/bands.md"]
 
+        number = firm.numbers()["Home/Page 1.html"]
         server.change(folder, grants=["people"])
         server.change(pages[0], grants=["others"])
         server.forbidden = f"/{pages[1]}/restriction|/{pages[2]}/attachments"
         firm.sync()
         assert firm.found() == ["Home/Page 2.html", "Home/Page 2/notes.md", "Home/Page 3.html"]
         firm.sync()
-        assert "under a page or folder that is restricted" in hub.documents()["Home/Groups/Pay.html"]["reason"]
+        assert "under a page or folder that is restricted" in hub.documents()["Home/(restricted)/Pay.html"]["reason"]
+        assert not [key for key in hub.documents() if "Groups" in key]
+        assert "restrictions that cannot be read" in hub.kh("explain", "Home/Page 1.html").out
 
         for id_ in (folder, pages[0]):
             server.change(id_, grants=None)
         server.forbidden = None
         assert (firm.sync(), len(firm.found())) == (0, 7)
+        assert firm.numbers()["Home/Page 1.html"] == number, "an error hides a page, and does not delete it"
+
+
+@pytest.mark.slow
+def test_nothing_is_served_that_was_written_after_its_page_was_restricted(company):
+    with Confluence() as server:
+        firm = company(server)
+        edited, attached = (server.add(name, firm.text(name)) for name in ("Edited", "Attached"))
+
+        def meanwhile(path):
+            if path.endswith(f"/pages/{edited}") and not server.nodes[edited].grants:
+                server.change(edited, grants=["board"])
+                server.change(edited, data=firm.text("secret"))
+            if path.endswith(f"/{attached}/attachments"):
+                server.change(attached, grants=["board"])
+                server.add("secret.md", firm.text("secret"), attached, is_attachment=True)
+
+        server.on_request = meanwhile
+        firm.sync()
+        assert firm.found() == []
+
+
+@pytest.mark.slow
+def test_a_withdrawn_pages_title_leaves_the_paths_below_it_and_their_patterns_still_hold(company, hub):
+    with Confluence() as server:
+        firm = company(server)
+        page = server.add("Narwhal", firm.text("parent"))
+        child, _ = (server.add(name, firm.text(name), page) for name in ("Child", "Private"))
+        server.add("notes.md", firm.text("notes"), page, is_attachment=True)
+        old = server.add("old.md", firm.text("old"), child, is_attachment=True)
+        firm.settings["exclude"] = ["Home/Nar*/Private.html"]
+        firm.sync()
+        hub.kh("withdraw", "Home/Narwhal/Child/old.md", "--yes")
+        hub.kh("withdraw", "Home/Narwhal.html", "--yes")
+        left = ["Home/(withdrawn)/Child.html", "Home/(withdrawn)/notes.md"]
+        assert (firm.found(), traces(hub, "narwhal")) == (left, [])
+        server.change(old, is_deleted=True)
+        server.add("old.md", firm.text("uploaded again"), child, is_attachment=True)
+        assert (firm.sync(), firm.found(), traces(hub, "narwhal", SECRET)) == (0, left, [])
+
+
+@pytest.mark.slow
+def test_a_space_is_checked_and_the_doctor_names_the_right_that_is_lacking(company, hub):
+    with Confluence() as server:
+        firm = company(server)
+        server.add("Open", firm.text("open"))
+        server.add("Closed", firm.text("closed"), grants=["board"])
+        report = hub.json("check", firm.settings["confluence"])
+        assert (report["found"], report["skipped"], len(server.reads)) == (2, 1, 1)
+        assert "can be read, with its restrictions" in hub.kh("doctor").out
+        for server.forbidden, right in (
+            ("/spaces", "view the space"),
+            ("/restriction", "restrictions"),
+            ("/attach", "attachments"),
+        ):
+            assert re.search(f"needs the right to .*{right}", hub.kh("doctor", status=1).out)
 
 
 def test_macros_keep_their_words_and_lose_their_settings():

@@ -10,10 +10,8 @@ from kh_app.server.identity.groups import names_of, workspaces_of
 from kh_core.base.errors import HubError
 from kh_core.hub.hub import SourceRef
 from kh_core.pipeline.listing import list_source
-from kh_core.search.library import Library
 from tests.support.hub import window
 from tests.support.identity import Issuer
-from tests.support.services.company import Company
 from tests.support.services.drive import Drive
 from tests.support.services.graph import Graph, certificate
 from tests.support.services.server import SECRET, private_key
@@ -49,6 +47,8 @@ def test_the_log_is_followed_through_renames_deletions_and_expiry(service, compa
         assert len(server.requests) <= 6
 
         server.change(folder, name="schemes")
+        counts = poll(hub).counts
+        assert (counts["moved"], counts["changed"], counts["unchanged"]) == (2, 0, 4)
         assert (firm.sync(), server.reads) == (0, [])
         assert firm.numbers() == (numbers := {key.replace("plans", "schemes"): id_ for key, id_ in numbers.items()})
         server.change(plan, name="c.md", data=firm.text("rewritten"))
@@ -154,6 +154,7 @@ def test_nothing_is_deleted_by_a_revoked_credential_or_an_empty_answer(service, 
 def test_patterns_checks_and_erasure_reach_a_service(service, company, hub):
     with service() as server:
         firm, drafts = company(server), server.add("drafts")
+        server.add("narwhal's drafts", parent=drafts)
         moved, gone = (server.add(f"{word}.md", firm.text(word)) for word in ("moved", "narwhal"))
         server.add("kept.md", firm.text("kept"))
         firm.settings["exclude"] = ["drafts/"]
@@ -227,28 +228,49 @@ def test_a_jwt_finds_what_a_sites_own_group_may_read(company, hub, site):
             assert found(oid="id-cy") == 403
 
 
+@pytest.mark.slow
+def test_sharepoints_claims_stand_for_their_groups(company):
+    with Graph() as server:
+        firm = company(server)
+        server.groups |= {"staff": ["ann"], "team": ["bob"], "team-owners": ["cy"]}
+        claims = {
+            "everyone": "c:0(.s|true",
+            "internal": "c:0-.f|rolemanager|spo-grid-all-users/1234",
+            "security": "c:0t.c|tenant|team",
+            "members": "c:0o.c|federateddirectoryclaimprovider|team",
+            "owners": "c:0o.c|federateddirectoryclaimprovider|team_o",
+        }
+        passing = server.permission("user:eve") | {"roles": ["SP.Limited Access"]}
+        for name, claim in claims.items():
+            server.add(f"{name}.md", firm.text(name), grants=[claim, passing])
+        firm.sync()
+        found = [firm.found(user) for user in ("ann", "bob", "cy", "eve")]
+        assert found == [["everyone.md", "internal.md"], ["members.md", "security.md"], ["owners.md"], []]
+
+
+@pytest.mark.slow
+def test_a_providers_restore_puts_no_one_back_into_a_group(company, hub):
+    with Graph() as server:
+        firm = company(server)
+        server.groups["sales"] = ["bob", "cy"]
+        server.add("plan.md", firm.text("plan"), grants=["group:sales"])
+        firm.sync()
+        hub.sql(
+            "create table kept as select * from source_groups, lateral (select last_narrowing from lineage) as count"
+        )
+        server.groups["sales"] = ["cy"]
+        firm.sync()
+        hub.sql("update source_groups g set members = k.members, read_at = k.read_at from kept k where k.name = g.name")
+        hub.sql("update lineage set last_narrowing = (select last_narrowing from kept)")
+        hub.kh("status")
+        assert firm.found("bob") == []
+        poll(hub)
+        assert (firm.found("bob"), firm.found("cy")) == ([], ["plan.md"])
+
+
 def test_only_claims_that_a_user_cannot_choose_say_who_they_are():
     claims = {"email": "Ann@example.org", "upn": "ann@corp.example.org"}
     assert names_of(claims, None) == names_of(claims | {"email_verified": False}, None) == []
     assert names_of(claims | {"email_verified": True}, None) == ["acl:domain:example.org", "acl:user:ann@example.org"]
     assert "acl:user:ann@corp.example.org" in names_of(claims, "upn")
     assert workspaces_of("groups", ["sales", "acl:user:ann@example.org"], None) == ("sales",)
-
-
-@pytest.mark.slow
-def test_a_restore_puts_no_one_back_into_a_group_or_a_file(embedded_hub):
-    hub = embedded_hub
-    with Graph() as server, Library(hub.home) as library:
-        hub.catalog["web"] = {"allow_private_hosts": ["127.0.0.0/8"]}
-        firm = Company(hub, library, lambda docs: hub.sources.update(docs=docs), server)
-        server.groups["sales"] = ["bob", "cy"]
-        plan = server.add("plan.md", firm.text("plan"), grants=["group:sales", "user:ann"])
-        firm.sync()
-        hub.kh("backup")
-        server.groups["sales"] = ["cy"]
-        server.change(plan, grants=["group:sales"])
-        firm.sync()
-        hub.kh("restore", "--yes")
-        assert firm.found("ann") == firm.found("bob") == []
-        firm.sync()
-        assert [firm.found(user) for user in ("ann", "bob", "cy")] == [[], [], ["plan.md"]]

@@ -51,7 +51,9 @@ def test_a_mailbox_is_followed_and_left_unread(company, hub):
         assert (firm.sync(), folders()) == (0, {one: "Études", two: "INBOX"})
 
         reply = f"walrus agreed.\n\nAnn wrote:\n{quoted(firm.text('first'))}"
-        client.append("INBOX", message("reply", reply, reply_to="first").as_bytes())
+        answer = message("reply", reply, reply_to="sent")  # which the source does not hold
+        answer["References"] = "<first@example.org> <sent@example.org>"
+        client.append("INBOX", answer.as_bytes())
         client.append("INBOX", message("stray", quoted(firm.text("unknown")), reply_to="unknown").as_bytes())
         client.delete_messages([2])
         client.expunge()
@@ -63,6 +65,14 @@ def test_a_mailbox_is_followed_and_left_unread(company, hub):
         assert len(folders()) == 3 and two not in folders()
         assert len(hub.found(prose("first").split()[5])) == len(hub.found(prose("unknown").split()[5])) == 1
         assert traces(hub, SECRET) == []
+        assert "INBOX" not in cursor[0][0]
+
+        client.select_folder("Études")
+        client.delete_messages([1])
+        client.expunge()
+        firm.sync()
+        assert one not in folders()
+        assert len(hub.found(prose("first").split()[5])) == 1, "the reply now holds the only copy of what it quotes"
 
 
 @pytest.mark.servers

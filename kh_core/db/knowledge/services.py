@@ -18,6 +18,12 @@ class Unsettled(NamedTuple):
     """Otherwise only its note says whether it is."""
 
 
+class StoredKey(NamedTuple):
+    key: str
+    is_record: bool
+    """Otherwise it is listed as skipped."""
+
+
 class KnownGroup(NamedTuple):
     name: str
     problem: str | None
@@ -32,13 +38,19 @@ unsettle = _file.statement("unsettle")
 keep_cursor = _file.statement("keep_cursor")
 forget_cursor = _file.statement("forget_cursor")
 confirm_deletions = _file.statement("confirm_deletions")
-stored_keys = _file.values("stored_keys", str)
-keys_under = _file.values("keys_under", str)
-keys_at = _file.values("keys_at", str)
+stored_keys = _file.rows("stored_keys", StoredKey)
+folders = _file.values("folders", str)
+keys_in = _file.values("keys_in", str)
+keys_naming = _file.values("keys_naming", str)
+newly_missing = _file.values("newly_missing", str)
+convert_again = _file.statement("convert_again")
 rename = _file.statement("rename")
-hide_gone = _file.statement("hide_gone")
+hide = _file.statement("hide")
 groups = _file.rows("groups", KnownGroup)
 keep_group = _file.statement("keep_group")
+has_losses = _file.values("has_losses", bool)
+note_losses_shared = _file.statement("note_losses_shared")
+doubt_groups = _file.statement("doubt_groups")
 forget_groups = _file.statement("forget_groups")
 mirrored_workspaces = _file.values("mirrored_workspaces", str)
 present_keys = _file.values("present_keys", str)

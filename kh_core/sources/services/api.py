@@ -1,6 +1,7 @@
 """Calls to a service's web API, through the guarded fetcher."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
+from kh_core.base.errors import DocumentError
 from kh_core.catalog.web import Web
 from kh_core.web.fetch.errors import FetchError
 
@@ -21,6 +23,7 @@ Given = TypeVar("Given")
 Result = TypeVar("Result")
 AT_ONCE = 4
 _ATTEMPTS, _LONGEST_WAIT, _MOST_REDIRECTS = 4, 300, 5
+_GOOGLES_THROTTLING = re.compile(rb"(?:[rR]ate|daily)LimitExceeded")
 FIRST_WAIT = 1.0
 """In seconds, where a service does not say how long to wait. It doubles with each attempt."""
 
@@ -54,8 +57,9 @@ class Client(ExitStack):
                     raise
                 failure, asked = error, error.retry_after
             else:
-                # Google also throttles with a 403.
-                is_throttled = answer.status == 429 or (answer.status == 403 and b"ateLimitExceeded" in answer.body)
+                is_throttled = answer.status == 429 or (
+                    answer.status == 403 and _GOOGLES_THROTTLING.search(answer.body)
+                )
                 if not is_throttled and answer.status < 500:
                     return answer
                 failure = FetchError(f"the service answered {answer.status}", transient=True)
@@ -133,14 +137,21 @@ class Api:
         raise FetchError("the service redirects too often")
 
     def get(self, path: str, query: Mapping[str, object] | None = None, **headers: str) -> Json:
-        if (said := _parsed(self.content(path, query, accept="application/json", **headers))) is None:
+        if (said := _parsed(self.content(path, query, accept="application/json", **headers), _Said)) is None:
             raise FetchError("the service's answer is not JSON", transient=True)
         return said
 
 
-def _parsed(body: bytes) -> Json | None:
+class _Said(Json):
+    """An object in a service's answer. A field that it must have, and lacks, is the service's fault."""
+
+    def __missing__(self, name: str) -> Any:
+        raise DocumentError(f"the service's answer has no `{name}`", transient=True)
+
+
+def _parsed(body: bytes, objects: type[Json] = dict) -> Json | None:
     try:
-        said = json.loads(body)
+        said = json.loads(body, object_hook=objects)
     except ValueError:
         return None
     return said if isinstance(said, dict) else None

@@ -6,6 +6,7 @@ from datetime import timedelta
 from kh_core.base import principals
 from kh_core.base.errors import DocumentError
 from kh_core.db.knowledge import services as sql
+from kh_core.records import narrowings
 from kh_core.sources.reader import Reader
 from kh_core.sources.services.api import Client
 from kh_core.web.fetch.errors import FetchError
@@ -20,8 +21,12 @@ class Groups:
 
     def refresh(self) -> None:
         """Reads the groups that are due, the longest unread first. A listing that someone asked for reads them all."""
+        reader = self._reader
         rows = sorted(self._known.values(), key=lambda row: row.age, reverse=True)
-        self._read([row.name for row in rows if row.problem or row.age >= self._every or not self._reader.automatic])
+        self._read([row.name for row in rows if row.problem or row.age >= self._every or not reader.automatic])
+        if not reader.dry_run and sql.has_losses.one(reader.hub.knowledge, **reader.where):
+            narrowings.announce(reader.hub)  # so that a restore to before now is noticed
+            sql.note_losses_shared.run(reader.hub.knowledge, **reader.where)
 
     def follow(self, named: set[str], are_all: bool) -> None:
         """Reads the groups that a listing has named for the first time, and forgets those that nothing names."""

@@ -1,12 +1,14 @@
 """A mailbox's folders over IMAP. Nothing in it is changed, and no message is marked as read."""
 
 import hashlib
+import re
 import ssl
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC
+from email.message import Message
 from email.parser import BytesHeaderParser
 from functools import cached_property
 from ipaddress import ip_address
@@ -32,8 +34,8 @@ from kh_core.web.fetch.quiet import silence
 _NOT_FOLDERS = {b"\\noselect", b"\\nonexistent"}
 _UNWANTED = {b"\\trash", b"\\junk", b"\\drafts"}
 _STATUS = (b"UIDVALIDITY", b"UIDNEXT", b"MESSAGES")
-_HEADER = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID)]"
-_BATCH = 500
+_HEADER = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID IN-REPLY-TO REFERENCES)]"
+_BATCH, _MOST_FOLLOWED = 500, 10
 
 
 class _Pinned(ssl.SSLContext):
@@ -49,7 +51,8 @@ class _Pinned(ssl.SSLContext):
 class ImapReader(ServiceReader):
     """A message's id is UIDVALIDITY:UID:FOLDER. One that has moved has a new id, and is known by its content.
 
-    The cursor holds each folder's status and UIDs. Mail cannot arrive or leave without changing that status.
+    The cursor holds each folder's status and UIDs, under a mark of its name.
+    Mail cannot arrive or leave without changing that status.
     """
 
     source: ImapSource
@@ -151,16 +154,16 @@ class ImapReader(ServiceReader):
         return {name: path for name, path in folders.items() if not path.startswith(tuple(unwanted))}
 
     def changes(self, cursor: Any) -> Iterator[Change]:
-        if cursor is not None and cursor.keys() - self._folders.keys():
+        if cursor is not None and cursor.keys() - set(map(self.label, self._folders)):
             raise CursorExpired
         self.cursor = {}
         for folder in self._folders:
             self.checkpoint()
-            before, ranges = (cursor or {}).get(folder, (None, []))
+            before, ranges = (cursor or {}).get(label := self.label(folder), (None, []))
             with self._connection() as server:
                 said = server.folder_status(folder, _STATUS)
                 if (status := [said[name] for name in _STATUS]) == before:
-                    self.cursor[folder] = before, ranges
+                    self.cursor[label] = before, ranges
                     continue
                 self._selected = None
                 validity, uids = self._select(server, folder), set(server.search("ALL"))
@@ -169,7 +172,7 @@ class ImapReader(ServiceReader):
             known = {uid for first, last in ranges for uid in range(first, last + 1)}
             yield from (Removed(_id(validity, uid, folder)) for uid in known - uids)
             yield from self._items(folder, validity, sorted(uids - known))
-            self.cursor[folder] = [validity, status[1], len(uids)], _ranges(uids)
+            self.cursor[label] = [validity, status[1], len(uids)], _ranges(uids)
 
     def look_up(self, ids: list[str]) -> Iterable[Item]:
         wanted = defaultdict[tuple[str, int], list[int]](list)
@@ -191,9 +194,20 @@ class ImapReader(ServiceReader):
                 if header is None:  # it was expunged meanwhile
                     continue
                 id_, arrived = _id(validity, uid, folder), said.get(b"INTERNALDATE")
-                name = _file_name(BytesHeaderParser().parsebytes(header).get("Message-ID") or id_)
+                headers = BytesHeaderParser().parsebytes(header)
+                name, thread = _file_name(headers.get("Message-ID") or id_), " ".join(map(self.label, _thread(headers)))
                 path, url = f"{self._folders[folder]}/{name}", f"{mailbox}/;UID={uid}"
-                yield Item(id_, path, "1", said[b"RFC822.SIZE"], url, arrived and arrived.astimezone(UTC))
+                yield Item(
+                    id_, path, "1", said[b"RFC822.SIZE"], url, arrived and arrived.astimezone(UTC), detail=thread
+                )
+
+    def note_listed(self) -> None:
+        """When a message goes, its replies are converted again, since they may have left their quotations to it."""
+        super().note_listed()
+        knowledge = self.hub.knowledge
+        if gone := [self.label(_name_in(key)) for key in sql.newly_missing.all(knowledge)]:
+            replies = sql.keys_naming.all(knowledge, words=gone, **self.where)
+            sql.convert_again.run(knowledge, keys=replies, **self.where)
 
     def download(self, id_: str, detail: str | None) -> bytes:
         validity, uid, folder = _parts(id_)
@@ -213,19 +227,21 @@ class ImapReader(ServiceReader):
         return super().convert(((job, name, self._unquoted(data)) for job, name, data in jobs), converter)
 
     def _unquoted(self, data: bytes) -> bytes:
-        """A reply loses what it repeats of the message that it answers, if the source holds that one too."""
-        headers = BytesHeaderParser().parsebytes(data[:100_000])
-        answered = _file_name(headers.get("In-Reply-To") or "")
-        if "In-Reply-To" in headers and answered != _file_name(headers.get("Message-ID") or ""):
-            with suppress(KeyError, DocumentError):
-                return without_quotes(data, self.download(self._held_messages[answered], None))
+        """A reply loses what it repeats of the latest message of its thread that the source holds.
+
+        That need not be the one that it answers, which often lies among the sent mail.
+        """
+        for name in _thread(BytesHeaderParser().parsebytes(data[:100_000])):
+            if name in self._held_messages:
+                with suppress(DocumentError):
+                    return without_quotes(data, self.download(self._held_messages[name], None))
         return data
 
     @cached_property
     def _held_messages(self) -> dict[str, str]:
         """The id of each document, by its file name."""
         keys = sql.present_keys.all(self.hub.knowledge, **self.where)
-        return {shown_key(key).rpartition("/")[2]: slot_of(key) for key in keys}
+        return {_name_in(key): slot_of(key) for key in keys}
 
     def try_rights(self) -> str:
         for folder in self._folders:
@@ -255,6 +271,17 @@ def _parts(id_: str) -> tuple[int, int, str]:
 def _file_name(message_id: object) -> str:
     """Not the subject, which many messages share, and which a transform may be there to hide."""
     return hashlib.sha256(str(message_id).strip().encode(errors="replace")).hexdigest()[:16] + ".eml"
+
+
+def _name_in(key: str) -> str:
+    return shown_key(key).rpartition("/")[2]
+
+
+def _thread(headers: Message) -> list[str]:
+    """The file names of the messages that one follows, the latest first."""
+    ids = re.findall(r"<[^<>]+>", f"{headers.get('References', '')} {headers.get('In-Reply-To', '')}")
+    own = _file_name(headers.get("Message-ID"))
+    return [name for name in dict.fromkeys(map(_file_name, reversed(ids))) if name != own][:_MOST_FOLLOWED]
 
 
 def _ranges(uids: set[int]) -> list[tuple[int, int]]:

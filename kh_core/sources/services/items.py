@@ -54,13 +54,18 @@ class Item(NamedTuple):
     access: Access = Access()
     skipped: str | None = None
     detail: str | None = None
-    """What the service needs beside the id to download it."""
+    """What its reader must know beside the id, such as the page that it is attached to."""
+    shown_path: str | None = None
+    """What is stored in place of the path, if that holds a name which must not be kept."""
+    is_parent: bool = False
+    """Its name, less the extension, is a folder in other items' paths."""
 
 
 class Unsure(NamedTuple):
     """A folder has changed or gone, so whatever lay in it and is not named must be asked for."""
 
-    path: str
+    labels: tuple[str, ...]
+    """A mark of each name in its former path."""
 
 
 class Note(NamedTuple):
@@ -69,6 +74,7 @@ class Note(NamedTuple):
     detail: str | None = None
     hidden: str | None = None
     until: str | None = None
+    is_parent: bool = False
 
     def packed(self) -> bytes | None:
         said = {name: value for name, value in self._asdict().items() if value}

@@ -7,7 +7,7 @@ import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -38,8 +38,8 @@ _MOST_LOOK_UPS = 1000
 
 class ServiceReader(Reader):
     workspace_origin = "the mirrored permissions"
-    hides_missing = False
-    """A document that is not listed may have been restricted, so no one finds it from then on."""
+    has_restrictions = False
+    """The service may close a document to the source's workspaces. No one finds one that is, or may be, closed."""
     source: BaseSource
     cursor: Any = None
     """Set by `changes`: where the next listing starts."""
@@ -54,9 +54,10 @@ class ServiceReader(Reader):
         self._include = Patterns(source.include, ref.name) if source.include else None
         self._exclude = Patterns(source.exclude, ref.name)
         self._stored = StoredCursor(self)
-        self._renamed: dict[str, str] = {}
+        self.barred: list[str] = []
+        """The keys that no one may find from this listing on."""
+        self._paths: dict[str, str] = {}
         self._deleted: list[str] = []
-        self._barred: list[str] = []
         self._due: list[str] = []
 
     @abstractmethod
@@ -71,8 +72,8 @@ class ServiceReader(Reader):
     def download(self, id_: str, detail: str | None) -> bytes:
         """Raises DocumentError."""
 
-    def version(self, id_: str) -> str | None:
-        """An item's version now. Only a service with permissions or exports is asked."""
+    def version(self, id_: str, detail: str | None) -> str | None:
+        """An item's version now. Only a service with permissions, restrictions or exports is asked."""
         raise NotImplementedError
 
     def is_export(self, detail: str | None) -> bool:
@@ -89,6 +90,10 @@ class ServiceReader(Reader):
 
     def converter_for(self, path: str) -> str:
         return registry.converter_for(path, self.conversion)
+
+    def label(self, name: str) -> str:
+        """What stands for a name in the cursor, which outlives withdrawals and also covers what is excluded."""
+        return name if self.is_offline or not name else self.marker.label(name)
 
     def needed(self, setting: str) -> str:
         """A setting without which the service cannot be asked."""
@@ -120,7 +125,7 @@ class ServiceReader(Reader):
             if item and not self.excludes(item.path):
                 if item.access.hidden:
                     self.problems.append(f"{item.path}: {item.access.hidden}")
-                yield self._entry(item, slot_key(item.path, item.id))
+                yield self._entry(self._skipping_closed(item), slot_key(item.shown_path or item.path, item.id))
 
     def _listed(self) -> Iterator[Entry]:
         every = self.source.groups_every if isinstance(self.source, MirrorSettings) else None
@@ -133,33 +138,43 @@ class ServiceReader(Reader):
         except CursorExpired:
             items, deleted, is_full = self._latest(self.changes(None))[0], set(), True
         marks = [self._id_mark(id_) for id_ in items]
-        stored = {slot_of(key): key for key in sql.stored_keys.all(self.hub.knowledge, marks=marks, **self.where)}
+        rows = sql.stored_keys.all(self.hub.knowledge, marks=marks, **self.where)
+        stored, held = {slot_of(row.key): row.key for row in rows}, {slot_of(row.key) for row in rows if row.is_record}
         self.only = None if is_full else [*stored.values(), *self._due]
         self._deleted = [stored[id_] for id_ in deleted if id_ in stored]
         named = set[str]()
         for id_, item in items.items():
             if item is None:
                 continue
-            key = slot_key(item.path, id_)
-            if self.excludes(key):
-                self._barred += [stored[id_]] if id_ in stored else []
+            if self.excludes(item.path):
+                self.barred += [stored[id_]] if id_ in stored else []
                 continue
+            key = slot_key(item.shown_path or item.path, id_)
+            if item.shown_path:
+                self._paths[id_] = item.path
             # A renamed document is listed under its old key, and takes the new one when the listing commits.
             if stored.get(id_, key) != key:
-                self._renamed[stored[id_]] = key
-            if item.skipped and item.access.hidden and id_ in stored:  # the service itself has closed it
-                self._deleted.append(stored[id_])
+                self.renamed[stored[id_]] = key
+            if id_ not in held:
+                item = self._skipping_closed(item)
+            elif self.has_restrictions and item.access.hidden:
+                # Only the service's own word deletes a document. An error hides it.
+                (self._deleted if item.skipped else self.barred).append(stored[id_])
             named.update(name for name in item.access.readers if name.startswith(principals.GROUP))
             yield self._entry(item, stored.get(id_, key))
         if groups:
             groups.follow(named, is_full)
+
+    def _skipping_closed(self, item: Item) -> Item:
+        """A text that may be restricted is not brought into the hub."""
+        return item._replace(skipped=item.access.hidden) if self.has_restrictions and item.access.hidden else item
 
     def _changed(self) -> tuple[dict[str, Item | None], set[str]]:
         """The items that the log names or that are unsettled, and the ids of those that it reports as deleted."""
         if (cursor := self._stored.load()) is None:
             raise CursorExpired
         items, unsure = self._latest(self.changes(cursor))
-        within = sql.keys_under.all(self.hub.knowledge, paths=unsure, **self.where) if unsure else []
+        within = self._keys_under(unsure) if unsure else []
         reported = items.keys() | set(map(slot_of, within))
         due = [row.key for row in self._stored.unsettled() if row.is_due or Note.unpacked(row.location).is_due]
         again = sorted(set(map(slot_of, [*within, *due])) - items.keys())
@@ -170,12 +185,20 @@ class ServiceReader(Reader):
             items |= dict.fromkeys(again) | {item.id: item for item in self.look_up(again)}
         return items, {id_ for id_ in reported if items[id_] is None}
 
-    def _latest(self, changes: Iterable[Change]) -> tuple[dict[str, Item | None], list[str]]:
+    def _keys_under(self, unsure: set[Unsure]) -> list[str]:
+        label, paths = cache(self.label), []
+        for path in sql.folders.all(self.hub.knowledge, **self.where):
+            labels = tuple(label(name) for name in path.split("/") if name)
+            if any(Unsure(labels[:depth]) in unsure for depth in range(len(labels) + 1)):
+                paths.append(path)
+        return sql.keys_in.all(self.hub.knowledge, folders=paths, **self.where)
+
+    def _latest(self, changes: Iterable[Change]) -> tuple[dict[str, Item | None], set[Unsure]]:
         """The last word on each item, which is None if it was removed, and the folders to be unsure of."""
-        items, unsure = dict[str, Item | None](), list[str]()
+        items, unsure = dict[str, Item | None](), set[Unsure]()
         for change in changes:
             if isinstance(change, Unsure):
-                unsure.append(change.path)
+                unsure.add(change)
             elif isinstance(change, Removed):
                 items[change.key] = None
             else:
@@ -192,7 +215,7 @@ class ServiceReader(Reader):
         workspaces = [] if access.hidden else sorted({*self.source.workspaces, *access.readers})
         if reason := item.skipped or self.unread_reason(item.path, item.size):
             return Entry(key, workspaces=workspaces, skipped=reason)
-        note = Note(item.detail, access.hidden, access.until).packed()
+        note = Note(item.detail, access.hidden, access.until, item.is_parent).packed()
         converter = self.converter_for(item.path)
         return Entry(
             key, item.version, converter, item.size, workspaces, None, note, item.url, modified_at=item.modified_at
@@ -200,17 +223,19 @@ class ServiceReader(Reader):
 
     def note_listed(self) -> None:
         knowledge = self.hub.knowledge
-        sql.hide_gone.run(knowledge, all=self.hides_missing, keys=self._barred, workspaces=self.source.workspaces)
-        if keys := list(self._renamed.values()):
+        hidden = {"all": self.has_restrictions, "keys": self.barred, "workspaces": self.source.workspaces}
+        sql.hide.run(knowledge, **hidden, **self.where)
+        if keys := list(self.renamed.values()):
             marks, places = list(map(self.key_mark, keys)), list(map(self.place_mark, keys))
             sql.rename.run(knowledge, marks=marks, keys=keys, places=places, **self.where)
         self._stored.commit(self.cursor, self._deleted)
 
     def inspect(self, entry: ListedEntry) -> Inspection:
-        if self.is_export(Note.unpacked(entry.location).detail):
+        if self.is_export(detail := Note.unpacked(entry.location).detail):
             return Inspection(_version_hash(entry.key, entry.stamp))
         data = self.read(entry)[1]
-        if self.mirrors and self.version(slot_of(entry.key)) != entry.stamp:  # its readers may have changed with it
+        # A later version may have other readers than those that were listed.
+        if (self.mirrors or self.has_restrictions) and self.version(slot_of(entry.key), detail) != entry.stamp:
             raise DocumentError("it changed while it was being listed", transient=True)
         return Inspection(hashlib.sha256(data).digest())
 
@@ -221,8 +246,8 @@ class ServiceReader(Reader):
 
     def input_hash(self, document: PendingDocument, data: bytes) -> bytes:
         """A document that is no longer as it was listed is asked for at the next poll, whatever the log says."""
-        if self.is_export(Note.unpacked(document.location).detail):
-            found = _version_hash(document.key, self.version(slot_of(document.key)))
+        if self.is_export(detail := Note.unpacked(document.location).detail):
+            found = _version_hash(document.key, self.version(slot_of(document.key), detail))
         else:
             found = super().input_hash(document, data)
         if found != document.input_hash and not self.dry_run:
@@ -230,7 +255,7 @@ class ServiceReader(Reader):
         return found
 
     def cache_key(self, entry: Entry) -> str | None:
-        return super().cache_key(entry._replace(key=self._renamed.get(entry.key, entry.key)))
+        return super().cache_key(entry._replace(key=self.renamed.get(entry.key, entry.key)))
 
     def _id_mark(self, id_: str) -> bytes:
         """An id is the same document in every source that reads this service."""
@@ -245,7 +270,7 @@ class ServiceReader(Reader):
 
     def place_mark(self, key: str) -> bytes:
         """A withdrawn document also stays out when it is uploaded again, with a new id, under its path."""
-        return self.marker.path(self.ref.name, shown_key(key))
+        return self.marker.path(self.ref.name, self._paths.get(slot_of(key), shown_key(key)))
 
     def why_hidden(self, location: bytes | None) -> str | None:
         return Note.unpacked(location).hidden

@@ -20,7 +20,9 @@ from kh_core.web.fetch.errors import FetchError
 _READ, _PERMISSIONS = "Sites.Read.All, or Sites.Selected for this site", "Sites.FullControl.All"
 _GROUPS = "GroupMember.Read.All and User.ReadBasic.All"
 _SHARING = "deltashowremovedasdeleted, deltatraversepermissiongaps, deltashowsharingchanges"
-_READING_ROLES = {"read", "write", "owner", "sp.full control", "sp.views only", "sp.view only"}
+_READING_LEVELS = ("full control", "design", "edit", "contribute", "read", "view only")
+_READING_ROLES = {"read", "write", "owner", *(f"sp.{level}" for level in _READING_LEVELS)}
+"""Graph's own roles, and SharePoint's default permission levels, which it gives as in "SP.View Only"."""
 _EVERYONE, _OWNERS, _SITE_GROUP = "everyone-in-", "_o", "/site-group/"
 
 
@@ -133,7 +135,7 @@ class SharePointReader(TreeReader):
 
     def _readers(self, permission: Json) -> set[str]:
         """A link for anyone, or for the whole company, lets in only those who have it, and so grants nothing."""
-        link, roles = permission.get("link"), set(permission["roles"])
+        link, roles = permission.get("link"), {role.lower() for role in permission["roles"]}
         if link and link.get("scope") in ("anonymous", "organization", "existingAccess"):
             return set()
         if roles <= {"sp.limited access"}:  # it only leads to something below that is shared
@@ -149,7 +151,7 @@ class SharePointReader(TreeReader):
         """A group's claim comes first, since it alone tells a group's owners from its members."""
         login = (identity.get("siteUser") or {}).get("loginName") or ""
         if login.startswith("c:"):
-            return _claimed_group(login)
+            return self._claimed_group(login)
         if group := identity.get("group"):
             return named(GROUP, group["id"])
         if user := identity.get("user"):
@@ -161,6 +163,15 @@ class SharePointReader(TreeReader):
         if identity.get("application"):
             return set()
         raise NotUnderstood("an unknown kind of identity")
+
+    def _claimed_group(self, login: str) -> set[str]:
+        """The group that one of SharePoint's claims stands for. Guests are left out of "Everyone"."""
+        provider, _, value = login.partition("|")[2].partition("|")
+        if provider in ("tenant", "federateddirectoryclaimprovider"):
+            return named(GROUP, value)
+        if login == "c:0(.s|true" or value.startswith("spo-grid-all-users/"):
+            return named(GROUP, _EVERYONE + self.needed("tenant"))
+        raise NotUnderstood("an unknown kind of group")
 
     def members(self, group: str) -> set[str]:
         if _SITE_GROUP in group:
@@ -186,11 +197,10 @@ class SharePointReader(TreeReader):
                 page = self._rest.get(link)
             for user in page["value"]:
                 if not (login := user["LoginName"]).startswith("c:"):
-                    members |= named(USER, user.get("Email"), (user.get("AadObjectId") or {}).get("NameId"))
-                    members |= self._user(user.get("UserPrincipalName"))
+                    members |= named(USER, user.get("Email")) | self._user(user.get("UserPrincipalName"))
                     continue
                 try:
-                    members.update(*(self.members(name.removeprefix(GROUP)) for name in _claimed_group(login)))
+                    members.update(*(self.members(name.removeprefix(GROUP)) for name in self._claimed_group(login)))
                 except NotUnderstood:
                     continue
                 except FetchError as error:
@@ -200,7 +210,7 @@ class SharePointReader(TreeReader):
         return members
 
     def _user(self, principal_name: str | None) -> set[str]:
-        """A token names its holder by object id, which SharePoint does not always give."""
+        """A token names its holder by object id, which SharePoint does not give."""
         if not principal_name:
             return set()
         try:
@@ -224,13 +234,3 @@ class SharePointReader(TreeReader):
 def _path(id_: str) -> str:
     drive, _, item = id_.partition("/")
     return f"/drives/{drive}/items/{item}"
-
-
-def _claimed_group(login: str) -> set[str]:
-    """The group that one of SharePoint's claims stands for."""
-    provider, _, value = login.partition("|")[2].partition("|")
-    if provider in ("tenant", "federateddirectoryclaimprovider"):
-        return named(GROUP, value)
-    if value.startswith("spo-grid-all-users/"):
-        return named(GROUP, _EVERYONE + value.partition("/")[2])
-    raise NotUnderstood("an unknown kind of group")

@@ -1,7 +1,7 @@
 """A service whose log names files and folders by id, as SharePoint's and Google Drive's do.
 
 Such a log does not name what lies in a folder that was renamed, moved or shared anew. So the folders are kept with the
-cursor, and one that has changed is walked.
+cursor, and one that has changed is walked. Their names are not kept, and are asked for when a path needs them.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from kh_core.base.change_log import Removed
+from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError
 from kh_core.convert.metadata import parse_date
 from kh_core.sources.services.api import AT_ONCE
@@ -38,7 +38,8 @@ class Node(NamedTuple):
 
 class Folder(NamedTuple):
     parent: str | None
-    name: str
+    label: str
+    """A mark of its name."""
     sharing: str
     """A digest of its permissions."""
 
@@ -46,6 +47,7 @@ class Folder(NamedTuple):
 class TreeReader(ServiceReader):
     inspects_at_once = AT_ONCE
     _folders: dict[str, Folder]
+    _names: dict[str, str]
 
     @abstractmethod
     def log(self, position: Any) -> tuple[Iterable[Node | Removed], Any]:
@@ -75,23 +77,23 @@ class TreeReader(ServiceReader):
         before = {id_: Folder(*folder) for id_, folder in cursor["folders"].items()} if cursor else {}
         logged, position = self.log(cursor and cursor["position"])
         nodes = {(node.key if isinstance(node, Removed) else node.id): node for node in logged}
-        self._folders = {id_: folder for id_, folder in before.items() if id_ not in nodes}
+        self._folders, self._names = {id_: folder for id_, folder in before.items() if id_ not in nodes}, {}
         folders = self._place([node for node in nodes.values() if isinstance(node, Node) and node.is_folder])
         changed = [node.id for node in folders if node.is_reshared or self._folders[node.id] != before.get(node.id)]
         if cursor:
             below = {node.id: node for node in self.walk(changed)}
             self._place([node for node in below.values() if node.is_folder])
             nodes |= below
-        self._folders = {id_: folder for id_, folder in self._folders.items() if _names(self._folders, id_) is not None}
+        self._folders = {id_: folder for id_, folder in self._folders.items() if _lineage(self._folders, id_)}
         for id_ in before.keys() & {*changed, *(nodes.keys() - self._folders.keys())}:
-            yield Unsure(path_of(_names(before, id_) or ()))
+            yield Unsure(tuple(filter(None, (before[each].label for each in _lineage(before, id_)))))
         files = []
         for id_, node in nodes.items():
             if isinstance(node, Node) and not node.is_folder and node.parent in self._folders:
                 files.append(node)
             elif id_ not in self._folders:
                 yield Removed(id_)
-        yield from self.client.each(self._item, files)
+        yield from self._items(files)
         self.cursor = {"position": position, "folders": self._folders}
 
     def _place(self, nodes: list[Node]) -> list[Node]:
@@ -99,21 +101,33 @@ class TreeReader(ServiceReader):
 
         Their permissions are read before those of their files, so that a change in between shows at the next poll.
         """
-        self._folders |= {node.id: Folder(node.parent, node.name, "") for node in nodes}
-        within = [node for node in nodes if _names(self._folders, node.id) is not None]
+        self._names |= {node.id: node.name for node in nodes}
+        self._folders |= {node.id: Folder(node.parent, self._label_of(node), "") for node in nodes}
+        within = [node for node in nodes if _lineage(self._folders, node.id)]
         placed = []
         for node, access in zip(within, self.client.each(self._access, [node.id for node in within]), strict=True):
             sharing = hashlib.sha256(repr(access).encode()).hexdigest()[:16]
-            self._folders[node.id] = Folder(node.parent, node.name, sharing)
+            self._folders[node.id] = self._folders[node.id]._replace(sharing=sharing)
             # Permissions that cannot be read may have changed in any way.
             placed.append(node._replace(is_reshared=True) if access.hidden else node)
         return placed
 
     def look_up(self, ids: list[str]) -> Iterable[Item]:
         nodes = [node for node in self.client.each(self._node, ids) if isinstance(node, Node)]
-        return self.client.each(self._item, [node for node in nodes if node.parent in self._folders])
+        return self._items([node for node in nodes if node.parent in self._folders])
 
-    def version(self, id_: str) -> str | None:
+    def _label_of(self, folder: Node) -> str:
+        return self.label(path_of([folder.name]))
+
+    def _items(self, files: list[Node]) -> Iterator[Item]:
+        above = {id_ for parent in {file.parent for file in files} for id_ in _lineage(self._folders, parent)}
+        for folder in self.client.each(self._node, above - self._names.keys()):
+            if isinstance(folder, Removed) or self._label_of(folder) != self._folders[folder.id].label:
+                raise CursorExpired  # it has changed in a way that the log has not told
+            self._names[folder.id] = folder.name
+        return self.client.each(self._item, files)
+
+    def version(self, id_: str, detail: str | None) -> str | None:
         node = self._node(id_)
         return node.version if isinstance(node, Node) else None
 
@@ -126,7 +140,7 @@ class TreeReader(ServiceReader):
             raise
 
     def _item(self, node: Node) -> Item:
-        path = path_of([*(_names(self._folders, node.parent) or ()), node.name])
+        path = path_of([*(self._names[id_] for id_ in _lineage(self._folders, node.parent)), node.name])
         is_read = not (self.excludes(path) or node.skipped or self.unread_reason(path, node.size))
         access, modified = self._access(node.id) if is_read else Access(), parse_date(node.modified)
         return Item(node.id, path, node.version, node.size, node.url, modified, access, node.skipped, node.detail)
@@ -138,16 +152,16 @@ class TreeReader(ServiceReader):
             return Access(hidden=f"one of its permissions is not understood: {error}")
         except DocumentError as error:
             return Access(hidden=f"its permissions cannot be read: {error}")
-        except (LookupError, TypeError, AttributeError):
+        except (TypeError, AttributeError):
             return Access(hidden="its permissions are not in the form that the service documents")
 
 
-def _names(folders: dict[str, Folder], id_: str | None) -> list[str] | None:
-    """The names from a root down to a folder, or None if it lies under no root."""
-    names: list[str] = []
+def _lineage(folders: dict[str, Folder], id_: str | None) -> list[str]:
+    """The ids from a root down to a folder. There are none if it lies under no root."""
+    ids: list[str] = []
     while id_ != TOP:
-        if id_ is None or id_ not in folders or len(names) > len(folders):
-            return None
-        names.append(folders[id_].name)
+        if id_ is None or id_ not in folders or len(ids) > len(folders):
+            return []
+        ids.append(id_)
         id_ = folders[id_].parent
-    return names[::-1]
+    return ids[::-1]

@@ -21,6 +21,7 @@ create table source_groups (
     problem    text,                  -- why it could not be read, and so has no members
     read_at    timestamptz not null,
     expires_at timestamptz not null,
+    has_lost   boolean not null default false,  -- someone has left it, and the platform server has yet to hear
     primary key (name, dataset, source),
     foreign key (dataset, source) references sources on delete cascade
 );

@@ -125,15 +125,22 @@ set document_id = pairs.id, moved = true,
 from pairs where c.place = pairs.place
 
 -- name: count_plan
+with moved as (
+    select document_id as id from changes where moved
+    union
+    select id from source_documents d
+    where dataset = %(dataset)s and source = %(source)s and key = any(%(renamed)s::text[]) and record_id is not null
+      and not exists (select from gone g where g.id = d.id)
+)
 select count(*) filter (where document_id is null and skipped is null) as added,
-       count(*) filter (where document_id is not null and changed and not moved) as changed,
-       count(*) filter (where moved) as moved,
+       count(*) filter (where document_id is not null and changed and m.id is null) as changed,
+       (select count(*) from moved) as moved,
        (select count(*) from gone where not skipped) as missing,
        (select count(*) from source_documents d
         where d.dataset = %(dataset)s and d.source = %(source)s and d.record_id is not null and d.failed_stage is null
-          and not exists (select from gone g where g.id = d.id)
-          and not exists (select from changes c where c.document_id = d.id and (c.changed or c.moved))) as unchanged
-from changes
+          and not exists (select from gone g where g.id = d.id) and not exists (select from moved m where m.id = d.id)
+          and not exists (select from changes c where c.document_id = d.id and c.changed)) as unchanged
+from changes left join moved m on m.id = document_id
 
 -- name: forget_skipped
 delete from source_documents d

@@ -33,25 +33,49 @@ where id = any(array(select id from gone join unnest(%(keys)s::text[]) as report
   and missing_listings = 1
 
 -- name: stored_keys
-select key from source_documents where key_mark = any(%(marks)s::bytea[]) and source = %(source)s
+select key, record_id is not null as is_record from source_documents
+where key_mark = any(%(marks)s::bytea[]) and source = %(source)s
 
--- name: keys_under
-select key from source_documents where dataset = %(dataset)s and source = %(source)s and lies_under(key, %(paths)s)
+-- name: folders
+select distinct regexp_replace(shown_key(key), '/?[^/]*$', '') from source_documents
+where dataset = %(dataset)s and source = %(source)s
 
--- name: keys_at
+-- name: keys_in
 select key from source_documents
-where dataset = %(dataset)s and source = %(source)s and location = any(%(locations)s::bytea[])
+where dataset = %(dataset)s and source = %(source)s
+  and regexp_replace(shown_key(key), '/?[^/]*$', '') in (select unnest(%(folders)s::text[]))
+
+-- name: keys_naming
+-- The documents whose note has one of these words in its `detail`. The `case` spares locations that are no such note.
+select key from source_documents
+where dataset = %(dataset)s and source = %(source)s and exists (
+    select from string_to_table(case when (dataset, source) = (%(dataset)s, %(source)s) and position('{"detail"' in location) = 1
+                                     then convert_from(location, 'UTF8')::jsonb ->> 'detail' end, ' ') as word
+    where word = any(%(words)s::text[]))
+
+-- name: newly_missing
+select key from source_documents where id = any(array(select id from gone)) and missing_since = now()
+
+-- name: convert_again
+update source_documents set todo = 'convert', reconvert = true
+where dataset = %(dataset)s and source = %(source)s and key = any(%(keys)s::text[]) and todo is null
+  and conversion_id is not null and missing_listings = 0
 
 -- name: rename
 update source_documents d set key = n.key, place_mark = n.place_mark
 from unnest(%(marks)s::bytea[], %(keys)s::text[], %(places)s::bytea[]) as n (key_mark, key, place_mark)
 where d.key_mark = n.key_mark and d.key_mark = any(%(marks)s::bytea[]) and d.source = %(source)s
 
--- name: hide_gone
--- No one knows who may read a document that has gone, so it keeps only its source's own workspaces.
+-- name: hide
+-- No one knows who may read a document that has gone, so it keeps only its source's own workspaces. One that is barred
+-- is hidden from those too.
 with leaving as (
-    select id, %(all)s or barred.key is not null as is_barred
-    from gone left join unnest(%(keys)s::text[]) as barred (key) using (key) where not skipped
+    select id, bool_or(is_barred) as is_barred
+    from (select id, %(all)s::boolean as is_barred from gone where not skipped
+          union all
+          select id, true from source_documents
+          where dataset = %(dataset)s and source = %(source)s and key = any(%(keys)s::text[]) and record_id is not null) as named
+    group by id
 )
 update source_documents d set workspaces = common(d.workspaces, %(workspaces)s), excluded = d.excluded or l.is_barred
 from leaving l
@@ -62,10 +86,21 @@ where d.id = l.id and d.id = any(array(select id from leaving))
 select name, problem, now() - read_at as age from source_groups where dataset = %(dataset)s and source = %(source)s
 
 -- name: keep_group
-insert into source_groups
+insert into source_groups as g
 values (%(dataset)s, %(source)s, %(name)s, %(members)s, %(problem)s, clock_timestamp(), now() + %(lasts)s)
 on conflict (name, dataset, source) do update
-    set members = excluded.members, problem = excluded.problem, read_at = excluded.read_at, expires_at = excluded.expires_at
+    set members = excluded.members, problem = excluded.problem, read_at = excluded.read_at, expires_at = excluded.expires_at,
+        has_lost = g.has_lost or not g.members <@ excluded.members
+
+-- name: has_losses
+select exists (select from source_groups where dataset = %(dataset)s and source = %(source)s and has_lost)
+
+-- name: note_losses_shared
+update source_groups set has_lost = false where dataset = %(dataset)s and source = %(source)s and has_lost
+
+-- name: doubt_groups
+-- This server has gone back to before some loss of access, so each group is empty until its source's next poll.
+update source_groups set members = '{}', read_at = 'epoch' where (select last_narrowing from lineage) < %(count)s
 
 -- name: forget_groups
 delete from source_groups where dataset = %(dataset)s and source = %(source)s and name = any(%(names)s::text[])

@@ -1,15 +1,24 @@
 """A stand-in for one space of Confluence Cloud. A node with `grants` is restricted."""
 
 import base64
+from types import SimpleNamespace
+from urllib.parse import quote_plus
 
+from tests.support.services import schemas
 from tests.support.services.server import SECRET, Refusal, Tree
+
+_TOP = "98000"
+
+
+def _numbered(id_):
+    return _TOP if id_ == "top" else id_
 
 
 class Confluence(Tree):
     routes = {  # noqa: RUF012
         "/wiki/api/v2/spaces": "spaces",
         "/wiki/api/v2/spaces/7/pages": "pages",
-        r"/wiki/api/v2/(page|folder)s/(\w+)": "one",
+        r"/wiki/api/v2/(page|folder|attachment)s/(\w+)": "one",
         r"/wiki/api/v2/pages/(\w+)/attachments": "attachments",
         r"/wiki/rest/api/content/(\w+)/restriction/byOperation/read": "restrictions",
         r"/wiki/rest/api/content/(\w+)/child/attachment/(\w+)/download": "download",
@@ -20,6 +29,19 @@ class Confluence(Tree):
         super().__init__()
         self.nodes["top"].grants = None
 
+    def answer(self, request):
+        """An id is a number here, so the top of the tree has one too."""
+        request.asked, request.path = (
+            request.path,
+            request.path.replace(f"/{_TOP}/", "/top/").replace(f"s/{_TOP}", "s/top"),
+        )
+        return super().answer(request)
+
+    def checked(self, request, reply):
+        if schemas.FOLDER:
+            schemas.check_confluence(SimpleNamespace(path=request.asked, query=request.query), reply)
+        return reply
+
     @property
     def settings(self):
         return {"confluence": f"{self.url}/wiki/spaces/ENG", "user": "hub@example.org", "token": SECRET}
@@ -29,17 +51,25 @@ class Confluence(Tree):
         return super().is_live(node) and not any(each.grants == ["others"] for each in self.above(node))
 
     def described(self, node):
-        said = {"id": node.id, "title": node.name, "version": {"number": node.version, "createdAt": self.DATE}}
+        said = {
+            "id": _numbered(node.id),
+            "title": node.name,
+            "version": {"number": node.version, "createdAt": self.DATE},
+        }
         if node.extra.get("is_attachment"):
             said["fileSize"] = len(node.data)
         elif node.parent:
-            said |= {"parentId": node.parent, "parentType": "page" if self.nodes[node.parent].data else "folder"}
-        return said | {"_links": {"webui": f"/spaces/ENG/pages/{node.id}"}}
+            said |= {
+                "parentId": _numbered(node.parent),
+                "parentType": "page" if self.nodes[node.parent].data else "folder",
+            }
+        page = self.nodes[node.parent] if node.extra else node
+        return said | {"_links": {"webui": f"/spaces/ENG/pages/{page.id}/{quote_plus(page.name)}"}}
 
     def listed(self, request, nodes):
         assert int(request.query["limit"]) <= 250
         nodes, following = self.page(nodes, request.query.get("cursor"))
-        links = {"next": f"{request.path}?limit=250&cursor={following}"} if following else {}
+        links = {"next": f"{request.asked}?limit=250&cursor={following}"} if following else {}
         return {"results": list(map(self.described, nodes)), "_links": links}
 
     def spaces(self, request):
@@ -51,18 +81,19 @@ class Confluence(Tree):
     def one(self, request, kind, id_):
         if (kind == "folder") != (self.live(id_).data is None):
             raise Refusal(404)
-        is_asked = request.query.get("body-format") == "storage"
-        return self.described(self.nodes[id_]) | {
-            "body": {"storage": {"value": self.blob(id_).decode()}} if is_asked else {}
-        }
+        said = self.described(self.nodes[id_])
+        if request.query.get("body-format") == "storage":
+            said["body"] = {"storage": {"value": self.blob(id_).decode()}}
+        return said
 
     def attachments(self, request, id_):
         return self.listed(request, [node for node in self.below(id_) if node.extra])
 
     def restrictions(self, request, id_):
-        groups = [{"type": "group", "name": name} for name in self.live(id_).grants or ()]
-        return {"operation": "read", "restrictions": {"user": {"results": []}, "group": {"results": groups}}}
+        groups = [{"type": "group", "name": name, "id": name} for name in self.live(id_).grants or ()]
+        named = {"user": {"results": []}, "group": {"results": groups, "start": 0, "limit": 100, "size": len(groups)}}
+        return {"operation": "read", "restrictions": named, "_expandable": {}, "_links": {}}
 
     def download(self, request, page, id_):
         assert self.nodes[id_].parent == page
-        self.redirect_to_blob(id_)
+        self.redirect_to_blob(request, id_)

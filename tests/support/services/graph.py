@@ -8,9 +8,11 @@ import jwt
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
+from tests.support.services import schemas
 from tests.support.services.server import SECRET, Refusal, Tree, private_key
 
 _ITEM = r"/v1.0/drives/lib/items/(\w+)"
+_RESHARED = {"@microsoft.graph.sharedChanged": "True"}
 
 
 def certificate():
@@ -31,6 +33,8 @@ class Graph(Tree):
         f"{_ITEM}/content": "content",
         f"{_ITEM}/permissions": "permissions",
         r"/v1.0/groups/([\w-]+)/transitiveMembers": "members",
+        r"/v1.0/groups/([\w-]+)/owners": "owners",
+        "/v1.0/users": "users",
         r"/v1.0/users/(\w+)@example.org": "user",
         r"/sites/handbook/_api/web/sitegroups/GetById\((\d+)\)/users": "site_members",
     }
@@ -46,6 +50,11 @@ class Graph(Tree):
 
     def workspace(self, grant):
         return "acl:" + grant.replace("user:", "user:id-")
+
+    def checked(self, request, reply):
+        if schemas.FOLDER and request.path.startswith("/v1.0/"):
+            schemas.check_graph(request, reply)
+        return reply
 
     def token(self, request):
         form = request.form
@@ -74,19 +83,27 @@ class Graph(Tree):
         return said | {"webUrl": f"https://example.org/{node.id}", "lastModifiedDateTime": self.DATE}
 
     def listed(self, request, values, described=dict):
-        values, following = self.page(values, request.query.get("skip"))
+        values, following = self.page(values, request.query.get("$skiptoken"))
         token = f"&token={request.query['token']}" if "token" in request.query else ""
-        link = {"@odata.nextLink": f"{self.url}{request.path}?skip={following}{token}"} if following else {}
+        link = {"@odata.nextLink": f"{self.url}{request.path}?$skiptoken={following}{token}"} if following else {}
         return {"value": list(map(described, values)), **link}
 
     def delta(self, request):
+        """A change of permissions alone is told only to a caller who asks for such changes."""
+        preferred = set(request.headers.get("prefer", "").split(", "))
+        if shows_sharing := "deltashowsharingchanges" in preferred:
+            assert {"deltashowremovedasdeleted", "deltatraversepermissiongaps"} <= preferred
         if (token := request.query.get("token")) is None:
-            nodes = [node for node in self.nodes.values() if self.is_live(node)]
+            items = [self.described(node) for node in self.nodes.values() if self.is_live(node)]
         elif token != "latest" and int(token) < self.oldest:
             raise Refusal(410, {"error": {"code": "resyncChangesApplyDifferences"}})
         else:
-            nodes = [] if token == "latest" else [self.nodes[id_] for id_ in self.log[int(token) :]]
-        page = self.listed(request, nodes, self.described)
+            items = [
+                self.described(self.nodes[self.log[place]]) | (_RESHARED if place in self.reshared else {})
+                for place in range(len(self.log) if token == "latest" else int(token), len(self.log))
+                if shows_sharing or place not in self.reshared
+            ]
+        page = self.listed(request, items)
         last = {"@odata.deltaLink": f"{self.url}{request.path}?token={len(self.log)}"}
         return page if "@odata.nextLink" in page else page | last
 
@@ -97,7 +114,7 @@ class Graph(Tree):
         return self.listed(request, self.below(id_), self.described)
 
     def content(self, request, id_):
-        self.redirect_to_blob(id_)
+        self.redirect_to_blob(request, id_)
 
     def permissions(self, request, id_):
         return self.listed(request, self.grants(self.live("top" if id_ == "root" else id_)), self.permission)
@@ -108,11 +125,20 @@ class Graph(Tree):
         kind, _, name = grant.partition(":")
         if kind == "anyone":
             return {"roles": ["read"], "link": {"scope": "anonymous", "type": "view"}}
+        if kind == "c":  # one of SharePoint's claims
+            return {"roles": ["SP.View Only"], "grantedToV2": {"siteUser": {"id": "9", "loginName": grant}}}
         return {"roles": ["read"], "grantedToV2": {kind: {"id": f"id-{name}" if kind == "user" else name}}}
 
     def members(self, request, group):
         users = [{"@odata.type": "#microsoft.graph.user", "id": f"id-{name}"} for name in self.users_in(group)]
         return self.listed(request, [{"@odata.type": "#microsoft.graph.device", "id": "id-eve"}, *users])
+
+    def owners(self, request, group):
+        return self.members(request, f"{group}-owners")
+
+    def users(self, request):
+        assert request.query["$filter"] == "userType eq 'Member'"
+        return {"value": [{"id": f"id-{name}"} for name in self.users_in("staff")]}
 
     def user(self, request, name):
         return {"id": f"id-{name}"}

@@ -41,6 +41,8 @@ class StandIn:
         self.page_size, self.throttled, self.is_revoked = 3, 0, False
         self.forbidden = None
         """A pattern of the paths that the credential has no right to."""
+        self.on_request = lambda path: None
+        """Lets a test change the service in the middle of a listing."""
 
     def __enter__(self):
         stand_in = self
@@ -76,6 +78,7 @@ class StandIn:
 
     def answer(self, request):
         self.requests.append(request.path)
+        self.on_request(request.path)
         try:
             if self.throttled > 0:
                 self.throttled -= 1
@@ -100,7 +103,8 @@ class StandIn:
     def checked(self, request, reply):
         return reply
 
-    def redirect_to_blob(self, id_):
+    def redirect_to_blob(self, request, id_):
+        self.checked(request, None)
         raise Refusal(302, Location=f"{self.url.replace('127.0.0.1', 'localhost')}/blob/{id_}")
 
     def page(self, values, start):
@@ -132,6 +136,8 @@ class Tree(StandIn):
         super().__init__()
         self.nodes = {"top": Node("top", "Home", None, None, grants=["user:ann"])}
         self.log, self.oldest, self.groups, self._numbers = [], 0, {}, count(100)
+        self.reshared = set()
+        """The places in the log where only permissions changed."""
 
     def add(self, name, data=None, parent="top", grants=None, **extra):
         id_ = str(next(self._numbers))
@@ -143,6 +149,8 @@ class Tree(StandIn):
     def change(self, id_, **fields):
         if isinstance(fields.get("data"), str):
             fields["data"] = fields["data"].encode()
+        if fields.keys() == {"grants"}:
+            self.reshared.add(len(self.log))
         vars(self.nodes[id_]).update(fields, version=self.nodes[id_].version + ("grants" not in fields))
         self.log.append(id_)
 
