@@ -70,7 +70,16 @@ SECTIONS = [
         },
         duplicates.waiting,
     ),
-    Section("Answers", {"/answers": answers.answers, "/answers/{dataset}": answers.answers}),
+    Section(
+        "Answers",
+        {
+            "/answers": answers.answers,
+            "/answers/{dataset}": answers.answers,
+            "/answers/{dataset}/new": answers.wording,
+            "/answers/{dataset}/{number:int}": answers.wording,
+        },
+        answers.waiting,
+    ),
     Section(
         "Reviews",
         {"/reviews": reviews.reviews, "/reviews/{dataset}": reviews.reviews},
@@ -91,5 +100,6 @@ ACTIONS: list[Action] = [
     *(duplicates.confirm_duplicate, duplicates.dismiss_duplicate, duplicates.undo_duplicate),
     duplicates.dismiss_duplicates,
     *(corrections.correct, corrections.reapply_correction, corrections.undo_correction),
+    *(answers.promote_answer, answers.dismiss_answer, answers.reword_answer, answers.add_answer),
     reviews.mark_reviewed,
 ]

@@ -2,28 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+from itertools import groupby
 
 from markupsafe import Markup, escape
+from rapidfuzz.distance import Levenshtein
 
-_WORDS = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+[ \t]*|\s+|.")
-"""Chinese and Japanese have no spaces, so each of their characters counts as a word."""
-_SENTENCES = re.compile(r".*?(?:\n|[.!?] |。|$)")
-_MOST_PIECES = 2000
-"""Comparing takes quadratic time, so a longer stretch is compared in larger pieces, or marked whole."""
+from kh_app.inspector.query_words import WORD
+
+_PIECES = re.compile(rf"{WORD}|\s+|.")
+_MOST_EDITS = 10_000
+"""Texts that differ by more are marked whole, since comparing them would take quadratic time."""
 _CONTEXT_CHARACTERS = 160
-
-Stretch = tuple[str, str]
-"""A part of each text. The two are equal, or else differ throughout."""
 
 
 def compared(one: str, other: str) -> tuple[Markup, Markup]:
     """The first text with `del` round what the second lacks, and the second with `ins` round what it adds."""
-    stretches: list[Stretch] = []
-    for old, new in _stretches(one, other, [_SENTENCES, _WORDS]):
-        if stretches and (old == new) == (stretches[-1][0] == stretches[-1][1]):
-            old, new = (earlier + later for earlier, later in zip(stretches.pop(), (old, new), strict=True))
-        stretches.append((old, new))
+    stretches = list(_stretches(one, other))
     removed, added = [], []
     for place, (old, new) in enumerate(stretches):
         shared = old == new and _shortened(old, place == 0, place == len(stretches) - 1)
@@ -32,26 +26,24 @@ def compared(one: str, other: str) -> tuple[Markup, Markup]:
     return Markup().join(removed), Markup().join(added)
 
 
-def _stretches(one: str, other: str, splitters: list[re.Pattern[str]]) -> Iterator[Stretch]:
-    if one == other or not (one and other and splitters):
+def _stretches(one: str, other: str) -> Iterator[tuple[str, str]]:
+    """Both texts in step. The two parts of a stretch are equal, or else differ in every word."""
+    old, new, numbers = _PIECES.findall(one), _PIECES.findall(other), dict[str, int]()
+    numbered = [[numbers.setdefault(piece, len(numbers)) for piece in pieces] for pieces in (old, new)]
+    if Levenshtein.distance(*numbered, score_cutoff=_MOST_EDITS) > _MOST_EDITS:
         yield one, other
         return
-    old, new = splitters[0].findall(one), splitters[0].findall(other)
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
-    yield ("".join(old[:start]),) * 2
-    ending, old, new = "".join(old[len(old) - end :]), old[start : len(old) - end], new[start : len(new) - end]
-    if len(old) * len(new) > _MOST_PIECES**2:
-        yield "".join(old), "".join(new)
-    else:
-        for _, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
-            yield from _stretches("".join(old[i:j]), "".join(new[k:m]), splitters[1:])
-    yield ending, ending
+    steps = Levenshtein.opcodes(*numbered, score_hint=0)
+    parts = [("".join(old[i:j]), "".join(new[k:m])) for _, i, j, k, m in steps]
+    # A space between two words that differ is marked with them.
+    for _, run in groupby(enumerate(parts), lambda step: _is_shared(parts, step[0])):
+        olds, news = zip(*(part for _, part in run), strict=True)
+        yield "".join(olds), "".join(news)
 
 
-def _shared(one: list[str], other: list[str]) -> int:
-    """How many pieces both start with."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+def _is_shared(parts: list[tuple[str, str]], place: int) -> bool:
+    old, new = parts[place]
+    return old == new and not (old == " " and 0 < place < len(parts) - 1)
 
 
 def _shortened(text: str, is_first: bool, is_last: bool) -> Markup:

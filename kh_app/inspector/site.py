@@ -31,7 +31,7 @@ def _nothing(*_: object) -> dict[str, Any]:
 
 
 class Site:
-    def __init__(self, home: Path, password: str | None, curate: bool) -> None:
+    def __init__(self, home: Path, password: str | None, curate: bool = False) -> None:
         self._home, self._library, self._guard = home, Library(home), Guard(home, password)
         self._renderer = Renderer(home, self._guard.token if curate else None)
         self._desk = Desk(home, self._library, self._guard, self._renderer, curate)

@@ -1,12 +1,16 @@
+import html
+import random
 import re
 import subprocess
 
 import httpx
 import pytest
 
-from kh_app.inspector import desk
+from kh_app.inspector import desk, paging
+from kh_app.inspector.differences import compared
 from kh_app.server.background import BackgroundSyncs
 from kh_core.base.errors import Outdated
+from kh_core.db.knowledge import answers as answers_sql
 from kh_core.operations import curation
 from tests.support.hub import eventually, page, prose
 from tests.support.inspector import decide, inspector, link, press, read, texts
@@ -206,3 +210,57 @@ def test_a_record_is_corrected_and_reviewed_and_a_refusal_gives_back_what_was_ty
         assert hub.found("umpteen") == ["leave.md"]
         decide(http, record, "Discard the correction")
         assert (hub.found("umpteen"), hub.found("thirty")) == ([], ["leave.md"])
+
+
+def test_disagreeing_answers_are_counted_and_compared_and_a_changed_one_shows_what_was_approved(hub, monkeypatch):
+    def faq(name, days):
+        others = "".join(f"## What is {name} {number}?\n\n{prose((name, number))}\n\n" for number in range(3))
+        hub.write(
+            f"{name}.md",
+            f"# FAQ\n\n{others}## How long are backups kept?\n\n{prose('long', 300)}\n\nFor {days} days.\n",
+        )
+
+    def offered():
+        return [hit["answer"][-12:] for hit in hub.json("answers", "search", "How long are backups kept?")]
+
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    faq("a", 35)
+    faq("b", 90)
+    hub.synchronise()
+    with inspector(hub, curate=True) as http:
+        assert read(http, "/answers", ".tabs a")[0] == "Disagreeing 1"
+        rivals = link(http, "/", ".waiting")
+        assert read(http, rivals, "ins") == ["35", "90"] and all(
+            len(each) < 300 for each in read(http, rivals, "article")
+        )
+        assert read(http, link(http, rivals, ".rivals a"), "mark")[-1] == "For 35 days."
+
+        shown = http.get(rivals)
+        decide(http, rivals, "Promote")
+        assert offered() == ["For 35 days."] and press(http, shown, "Dismiss").status_code == 409
+        for days in (36, 37):
+            faq("a", days)
+            hub.synchronise()
+        assert read(http, "/answers?view=review", ".sides :is(del, ins)") == ["35", "37"]
+        with hub.core() as core:  # `kh find` needs this once the earlier version has gone
+            (held,) = answers_sql.holding.all(core.knowledge, dataset=None, pattern="For 35 days")
+        assert held.found_in == "approved answer"
+
+        decide(http, link(http, rivals, ".actions a"), "Reword", answer="About a month.")
+        assert offered() == ["out a month."] and not read(http, "/answers?view=promoted", "del")
+        decide(http, rivals, "Dismiss")
+        assert offered() == [] and read(http, "/answers", ".tabs a")[0] == "Disagreeing 0"
+        decide(
+            http, "/answers/default/new", "Add", question="How long are backups kept?", answer="Ages.", workspaces=""
+        )
+        assert offered() == ["Ages."]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_compared_texts_stay_whole_and_differ_only_within_their_marks(seed):
+    chance = random.Random(seed)
+    for _ in range(50):
+        pair = ["".join(chance.choices(["a", "bc", " ", "\n", "<i>", "東"], k=chance.randrange(20))) for _ in range(2)]
+        marked = list(map(str, compared(*pair)))
+        assert [html.unescape(re.sub("</?(del|ins)>", "", each)) for each in marked] == pair
+        assert len({re.sub("<(del|ins)>[^<]*</.*?>", "", each) for each in marked}) == 1

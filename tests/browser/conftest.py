@@ -1,4 +1,4 @@
-"""One hub under one `kh ui`, and one browser, for all of a module's tests."""
+"""One hub under one `kh ui`, and one browser, for all the tests."""
 
 import os
 import shutil
@@ -24,14 +24,14 @@ OFF_THE_NETWORK = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def site():
     with Site() as site:
         site.feed = rss(item("Otters", f"{site.url}/otters", content=prose("otters")))
         yield site
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shared(tmp_path_factory, postgres, site):
     """The hub, its UI and their environment. Its folder `docs` starts empty, and its feed has one entry."""
     with postgres.fresh_databases() as environment, EmbeddingServer() as embedder, mock.patch.dict(os.environ):
@@ -60,7 +60,7 @@ def ui(shared):
     return shared[1]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     assert chromium, "The browser tests need Chromium on PATH."

@@ -100,7 +100,7 @@ def test_dropped_files_show_in_the_totals_and_the_checks_and_dagster_links_to_th
 def test_a_search_from_the_keyboard_keeps_its_filters_in_the_address_and_opens_at_the_passage(hub, ui, visitor):
     tab = visitor.tab
     tab.goto(ui.inspector)
-    visitor.tabs_to("Dagster")
+    visitor.tabs_to("Knowledge Hub")
     tab.keyboard.press("Tab")
     tab.keyboard.type("walrus\n")
     expect(tab.locator(".hit")).to_have_count(20)
@@ -124,6 +124,11 @@ def test_a_search_from_the_keyboard_keeps_its_filters_in_the_address_and_opens_a
     expect(tab.locator(".cited")).to_contain_text(re.compile(r"page \d"))
     visitor.looks("record")
     visitor.reads(f"{ui.inspector}/?q=brok", r"manuals/broken.pdf docs \d+ failed")
+    visitor.presses("Files")
+    tab.get_by_role("searchbox").fill("LÉAVE")
+    visitor.presses("Search")
+    expect(tab.locator("nav[aria-label=Results] [aria-current]")).to_have_text("Files")
+    expect(tab.locator("td.key")).to_have_text(["leave-new.md", "leave-old.md"])
     visitor.looks("files")
     visitor.reads(f"{ui.inspector}/answers", "Where can I park")
     visitor.looks("answers")
@@ -146,6 +151,7 @@ def test_a_hostile_document_and_its_name_stay_text_on_every_page(hub, ui, visito
     tab.goto(f"{ui.inspector}/?q=onerror&view=files")
     shows_as_text()
 
+    tab.get_by_role("link", name="Passages").click()
     query = """walrus "><script>alert('query')</script>"""
     tab.get_by_role("searchbox").fill(query)
     tab.get_by_role("button", name="Search").click()
@@ -169,15 +175,17 @@ def test_a_hostile_document_and_its_name_stay_text_on_every_page(hub, ui, visito
     assert "walrus" not in ui.log.read_text()
 
 
-def test_a_pair_is_reviewed_side_by_side_and_decided_by_the_command_shown(hub, ui, visitor):
+def test_a_pair_is_reviewed_side_by_side_and_decided_there(hub, ui, visitor):
     tab = visitor.tab
     visitor.reads(f"{ui.inspector}/duplicates", "leave-old.md leave-new.md")
     visitor.looks("duplicates")
     tab.get_by_role("link", name="Compare").click()
     expect(tab.locator("del, ins")).to_have_text(["Holiday is 25 days.", "Holiday is 28 days."])
     visitor.looks("pair")
-    hub.kh(*tab.locator(".facts code").first.inner_text().split()[1:])
-    visitor.reads(tab.url, "confirmed", "kh duplicates undo")
+    tab.get_by_role("button", name="Confirm the newer").click()
+    tab.get_by_role("button", name="Confirm").click()
+    expect(tab.locator("h1 .badge")).to_have_text("confirmed")
+    assert hub.found("holiday") == ["leave-new.md"]
 
 
 def test_the_brake_check_turns_red_with_the_next_step_and_green_when_the_files_are_back(hub, ui, visitor):
@@ -187,7 +195,7 @@ def test_the_brake_check_turns_red_with_the_next_step_and_green_when_the_files_a
         (hub.docs / f"{number}.md").unlink()
     visitor.reads(brake, "default/docs is held at the brake: 12 removals", "kh approve default/docs")
     visitor.looks("dagster-brake", fits=False)
-    visitor.reads(f"{ui.inspector}/sources/default/docs", "Held at the brake: 12 removals")
+    visitor.reads(f"{ui.inspector}/sources/default/docs", "Held at the brake: 12 removals", "put the files back")
     visitor.looks("held")
     totals = partition(ui, "search_index", "default/docs")
     visitor.reads(totals, "total_held[^a-z]* 12")
@@ -255,7 +263,11 @@ def test_both_pages_of_generations_follow_a_wait_a_switch_and_a_rollback(hub, ui
     hub.kh("generations", "rollback")
     visitor.reads(asset, "Rolled back from generation 2 to 1", f"previous_generation {STAMP} 2")
     visitor.reads(
-        inspector, "Generation 1 answers searches. Before it, generation 2", "Rolled back.*Switched", "Recall"
+        inspector,
+        "Generation 1 answers searches. Before it, generation 2",
+        "Rolled back.*Switched",
+        "Recall",
+        "kh.yaml still holds",
     )
     visitor.looks("generations")
 

@@ -8,6 +8,10 @@ from pathlib import Path
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 _SCREENSHOTS = os.environ.get("SCREENSHOTS")
 _PATIENCE_SECONDS, _RELOAD_SECONDS = 180, 15
+_FOCUSED = """(() => {
+    const focused = document.activeElement;
+    return focused === document.body ? "" : (focused.labels?.[0] ?? focused).innerText.trim();
+})()"""
 
 
 class Visitor:
@@ -35,6 +39,7 @@ class Visitor:
 
     def looks(self, name, fits=True):
         """Sees the page at a phone's width and a desktop's. Unless it is Dagster's, it must not scroll sideways."""
+        before = self.tab.viewport_size
         for width, size in (("phone", PHONE), ("desktop", DESKTOP)):
             self.tab.set_viewport_size(size)
             if fits:
@@ -42,12 +47,24 @@ class Visitor:
             if _SCREENSHOTS:
                 self.tab.wait_for_timeout(500)
                 self.tab.screenshot(path=Path(_SCREENSHOTS) / f"{name}-{width}.png")
+        self.tab.set_viewport_size(before)
+
+    def presses(self, name):
+        """Follows a link or presses a button, from the keyboard."""
+        self.tabs_to(name)
+        with self.tab.expect_navigation():
+            self.tab.keyboard.press("Enter")
+
+    def types(self, label, text):
+        self.tabs_to(label)
+        self.tab.keyboard.press("Control+A")
+        self.tab.keyboard.insert_text(text)
 
     def tabs_to(self, name):
-        """Presses Tab until the control with this text has the focus, which must then be visible."""
-        for _ in range(60):
+        """Presses Tab until a control whose text or label starts so has the focus, which must then be visible."""
+        for _ in range(200):
             self.tab.keyboard.press("Tab")
-            if self.tab.evaluate("document.activeElement.innerText.trim()") == name:
+            if self.tab.evaluate(_FOCUSED).startswith(name):
                 assert self.tab.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
                 return
         raise AssertionError(f"The keyboard does not reach {name}.")

@@ -66,6 +66,8 @@ class ListedPair(NamedTuple):
     superseded: bool
     found_answer: str | None
     """What the document says, where the answer has been reworded."""
+    approved_answer: str | None
+    """What the document said when the pair was promoted, if that has changed since."""
     decided_by: str | None
     decided_at: datetime | None
     version: str

@@ -9,3 +9,7 @@ create table decision_log (
 );
 create index on decision_log (decided_at);
 create index on decision_log using gin (records);
+
+-- What a promoted pair's document said before it changed, for the curator who reviews it.
+alter table q_a_pairs add column approved_answer text;
+alter table q_a_pairs alter approved_answer set statistics 0;

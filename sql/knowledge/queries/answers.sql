@@ -39,7 +39,8 @@ with found as (
     update q_a_pairs p
     set (conversion_id, origin, unconfirmed, section, question, answer, digest, position, passage)
           = (f.conversion_id, f.origin, f.unconfirmed, f.section, f.question, f.answer, f.digest, f.position, f.passage),
-        state = case when p.state = 'promoted' and p.digest <> f.digest then 'review' else p.state end
+        state = case when p.state = 'promoted' and p.digest <> f.digest then 'review' else p.state end,
+        approved_answer = case when p.state = 'promoted' and p.digest <> f.digest then p.answer else p.approved_answer end
     from found f where p.id = f.id and p.id = any(array(select id from found))
 )
 insert into q_a_pairs (record_id, conversion_id, dataset, origin, section, question, answer, question_key, digest,
@@ -94,7 +95,8 @@ select p.id as pair, g.first as "group", s.question, s.answer, p.section, s.stat
        p.record_id as id, shown.source, shown_key(shown.key) as key,
        pair_workspaces(p.record_id, p.workspaces, null) as workspaces, is_in_text as in_text,
        exists (select from near_duplicates n where n.older = p.record_id and n.state = 'confirmed') as superseded,
-       case when p.reworded_answer is not null then p.answer end as found_answer, p.decided_by, p.decided_at, s.version
+       case when p.reworded_answer is not null then p.answer end as found_answer,
+       case when s.state = 'review' then p.approved_answer end as approved_answer, p.decided_by, p.decided_at, s.version
 from unnest(%(pairs)s::bigint[], %(groups)s::bigint[]) as g (id, first) join q_a_pairs p using (id)
 join pair_standings s using (id)
 left join lateral (select source, key from source_documents d where d.record_id = p.record_id
@@ -146,7 +148,7 @@ where id = %(pair)s
 -- name: decide
 with decided as (
     update q_a_pairs
-    set state = %(state)s, unconfirmed = unconfirmed and %(state)s <> 'promoted', decided_by = %(by)s,
+    set state = %(state)s, unconfirmed = unconfirmed and %(state)s <> 'promoted', decided_by = %(by)s, approved_answer = null,
         decided_at = greatest(statement_timestamp(), decided_at + interval '1 microsecond')
     where id = any(%(pairs)s::bigint[]) returning *
 )
@@ -214,11 +216,12 @@ where d.id = settled.id
 
 -- name: holding
 select record_id as id, dataset, null::text as source, 'pair ' || id as key, state,
-       case when record_id is null then 'hand-written answer' else 'reworded answer' end as found_in
+       case when record_id is null then 'hand-written answer' when approved_answer ~* %(pattern)s then 'approved answer'
+            else 'reworded answer' end as found_in
 from q_a_pairs
 where dataset = coalesce(%(dataset)s::text, dataset)
   and case when record_id is null then question || ' ' || answer
-           else concat_ws(' ', reworded_question, reworded_answer) end ~* %(pattern)s
+           else concat_ws(' ', reworded_question, reworded_answer, approved_answer) end ~* %(pattern)s
 order by q_a_pairs.id
 
 -- name: unembedded
