@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import psycopg
-from psycopg.rows import RowFactory, class_row, scalar_row
+from psycopg.rows import RowFactory, args_row, scalar_row
 from psycopg.sql import SQL, Composable, Identifier
 
 _IN_WHEEL = Path(__file__).parent / "sql"
@@ -33,8 +33,8 @@ class QueryFile:
         return Statement(self, name)
 
     def rows(self, name: str, row: type[T]) -> "Select[T]":
-        """Declares a query whose columns are the fields of `row`."""
-        return Select(self, name, row, class_row(row))
+        """Declares a query whose columns are the fields of `row`, in the same order."""
+        return Select(self, name, row, args_row(row))
 
     def values(self, name: str, value: type[T]) -> "Select[T]":
         """Declares a query of one column. Where that can be null, call it with `first`."""

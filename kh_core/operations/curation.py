@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from kh_core.base.errors import Outdated, UsageError
-from kh_core.catalog.versions import operator
+from kh_core.catalog.versions import curator
 from kh_core.control import alerts, work
 from kh_core.control.planner import Launch
 from kh_core.db.knowledge import duplicates as duplicates_sql
@@ -144,7 +144,7 @@ def _signed(
         if seen is not None and seen != standing(hub, one, other):
             raise Outdated("The pair has changed since you saw it, so nothing was changed: look at it again.")
         done = Decided(**decide(hub.knowledge, dataset, one, other))
-        duplicates_sql.sign.run(hub.knowledge, older=done.older_id, newer=done.newer_id, by=by or operator())
+        duplicates_sql.sign.run(hub.knowledge, older=done.older_id, newer=done.newer_id, by=curator(by), at=None)
     return done
 
 
@@ -164,7 +164,5 @@ def dismiss_all(
     if sources:
         dataset = find_source(hub, sources[0], dataset, known_to_catalog=False).dataset
     dataset = hub.choose_dataset(dataset)
-    count = decisions.decide_all(
-        hub.knowledge, dataset, _source_names(hub, dataset, sources), by or operator(), undo, seen
-    )
+    count = decisions.decide_all(hub.knowledge, dataset, _source_names(hub, dataset, sources), curator(by), undo, seen)
     return DecidedAll("proposed" if undo else "dismissed", count)

@@ -59,7 +59,7 @@ def mark_reviewed(
     with corpus_lock(hub.knowledge, dataset, keeps_vectors=True):
         if not (texts := sql.texts.all(hub.knowledge, record=record)):
             raise UsageError(f"Record {record} serves no text: `kh explain record:{record}` says why.")
-        if seen is not None and seen not in texts[0].conversions:
+        if seen is not None and seen not in [text.conversion_id for text in texts]:
             raise Outdated(f"Record {record} has changed since it was listed, so it was not marked: read it again.")
         reviewed.keep(hub, [Review(text.text_mark, text.now, by, text.review_by) for text in texts])
         had_lapsed = corrections_sql.accept_lapses.run(hub.knowledge, record=record)

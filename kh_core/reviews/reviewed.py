@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
+from psycopg.types.json import Jsonb
+
+from kh_core.db.knowledge import reviews as knowledge_sql
 from kh_core.db.locks import corpus_lock
 from kh_core.db.platform import reviews as sql
 from kh_core.db.platform.reviews import Review
@@ -19,6 +23,12 @@ def keep(hub: Hub, reviews: Sequence[Review]) -> None:
     columns = {name: [getattr(review, name) for review in reviews] for name in Review._fields}
     sql.keep.run(hub.platform, **columns)
     sql.keep.run(hub.knowledge, **columns)
+
+
+def take_over(hub: Hub, known: Sequence[Review], archived: list[dict[str, Any]]) -> None:
+    """Gives two restored servers the reviews that the outgoing ones and the archive know of."""
+    knowledge_sql.take_over.run(hub.knowledge, rows=Jsonb(archived))
+    keep(hub, [*known, *entries(hub.knowledge)])
 
 
 def catch_up(hub: Hub) -> None:

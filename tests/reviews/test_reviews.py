@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from kh_core.base.errors import UsageError
+from kh_core.base.errors import Outdated, UsageError
 from kh_core.control import alerts
 from kh_core.operations import reviews
 from tests.support import screens
@@ -112,10 +112,13 @@ def test_a_mark_or_an_edit_is_a_review_and_a_touch_or_a_move_is_none(hub):
     assert "reviewed by ann" in hub.json("explain", "marked-2.md")["explanation"]
 
     with hub.core() as core:
-        with pytest.raises(UsageError, match="has changed"):
+        with pytest.raises(Outdated, match="has changed"):
             reviews.mark_reviewed(core, "asks.md", seen=shown["asks.md"]["seen"])
         reviews.mark_reviewed(core, "touched.md", seen=shown["touched.md"]["seen"])
     assert set(listed(hub)) == {"moved-2.md", "asks.md"}
+    hub.kh("correct", "moved-2.md", hub.write("better.md", page("better"), "drafts"))
+    hub.kh("review", "done", "moved-2.md")
+    assert set(listed(hub)) == {"asks.md"}
     hub.kh("review", "done", "asks.md", "--by", " ", status=2)
     hub.kh("review", "done", "nothing.md", status=1)
 
@@ -218,25 +221,30 @@ def test_a_rebuild_keeps_every_review_and_a_withdrawal_leaves_no_owner_or_path(h
 
 
 @pytest.mark.slow
-def test_a_restore_keeps_the_reviews_that_the_servers_or_only_the_archive_know_of(embedded_hub, night):
+def test_a_restore_keeps_the_reviews_and_dismissals_that_the_servers_or_the_archive_know_of(embedded_hub, night):
     hub = embedded_hub
     set_review(hub, YEARLY)
     for name in "abcd":
         write(hub, f"{name}.md", age=400)
     hub.ingest()
     hub.kh("review", "done", "a.md")
+    hub.kh("duplicates", "confirm", "a.md", "b.md")
     hub.kh("backup")
     hub.kh("review", "done", "b.md")
+    hub.kh("duplicates", "dismiss", "a.md", "b.md")
     hub.kh("restore", "--yes")
     assert set(listed(hub)) == {"c.md", "d.md"}
+    assert hub.sql("select state from near_duplicates") == [("dismissed",)]
 
     hub.kh("review", "done", "c.md")
+    hub.kh("duplicates", "dismiss", "c.md", "d.md")
     night(hub)
     hub.kh("down")
     for server in ("knowledge", "platform"):
         shutil.rmtree(hub.home / ".kh" / server)
     hub.kh("restore", "--yes")
     assert set(listed(hub)) == {"d.md"}
+    assert hub.sql("select state from near_duplicates") == [("dismissed",)] * 2
 
 
 @pytest.mark.slow

@@ -89,6 +89,17 @@ class ReportedPair(NamedTuple):
     differences: Differences | None
 
 
+class SignedDecision(NamedTuple):
+    older: int
+    newer: int
+    dataset: str
+    similarity: float
+    evidence: str
+    state: str
+    decided_by: str
+    decided_at: datetime
+
+
 class Merge(NamedTuple):
     id: int
     merged_into: int
@@ -122,6 +133,8 @@ note_checked = _file.statement("note_checked")
 survivors = _file.rows("survivors", Merge)
 reported = _file.rows("reported", ReportedPair)
 keep_differences = _file.statement("keep_differences")
+signed = _file.values("signed", dict[str, Any])
+later_decisions = _file.rows("later_decisions", SignedDecision)
 sign = _file.statement("sign")
 decide_all = _file.values("decide_all", int)
 totals = _file.rows("totals", PairTotal)

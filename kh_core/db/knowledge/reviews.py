@@ -32,7 +32,7 @@ class Total(NamedTuple):
 
 class Text(NamedTuple):
     id: int
-    conversions: list[int]
+    conversion_id: int
     text_mark: bytes
     review_by: date | None
     now: datetime
@@ -49,4 +49,5 @@ listed = _file.rows("listed", Due)
 totals = _file.rows("totals", Total)
 texts = _file.rows("texts", Text)
 last_review = _file.rows("last_review", LastReview)
+take_over = _file.statement("take_over")
 is_left_out = _file.values("is_left_out", bool)

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from contextlib import ExitStack, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +25,7 @@ from kh_core.db.embedded.cluster import Cluster
 from kh_core.db.embedded.servers import Embedded
 from kh_core.db.knowledge import archive as archive_sql
 from kh_core.db.knowledge import decision_log as decision_log_sql
+from kh_core.db.knowledge import duplicates as duplicates_sql
 from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import widening as widening_sql
@@ -36,6 +38,7 @@ from kh_core.db.platform import withdrawals as withdrawals_sql
 from kh_core.db.platform.withdrawals import Withdrawal
 from kh_core.db.private_files import write_private
 from kh_core.db.queries import SQL_ROOT
+from kh_core.duplicates import decisions
 from kh_core.erasure import log
 from kh_core.hub.hub import Hub
 from kh_core.operations.backup import dumps
@@ -101,7 +104,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     store = open_store(hub)
     entries: list[Withdrawal] = []
     manifest = layout.read(store, layout.MANIFEST) or {}
-    numbers, reviews = [manifest.get("last_record", 0)], []
+    numbers, reviews, pairs = [manifest.get("last_record", 0)], [], []
     # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
     outgoing, losses, places, retracted, has_pushes, dumped_by = None, [], [], [], False, None
     decided, corrected = "[]", None
@@ -111,6 +114,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         numbers.append((binding := sources_sql.binding.one(hub.knowledge)).last_record)
         losses.append(narrowings_sql.entries.all(hub.knowledge))
         reviews += reviewed.entries(hub.knowledge)
+        pairs = duplicates_sql.signed.all(hub.knowledge)
         places = [place._asdict() for place in widening_sql.left_prefixes.all(hub.knowledge)]
         has_pushes = push_log_sql.is_used.one(hub.knowledge)
         push_segments.dump(hub.knowledge, pushes)
@@ -134,9 +138,8 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     for known in losses:
         narrowings.keep(restored, known)
     retractions.keep(restored, retracted)
-    if manifest:
-        loading.merge(restored.knowledge, store, manifest, "reviews")
-    reviewed.keep(restored, [*reviews, *reviewed.entries(restored.knowledge)])
+    archived = partial(loading.rows_of, restored.knowledge, store, manifest)
+    reviewed.take_over(restored, reviews, archived("reviews"))
     join_servers(restored)
     lost_since = None
     if dumped_by == ours.id:
@@ -145,6 +148,8 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         has_our_key = dumped_by and outgoing and outgoing.key_check == check
         lost_since = push_recovery.after_loss(restored, store, pushes if has_our_key else None)
     kept.recover(restored, store, corrected)
+    decisions.take_over(restored.knowledge, archived("near_duplicates"))
+    decisions.take_over(restored.knowledge, pairs if dumped_by == ours.id else [])
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
     widening_sql.take_over.run(restored.knowledge, places=Jsonb(places))
     decision_log_sql.take_over.run(restored.knowledge, entries=decided)

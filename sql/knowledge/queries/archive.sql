@@ -55,10 +55,14 @@ copy (select {columns} from {table}) to stdout
 delete from lineage
 
 -- name: prepare_unpacked
+drop table if exists pg_temp.unpacked;
 create temporary table unpacked ({definitions})
 
 -- name: copy_unpacked
 copy unpacked from stdin (format {encoding})
+
+-- name: unpacked
+select to_jsonb(u) from unpacked u
 
 -- name: keep_unpacked
 -- A column that the archive lacks takes its default.

@@ -154,7 +154,8 @@ where (select count(*) from conversions where id in (older_conversion, newer_con
 order by 1, 2 on conflict do nothing
 
 -- name: sign
-update near_duplicates set decided_by = %(by)s, decided_at = now() where (older, newer) = (%(older)s, %(newer)s)
+update near_duplicates set decided_by = %(by)s, decided_at = coalesce(%(at)s::timestamptz, now())
+where (older, newer) = (%(older)s, %(newer)s)
 
 -- name: decide_all
 update near_duplicates n
@@ -176,3 +177,16 @@ group by state
 select concat_ws('-', state, older, o.conversion_id, newer, n.conversion_id)
 from near_duplicates join content_items o on o.id = older join content_items n on n.id = newer
 where (older, newer) in ((%(one)s, %(other)s), (%(other)s, %(one)s))
+
+-- name: signed
+select to_jsonb(n) from near_duplicates n where decided_at is not null
+
+-- name: later_decisions
+-- Of another server's pairs, the curators' decisions that this one lacks, where it serves both records. Earliest first.
+select older, newer, dataset, similarity, evidence, state, decided_by, decided_at
+from jsonb_populate_recordset(null::near_duplicates, %(rows)s) as given
+where decided_at > coalesce((select decided_at from near_duplicates n
+                             where least(n.older, n.newer) = least(given.older, given.newer)
+                               and greatest(n.older, n.newer) = greatest(given.older, given.newer)), '-infinity')
+  and (select count(conversion_id) from content_items where id in (older, newer)) = 2
+order by decided_at

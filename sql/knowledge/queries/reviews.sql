@@ -3,7 +3,7 @@
 with chosen as (
     select distinct on (record_id) record_id, document_id, source, owner, due_at, expires_at, problem
     from review_dates r
-    where dataset = %(dataset)s and source = coalesce(%(source)s::text, source)
+    where dataset = %(dataset)s and (%(source)s::text is null or source = %(source)s::text)
       and (%(record)s::bigint is null or record_id = %(record)s::bigint)
       and is_owned_by(owner, %(owner)s::text)
       and case %(state)s::text when 'overdue' then due_at < now() and (expires_at < now()) is not true
@@ -48,20 +48,21 @@ join (select dataset, name as source, review from sources) as s using (dataset, 
 order by 1, 2, 3
 
 -- name: texts
--- The record's text, once for each copy, with the date by which that asks to be reviewed. Each row has
--- a time of its own, since a review is known by its text and its time.
-select i.id, array(select conversion_id from source_documents where record_id = i.id) as conversions,
-       text_mark(c.content_mark, c.content_hash), r.review_by,
+-- The text of each copy of a record, with the date by which it asks to be reviewed. Each row has a time of its own,
+-- since a review is known by its text and its time.
+select d.record_id as id, d.conversion_id, text_mark(c.content_mark, c.content_hash), r.review_by,
        statement_timestamp() + row_number() over () * interval '1 microsecond' as now
-from content_items i join conversions c on c.id = i.conversion_id
-left join review_dates r on r.record_id = i.id
-where i.id = (select coalesce(merged_into, id) from content_items where id = %(record)s)
+from source_documents d join conversions c on c.id = d.conversion_id
+left join review_dates r on r.document_id = d.id
+where d.record_id = (select coalesce(merged_into, id) from content_items where id = %(record)s)
 
 -- name: last_review
 select reviewed_at, reviewed_by from reviews
-where text_mark = (select text_mark(c.content_mark, c.content_hash)
-                   from content_items i join conversions c on c.id = i.conversion_id where i.id = %(record)s)
+where text_mark in (select text_mark from review_dates where record_id = %(record)s)
 order by reviewed_at desc limit 1
+
+-- name: take_over
+insert into reviews select * from jsonb_populate_recordset(null::reviews, %(rows)s) on conflict do nothing
 
 -- name: is_left_out
 select %(record)s::bigint = any(expired(%(dataset)s, null))
