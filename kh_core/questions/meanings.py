@@ -25,10 +25,10 @@ def groups_of(hub: Hub, dataset: str, queries: Sequence[str]) -> list[list[int]]
     active = generations.active(hub, dataset)
     model, where = hub.model(active.recipe.embedding), {"dataset": dataset, "fingerprint": active.fingerprint}
     logged = dict(sql.vectors.all(hub.knowledge, queries=list(queries), **where))
+    vectors = []
     with progress.task("Grouping questions", len(queries)) as advance:
-        vectors = []
         for query in queries:
-            vectors.append(logged.get(query) or model.embed_query(query))
+            vectors.append(np.asarray(logged.get(query) or model.embed_query(query)))
             advance(1)
     if (unrelated := answers_sql.unrelated.first(hub.knowledge, dataset=dataset, space=active.space)) is None:
         unrelated = unrelated_cosine(model)
