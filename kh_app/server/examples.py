@@ -10,6 +10,8 @@ _CITATION = "1-0-612-9f2c41d07be3"
 _PARAMETERS = {
     "query": _QUESTION,
     "id": 1,
+    "old": 1,
+    "new": 1,
     "citation": _CITATION,
     "source": "inbox",
     "key": "example.md",
