@@ -46,7 +46,8 @@ begin
                              else greatest(first_date, d.edited_at, done.latest) + rule.every end),
            unless_never(dates.expires[cardinality(dates.expires)]),
            nullif(concat_ws('; ', date_problem('review_by', said.review_by, dates.review_by, 'earlier'),
-                            date_problem('expires', said.expires, dates.expires, 'later')), '')
+                            date_problem('expires', said.expires, dates.expires, 'later')), ''),
+           shown_key(d.key), d.conversion_id
     from source_documents d
     join sources s on (s.dataset, s.name) = (d.dataset, d.source) and s.review is not null,
     lateral (select text_mark(content_mark, content_hash) as mark, metadata, dated_at, created_at
@@ -172,3 +173,11 @@ language sql immutable parallel safe as $$
     select name is null or lower(name collate "default") = any(lower(coalesce(owner, '') collate "default")
                                                                || string_to_array(lower(owner collate "default"), ', '))
 $$;
+
+-- Each record once, under its copy that is due first. One that has been superseded is no longer looked after.
+create or replace view reviewed_records as
+select *, case when expires_at < now() then 'expired' when due_at < now() then 'overdue' else 'current' end as state
+from review_dates r
+where record_id not in (select older from near_duplicates where state = 'confirmed')
+  and (is_alone or document_id = (select document_id from review_dates where record_id = r.record_id
+                                  order by (expires_at < now()) is true, due_at, document_id limit 1));

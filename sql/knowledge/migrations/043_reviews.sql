@@ -30,8 +30,11 @@ create table review_dates (
     review_by   date,
     due_at      timestamptz,
     expires_at  timestamptz,
-    problem     text                        -- with a date in its metadata
+    problem     text,                       -- with a date in its metadata
+    key         text not null,              -- this and the next spare a long list a join
+    seen        bigint not null             -- its conversion
 );
+create index on review_dates (dataset, owner, due_at, record_id);
 create index on review_dates (record_id);
 create index on review_dates (text_mark);
 create index on review_dates (dataset, expires_at) include (record_id, is_alone) where expires_at is not null;

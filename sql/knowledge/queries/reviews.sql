@@ -1,48 +1,34 @@
 -- name: listed
--- Each record once, under its copy that is due first. One that has been superseded is no longer looked after.
-with chosen as (
-    select distinct on (record_id) record_id, document_id, source, owner, due_at, expires_at, problem
-    from review_dates r
-    where dataset = %(dataset)s and (%(source)s::text is null or source = %(source)s::text)
-      and (%(record)s::bigint is null or record_id = %(record)s::bigint)
-      and is_owned_by(owner, %(owner)s::text)
-      and case %(state)s::text when 'overdue' then due_at < now() and (expires_at < now()) is not true
-                               when 'expired' then expires_at < now()
-                               when 'unclear' then problem is not null
-                               else %(state)s::text = 'all' end
-      and not exists (select from near_duplicates n where n.older = r.record_id and n.state = 'confirmed')
-    order by record_id, due_at, document_id
-), lapsed as (
-    -- A correction that has lapsed is due at once, with or without a `review` setting.
-    select distinct on (d.record_id) d.record_id, d.id, d.source, r.owner, d.lapsed_at, null::timestamptz,
-           concat('correction', ' by ' || k.decided_by, ' has lapsed')
-    from source_documents d
-    left join review_dates r on r.document_id = d.id left join corrections k on k.id = d.correction_id
-    where d.correction_id is not null and d.lapsed_at is not null and not d.excluded and d.dataset = %(dataset)s
-      and d.source = coalesce(%(source)s::text, d.source) and %(record)s::bigint is null
-      and %(state)s::text in ('overdue', 'lapsed', 'all') and is_owned_by(r.owner, %(owner)s::text)
-    order by d.record_id, d.id
-)
-select r.record_id as id, shown_key(d.key) as key, r.source, r.owner, (due_at at time zone 'UTC')::date as due,
-       case when has_lapsed then 'lapsed' when expires_at < now() then 'expired' when due_at < now() then 'overdue'
-            else 'current' end as state,
-       (expires_at at time zone 'UTC')::date as expires, problem, coalesce(d.conversion_id, 0) as seen
-from (select *, false as has_lapsed from chosen union all select *, true from lapsed) as r
-join source_documents d on d.id = r.document_id
-order by r.owner, due_at, r.record_id limit %(limit)s::bigint offset %(offset)s::bigint
+-- A correction that has lapsed is due at once, with or without a `review` setting.
+select id, key, source, owner, (due_at at time zone 'UTC')::date as due, state,
+       (expires_at at time zone 'UTC')::date as expires, problem, seen
+from ((select record_id as id, key, source, owner, due_at, state, expires_at, problem, seen
+       from reviewed_records
+       where dataset = %(dataset)s and (%(source)s::text is null or source = %(source)s::text)
+         and (%(record)s::bigint is null or record_id = %(record)s::bigint) and is_owned_by(owner, %(owner)s::text)
+         and case %(state)s::text when 'overdue' then due_at < now() and (expires_at < now()) is not true
+                                  when 'expired' then expires_at < now()
+                                  when 'unclear' then problem is not null
+                                  else %(state)s::text = 'all' end
+       order by owner, due_at, record_id)
+      union all
+      (select distinct on (d.record_id) d.record_id, shown_key(d.key), d.source, r.owner, d.lapsed_at, 'lapsed', null,
+              concat('correction', ' by ' || k.decided_by, ' has lapsed'), coalesce(d.conversion_id, 0)
+       from source_documents d
+       left join review_dates r on r.document_id = d.id left join corrections k on k.id = d.correction_id
+       where d.correction_id is not null and d.lapsed_at is not null and not d.excluded and d.dataset = %(dataset)s
+         and d.source = coalesce(%(source)s::text, d.source) and %(record)s::bigint is null
+         and %(state)s::text in ('overdue', 'lapsed', 'all') and is_owned_by(r.owner, %(owner)s::text)
+       order by d.record_id, d.id)) as due
+order by owner, due_at, id limit %(limit)s::bigint offset %(offset)s::bigint
 
 -- name: totals
 -- Only an owner that the catalog gives is named, since one from front matter is a document's own words.
 select dataset, source, case when owner in (select value ->> 'owner' from jsonb_each(review)) then owner end as owner,
        overdue, expired, unclear
-from (select dataset, source, owner,
-             count(*) filter (where due_at < now() and (expires_at < now()) is not true) as overdue,
-             count(*) filter (where expires_at < now()) as expired, count(problem) as unclear
-      from review_dates r
-      where (due_at < now() or expires_at < now() or problem is not null)
-        and not exists (select from near_duplicates n where n.older = r.record_id and n.state = 'confirmed')
-        and (is_alone or not exists (select from review_dates first where first.record_id = r.record_id
-                                       and (first.due_at, first.document_id) < (r.due_at, r.document_id)))
+from (select dataset, source, owner, count(*) filter (where state = 'overdue') as overdue,
+             count(*) filter (where state = 'expired') as expired, count(problem) as unclear
+      from reviewed_records where due_at < now() or expires_at < now() or problem is not null
       group by 1, 2, 3) as counted
 join (select dataset, name as source, review from sources) as s using (dataset, source)
 order by 1, 2, 3
