@@ -87,4 +87,4 @@ def mark_reviewed(hub: Hub, library: Library, form: Form) -> Proposal:
 
 def texts_of(hub: Hub, record: int) -> list[int]:
     """What stands for the present text of each of a record's copies, as a review's `seen`."""
-    return [each for text in sql.texts.all(hub.knowledge, record=record) for each in text.conversions if each]
+    return [text.conversion_id for text in sql.texts.all(hub.knowledge, record=record)]
