@@ -49,23 +49,29 @@ begin
         kh.periods(stem))));
 end $$;
 
--- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
-create or replace function index_copies(documents bigint[]) returns void
+create or replace function index_names(documents bigint[]) returns void
 language plpgsql set search_path from current set plan_cache_mode = force_custom_plan set jit = off as $$
 begin
     if documents = '{}' then
         return;
     end if;
     delete from copy_names where document_id = any(documents);
-    delete from copy_fields where document_id = any(documents);
-
     insert into copy_names
     select id, array_to_tsvector(name_lexemes(
                concat_ws(' ', left(coalesce(corrected_title, title), 500),
                          right(split_part(rtrim(shown_key(key), '/'), '/', -1), 255))))
     from source_documents
     where id = any(documents) and conversion_id is not null;
+end $$;
 
+-- `offset 0` keeps a subquery apart, so that its values are worked out once and not at each use.
+create or replace function index_fields(documents bigint[]) returns void
+language plpgsql set search_path from current set plan_cache_mode = force_custom_plan set jit = off as $$
+begin
+    if documents = '{}' then
+        return;
+    end if;
+    delete from copy_fields where document_id = any(documents);
     -- A list's members count as values of its field, and an object's as fields with dotted names.
     insert into copy_fields
     with recursive nodes (document_id, field, node) as (
@@ -87,19 +93,26 @@ begin
           where jsonb_typeof(node) in ('string', 'number', 'boolean') and length(field) <= 200 offset 0) as scalars;
 end $$;
 
+create or replace function index_copies(documents bigint[]) returns void
+language plpgsql as $$
+begin
+    perform kh.index_names(documents), kh.index_fields(documents);
+end $$;
+
 create or replace function index_updated_copies() returns trigger
 language plpgsql set enable_nestloop = off set jit = off as $$
 begin
-    perform kh.index_copies(array(
-        select id from earlier o join later n using (id)
-        where (o.conversion_id, o.key, o.title, o.corrected_title, o.metadata)
-              is distinct from (n.conversion_id, n.key, n.title, n.corrected_title, n.metadata)
-          and coalesce(o.conversion_id, n.conversion_id) is not null));
-    perform kh.index_openings(array(
-        select id from earlier o join later n using (id)
-        where (o.conversion_id, o.dated_at, o.corrected_conversion_id, o.corrected_title, o.corrected_date)
-              is distinct from (n.conversion_id, n.dated_at, n.corrected_conversion_id, n.corrected_title, n.corrected_date)
-          and coalesce(o.conversion_id, n.conversion_id) is not null));
+    perform kh.index_names(coalesce(array_agg(id) filter (
+                where (o.conversion_id is null, o.key, o.title, o.corrected_title)
+                      is distinct from (n.conversion_id is null, n.key, n.title, n.corrected_title)), '{}')),
+            kh.index_fields(coalesce(array_agg(id) filter (
+                where (o.conversion_id, o.metadata) is distinct from (n.conversion_id, n.metadata)), '{}')),
+            kh.index_openings(coalesce(array_agg(id) filter (
+                where (o.conversion_id, o.dated_at, o.corrected_conversion_id, o.corrected_title, o.corrected_date)
+                      is distinct from
+                      (n.conversion_id, n.dated_at, n.corrected_conversion_id, n.corrected_title, n.corrected_date)), '{}'))
+    from earlier o join later n using (id)
+    where coalesce(o.conversion_id, n.conversion_id) is not null;
     return null;
 end $$;
 
