@@ -19,7 +19,7 @@ from kh_core.records import brake, updating
 from kh_core.runs import queue
 from kh_core.runs.run import Paused, Run, batches_of
 
-_BATCH_CHARACTERS = 4_000_000
+_BATCH_CHARACTERS = 8_000_000
 _EARLY_FIGURES = ("published", "removed", "chunks_added", "chunks_removed", "pairs")
 _REMOVALS = 1000
 _BULK_CHUNKS = 2000
