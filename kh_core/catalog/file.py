@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -31,15 +32,18 @@ def find_home(start: Path | None = None) -> Path | None:
     return next((folder for folder in (start, *start.parents) if (folder / FILE_NAME).is_file()), None)
 
 
+_load_if_changed = lru_cache(1)(load)  # each step of each run reads the file again
+
+
 def read_raw(path: Path) -> Raw:
     try:
-        raw = load(path.read_bytes())
+        raw = _load_if_changed(path.read_bytes())
     except OSError as error:
         raise UsageError(f"Cannot read {path} ({error.strerror}); check KH_HOME, or run `kh ingest FOLDER`.") from None
     if not isinstance(raw, dict):
         problem = "the file is empty" if raw is None else "the file does not hold keys and values"
         raise UsageError(f"kh.yaml, line 1: {problem}; it needs at least `datasets:`.")
-    return raw
+    return copy_of(raw)
 
 
 def expand(value: Any, location: tuple[str | int, ...] = (), path: Path | None = None) -> Any:

@@ -10,7 +10,6 @@ from psycopg.types.json import Jsonb
 
 from kh_core.base import progress
 from kh_core.base.errors import UsageError
-from kh_core.catalog import versions
 from kh_core.catalog.recipe import Recipe, differ_only_in_index_version
 from kh_core.db.platform import generations as sql
 from kh_core.generations import languages, partitions, recipes, windows
@@ -100,7 +99,7 @@ def _follow_recipe(hub: Hub, dataset: str, finding: languages.Finding | None, in
         if finding and recipe != written.chosen(finding.choice):
             recipe, reason = written.chosen(finding.choice), f"The text of {dataset} is {finding.summary}"
         recipe = windows.fitted(hub, dataset, recipe)
-        stored = recipes.to_store(hub.home, dataset, recipe, hub.raw, versions.public_form(hub.raw, hub.marker))
+        stored = recipes.to_store(hub.home, dataset, recipe, hub.raw, hub.public_form())
         where = {"dataset": dataset, "fingerprint": recipe.fingerprint, "space": recipe.embedding.space}
         sql.refresh_access.run(platform, recipe=Jsonb(stored), **where)
         requested = sql.requested_recipe.first(platform, **where)

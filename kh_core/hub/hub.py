@@ -80,6 +80,7 @@ class Hub:
         """What was removed or dropped on purpose, whatever kh.yaml says. A dataset has an empty name."""
         self._connections = PerThread(lambda server: self.services.connect(self.servers, server))
         self._models: dict[str, Model] = {}
+        self._public: tuple[dict[str, Any], dict[str, Any]] | None = None
         self.raw = versions.latest(self.platform, self.knowledge) if written is None else written
         self.catalog: Catalog = file.parse(self.raw, self.path if self.has_file and not raw else None)
         self.catalog_problem: str | None = None
@@ -144,6 +145,12 @@ class Hub:
         """Gives an embedded server the memory that the corpus now needs. Call it between pieces of work."""
         if self.servers.grow():
             self.close()
+
+    def public_form(self) -> dict[str, Any]:
+        """The catalog without its secrets. It is kept, since each dataset asks for it, and must not be changed."""
+        if self._public is None or self._public[0] != self.raw:
+            self._public = file.copy_of(self.raw), versions.public_form(self.raw, self.marker)
+        return self._public[1]
 
     @cached_property
     def id_key(self) -> bytes:
