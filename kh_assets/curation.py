@@ -13,6 +13,7 @@ from kh_assets.steps import options_of, redacting_errors, step
 from kh_core.answers import stage as answers
 from kh_core.duplicates import scan
 from kh_core.enrichment import stage
+from kh_core.interests import stage as interests
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 
@@ -32,7 +33,7 @@ class EnrichConfig(ScanConfig):
     retry_failed: bool = Field(default=False, description="Try failed records again, whatever their backoff.")
 
 
-def _in_datasets(
+def in_datasets(
     context: dg.AssetExecutionContext,
     names: Naming,
     config: ScanConfig,
@@ -66,9 +67,19 @@ def _enrichment_asset(names: Naming, task: str) -> dg.AssetsDefinition:
     @_curation_asset(names, task, ENRICHMENT[task], "openai")
     def enrichment(context: dg.AssetExecutionContext, config: EnrichConfig) -> Iterator[dg.MaterializeResult[None]]:
         work = partial(stage.enrich, name=task, retry_failed=config.retry_failed)
-        yield from _in_datasets(context, names, config, queue.ENRICHMENT, work)
+        yield from in_datasets(context, names, config, queue.ENRICHMENT, work)
 
     return enrichment
+
+
+def interests_asset(names: Naming) -> dg.AssetsDefinition:
+    description = "The documents that pass each workspace's interests, with the passage that matched."
+
+    @_curation_asset(names, "interest_matches", description, "python")
+    def matches(context: dg.AssetExecutionContext, config: ScanConfig) -> Iterator[dg.MaterializeResult[None]]:
+        yield from in_datasets(context, names, config, queue.INTERESTS, interests.catch_up)
+
+    return matches
 
 
 def curation_assets(names: Naming, enrichment: bool) -> list[dg.AssetsDefinition]:
@@ -76,12 +87,12 @@ def curation_assets(names: Naming, enrichment: bool) -> list[dg.AssetsDefinition
         names, "near_duplicates", "Records that are versions of one another, and which is newer.", "python"
     )
     def near_duplicates(context: dg.AssetExecutionContext, config: ScanConfig) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(context, names, config, queue.DUPLICATES, scan.scan)
+        yield from in_datasets(context, names, config, queue.DUPLICATES, scan.scan)
 
     description = "The library of questions and answers, authored or extracted, with a person's decision on each."
 
     @_curation_asset(names, "q_a_pairs", description, "python", also_after=["q_a_extractions"] if enrichment else [])
     def q_a_pairs(context: dg.AssetExecutionContext, config: ScanConfig) -> Iterator[dg.MaterializeResult[None]]:
-        yield from _in_datasets(context, names, config, queue.ANSWERS, answers.catch_up)
+        yield from in_datasets(context, names, config, queue.ANSWERS, answers.catch_up)
 
     return [near_duplicates, q_a_pairs, *(_enrichment_asset(names, task) for task in ENRICHMENT if enrichment)]

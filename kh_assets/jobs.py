@@ -22,7 +22,7 @@ def _definition(names: Naming, kind: Kind) -> dict[str, Any]:
     return {"name": names.name(kind.job), "description": kind.description, "tags": {GROUP_TAG: kind.group}}
 
 
-def _asset_job(names: Naming, kind: Kind, assets: Iterable[str], executor: dg.ExecutorDefinition | None = None) -> Any:
+def asset_job(names: Naming, kind: Kind, assets: Iterable[str], executor: dg.ExecutorDefinition | None = None) -> Any:
     """It includes no check, since Dagster hides the answer of one that a run has planned."""
     selection = dg.AssetSelection.assets(*map(names.key, assets)).without_checks()
     return dg.define_asset_job(**_definition(names, kind), selection=selection, executor_def=executor)
@@ -30,8 +30,8 @@ def _asset_job(names: Naming, kind: Kind, assets: Iterable[str], executor: dg.Ex
 
 def asset_jobs(names: Naming, curation: Iterable[Kind]) -> list[Any]:
     # The steps of a kind of curation share a lane and wait on a server, so more processes would gain nothing.
-    curating = [_asset_job(names, kind, kind.steps, dg.in_process_executor) for kind in curation]
-    return [_asset_job(names, INGEST, STEPS), _asset_job(names, BUILD, BUILD.steps), *curating]
+    curating = [asset_job(names, kind, kind.steps, dg.in_process_executor) for kind in curation]
+    return [asset_job(names, INGEST, STEPS), asset_job(names, BUILD, BUILD.steps), *curating]
 
 
 def health_job(names: Naming) -> dg.JobDefinition:

@@ -7,7 +7,7 @@ import dagster as dg
 from kh_assets import private_api
 from kh_assets.naming import HUB_TAG, RECORD_TAG, Naming
 from kh_core.control import planner
-from kh_core.control.work import ENRICHMENT
+from kh_core.control.work import curation
 from kh_core.hub.features import features_of
 from kh_core.hub.hub import Hub
 from kh_core.runs import faults, leases, queue
@@ -27,7 +27,7 @@ def requests(
     if undefined := sorted({str(request.job_name) for request in found} - jobs):
         advice = f"kh.yaml has turned on the job {undefined[0]}: reload the code location, or restart its server."
         faults.raise_(hub, _RELOAD_FAULT, "Dagster's code location is out of date", advice)
-    elif names.name(ENRICHMENT.job) in jobs or not features_of(hub.catalog).enrichment:
+    elif all(names.name(kind.job) in jobs for kind in curation(features_of(hub.catalog))):
         faults.clear(hub, _RELOAD_FAULT)
     return [request for request in found if request.job_name in jobs] or dg.SkipReason("Nothing is behind.")
 

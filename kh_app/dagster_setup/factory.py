@@ -8,7 +8,8 @@ import dagster as dg
 
 from kh_assets import jobs
 from kh_assets.checks import health_checks
-from kh_assets.curation import curation_assets
+from kh_assets.curation import curation_assets, interests_asset
+from kh_assets.digests import digests_asset
 from kh_assets.generations import generations_asset
 from kh_assets.naming import Naming
 from kh_assets.operations import operation_jobs
@@ -16,7 +17,7 @@ from kh_assets.pipeline import pipeline_assets
 from kh_core.control import work
 from kh_core.hub.features import features_at
 from kh_resources.wiring import resources_for
-from kh_sensors.schedules import schedules
+from kh_sensors.schedules import digest_schedule, schedules
 from kh_sensors.sensors import sensors
 
 
@@ -36,6 +37,10 @@ def build_definitions(
     names, features = Naming(key_prefix), features_at(Path(home) if home else None)
     curation = curation_assets(names, features.enrichment)
     assets = [*pipeline_assets(names, shards, features.deps), generations_asset(names), *curation]
+    digesting = []
+    if features.interests:
+        assets += [interests_asset(names), digests_asset(names, features.timezone)]
+        digesting.append(jobs.asset_job(names, work.DIGESTS, work.DIGESTS.steps, dg.in_process_executor))
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         linked = dg.with_source_code_references(assets)
     night, health = jobs.night_job(names), jobs.health_job(names)
@@ -43,9 +48,9 @@ def build_definitions(
     return dg.Definitions(
         assets=linked,
         asset_checks=[health_checks(names)],
-        jobs=[*queued, *operation_jobs(names)],
+        jobs=[*queued, *digesting, *operation_jobs(names)],
         sensors=sensors(names, queued, features),
-        schedules=schedules(names, night, health),
+        schedules=[*schedules(names, night, health), *(digest_schedule(names, job) for job in digesting)],
         resources=resources_for(home, key_prefix, resources),
         executor=executor,
     )

@@ -7,6 +7,7 @@ from typing import Any
 from kh_app.inspector import (
     answers,
     corrections,
+    digests,
     duplicates,
     generations,
     history,
@@ -91,6 +92,7 @@ SECTIONS = [
         {"/searches": searches.searches, "/searches/{dataset}": searches.searches},
         is_used=lambda hub: bool(searches.logged_datasets(hub)),
     ),
+    Section("Digests", {"/digests": digests.digests}, is_used=digests.is_used),
     Section("Generations", {"/generations": generations.generations, "/generations/{number:int}": trial.trial}),
     Section("Decisions", {"/decisions": pages.decisions}),
 ]
@@ -102,4 +104,5 @@ ACTIONS: list[Action] = [
     *(corrections.correct, corrections.reapply_correction, corrections.undo_correction),
     *(answers.promote_answer, answers.dismiss_answer, answers.reword_answer, answers.add_answer),
     reviews.mark_reviewed,
+    digests.mark_entry,
 ]

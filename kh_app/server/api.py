@@ -11,6 +11,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp
 
 from kh_app.server.agents.protocol import build_server
+from kh_app.server.digests import digest_routes
 from kh_app.server.docs import add_docs
 from kh_app.server.examples import add_examples
 from kh_app.server.gate import GRANT, Bearers, Gate
@@ -45,11 +46,12 @@ from kh_app.server.reader import NoDocument, Reader
 from kh_app.server.tokens import Forbidden, Grant
 from kh_app.server.write_routes import refused, write_routes
 from kh_app.server.writer import Writer
-from kh_core.base.errors import HubError, UsageError
+from kh_core.base.errors import HubError, Outdated, UsageError
+from kh_core.digests.reading import NoDigest
 from kh_core.operations.pushing import Refused
 
 MAX_BODY_BYTES = 64 * 1024
-_STATUSES: dict[type[Exception], int] = {UsageError: 422, Forbidden: 403, NoDocument: 404}
+_STATUSES: dict[type[Exception], int] = {UsageError: 422, Forbidden: 403, NoDocument: 404, NoDigest: 404, Outdated: 409}
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "The request is refused."},
     503: {"model": Problem, "description": "The hub cannot answer at present."},
@@ -76,6 +78,7 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
     _add_routes(api.router, reader)
     api.include_router(history_routes(reader, writer, _PROBLEMS))
     api.include_router(write_routes(writer, _PROBLEMS))
+    api.include_router(digest_routes(reader, writer, _PROBLEMS))
     api.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     api.add_middleware(_limiting_bodies)
     api.add_middleware(Gate, access=access, groups=groups)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import date
 from typing import cast
 
 from kh_app.server.messages import (
@@ -33,6 +34,7 @@ from kh_app.server.messages import (
 from kh_app.server.threads import Threads
 from kh_app.server.tokens import Grant
 from kh_core.base.errors import HubError, UsageError
+from kh_core.digests import reading
 from kh_core.search.library import Library, Metrics, Query
 from kh_core.search.options import ListOptions
 
@@ -149,6 +151,13 @@ class Reader:
             return DocumentList.model_validate({"documents": found, "next": following, "notice": notice})
 
         return await self._threads.call(read)
+
+    async def digest(
+        self, grant: Grant, workspace: str, dataset: str | None, until: date | None = None, digests: int = 1
+    ) -> reading.Digest:
+        grant.check_workspace(workspace)
+        asked = workspace, grant.dataset(dataset), grant.workspaces, until, digests
+        return await self._threads.call(lambda: reading.read(self._library, *asked))
 
     async def features(self, grant: Grant) -> set[str]:
         """What the caller can use in any of its datasets."""

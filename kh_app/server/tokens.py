@@ -57,6 +57,10 @@ class Grant(BaseModel):
             raise UsageError(f"There are several datasets: name one of {', '.join(self.datasets)}.")
         return self.datasets[0]
 
+    def check_workspace(self, workspace: str) -> None:
+        if self.workspaces is not None and workspace not in self.workspaces:
+            raise Forbidden("That workspace is not one of this token's.")
+
 
 class _Entry(Grant):
     token: str = Field(pattern=r"^[!-~]{16,}$", repr=False)

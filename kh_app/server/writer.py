@@ -61,8 +61,7 @@ class Writer:
         """Links or unlinks a record, if the caller may write to the source of each copy that it can see."""
         if not grant.write:
             raise Forbidden("Linking and unlinking need a token that names the document's source under `write`.")
-        if grant.workspaces is not None and workspace not in grant.workspaces:
-            raise Forbidden("That workspace is not one of this token's.")
+        grant.check_workspace(workspace)
         record = await self._writable_record(grant, id_, dataset)
 
         def change(hub: Hub) -> linking.Linked:

@@ -11,10 +11,13 @@ from kh_core.archive.store import Store, Unreachable, open_store
 from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import archive as sql
 from kh_core.db.knowledge import corrections as corrections_sql
+from kh_core.db.knowledge import digests as digests_sql
+from kh_core.db.knowledge import interests as interests_sql
 from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.queries import Connection, Select
 from kh_core.hub.hub import Hub
 from kh_core.records import corrections
+from kh_core.relevance import recovery
 
 State = dict[str, Any]
 """A row as JSON, with its `dataset`."""
@@ -43,6 +46,8 @@ def _take_in_answers(knowledge: Connection, dataset: str, bundles: Sequence[Stat
 KINDS = [
     Kind("corrections", corrections_sql.names, corrections_sql.state, corrections.take_in),
     Kind("answers", answers_sql.bundle_names, answers_sql.bundle, _take_in_answers),
+    Kind("marks", interests_sql.mark_names, interests_sql.mark_state, recovery.take_in_marks),
+    Kind("digests", digests_sql.names, digests_sql.state, recovery.take_in_digests),
 ]
 
 

@@ -1,6 +1,7 @@
 """What every part of the catalog shares: strict keys, names and durations."""
 
-from datetime import timedelta
+import re
+from datetime import time, timedelta
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -53,6 +54,14 @@ def _retention(value: object) -> timedelta | str:
         raise ValueError("write a number and a unit, such as 30d, or forever") from None
 
 
+def _time_of_day(value: object) -> time:
+    match = re.fullmatch(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?", str(value))
+    if not match:
+        raise ValueError("write hours and minutes on the 24-hour clock, such as 22:00")
+    return time(int(match[1]) % 24, int(match[2]))
+
+
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 Duration = Annotated[
     timedelta,
     BeforeValidator(duration),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kh_core.base.errors import UsageError
 from kh_core.catalog.base import NAME_PATTERN, NAME_RULE
-from kh_core.catalog.file import FILE_NAME, Raw, copy_of, parse, read_raw, refuse_mistakes, sources_of
+from kh_core.catalog.file import FILE_NAME, Raw, as_list, copy_of, parse, read_raw, refuse_mistakes, sources_of
 from kh_core.catalog.placement import place
 from kh_core.catalog.syntax import load
 
@@ -48,7 +48,16 @@ def with_source(
 
 def remove_source(home: Path, dataset: str, source: str) -> None:
     with _editing(home) as raw:
-        sources_of(raw, dataset).pop(source, None)
+        take_out(raw, dataset, source)
+
+
+def take_out(raw: Raw, dataset: str, source: str) -> None:
+    """Takes a source out of a catalog, and out of the interests that name it."""
+    sources_of(raw, dataset).pop(source, None)
+    for given in (((raw.get("datasets") or {}).get(dataset) or {}).get("interests") or {}).values():
+        for each in (given, *((given or {}).get("about") or {}).values()):
+            if isinstance(each, dict) and source in (named := as_list(each.get("sources"))):
+                each["sources"] = [name for name in named if name != source]
 
 
 def remove_dataset(home: Path, dataset: str) -> None:

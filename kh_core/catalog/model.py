@@ -1,6 +1,5 @@
 """The whole of kh.yaml."""
 
-import re
 from datetime import time, timedelta
 from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
@@ -15,10 +14,12 @@ from kh_core.catalog.base import (
     OneOrMore,
     Retention,
     Settings,
+    TimeOfDay,
     WebUrl,
     Workspace,
 )
 from kh_core.catalog.conversion import Conversion
+from kh_core.catalog.interests import Interests
 from kh_core.catalog.recipe import Recipe
 from kh_core.catalog.search import Search
 from kh_core.catalog.sources import Source
@@ -27,20 +28,12 @@ from kh_core.catalog.web import Web
 
 
 class NightWindow(Settings):
-    start: time = time(22)
-    end: time = time(6)
+    start: TimeOfDay = time(22)
+    end: TimeOfDay = time(6)
     timezone: str | None = None
     above_documents: int = Field(default=1000, ge=0)
     above_mb: float = Field(default=200, ge=0)
     """An automatic run with more new work than either of these waits for the window."""
-
-    @field_validator("start", "end", mode="before")
-    @classmethod
-    def _time_of_day(cls, value: object) -> time:
-        match = re.fullmatch(r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)(?::00)?", str(value))
-        if not match:
-            raise ValueError("write hours and minutes on the 24-hour clock, such as 22:00")
-        return time(int(match[1]) % 24, int(match[2]))
 
     @field_validator("timezone")
     @classmethod
@@ -104,6 +97,29 @@ class Dataset(Settings):
     duplicates: Duplicates = Field(default_factory=Duplicates)
     enrichment: Enrichment | None = None
     sources: dict[Name, Source] = Field(default_factory=dict)
+    interests: dict[Workspace, Interests] = Field(default_factory=dict)
+
+    @property
+    def feeds(self) -> list[str]:
+        """The sources that are made of feeds."""
+        return [name for name, source in self.sources.items() if source.sensor == "feed"]
+
+    @property
+    def sifted(self) -> list[str]:
+        """Those of them that keep only what passes an interest."""
+        return [name for name in self.feeds if (keep := getattr(self.sources[name], "keep", None)) and keep.interests]
+
+    @model_validator(mode="after")
+    def _interests_can_work(self) -> Self:
+        for workspace, given in self.interests.items():
+            if unknown := set(given.sources).union(*map(given.sources_of, given.about)) - self.sources.keys():
+                raise ValueError(f"the interests of {workspace} name the source {min(unknown)}, which is not here")
+        if self.transforms and self.sifted:
+            raise ValueError(
+                f"`keep.interests` would embed the entries of {self.sifted[0]} before the transforms had seen them, "
+                "so take it out, or move that source to a dataset without transforms"
+            )
+        return self
 
 
 class Identity(Settings):

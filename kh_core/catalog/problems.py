@@ -85,6 +85,6 @@ def _valid_keys(location: Location) -> list[str]:
             models = [model for model in models if getattr(model, "kind", None) == step]
         elif isinstance(step, str):
             models = _models(models[0].model_fields[step].annotation)
-            if step in ("datasets", "sources", "paths"):
+            if step in ("datasets", "sources", "paths", "interests", "about"):
                 next(steps)  # a name of the user's choosing
     return list(models[0].model_fields)

@@ -77,6 +77,8 @@ def _hide_secrets(node: Any, location: _Location, taken: set[str]) -> None:
 
 
 def _holds_secret(location: _Location, value: str) -> bool:
+    if location[2:3] == ("interests",):
+        return location[4:6] == ("digest", "to") and _is_literal(value)
     if location[0] == "alerts" or location[-1] in ("api_key", "token", *SECRETS):
         return _is_literal(value)
     if location[4:5] == ("options",) and any(SECRET_NAME.search(str(name)) for name in location[5:]):

@@ -1,20 +1,23 @@
-"""Delivers alerts through Apprise."""
+"""Delivers alerts and digests through Apprise."""
 
 from collections.abc import Sequence
 from types import ModuleType
+from typing import Literal
 
 from kh_core.web.fetch.quiet import silence
 
 
 def send(urls: Sequence[str], title: str, body: str, recovered: bool) -> bool:
     """Whether at least one destination took the alert, so that a broken one does not make the others repeat."""
-    apprise = _quiet_apprise()
-    kind = apprise.NotifyType.SUCCESS if recovered else apprise.NotifyType.FAILURE
-    delivered = [
-        bool(apprise.Apprise(url).notify(body, title, notify_type=kind, body_format=apprise.NotifyFormat.TEXT))
-        for url in urls
-    ]
+    delivered = [inform(url, title, body, "success" if recovered else "failure") for url in urls]
     return any(delivered)
+
+
+def inform(url: str, title: str, body: str, kind: Literal["info", "success", "failure"] = "info") -> bool:
+    """Sends plain text, which Apprise escapes for a service that takes markup. Says whether it was taken."""
+    apprise = _quiet_apprise()
+    as_text = {"notify_type": apprise.NotifyType(kind), "body_format": apprise.NotifyFormat.TEXT}
+    return bool(apprise.Apprise(url).notify(body, title, **as_text))
 
 
 def invalid_urls(urls: Sequence[str]) -> list[int]:

@@ -17,6 +17,7 @@ from kh_core.db.platform import catalog as catalog_sql
 from kh_core.erasure import log, mentions
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.interests import registry
 from kh_core.pipeline import correcting, narrowing, outlines
 from kh_core.records import narrowings
 from kh_core.reviews import reviewed
@@ -80,7 +81,7 @@ def prepare_for_writing(hub: Hub) -> None:
 
 
 def register_sources(hub: Hub, content: dict[str, Any]) -> None:
-    """Stores the sources' settings. Whatever they take away holds at once, even if a source cannot be listed."""
+    """Stores the sources' and interests' settings. What they take away holds at once, even with no listing."""
     sources = {ref: _registration(hub, ref, content) for ref in hub.sources()}
     for dataset, name in sources_sql.changed.all(hub.knowledge, sources=Jsonb(list(sources.values()))):
         ref = SourceRef(dataset, name)
@@ -90,6 +91,7 @@ def register_sources(hub: Hub, content: dict[str, Any]) -> None:
                 # A wrong pattern is reported by the source's own run, and must not stop the others.
                 with suppress(UsageError), open_reader(hub, ref) as reader:
                     narrowing.follow_settings(reader, narrowing.EVERYTHING, lost)
+    registry.register(hub)
     narrowings.share(hub)
 
 

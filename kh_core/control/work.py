@@ -171,6 +171,16 @@ def _answers_need(asked: LaneState) -> Need:
     return Need(light=stage.is_behind(asked.hub, asked.lane.dataset))
 
 
+def _interests_need(asked: LaneState) -> Need:
+    """An ingest scores its own records, so this is what follows a rewording, a mark or a new generation."""
+    from kh_core.interests import judging, stage
+
+    hub, dataset = asked.hub, asked.lane.dataset
+    need = _backlog_need(asked, judging.behind(hub, dataset), "kh maintain")
+    note = "The chat model's verdicts on many borderline entries wait for the night window or `kh maintain`."
+    return need._replace(light=need.light or stage.is_behind(hub, dataset), note=need.note and note)
+
+
 INGEST = Kind(
     "ingest",
     "sources",
@@ -220,6 +230,24 @@ ANSWERS = Kind(
     steps=("q_a_pairs",),
     settings=("dataset",),
 )
+INTERESTS = Kind(
+    "score_interests",
+    "digests",
+    "Scores the documents that are behind against the workspaces' interests, and has borderline ones judged.",
+    _per_dataset(queue.INTERESTS, lambda dataset: dataset.interests),
+    _interests_need,
+    steps=("interest_matches",),
+    settings=("dataset", "automatic"),
+    start_now="Launch `score_interests`, or run `kh maintain`.",
+)
+DIGESTS = Kind(
+    "send_digests",
+    "digests",
+    "Makes a day's digests, and sends each wherever it has not gone.",
+    _per_dataset(queue.DIGESTS, lambda dataset: dataset.interests),
+    lambda _: Need(),  # its schedule asks for its runs, since each is for a day
+    steps=("digests",),
+)
 UPKEEP = Kind(
     "night",
     "upkeep",
@@ -235,12 +263,13 @@ HEALTH = Kind(
     _health_need,
 )
 
-CURATION = (DUPLICATES, ENRICHMENT, ANSWERS)
+CURATION = (DUPLICATES, ENRICHMENT, ANSWERS, INTERESTS)
 """The work on published records. Each of these kinds' steps is an asset downstream of `search_index`."""
-KINDS = (INGEST, BUILD, *CURATION, UPKEEP, HEALTH)
+KINDS = (INGEST, BUILD, *CURATION, DIGESTS, UPKEEP, HEALTH)
 """In the order in which a command does them."""
 
 
 def curation(features: Features) -> list[Kind]:
     """The kinds of curation that are turned on."""
-    return [kind for kind in CURATION if features.enrichment or kind is not ENRICHMENT]
+    is_on = {ENRICHMENT: features.enrichment, INTERESTS: features.interests}
+    return [kind for kind in CURATION if is_on.get(kind, True)]

@@ -17,13 +17,18 @@ class Features(NamedTuple):
     enrichment: bool = True
     deps: tuple[str, ...] = ()
     """The keys of the user's assets that sources follow."""
+    interests: bool = True
+    timezone: str | None = None
+    """That of the digests' days, if the catalog names one."""
 
 
 def features_of(catalog: Catalog) -> Features:
     sources = [source for dataset in catalog.datasets.values() for source in dataset.sources.values()]
     sensors, deps = {source.sensor for source in sources}, sorted({key for source in sources for key in source.deps})
     enrichment = any(dataset.enrichment for dataset in catalog.datasets.values())
-    return Features("feed" in sensors, "page" in sensors, bool(deps), enrichment, tuple(deps))
+    interests = any(dataset.interests for dataset in catalog.datasets.values())
+    zone = catalog.night_window.timezone if interests else None
+    return Features("feed" in sensors, "page" in sensors, bool(deps), enrichment, tuple(deps), interests, zone)
 
 
 def features_at(home: Path | None) -> Features:

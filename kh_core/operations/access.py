@@ -50,6 +50,8 @@ def _reasons(hub: Hub, dataset: str, copy: CopyAccess, workspace: str, visible: 
         if is_linked and not copy.excluded:
             by = "a confirmed older version" if workspace in copy.inherited else f"`kh link` on {copy.key}"
             yield f"from {by}"
+        if workspace in copy.interests:
+            yield f"from the interest {copy.interests[workspace]}, for {copy.key}"
     elif workspace in copy.unlinked:
         yield "taken away by `kh unlink`, until `kh link`"
     elif (is_listed or is_linked) and copy.excluded:

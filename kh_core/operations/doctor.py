@@ -38,6 +38,8 @@ def examine(hub: Hub) -> list[Finding]:
         findings.append(_try("PullMD", partial(_pullmd, hub)))
     if hub.catalog.alerts:
         findings.append(_try("alerts", partial(_alerts, hub)))
+    if any(each.digest.to for dataset in hub.datasets.values() for each in dataset.interests.values()):
+        findings.append(_try("digests", partial(_digests, hub)))
     return findings
 
 
@@ -105,6 +107,14 @@ def _pullmd(hub: Hub) -> str:
         if not client.is_ready():
             raise HubError("It does not answer: start it, or correct `web.pullmd.url` in kh.yaml.")
     return "It is ready."
+
+
+def _digests(hub: Hub) -> str:
+    for dataset in hub.datasets.values():
+        for workspace, interests in dataset.interests.items():
+            if invalid := notify.invalid_urls(interests.digest.to):
+                raise HubError(f"Apprise does not know digest URL number {invalid[0] + 1} of {workspace}: correct it.")
+    return "Apprise knows every URL."
 
 
 def _alerts(hub: Hub) -> str:

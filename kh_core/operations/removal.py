@@ -36,7 +36,7 @@ def delete(hub: Hub, ref: SourceRef, reason: str) -> Deleted:
     names = [ref.name] if ref.name else ["", *(known.name for known in stored)]
     content = versions.public_form(hub.raw, hub.marker)
     if ref.name:
-        ((content["datasets"].get(ref.dataset) or {}).get("sources") or {}).pop(ref.name, None)
+        edit.take_out(content, ref.dataset, ref.name)
     else:
         content["datasets"].pop(ref.dataset, None)
     with hub.platform.transaction():

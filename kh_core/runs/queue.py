@@ -12,7 +12,7 @@ from kh_core.db.platform.runs import EndedRun, OpenRun, RequestedRun, RunRecord,
 from kh_core.hub.hub import Hub
 
 BUILD, UPKEEP, HEALTH, DUPLICATES, ENRICHMENT = "@build", "@upkeep", "@health", "@duplicates", "@enrichment"
-ANSWERS = "@answers"
+ANSWERS, INTERESTS, DIGESTS = "@answers", "@interests", "@digests"
 LONGEST_RUN = timedelta(hours=24)
 
 

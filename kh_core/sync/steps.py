@@ -8,6 +8,7 @@ from kh_core.control.results import Figures, Work
 from kh_core.generations import generations
 from kh_core.generations.spending import Spending, with_cost
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.interests.stage import score_after_sync
 from kh_core.pipeline import failures, sync
 from kh_core.runs.run import Run
 from kh_core.sources import source_status
@@ -52,7 +53,7 @@ def _embed(run: Run) -> Figures:
 
 
 def _publish(run: Run) -> Figures:
-    figures = {**publish_with_pairs(run), **totals(run.hub, run.ref)}
+    figures = {**publish_with_pairs(run), **score_after_sync(run), **totals(run.hub, run.ref)}
     return figures | {"generation": generations.active(run.hub, run.dataset).number}
 
 

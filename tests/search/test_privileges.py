@@ -37,7 +37,7 @@ LISTS = [
     "unknown_names",
 ]
 COPYING = ["changes", "export_chunks", "export_records"]
-READING = ["contexts", "get_document", "list_versions", "outline", "resolve_citation"]
+READING = ["contexts", "get_digests", "get_document", "list_versions", "outline", "resolve_citation"]
 LOGGING = ["log_searches", "mark_hit"]
 CALLABLE = {
     "platform": ["head", "identity_settings", "run_metrics"],

@@ -24,6 +24,8 @@ def reading(schema, text):
     if "pairs" in fields:
         found = re.findall(r"([^.?\n]+\?)\s+([^.?\n]+\.)", text)
         return {"pairs": [{"question": question, "answer": answer} for question, answer in found]}
+    if "relevant" in fields:
+        return {"reason": "It is on the subject.", "relevant": True}
     if "entities" in fields:
         names = re.findall(r"[A-Z][a-z]+ [A-Z][a-z0-9]+", text)
         return {"entities": [{"name": name, "type": "organisation"} for name in names]}

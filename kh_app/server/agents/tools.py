@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from kh_app.server import messages
+from kh_app.server import digests, messages
 from kh_app.server.messages import Asked
 from kh_app.server.reader import Reader
 from kh_app.server.tokens import Grant
@@ -25,6 +25,7 @@ NEEDS = {
     "search_answers": "answers",
     "list_entities": "entity_mentions",
     "give_feedback": "search_log",
+    "get_digest": "digests",
     **dict.fromkeys(("content_type", "primary_domain", "primary_subtopic"), "classifications"),
 }
 """The tools and arguments that are offered only where the reader has a feature."""
@@ -57,6 +58,11 @@ class Comparing(messages.Comparison):
 
 class Cited(Asked):
     citation: str = Field(description="The `citation` of a hit.")
+
+
+class Briefing(digests.DigestPart):
+    workspace: str = Field(description="The team whose digest it is.")
+    limit: int = Field(20, ge=1, le=100)
 
 
 class DocumentPart(messages.Record):
@@ -151,6 +157,14 @@ async def give_feedback(reader: Reader, grant: Grant, asked: messages.Mark) -> m
     return await reader.feedback(grant, asked)
 
 
+async def get_digest(reader: Reader, grant: Grant, asked: Briefing) -> digests.Digest:
+    """Get a team's digest: what is new or changed on the subjects that it follows, each with an extract and a citation.
+
+    Use it for "what is the news?" and "what has changed lately?". Pass `earlier` as `day` for the digest before.
+    """
+    return await digests.part_of(reader, grant, asked.workspace, asked)
+
+
 async def list_documents(reader: Reader, grant: Grant, asked: messages.Listing) -> messages.DocumentList:
     """List documents by their source, path, date or metadata, without looking at their text.
 
@@ -192,4 +206,4 @@ _READING: list[Tool] = [
     resolve_citation,
 ]
 _LISTING: list[Tool] = [list_documents, list_fields, list_sources, list_workspaces, list_entities]
-TOOLS = {tool.__name__: tool for tool in [*_READING, *_LISTING, give_feedback]}
+TOOLS = {tool.__name__: tool for tool in [*_READING, *_LISTING, get_digest, give_feedback]}

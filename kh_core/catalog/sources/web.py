@@ -24,6 +24,8 @@ class Keep(Settings):
 
     any: Terms = Field(default_factory=list)
     none: Terms = Field(default_factory=list)
+    interests: bool = False
+    """Whether an entry must also pass one of the interests that name its source."""
 
 
 class WebSettings(Settings):

@@ -77,6 +77,8 @@ class CopyAccess(NamedTuple):
     linked: list[str]
     unlinked: list[str]
     inherited: list[str]
+    interests: dict[str, str]
+    """The names of those that grant it, by workspace."""
 
 
 class RecordStatus(NamedTuple):

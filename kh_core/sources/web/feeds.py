@@ -21,17 +21,15 @@ from kh_core.records import brake
 from kh_core.sources.reader import FEED_TEXT, SUMMARY, Entry, Extraction, Inspection, Outcome
 from kh_core.sources.stored_text import stored_text
 from kh_core.sources.web import feed_polls
+from kh_core.sources.web.feed_keeping import Keeper
 from kh_core.sources.web.remote import RemoteReader
 from kh_core.sources.web.subscriptions import Subscriptions, hash_of
-from kh_core.web.feeds.gate import Gate
-from kh_core.web.feeds.markup import spaced_text
 from kh_core.web.fetch.fetcher import Fetched
 from kh_core.web.pages.articles import FROM_ENTRY, convert_entry, entry_with_page, page_to_fetch
 from kh_core.web.pages.routing import refuse_front_page
 
 ENTRY_CONVERTER = "entry/3"
 _SHORTEST_COMMENT = 40
-_JUDGED_AT_ONCE = 2000
 
 
 class FeedsReader(RemoteReader):
@@ -100,9 +98,11 @@ class FeedsReader(RemoteReader):
         for feed in sql.failing.all(knowledge, **self.where):
             report = self.could_not_list if feed.all_fail else self.notes.append
             report(f"The feed {feed.label} is failing: {feed.error}.")
+        keeper = Keeper(self, self.source.keep)
+        keeper.prepare()
         with corpus_lock(knowledge, self.ref.dataset):
             sql.expire_entries.run(knowledge, retention=self.source.retention, **self.where)
-            self._judge()
+            keeper.judge()
             rows = sql.listing.all(knowledge, **self.where)
             self._listed = dict(_documents([row for row in rows if not row.left_out]))
             wanted = {row.id for row in self._listed.values()}
@@ -116,17 +116,6 @@ class FeedsReader(RemoteReader):
             hidden = sql.leave_out.run(knowledge, keys=left_out, **self.where) if left_out else 0
             if sql.release_unlisted.run(knowledge, keys=list(self._listed), **self.where) or hidden:
                 brake.apply(self.hub, self.ref)  # before a run that is under way can remove them
-
-    def _judge(self) -> None:
-        """Puts the entries that are new or edited through the gate, or all of them if that has changed."""
-        knowledge, gate = self.hub.knowledge, self.source.keep and Gate(self.source.keep)
-        digest = gate and gate.digest
-        while rows := sql.unjudged.all(knowledge, gate=digest, limit=_JUDGED_AT_ONCE, **self.where):
-            reasons = [
-                gate and gate.why_left_out([row.title, row.summary or spaced_text(row.html), *row.categories])
-                for row in rows
-            ]
-            sql.note_verdicts.run(knowledge, gate=digest, ids=[row.id for row in rows], reasons=reasons)
 
     def forget_originals(self, documents: Sequence[int] | None) -> None:
         """Without transforms, entries are kept so that they can be converted again."""

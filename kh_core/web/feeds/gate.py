@@ -17,7 +17,7 @@ class Gate:
     def __init__(self, keep: Keep) -> None:
         self._any = [_pattern(term) for term in keep.any]
         self._none = {term: _pattern(term) for term in keep.none}
-        self.digest = hashlib.sha256(keep.model_dump_json().encode()).hexdigest()[:16]
+        self.digest = hashlib.sha256(keep.model_dump_json(include={"any", "none"}).encode()).hexdigest()[:16]
 
     def why_left_out(self, texts: Iterable[str]) -> str | None:
         """None for an entry that is kept."""

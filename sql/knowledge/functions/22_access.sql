@@ -37,7 +37,7 @@ create or replace trigger access_follows_the_text before update on source_docume
 create or replace function open_to(copy source_documents) returns text[]
 language sql immutable parallel safe as $$
     select case when copy.withheld = '{}' then copy.served_workspaces
-                else kh.apart_from(copy.served_workspaces, copy.withheld) end || copy.linked
+                else kh.apart_from(copy.served_workspaces, copy.withheld) end || copy.linked || copy.by_interest
 $$;
 
 -- A record is in the workspaces of its served copies, less those that it was unlinked from.
@@ -90,12 +90,13 @@ begin
                o.workspaces as was_listed, n.workspaces as listed, o.served_workspaces as was_served,
                case when n.excluded and not o.excluded then '{}' else n.served_workspaces end as served
         from earlier o join later n using (id)
-        where o.workspaces || o.linked || o.shared_links || n.workspaces || n.linked || n.shared_links <> '{}'
+        where o.workspaces || o.linked || o.shared_links || o.by_interest
+              || n.workspaces || n.linked || n.shared_links || n.by_interest <> '{}'
           and ((o.record_id, o.conversion_id is null, o.workspaces, o.served_workspaces, o.withheld, o.excluded, o.linked,
-                o.shared_links)
+                o.shared_links, o.by_interest)
                is distinct from
                (n.record_id, n.conversion_id is null, n.workspaces, n.served_workspaces, n.withheld, n.excluded, n.linked,
-                n.shared_links)
+                n.shared_links, n.by_interest)
                or (n.withheld <> '{}' and o.input_mark <> n.input_mark))
     ), noted as (
         insert into narrowings (document_id, workspace, source, key_mark, input_mark, left_prefix)

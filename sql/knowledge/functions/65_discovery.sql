@@ -210,6 +210,8 @@ begin
                                                  join classifications using (record_id))),
                      ('entity_mentions', exists (select from readable_copies(generation, allowed)
                                                  join entity_mentions using (record_id))),
+                     ('digests', exists (select from interests i where i.dataset = generation.dataset
+                                           and (allowed is null or i.workspace = any(allowed)))),
                      ('answers', exists (select from served_pairs(generation.number, generation.dataset, allowed, hidden)))
              ) as feature (name, is_held)
         where is_held or head -> 'enrichment' ? name);

@@ -89,10 +89,10 @@ begin
     select array_agg(o.record_id) || array_agg(n.record_id) from earlier o join later n using (id)
     where coalesce(o.conversion_id, n.conversion_id) is not null
       and (o.record_id, o.conversion_id, o.source, o.key, o.url, o.title, o.author, o.dated_at, o.metadata, o.excluded,
-           o.served_workspaces, o.withheld, o.linked, o.missing_listings > 0, o.corrected_title, o.corrected_date)
+           o.served_workspaces, o.withheld, o.linked, o.by_interest, o.missing_listings > 0, o.corrected_title, o.corrected_date)
           is distinct from
           (n.record_id, n.conversion_id, n.source, n.key, n.url, n.title, n.author, n.dated_at, n.metadata, n.excluded,
-           n.served_workspaces, n.withheld, n.linked, n.missing_listings > 0, n.corrected_title, n.corrected_date)
+           n.served_workspaces, n.withheld, n.linked, n.by_interest, n.missing_listings > 0, n.corrected_title, n.corrected_date)
     having count(*) > 0;
     return null;
 end $$;

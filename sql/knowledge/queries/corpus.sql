@@ -116,5 +116,9 @@ select dataset, lane, space, tokens from token_usage
 select source, shown_key(key) as key, conversion_id is not null as served, missing_listings > 0 as missing, excluded, workspaces,
        served_workspaces, withheld, location, linked || shared_links as linked,
        array(select workspace from unlinks u where u.record_id = d.record_id) as unlinked,
-       array(select unnest(granted) from near_duplicates n where n.newer = d.record_id) as inherited
+       array(select unnest(granted) from near_duplicates n where n.newer = d.record_id) as inherited,
+       (select coalesce(jsonb_object_agg(workspace, names), '{}')
+        from (select workspace, string_agg(name, ', ' order by name) as names
+              from interest_matches m join interests i on i.id = m.interest_id
+              where m.document_id = d.id and m.passes and workspace = any(d.by_interest) group by 1) as passed) as interests
 from source_documents d where record_id = %(record)s order by id

@@ -115,8 +115,17 @@ select id, title,
        case when summary = '' then html else '' end as html, categories
 from feed_articles a
 where dataset = %(dataset)s and source = %(source)s and judged_by is distinct from %(gate)s::text
-  and (forgotten_title is null or left_out is null or %(gate)s::text is null)
-limit %(limit)s
+  and (forgotten_title is null or left_out is null or %(gate)s::text is null) and id > %(after)s
+order by id limit %(limit)s
+
+-- name: put_off
+-- Entries that cannot be scored now. One that is a document stays so, and any other is left out until it can be.
+update feed_articles a
+set judged_by = '',
+    left_out = case when int8send(id) not in (select location from source_documents
+                                              where dataset = %(dataset)s and source = %(source)s and location is not null
+                                                and record_id is not null and not excluded) then %(reason)s end
+where id = any(%(ids)s::bigint[])
 
 -- name: note_verdicts
 update feed_articles a set judged_by = %(gate)s, left_out = v.reason

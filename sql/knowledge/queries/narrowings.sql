@@ -28,6 +28,13 @@ with news as (
     select document_id, workspace from news
     union select id, workspace from unmet join source_documents using (source, key_mark)
     union select id, workspace from unmet join source_documents using (source, input_mark)
+), unmatched as (
+    -- What an interest gave is scored again.
+    delete from interest_matches m using interests i, losses l
+    where i.id = m.interest_id and (m.document_id, i.workspace) = (l.document_id, l.workspace) returning m.document_id, dataset
+), queued as (
+    insert into interest_backlog select distinct document_id, dataset from unmatched
+    on conflict (document_id) do update set interests = null
 )
 update source_documents d set workspaces = apart_from(d.workspaces, lost.workspaces)
 from (select document_id, array_agg(workspace) as workspaces from losses group by 1) as lost

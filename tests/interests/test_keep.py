@@ -1,0 +1,42 @@
+import re
+
+from tests.support.news import BRIDGES, OTTERS, feed, follow, held, name_of, on
+from tests.support.site import article, item
+from tests.support.traces import dumps_of, holding
+
+
+def test_keep_judges_by_interest_before_any_fetch_and_pays_for_a_teaser_once(hub, site, sources, embedder):
+    def teaser(name, subject, title="News"):
+        return item(title, site.serve(f"/{name}", article(name)), summary=on(subject, name))
+
+    def states():
+        return {name_of(key): found["state"] for key, found in hub.documents().items()}
+
+    items = [teaser("mill", BRIDGES), teaser("holt", OTTERS), teaser("advert", BRIDGES, "Sponsored")]
+    sources(news=feed(site, "news", *items) | {"keep": {"interests": True, "none": ["sponsored"]}})
+    follow(hub, bids={"sources": ["news"], "about": {"tenders": BRIDGES}})
+    assert (hub.ingest("--dry-run")["skipped"], embedder.texts) == (3, [])
+    hub.synchronise()
+    assert states() == {"mill": "indexed", "holt": "skipped", "advert": "skipped"}
+    assert site.hits("/holt") == site.hits("/advert") == []
+    reason = hub.documents()[f"{site.url}/holt"]["reason"]
+    assert re.search(r"score is 0\.\d\d, for tenders of bids, which needs 0\.30", reason)
+    assert held(hub, "bids") == ["mill"]  # by its teaser, since its page has none of those words
+
+    feed(site, "news", *items, teaser("harbour", BRIDGES))
+    embedder.down = True
+    hub.synchronise()
+    assert (states()["mill"], states()["harbour"], site.hits("/harbour")) == ("indexed", "skipped", [])
+    assert "waits to be scored" in hub.documents()[f"{site.url}/harbour"]["reason"]
+    embedder.down = False
+    hub.synchronise()
+    assert held(hub, "bids") == ["harbour", "mill"]
+
+    follow(hub, bids={"sources": ["news"], "about": {"tenders": OTTERS}})
+    hub.synchronise()
+    assert (held(hub, "bids"), states()["holt"], states()["mill"]) == (["holt"], "indexed", "skipped")
+    assert sum(text.startswith("News\n\n") for text in embedder.embedded) == 3
+
+    hub.kh("withdraw", f"{site.url}/holt", "--yes")
+    assert hub.sql("select count(*) from entry_teasers") == [(2,)]
+    assert holding(dumps_of(hub), "/holt") == []
