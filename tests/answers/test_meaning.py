@@ -37,6 +37,14 @@ def test_the_words_tell_a_near_miss_from_another_wording(hub):
         ("Do you use C++?", "Do you use C?"),
         ("Do you ship internationally?", "Do you ship internally?"),
         ("Who are you?", "Who are they?"),
+        ("Who audits you?", "Who do you audit?"),
+        ("Are you a subcontractor?", "Do you use subcontractors?"),
+        ("Do you offer training?", "Do you receive training?"),
+        ("Are all laptops encrypted?", "Are any laptops encrypted?"),
+        ("Will you be insured?", "Are you insured?"),
+        ("Do you own a data centre?", "Do you have a data centre?"),
+        ("Do you have a list of subprocessors?", "Do you have subprocessors?"),
+        ("Are you certified (ISO)?", "Are you certified?"),
         ("Werden Daten verschlüsselt?", "Werden Daten nicht verschlüsselt?"),
         ("Данные шифруются?", "Данные не шифруются?"),
         ("数据是否加密？", "日志是否加密？"),
@@ -45,6 +53,8 @@ def test_the_words_tell_a_near_miss_from_another_wording(hub):
 
     wordings = [
         (KEPT, RETENTION),
+        ("Do you use a web application firewall (WAF)?", "Is a web application firewall used (e.g. a proxy)?"),
+        ("Who audits you?", "Who are you audited by?"),
         ("Is data encrypted at rest?", "Does your company encrypt data at rest?"),
         ("Do you hold ISO27001 certification?", "ARE YOU ISO 27001 CERTIFIED"),
         ("Are contracts signed by staff?", "Do employees sign contracts?"),

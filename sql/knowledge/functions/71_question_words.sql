@@ -8,12 +8,12 @@ insert into question_words
 select distinct on (phrase) phrase, meaning
 from string_to_table($words$
 : a, an, the, of, for, in, on, at, with, about, as, and, that, this, these, those, it, its, they, their, them, there
-: be, been, being, s, ve, re, ll, please, kindly, briefly, any, all, every, each, both, also, ever, currently, current
-: m, d, get, gets, getting, gotten, doing, having, help, best, between, than, through, via, way, ways, anything, something
+: be, been, being, s, ve, re, ll, please, kindly, briefly, any, both, also, ever, currently, current
+: m, d, doing, having, help, between, than, through, via, way, ways, anything, something
 : still, yet, already, got, in place, exist*, existing, regarding, concerning, against, while, whilst, so, such, usually
-: typically, normally, generally, exactly, actually, own, someone, anyone, somebody, myself, yourself, themselves, ourselves
+: typically, normally, generally, exactly, actually, someone, anyone, somebody, myself, yourself, themselves, ourselves
 : located, situated, kind of, kinds of, type of, types of, sort of, details of, details on, details about, an overview of
-: able to, undergo*, receive*, relating to, related to, with regard to, in relation to, if any, if applicable, at all
+: able to, relating to, related to, with regard to, in relation to, if any, if applicable, at all
 @you: you
 @your: your, yours
 @we: we, us, i, me
@@ -32,8 +32,8 @@ from string_to_table($words$
 ?whether: whether, confirm, confirm if, state if, indicate if
 @what: what, which, what are, what is
 : name your, name the
-@order: describe, explain, outline, detail, summarise, summarize, set out, tell us, tell us about, state, list, specify
-@order: identify, indicate, give
+@order: describe, explain, summarise, summarize, set out, tell us, tell us about, specify
+@order_if_first: outline, detail, state, list, identify, indicate, give
 @order ~offer: provide
 @who: who, whom
 @when: when
@@ -113,11 +113,15 @@ from string_to_table($words$
 !daily: daily, every day, each day, once a day
 !allday: 24 7, 24 x 7, around the clock, round the clock
 !planned: plan* to, intend* to
+@whether @you !planned: will you be, will you have, will you get
+@whether @you !being: are you a, are you an, are you the
+all: every, each
 ~use: use*, make* use of, utilise*, utilize*, in use
 ~offer: offer*, provides, provided, providing, available, supported, supports
 @you ~offer: you support
 ~do: perform*, conduct*, carry* out, undertake*, undertaken, run*, running, done, implement*
 ~keep: keep*, kept, store*, retain*, hold*, held, maintain*, host*, preserve*, reside*
+~get: get*, getting, gotten, receive*, undergo*
 ~company: company, organisation, organization, firm
 employe: employee*, staff, personnel, workforce, staff member*, member* of staff, worker*
 !custom_er: customer*, client*

@@ -16,6 +16,10 @@ declare
 begin
     question := regexp_replace(unaccented(as_typed(question)),
                                '\m(does|is|can|will|has|was|did) ' || respondent || '\M(?!-)', '\1 you', 'gi');
+    if strpos(question, '(') > 0 then  -- an example adds nothing, and nor do the initials of the words before them
+        question := regexp_replace(question, '\((?:e[.]?g|for example|such as)\M[^()]*\)', '', 'gi');
+        question := regexp_replace(question, '\m((\w)\w*[ -](\w)\w*[ -](\w)\w*) \(\2\3\4s?\)', '\1', 'gi');
+    end if;
     question := regexp_replace(question, '\m(?:of|in|at|within|for|by) ' || respondent || '\W*$', '', 'i');
     question := regexp_replace(question, '\mprocess\W*$', 'procedure', 'i');  -- at the end it is a noun
     -- Only the marks that part words are left out, since what counts as a letter depends on the server's locale.
@@ -29,7 +33,7 @@ begin
                -- US and IT are not us and it, and the A of "Annex A" is no article.
                has_case and (word ~ '^[A-Z]{2,3}$' and ts_lexize('english_stem', word) = '{}'
                                  and word !~ '^(?:NOT|ALL|ANY|AND|OR)$'
-                             or word ~ '^[AST]$' and written[place - 1] ~ '^[A-Z][a-z]') or word = 'WHO' and has_case as is_acronym
+                             or word ~ '^[AST]$' and written[place - 1] ~ '^[A-Z][a-z]') as is_acronym
         from unnest(written) with ordinality as words (word, place)
         left join lateral (
             select size, meaning
@@ -44,6 +48,8 @@ begin
         reached := part.place;
         if part.is_acronym then
             meanings := meanings || case part.word when 'US' then '!usa' else '!' || part.word end;
+        elsif part.meaning = '{@order_if_first}' then
+            meanings := meanings || case when meanings = '{}' then '@order' else part.stem end;
         elsif part.meaning is not null then
             meanings := meanings || part.meaning;
             reached := part.place + part.size - 1;
@@ -110,6 +116,9 @@ begin
     end if;
     if agent > 1 then  -- "Are you audited by suppliers?" is "Do suppliers audit you?"
         sense.roles := sense.roles[agent:] || sense.roles[agent - 1] || sense.roles[:agent - 2];
+    end if;
+    if sense.kinds = '{who}' then  -- "Who do you audit?" asks for the object, and "Who audits you?" for the subject
+        sense.roles := case when sense.roles[1] = 'you' then sense.roles || sense.kinds else sense.kinds || sense.roles end;
     end if;
     sense.words := array(select distinct each collate "C" from unnest(sense.words) as each order by 1);
     if sense.words = '{}' then  -- nothing but grammar, as in "Who are you?", so only the very same words will do

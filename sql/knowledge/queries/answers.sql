@@ -71,19 +71,24 @@ insert into pair_backlog select distinct record_id from handed on conflict do no
 
 -- name: members
 -- Each pair with the first that asks the same in so many words. Dismissed pairs are left out unless they are wanted.
-with pairs as materialized (
-    select p.id, p.sense, p.record_id, s.state from q_a_pairs p join pair_standings s using (id)
+-- A window, unlike a join, stays quick where the statistics have yet to hear of a large load.
+with senses as (
+    select sense, min(id) as first, array_agg(id) as ids,
+           array_agg(s.state = any(%(states)s::text[])
+                     and (%(record)s::bigint is null or p.record_id is not distinct from %(record)s::bigint)) as wanted
+    from q_a_pairs p join pair_standings s using (id)
     where p.dataset = %(dataset)s and (s.state <> 'dismissed' or 'dismissed' = any(%(states)s::text[]))
-), senses as materialized (
-    select sense, (sense).words, (sense).kinds, min(id) as first, array_agg(id) as ids from pairs group by sense
-), firsts as (
-    select one.ids, min(other.first) as first from senses one join senses other using (words, kinds)
-    where one.first = other.first or (other.first < one.first and likeness(one.sense, other.sense, null) = 'same')
-    group by one.ids
+    group by sense
+), families as (
+    select *, array_agg(sense) over family as senses, array_agg(first) over family as firsts from senses
+    window family as (partition by (sense).words, (sense).kinds order by first)
+), matched as materialized (
+    select ids, wanted, case when cardinality(firsts) = 1 then first else (
+               select firsts[place] from generate_subscripts(firsts, 1) as place
+               where firsts[place] = first or likeness(sense, senses[place], null) = 'same' limit 1) end as first
+    from families
 )
-select id, first, state = any(%(states)s::text[]) and (record_id = %(record)s::bigint or %(record)s::bigint is null) is true
-           as is_wanted
-from firsts cross join unnest(ids) as id join pairs using (id) order by id
+select id, first, is_wanted from matched, unnest(ids, wanted) as pairs (id, is_wanted)
 
 -- name: alike
 select distinct pair_id, other_id from alike_questions a join q_a_pairs p on p.id = a.pair_id where p.dataset = %(dataset)s
