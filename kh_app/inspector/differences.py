@@ -18,6 +18,8 @@ _CONTEXT_CHARACTERS = 160
 def compared(one: str, other: str) -> tuple[Markup, Markup]:
     """The first text with `del` round what the second lacks, and the second with `ins` round what it adds."""
     stretches = list(_stretches(one, other))
+    if 4 * sum(len(old) for old, new in stretches if old == new) < min(len(one), len(other)):
+        stretches = [(one, other)]  # what little they share is chance
     removed, added = [], []
     for place, (old, new) in enumerate(stretches):
         shared = old == new and _shortened(old, place == 0, place == len(stretches) - 1)

@@ -22,16 +22,12 @@ _VIEWS = ("overdue", "lapsed", "expired", "unclear", "all")
 
 def is_used(hub: Hub) -> bool:
     return any(hub.sources(lambda source: source.review is not None)) or any(
-        _lapsed(hub, each) for each in hub.datasets
+        operations.listing(hub, each, state="lapsed", limit=1) for each in hub.datasets
     )
 
 
-def _lapsed(hub: Hub, dataset: str) -> int:
-    return len(operations.listing(hub, dataset, state="lapsed"))
-
-
 def _counts(hub: Hub, dataset: str) -> Counter[str]:
-    counts = Counter(lapsed=_lapsed(hub, dataset))
+    counts = Counter(lapsed=len(operations.listing(hub, dataset, state="lapsed")))
     for total in overdue.totals(hub):
         if total.dataset == dataset:
             counts.update(overdue=total.overdue, expired=total.expired, unclear=total.unclear)

@@ -8,10 +8,10 @@ from pathlib import Path
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 _SCREENSHOTS = os.environ.get("SCREENSHOTS")
 _PATIENCE_SECONDS, _RELOAD_SECONDS = 180, 15
-_FOCUSED = """(() => {
+_FOCUSED = """kind => {
     const focused = document.activeElement;
-    return focused === document.body ? "" : (focused.labels?.[0] ?? focused).innerText.trim();
-})()"""
+    return focused === document.body || !focused.matches(kind) ? "" : (focused.labels?.[0] ?? focused).innerText.trim();
+}"""
 
 
 class Visitor:
@@ -56,15 +56,15 @@ class Visitor:
             self.tab.keyboard.press("Enter")
 
     def types(self, label, text):
-        self.tabs_to(label)
+        self.tabs_to(label, ":is(input, textarea)")
         self.tab.keyboard.press("Control+A")
         self.tab.keyboard.insert_text(text)
 
-    def tabs_to(self, name):
+    def tabs_to(self, name, kind="*"):
         """Presses Tab until a control whose text or label starts so has the focus, which must then be visible."""
         for _ in range(200):
             self.tab.keyboard.press("Tab")
-            if self.tab.evaluate(_FOCUSED).startswith(name):
+            if self.tab.evaluate(_FOCUSED, kind).startswith(name):
                 assert self.tab.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
                 return
         raise AssertionError(f"The keyboard does not reach {name}.")
