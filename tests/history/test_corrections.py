@@ -9,7 +9,7 @@ from kh_core.convert import registry
 from kh_core.operations import correcting, lookup
 from kh_core.pipeline import correcting as publishing
 from tests.support.access import finds, mappings, move, note
-from tests.support.documents import zipped
+from tests.support.documents import pdf, zipped
 from tests.support.history import age, correct, lapsed, readable, shown, texts
 from tests.support.hub import page, prose
 from tests.support.traces import archive_of, holding, traces
@@ -54,6 +54,16 @@ def test_a_correction_is_served_and_marked_and_costs_only_its_changed_chunks(hub
     assert hub.documents()["a.md"]["title"] == "Title"
 
 
+@pytest.mark.slow
+def test_a_corrected_pdf_keeps_its_pages_and_its_other_chunks(hub):
+    hub.write("a.pdf", pdf([f"{word} {prose(word, 9)}" for word in ("first", "garbled", "third")]))
+    hub.synchronise()
+    assert correct(hub, "a.pdf", shown(hub, "a.pdf"))["embedded"] == 0
+    assert correct(hub, "a.pdf", shown(hub, "a.pdf").replace("garbled", "mended at length"))["embedded"] == 1
+    assert [shown(hub, "a.pdf", "--pages", page).split()[0] for page in (1, 2, 3)] == ["first", "mended", "third"]
+
+
+@pytest.mark.slow
 def test_a_correction_outlasts_a_move_a_reingest_and_a_new_converter(hub, monkeypatch):
     hub.write("a.md", GARBLED)
     hub.write("b.md", note("plain"))
@@ -76,6 +86,7 @@ def test_a_correction_outlasts_a_move_a_reingest_and_a_new_converter(hub, monkey
     assert (hub.documents()["b.md"]["title"], hub.found("garbled"), lapsed(hub)) == ("Named", [], [])
 
 
+@pytest.mark.slow
 def test_a_correction_lapses_with_its_original_is_listed_and_comes_back_with_it(hub):
     hub.write("a.md", GARBLED)
     hub.synchronise()
@@ -174,6 +185,7 @@ def test_a_correction_that_was_cut_short_or_lacked_its_model_is_finished_later(h
     assert "later" in hub.search("later", "--mode", "vector")[0]["text"]
 
 
+@pytest.mark.slow
 def test_transforms_see_a_correction_and_new_ones_end_it(hub):
     def redact(word):
         code = f"import dataclasses\ndef run(d): return dataclasses.replace(d, text=d.text.replace({word!r}, 'X'))\n"
@@ -224,6 +236,7 @@ def test_a_withdrawal_erases_versions_and_corrections_and_no_correction_brings_a
     assert traces(hub, "innerword", *words) == []
 
 
+@pytest.mark.slow
 def test_a_deleted_documents_correction_waits_thirty_days_for_it(hub, night):
     hub.write("b.md", page("stays"))
 

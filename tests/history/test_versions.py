@@ -72,6 +72,7 @@ def test_a_version_is_read_only_in_a_workspace_that_held_it_and_holds_the_record
     assert [readable(library, hub.ids()["a"], name) for name in ("board", "hr")] == [[FOUR], []]
 
 
+@pytest.mark.slow
 def test_each_copy_keeps_its_own_past_through_a_merge_a_fork_and_a_move_to_another_source(hub, library):
     hub.sources["docs"]["mappings"] = mappings(hr="hr", sales="sales")
     hub.sources["more"] = {"folder": "more", "workspaces": ["hr"]}
@@ -96,6 +97,7 @@ def test_each_copy_keeps_its_own_past_through_a_merge_a_fork_and_a_move_to_anoth
     assert readable(library, hub.ids()["c.md"], "hr") == [ONE, THREE]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "after_ten_days", "after_fifty"),
     [("7d", (1, 2), (1, 1)), (None, (2, 2), (1, 1)), ("forever", (2, 2), (2, 2))],
