@@ -55,8 +55,11 @@ def join_servers(hub: Hub) -> None:
         recovery.finish(hub)
 
 
-def prepare_for_writing(hub: Hub) -> None:
-    """Readies a hub for writing: servers joined, id key proved, withdrawals replayed, catalog recorded."""
+def prepare_for_writing(hub: Hub, only: str | None = None) -> None:
+    """Readies a hub for writing: servers joined, id key proved, withdrawals replayed, catalog recorded.
+
+    Each dataset's generations are made to follow its recipe, or `only` those of one.
+    """
     join_servers(hub)
     check = check_value(hub.id_key)
     known = catalog_sql.hub.one(hub.platform).key_check or catalog_sql.set_key_check.one(hub.platform, check=check)
@@ -69,12 +72,13 @@ def prepare_for_writing(hub: Hub) -> None:
         push_recovery.catch_up(hub)
         kept.send(hub)
     if hub.has_file:
-        content = versions.public_form(hub.raw, hub.marker)
+        content = hub.public_form()
         versions.record(hub.platform, content)
         register_sources(hub, content)
     source_status.note_stale_limits(hub)
     for dataset in hub.datasets:
-        generations.reconcile(hub, dataset)
+        if only in (None, dataset):
+            generations.reconcile(hub, dataset)
     recovery.finish(hub)
     with suppress(HubError):  # a model that is out of reach must not stop every command, and the syncs report it
         correcting.publish(hub, wait=False)

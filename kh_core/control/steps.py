@@ -148,8 +148,10 @@ def _take_lane(run: Run, dagster_run_id: str) -> None:
                 announced = True
             hub.close()  # the run in the lane may need the seat for its next step
             time.sleep(0.25)
-    if hub.reload() or running is None or run.options.spans_processes:
+    if hub.reload():
         prepare_for_writing(hub)
+    elif running is None or run.options.spans_processes:
+        prepare_for_writing(hub, only=run.dataset or None)
     if running:  # a step may be too short for a heartbeat
         _pause_if_unwanted(run)
     run.stop = None

@@ -7,6 +7,7 @@ import pytest
 
 from kh_core.control import alerts, planner, steps
 from kh_core.control.work import INGEST, Lane, Task
+from kh_core.generations import generations
 from kh_core.pipeline import sync
 from kh_core.runs import leases, queue
 from kh_core.runs.run import Options, Paused, Run
@@ -214,3 +215,20 @@ def test_a_failed_check_alerts_and_upkeep_mends_the_damage(hub):
         ]
         assert [fault for fault in hub.json("maintain")["faults"] if "language" not in fault["title"]] == []
         assert hub.state() == whole
+
+
+def test_a_run_looks_at_the_generations_of_its_own_dataset_only(hub, monkeypatch):
+    hub.write_pages(1)
+    hub.catalog["datasets"]["other"] = hub.dataset
+    hub.save()
+    reconciled = []
+
+    def reconcile(core, dataset, original=generations.reconcile):
+        reconciled.append(dataset)
+        original(core, dataset)
+
+    monkeypatch.setattr(generations, "reconcile", reconcile)
+    with hub.core() as core:
+        reconciled.clear()
+        assert not run_and_report(core, Task(INGEST, Lane("other", "docs", "other/docs"), Options()), "command").error
+    assert set(reconciled) == {"other"}
