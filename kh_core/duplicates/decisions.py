@@ -98,7 +98,7 @@ def decide_all(
 def take_over(knowledge: Connection, rows: list[dict[str, Any]]) -> None:
     """Gives a restored server the decisions that were made since its backup. It shares no workspace anew."""
     for later in sql.later_decisions.all(knowledge, rows=Jsonb(rows)):
-        pair = later._asdict() | {"granted": []}
+        pair: Decision = later._asdict() | {"granted": []}
         with corpus_lock(knowledge, later.dataset):
             known = sql.pair.first(knowledge, **pair)
             if known and (known.newer, known.state) == (later.newer, later.state):

@@ -5,7 +5,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+import knowledge_hub
 from kh_core.base.errors import Outdated, UsageError
+from kh_core.catalog import file
 from kh_core.control import alerts
 from kh_core.operations import reviews
 from tests.support import screens
@@ -165,8 +167,6 @@ def test_dates_are_read_as_people_type_them(hub):
     [({"every": 365}, "90d"), ({"paths": {"*.md": {}}}, "no *"), ({"paths": {"hr": {"onwer": "x"}}}, "'owner'")],
 )
 def test_a_wrong_setting_is_refused_with_its_remedy(tmp_path, review, advice):
-    from kh_core.catalog import file
-
     with pytest.raises(UsageError) as refusal:
         file.parse({"datasets": {"default": {"sources": {"docs": {"folder": "docs", "review": review}}}}})
     assert advice in str(refusal.value)
@@ -249,8 +249,6 @@ def test_a_restore_keeps_the_reviews_and_dismissals_that_the_servers_or_the_arch
 
 @pytest.mark.slow
 def test_a_hit_says_that_it_is_overdue_over_http_and_in_python(hub):
-    import knowledge_hub
-
     set_review(hub, YEARLY)
     write(hub, "old.md", age=400)
     hub.write("fresh.md", page("walrus"))
@@ -262,3 +260,12 @@ def test_a_hit_says_that_it_is_overdue_over_http_and_in_python(hub):
         for place in (hub.home, server.url):
             with knowledge_hub.connect(place) as connected:
                 assert {hit.key: hit.review_overdue for hit in connected.search("walrus")} == expected
+
+
+def test_a_put_s_metadata_gives_dates_and_a_change_to_it_alone_is_followed(hub, sources):
+    sources(notes={"push": True, "review": True})
+    with knowledge_hub.connect(hub.home) as connected:
+        for metadata, overdue, found in (({"review_by": "May 2020"}, ["a"], ["a"]), ({"expires": "2020"}, [], [])):
+            connected.put("notes", knowledge_hub.Document(key="a", text=page("walrus"), metadata=metadata))
+            hub.synchronise()
+            assert (list(listed(hub)), hub.found("walrus")) == (overdue, found)
