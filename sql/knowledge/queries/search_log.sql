@@ -78,29 +78,28 @@ with live as (
         select conversion_id from record_conversions where record_id = any(%(records)s::bigint[])))
     union all select unnest(%(names)s::text[])
 ), keywords as materialized (
-    select number, lexeme,
-           not exists (select from term_counts c where c.generation = number and c.term = term(lexeme) and c.chunks > 0) as is_own
-    from (select distinct number, lexeme
+    -- As the keys of JSON objects they are looked up, whatever the planner expects of their number.
+    select language, jsonb_object_agg(lexeme, true) as held, jsonb_object_agg(lexeme, true) filter (where not exists (
+               select from term_counts c where c.generation = number and c.term = term(lexeme) and c.chunks > 0)) as own
+    from (select distinct number, language, lexeme
           from live, texts, generate_series(1, length(body), 50000) as start,
                unnest(tsvector_to_array(to_tsvector(language, words(unaccented(substr(body, start, 50100)))))) as lexeme) as l
-), sharing as (
-    select query, bool_or(is_own) as shares_own
-    from (select distinct query from search_log where dataset = %(dataset)s) as asked, live,
-         unnest(tsvector_to_array(to_tsvector(language, words(unaccented(query), true)))) as said (lexeme), keywords k
-    where (k.number, k.lexeme) = (live.number, said.lexeme)
-    group by query
-), erased as (
-    select query from sharing where shares_own
-    union
-    select query from search_log
-    where dataset = %(dataset)s and hits && %(records)s::bigint[]
-      and ((hits[1] = any(%(records)s::bigint[]) and not is_weak) or query in (select query from sharing))
+    group by language
+), asked as materialized (
+    select query, array_agg(ctid) as places, array_agg(ctid) filter (where hits && %(records)s::bigint[]) as hitting,
+           bool_or(hits[1] = any(%(records)s::bigint[]) and not is_weak) as was_best
+    from search_log where dataset = %(dataset)s group by query
+), judged as materialized (
+    select case when query is null then hitting else places end as places, hitting,
+           query is null or was_best is true or exists (
+               select from keywords
+               where case when hitting is null then own else held end
+                     ?| tsvector_to_array(to_tsvector(language, words(unaccented(query), true)))) as goes
+    from asked
 ), gone as (
-    delete from search_log
-    where dataset = %(dataset)s and (query in (table erased) or (query is null and hits && %(records)s::bigint[]))
+    delete from search_log where ctid = any(array(select unnest(places) from judged where goes))
 )
 update search_log
 set notice = null, hits = array(select id from unnest(hits) with ordinality as hit (id, place)
                                 where id <> all(%(records)s::bigint[]) order by place)
-where dataset = %(dataset)s and hits && %(records)s::bigint[] and query is not null
-  and not exists (select from erased where erased.query = search_log.query)
+where ctid = any(array(select unnest(hitting) from judged where not goes))
