@@ -24,6 +24,8 @@ _BODIES = {
     "search_answers": _SEARCH,
     "give_feedback": {"citation": _CITATION, "useful": True, "query": _QUESTION},
     "put_document": {"text": "# Example\n\nThis document was put from /docs.", "title": "Example"},
+    "correct": {"title": "A corrected title"},
+    "mark_entry": {"id": 1, "relevant": True},
     "add_url": {"url": "https://example.org/"},
 }
 

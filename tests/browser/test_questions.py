@@ -21,6 +21,7 @@ def hub(tmp_path, postgres, capfd):
         hub = HubUnderTest(tmp_path / "hub", embedder, capfd, environment)
         hub.sources["inbox"] = {"push": True}
         hub.sources["docs"]["workspaces"] = ["example"]
+        hub.dataset["interests"] = {"example": {"sources": ["docs"], "about": {"leave": "Holiday of a team"}}}
         hub.save()
         for product in ("router", "switch"):
             hub.write(f"{product}.md", f"---\nproduct: {product}\n---\n# Holiday\n\nThe {product} team has 28 days.\n")

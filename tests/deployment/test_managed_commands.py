@@ -112,6 +112,11 @@ def inspect_and_curate(hub):
     hub.write("queries.jsonl", json.dumps({"_id": "q", "text": prose("docs2")}), "judged")
     hub.write("qrels.tsv", "query-id\tcorpus-id\tscore\nq\t2\t1\n", "judged")
     assert hub.json("eval", hub.home / "judged")["mrr"] == 1
+    hub.dataset["search"] = {"log": "1d"}
+    hub.save()
+    hub.search("quokka")
+    assert [question["query"] for question in hub.json("searches")] == ["quokka"]
+    assert hub.json("searches", "forget", "quokka", "--yes") == {"forgotten": 1}
 
     for name in ("a", "b"):
         hub.write(f"{name}-old.md", f"# Terms {name}\n\n{prose(name, 300)}\n")
