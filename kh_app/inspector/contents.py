@@ -93,7 +93,11 @@ SECTIONS = [
         is_used=lambda hub: bool(searches.logged_datasets(hub)),
     ),
     Section("Digests", {"/digests": digests.digests}, is_used=digests.is_used),
-    Section("Generations", {"/generations": generations.generations, "/generations/{number:int}": trial.trial}),
+    Section(
+        "Generations",
+        {"/generations": generations.generations, "/generations/{number:int}": trial.trial},
+        generations.waiting,
+    ),
     Section("Decisions", {"/decisions": pages.decisions}),
 ]
 

@@ -1,4 +1,4 @@
-"""Two texts with what differs between them marked, and long stretches that they share left out."""
+"""Two texts with what differs between them marked, and long stretches that they share folded away."""
 
 import re
 from collections.abc import Iterator
@@ -49,10 +49,11 @@ def _is_shared(parts: list[tuple[str, str]], place: int) -> bool:
 
 
 def _shortened(text: str, is_first: bool, is_last: bool) -> Markup:
-    """Keeps what lies next to a difference."""
+    """Folds all but what lies next to a difference."""
     if len(text) < 3 * _CONTEXT_CHARACTERS or (is_first and is_last):
         return escape(text)
     head = "" if is_first else re.sub(r"\s+\S*$", "", text[:_CONTEXT_CHARACTERS])
     tail = "" if is_last else re.sub(r"^\S*\s+", "", text[-_CONTEXT_CHARACTERS:])
-    gap = len(text) - len(head) - len(tail)
-    return Markup('{}<span class="gap">{:,} characters are the same in both</span>{}').format(head, gap, tail)
+    gap = text[len(head) : len(text) - len(tail)]
+    folded = Markup('<details class="gap"><summary>{:,} characters are the same in both</summary>{}</details>')
+    return head + folded.format(len(gap), gap) + tail

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kh_app.inspector.paging import Asked
+from kh_app.inspector.waiting import Waiting
 from kh_core.generations import generations as stored
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
@@ -18,6 +19,14 @@ _SETTINGS = {
     "chunking": ("size",),
 }
 """Those that make a generation what it is. How a model is reached does not, and may be a secret."""
+
+
+def waiting(hub: Hub) -> Iterator[Waiting]:
+    by_itself = {each.number for each in stored.unfinished(hub)}
+    for each in stored.of(hub, None, "ready"):
+        if each.number not in by_itself:
+            what = f"A new search index, generation {each.number}, is built"
+            yield Waiting(what, "Try it, and say whether it should answer.", "/generations", each.dataset)
 
 
 def generations(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:

@@ -67,7 +67,11 @@ def sanitised(markdown: str, passage: tuple[int, int] | None = None, words: re.P
         if token.children and token.map and marker.reaches(*token.map):
             token.children = marker.marked(token.children, *token.map)
     html = _parser.renderer.render(tokens, _parser.options, {"marker": marker})
-    return Markup(html.replace(_OPEN, '<mark id="passage">', 1) if passage else html)
+    if not passage:
+        return Markup(html)
+    # The page opens at the first block of the passage that has one of the words, or else at its start.
+    anchor = max(html.rfind(_OPEN, 0, max(html.find("<b>"), 0)), 0)
+    return Markup(html[:anchor] + html[anchor:].replace(_OPEN, '<mark id="passage">', 1))
 
 
 class _Marker:

@@ -93,7 +93,7 @@ def test_a_hit_within_a_row_opens_under_its_own_column_with_the_words_that_were_
             monkeypatch.setattr(pages, "MARKDOWN_CHARACTERS", most)
             record = link(http, search, ".hit > a")
             assert read(http, record, "th") == ["Site", "Notes", "Remark"]
-            assert read(http, record, "td:nth-child(3) mark b") == ["Zürich", "policies"]
+            assert read(http, record, "td:nth-child(3) #passage b") == ["Zürich", "policies"]
             assert read(http, record, "td:first-child")[-1] == "S39" and "|" not in read(http, record, "article")[0]
 
 
@@ -124,6 +124,7 @@ def test_the_generations_page_says_what_differs_why_one_waits_and_what_a_rollbac
         assert "waits for the night window" in read(http, "/generations", ".next")[0]
         hub.kh("generations", "build", "--now")
         assert "generations.activation is manual" in read(http, "/generations", ".next")[0]
+        assert link(http, "/", ".waiting") == "/generations"
         hub.kh("generations", "activate")
         assert not read(http, "/generations", ".notice")
         hub.kh("generations", "rollback")

@@ -230,9 +230,7 @@ def test_disagreeing_answers_are_counted_and_compared_and_a_changed_one_shows_wh
     with inspector(hub, curate=True) as http:
         assert read(http, "/answers", ".tabs a")[0] == "Disagreeing 1"
         rivals = link(http, "/", ".waiting")
-        assert read(http, rivals, "ins") == ["35", "90"] and all(
-            len(each) < 300 for each in read(http, rivals, "article")
-        )
+        assert read(http, rivals, "ins") == ["35", "90"] and len(read(http, rivals, "details:not([open])")) == 2
         assert read(http, link(http, rivals, ".rivals a"), "mark")[-1] == "For 35 days."
 
         shown = http.get(rivals)

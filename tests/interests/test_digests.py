@@ -168,7 +168,7 @@ def test_a_token_reads_and_marks_only_its_own_workspace_s_digest_and_titles_stay
         assert (held(news, "bids"), held(news, "wild")) == (["harbour", "mill"], ["holt"])
 
     with inspector(news, curate=True) as http:
-        assert sorted(read(http, "/digests", "article h3 bdi")) == [HOSTILE, "harbour"]
+        assert sorted(read(http, "/digests", ".hit > a bdi")) == [HOSTILE, "harbour"]
         assert read(http, "/digests", "main script") == []
         wild = link(http, "/digests", ".tabs a:nth-child(2)")
         said, _ = decide(http, wild, "Not relevant")
