@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +13,7 @@ from kh_core.base.machine import CORES
 from kh_core.chunk.outline import Page
 from kh_core.chunk.splitter import ByteWindow, Chunk, always_fits, split_many
 from kh_core.convert.language import stemmer_for
+from kh_core.db import exclusive
 from kh_core.db.knowledge import staging as sql
 from kh_core.db.knowledge.staging import ConversionSize, PagedText
 from kh_core.db.locks import corpus_lock, refresh_statistics
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from kh_core.generations.terms import Vocabulary
 
 _BATCH_CHARACTERS = 600_000
+_MANY_CHUNKS = 5000
 _WORTH_CHILDREN = 20_000_000  # characters
 
 Documents = Sequence[tuple[str, Sequence[tuple[int, Page]]]]
@@ -66,14 +68,20 @@ def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Count
 
         batches = batches_of(unstaged, lambda conversion: conversion.characters + 500, _BATCH_CHARACTERS)
         chunks = sum(run.in_threads(stage_batch, batches, min(CORES + 1, 4)))
-    if chunks > 5000:
+    if chunks > _MANY_CHUNKS:
         refresh_statistics(knowledge, "staged_chunks", "staged_conversions")
     return Counter(documents=len(unstaged), chunks=chunks)
 
 
 def keep_only(run: Run, generation: Generation, conversions: Sequence[int]) -> None:
     """Clears the rest from this lane's stage, so that nothing unwanted is embedded."""
-    sql.unstage.run(run.hub.knowledge, generation=generation.number, lane=run.lane, keep=list(conversions))
+    knowledge = run.hub.knowledge
+    if sql.unstage.run(knowledge, generation=generation.number, lane=run.lane, keep=list(conversions)) > _MANY_CHUNKS:
+        # The dead rows take half as much room as the corpus. If another run is using the stage, autovacuum frees them.
+        with suppress(exclusive.Busy), knowledge.transaction():
+            exclusive.take(knowledge, ["staged_conversions", "staged_chunks"], seconds=0)
+            if not sql.holds_any.one(knowledge):
+                sql.truncate.run(knowledge)
 
 
 @contextmanager

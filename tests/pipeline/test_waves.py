@@ -210,6 +210,19 @@ def test_a_run_without_the_last_asset_publishes_nothing(hub):
     assert len(hub.documents("--state", "indexed")) == 20
 
 
+def test_a_large_change_gives_back_the_stages_space_unless_another_source_has_chunks_there(hub, monkeypatch):
+    monkeypatch.setattr(chunking, "_MANY_CHUNKS", 2)
+    hub.write_pages(3)
+    hub.synchronise((sync.list_documents, sync.extract_markdown, sync.split_into_chunks))
+    hub.sources["other"] = {"folder": "other"}
+    hub.write("a.md", page("a", 4), "other")
+    hub.save()
+    hub.kh("ingest", "other")
+    assert hub.sql("select lane, count(*) from staged_chunks group by 1") == [("docs", 3)]
+    hub.kh("ingest", "docs")
+    assert hub.sql("select pg_relation_size('staged_chunks')") == [(0,)] and hub.found("docs1") == ["1.md"]
+
+
 def test_text_is_split_in_child_processes_as_it_is_here(hub, monkeypatch):
     hub.write_pages(3, sections=3)
     hub.write("table.md", "# Café\n\n| a | b |\n| - | - |\n" + "".join(f"| {prose(n, 5)} | é |\n" for n in range(90)))

@@ -37,6 +37,8 @@ _file = QueryFile("knowledge/staging")
 
 unstaged = _file.rows("unstaged", ConversionSize)
 unstage = _file.statement("unstage")
+holds_any = _file.values("holds_any", bool)
+truncate = _file.statement("truncate")
 conversions = _file.rows("conversions", PagedText)
 lexemes = _file.rows("lexemes", Lexemes)
 weighing = _file.rows("weighing", Weighing)

@@ -8,6 +8,7 @@ grant execute on function get_digests, log_searches, mark_hit to :"reader";
 grant execute on all functions in schema kh to :"worker";
 grant select, insert, update, delete on all tables in schema kh to :"worker";
 grant usage, select, update on all sequences in schema kh to :"worker";
+grant truncate on staged_conversions, staged_chunks to :"worker";
 revoke update, delete on binding, withdrawals, blocked_marks from :"worker";
 
 -- The worker makes, attaches and vacuums the generations' partitions, which takes owning their parents.

@@ -14,6 +14,12 @@ with unwanted as (
 delete from staged_chunks
 where generation = %(generation)s and lane = %(lane)s and conversion_id = any(array(select conversion_id from unwanted))
 
+-- name: holds_any
+select exists (select from staged_conversions)
+
+-- name: truncate
+truncate staged_conversions, staged_chunks
+
 -- name: conversions
 select id, markdown, pages, title, keywords from conversions where id = any(%(conversions)s::bigint[]) order by id
 
