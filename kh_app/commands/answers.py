@@ -61,7 +61,8 @@ def _print_groups(groups: "Sequence[Group]") -> None:
         say(group.pairs[0].question + (" (the answers disagree)" if group.disagrees else ""), bold=True)
         for pair in group.pairs:
             facts = [f"pair {pair.pair}", pair.state, pair.origin, pair.key or pair.decided_by, pair.section]
-            facts += ["superseded" if pair.superseded else None, None if pair.in_text else "no longer in the text"]
+            facts += ["superseded" if pair.superseded else None, "expired" if pair.expired else None]
+            facts += [None if pair.in_text else "no longer in the text"]
             say("  " + ", ".join(filter(None, facts)), fg="cyan")
             if pair.question != group.pairs[0].question:
                 say(excerpt(pair.question), bold=True)

@@ -20,8 +20,9 @@ class Group(NamedTuple):
 
     @property
     def disagrees(self) -> bool:
-        """A dismissed pair is no rival, and nor is a superseded record's."""
-        return differ(pair.answer for pair in self.pairs if pair.state != "dismissed" and not pair.superseded)
+        """A dismissed pair is no rival, and nor is that of a record which is superseded or has expired."""
+        standing = (pair for pair in self.pairs if not (pair.state == "dismissed" or pair.superseded or pair.expired))
+        return differ(pair.answer for pair in standing)
 
 
 def groups(

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from kh_core.answers.filling import entries
 from kh_core.answers.filling.entries import Entered, LeftBlank
@@ -22,6 +22,7 @@ from kh_core.db.private_files import replacing_privately
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations.lookup import find_records
 from kh_core.search.library import Hit, Library, Question
+from kh_core.search.options import QuestionOptions
 from kh_core.search.query import MAX_QUERY_CHARACTERS
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.reader import Entry
@@ -76,7 +77,7 @@ def templates(hub: Hub, dataset: str | None, workspace: str | None = None) -> li
 
 def suggest(hub: Hub, doc: str | int, dataset: str | None, k: int, min_similarity: float | None) -> Iterator[Suggested]:
     """Gives each field's promoted answers, and what is near to it."""
-    return _suggestions(hub, *_template(hub, doc, dataset), k, min_similarity)
+    return _suggestions(hub, *_template(hub, doc, dataset), k=k, min_similarity=min_similarity)
 
 
 def fill(hub: Hub, doc: str | int, target: Path, dataset: str | None = None, force: bool = False) -> list[FilledField]:
@@ -88,7 +89,7 @@ def fill(hub: Hub, doc: str | int, target: Path, dataset: str | None = None, for
     places = {field.place: field for field in form.fields}
     filled = [
         _filled(form, places.get(suggested.field["place"]), suggested)
-        for suggested in _suggestions(hub, dataset, template, _RIVALS, None)
+        for suggested in _suggestions(hub, dataset, template, k=_RIVALS, passages=0)
     ]
     try:
         with replacing_privately(target) as file:
@@ -106,19 +107,17 @@ def _template(hub: Hub, doc: str | int, dataset: str | None) -> tuple[str, Templ
     return dataset, template
 
 
-def _suggestions(
-    hub: Hub, dataset: str, template: Template, k: int, min_similarity: float | None
-) -> Iterator[Suggested]:
+def _suggestions(hub: Hub, dataset: str, template: Template, **options: Unpack[QuestionOptions]) -> Iterator[Suggested]:
     """It asks as a reader who is limited to the template's workspace."""
     with Library(hub.home) as library:
         for field in template.fields:
-            question = Question(field["question"][:MAX_QUERY_CHARACTERS], k=k, min_similarity=min_similarity)
+            question = Question(field["question"][:MAX_QUERY_CHARACTERS], **options)
             found = library.answers(question, dataset, allowed=[template.workspace])
             if found.is_degraded and found.notice:  # keywords alone would say that some fields have no answer
                 raise HubError(f"No suggestions were made. {found.notice.partition('. ')[2]}")
             answers = [hit for hit in found.answers if _holds_in_form(field, hit)]
             doubtful = [hit._replace(asks_the_same=False) for hit in found.answers if hit not in answers]
-            yield Suggested(field, answers, [*doubtful, *found.related][:k], found.passages)
+            yield Suggested(field, answers, [*doubtful, *found.related][: options["k"]], found.passages)
 
 
 def _holds_in_form(field: FormField, hit: AnswerHit) -> bool:

@@ -42,7 +42,6 @@ Access = dict[str, object]
 Shown = Hit | ListedDocument | AnswerHit
 Metrics = tuple[list[metrics_sql.LaneFigures], list[runs_sql.LaneRuns]]
 _PATIENCE_SECONDS = 5.0
-_PASSAGES = 3
 
 
 class NotReady(HubError):
@@ -211,8 +210,10 @@ class Library:
             embedded, access = {"query": text, "embedding": embedding, "mode": mode}, _access(head, allowed)
             found = answers_sql.search.all(self._knowledge, **as_parameters(question.options) | embedded, **access)
             answers, passages = [hit for hit in found if hit.asks_the_same], []
-            if not answers:
-                wanted = as_parameters({**defaults(QueryOptions), **question.options}) | {"k": _PASSAGES}
+            if not answers and question.options["passages"]:
+                wanted = as_parameters({**defaults(QueryOptions), **question.options}) | {
+                    "k": question.options["passages"]
+                }
                 passages = sql.search.all(self._knowledge, **wanted | embedded, **access)
             unknown = self._unknown_names(question.options, [*found, *passages], access)
             notice = " ".join(filter(None, [unknown, *notices])) or None

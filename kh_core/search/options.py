@@ -90,6 +90,7 @@ class QuestionOptions(TypedDict, total=False):
     """For a search of the promoted answers."""
 
     k: Annotated[int, Option("How many answers.", 5, least=1, most=MAX_K, flag="-k")]
+    passages: Annotated[int, Option("How many passages to give if there is no answer.", 3, least=0, most=MAX_K)]
     mode: _Mode
     workspaces: _Workspaces
     min_similarity: _MinSimilarity

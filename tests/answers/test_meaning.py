@@ -77,6 +77,7 @@ def test_a_near_pair_is_only_related_and_passages_stand_in_for_an_answer(hub, li
     found = library.answers(Question("Are you SOC 2 certified?"))
     assert (found.answers, [hit.question for hit in found.related]) == ([], ["Are you ISO 27001 certified?"])
     assert "booked for May" in "".join(library.resolve(passage.citation)["text"] for passage in found.passages)
+    assert library.answers(Question("Are you SOC 2 certified?", passages=0)).passages == []
     assert hub.json("answers", "search", "Are you SOC 2 certified?") == []
     assert "another question: Are you ISO 27001" in hub.kh("answers", "search", "Are you SOC 2 certified?").out
 
@@ -89,8 +90,11 @@ def test_a_near_pair_is_only_related_and_passages_stand_in_for_an_answer(hub, li
 
 
 def test_answers_to_one_question_in_other_words_disagree_until_one_is_superseded(hub, answered):
+    hub.sources["docs"]["review"] = {"every": "365d"}
+    hub.save()
     hub.write("old.md", f"Q: {KEPT}\nA: 35 days.\n\nQ: How long are logs kept?\nA: A year.")
     hub.write("new.md", f"Q: {RETENTION}\nA: 90 days.")
+    hub.write("lapsed.md", "---\nexpires: 2020-01-01\n---\nQ: How long are logs kept?\nA: A week.")
     hub.synchronise()
     hub.kh("answers", "promote", "--all")
     rivals = hub.json("answers", "--disagreeing")
@@ -102,7 +106,11 @@ def test_answers_to_one_question_in_other_words_disagree_until_one_is_superseded
 
     hub.kh("duplicates", "confirm", "old.md", "new.md", "--newer", "new.md")
     assert hub.json("answers", "--disagreeing") == []
-    assert {pair["key"]: pair["superseded"] for pair in hub.json("answers")} == {"old.md": True, "new.md": False}
+    assert {pair["key"]: pair["superseded"] for pair in hub.json("answers")} == {
+        "old.md": True,
+        "new.md": False,
+        "lapsed.md": False,
+    }
     assert answered(KEPT) == ["90 days."]
 
 

@@ -64,6 +64,7 @@ class ListedPair(NamedTuple):
     in_text: bool
     """False once it has left its record's text."""
     superseded: bool
+    expired: bool
     found_answer: str | None
     """What the document says, where the answer has been reworded."""
     approved_answer: str | None

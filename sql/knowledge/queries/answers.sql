@@ -94,12 +94,15 @@ select id, first, is_wanted from matched, unnest(ids, wanted) as pairs (id, is_w
 select distinct pair_id, other_id from alike_questions a join q_a_pairs p on p.id = a.pair_id where p.dataset = %(dataset)s
 
 -- name: listed
+-- The pairs are all of one dataset.
 select p.id as pair, g.first as "group", s.question, s.answer, p.section, s.state,
        case when coalesce(p.reworded_question, p.reworded_answer) is null then p.origin else 'reworded' end as origin,
        case when is_in_text then p.record_id || '-' || p.passage end as citation,
        p.record_id as id, shown.source, shown_key(shown.key) as key,
        pair_workspaces(p.record_id, p.workspaces, null) as workspaces, is_in_text as in_text,
        exists (select from near_duplicates n where n.older = p.record_id and n.state = 'confirmed') as superseded,
+       coalesce(p.record_id = any((select expired(dataset, null) from q_a_pairs
+                                   where id = (%(pairs)s::bigint[])[1])::bigint[]), false) as expired,
        case when p.reworded_answer is not null then p.answer end as found_answer,
        case when s.state = 'review' then p.approved_answer end as approved_answer, p.decided_by, p.decided_at, s.version
 from unnest(%(pairs)s::bigint[], %(groups)s::bigint[]) as g (id, first) join q_a_pairs p using (id)
