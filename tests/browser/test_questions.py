@@ -50,7 +50,7 @@ def test_every_example_works_untouched_and_where_can_be_sent_in_a_url(server, vi
     tab.get_by_role("button", name="Close").last.click()
     paths = server.http.get("/openapi.json").json()["paths"]
     names = [operation["operationId"] for methods in paths.values() for operation in methods.values()]
-    for name in names:
+    for name in sorted(names, key="unlink".__eq__):  # the others need the record in the workspace
         block = tab.locator(f"#operations-default-{name}")
         block.locator(".opblock-summary-control").click()
         if name == "sync_source":  # a sync of the inbox would fetch the example page
