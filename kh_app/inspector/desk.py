@@ -72,9 +72,9 @@ class Desk:
                 raise NotFound("There is no such action.")
             proposal = await asyncio.wrap_future(self._pool.submit(self._proposal, action, form))
         except HubError as error:
-            # The back button may not bring back what was typed.
-            typed = [form.text(name) for name in form.texts("keep")] if form else []
-            return self._refusal(request, error, _back(form), list(filter(None, typed)))
+            if form:
+                form.close()
+            return self._refusal(request, error, form)
         number = self._keep(_Slot(_Ticket(action, form, proposal), proposal.then or _back(form)))
         name = unquote(request.cookies.get(_NAME_COOKIE, "")) or self._guard.user
         shown = {"proposal": proposal, "ticket": number, "back": _back(form), "name": name, "longest": _LONGEST_NAME}
@@ -84,12 +84,14 @@ class Desk:
         form = None
         try:
             form = await self._form(request)
-            name = " ".join(form.text("by").split()) or self._guard.user
+            number, name = form.text("ticket"), " ".join(form.text("by").split()) or self._guard.user
+            if (slot := self._slots.get(number)) and slot.ticket:
+                form = slot.ticket.form  # for a refusal to give back what was typed there
             if len(name) > _LONGEST_NAME or not name.isprintable():
                 raise UsageError(f"Your name must be ordinary text, of up to {_LONGEST_NAME} characters.")
-            slot = await self._use(number := form.text("ticket"), name)
+            slot = await self._use(number, name)
         except HubError as error:
-            return self._refusal(request, error, _back(form))
+            return self._refusal(request, error, form)
         page, _, anchor = slot.back.partition("#")
         address = f"{page}{'&' if '?' in page else '?'}done={number}{anchor and '#'}{anchor}"
         response = RedirectResponse(address, 303, HEADERS)
@@ -168,8 +170,10 @@ class Desk:
             said.append("Searches follow once the sync that has just started ends.")
         return " ".join(filter(None, said))
 
-    def _refusal(self, request: Request, error: HubError, back: str, typed: list[str] | None = None) -> Response:
-        return self._renderer.page("problem", request, {"error": error, "back": back, "typed": typed})
+    def _refusal(self, request: Request, error: HubError, form: Form | None) -> Response:
+        """Shows the form's long texts, which the back button may not bring back."""
+        typed = list(filter(None, map(form.text, form.texts("keep")))) if form else []
+        return self._renderer.page("problem", request, {"error": error, "back": _back(form), "typed": typed})
 
 
 def _back(form: Form | None) -> str:

@@ -294,6 +294,8 @@ def test_served_alone_it_leaves_loopback_only_with_a_password_which_every_page_t
                 for path in ("/", "/records/1", "/sources/default/docs", "/duplicates", "/generations"):
                     logins = (None, ("kh", "wrong"), ("kh", password))
                     assert [http.get(path, auth=login).status_code for login in logins] == [401, 401, 200]
+                for path in ("/actions/approve", "/confirm"):
+                    assert [http.post(path, auth=login).status_code for login in logins] == [401, 401, 403]
         finally:
             process.terminate()
     assert process.returncode == 0

@@ -145,6 +145,7 @@ def leave(hub, name, days, year, folder="docs"):
     hub.write(name, text, folder)
 
 
+@pytest.mark.slow
 def test_a_pair_is_confirmed_undone_and_dismissed_only_as_it_was_seen(hub, sources):
     sources(docs={"folder": "docs", "workspaces": ["staff"]}, drafts={"folder": "drafts", "workspaces": ["board"]})
     leave(hub, "old.md", 25, 2023)
@@ -201,6 +202,10 @@ def test_a_record_is_corrected_and_reviewed_and_a_refusal_gives_back_what_was_ty
         refusal = press(http, editor, "Correct", markdown="A long labour.")
         assert (refusal.status_code, texts(refusal, "textarea")) == (409, ["A long labour."])
 
+        proposal = press(http, http.get(f"{record}/correct"), "Correct", markdown="---\nowner: me\n---\nMine.")
+        refusal = press(http, proposal, "Correct")
+        assert (refusal.status_code, texts(refusal, "textarea")) == (400, ["--- owner: me --- Mine."])
+
         shown = http.get(record)
         leave(hub, "leave.md", "thirty", 2020)
         hub.synchronise()
@@ -210,6 +215,12 @@ def test_a_record_is_corrected_and_reviewed_and_a_refusal_gives_back_what_was_ty
         assert hub.found("umpteen") == ["leave.md"]
         decide(http, record, "Discard the correction")
         assert (hub.found("umpteen"), hub.found("thirty")) == ([], ["leave.md"])
+
+        proposal = press(http, http.get(f"{record}/correct"), "Correct", title="Too late", markdown=[])
+        hub.kh("withdraw", "leave.md", "--yes")
+        assert press(http, proposal, "Correct").status_code == 400
+        for path in (record, f"{record}/correct", "/reviews?view=all", "/decisions"):
+            assert not re.search("leave.md|thirty|umpteen|Time off", http.get(path).text)
 
 
 def test_disagreeing_answers_are_counted_and_compared_and_a_changed_one_shows_what_was_approved(hub, monkeypatch):
