@@ -157,10 +157,9 @@ def test_files_are_uploaded_to_a_push_source(curator, hub, visitor):
     hub.save()
     curator.opens(f"sources/default/{source}", "Upload files")
     visitor.tabs_to("Files")
-    with visitor.tab.expect_file_chooser() as chooser:
-        visitor.tab.keyboard.press("Space")
     names = ["menu.md", "notes.txt"]
-    chooser.value.set_files([hub.write(name, f"narwhal {prose((source, name))}", "outbox") for name in names])
+    files = [hub.write(name, f"narwhal {prose((source, name))}", "outbox") for name in names]
+    visitor.tab.locator(":focus").set_input_files(files)  # in place of the system's own dialogue
     curator.looks("upload")
     curator.decides("Upload…", f"2 files will be stored in {source}", "Upload")
     eventually(lambda: curator.finds(source, "narwhal") == names)
