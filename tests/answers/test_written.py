@@ -8,7 +8,7 @@ from kh_core.search.library import Question
 from tests.support.hub import prose
 from tests.support.traces import archive_of, holding, traces
 
-PARK, AUDITS = "Where can I park?", "Who audits you?"
+PARK, AUDITS = "Where can I park?", "Who inspects you?"
 
 
 def given(library, question, *allowed):
@@ -57,7 +57,7 @@ def test_a_hand_written_answer_is_served_in_its_workspaces_alone_until_it_is_wit
     assert holding(archive_of(hub), "zymurgist")
     hub.kh("answers", "withdraw", pair, "--yes")
     night(hub)
-    assert traces(hub, "zymurgist", "audits you") == []
+    assert traces(hub, "zymurgist", "inspects you") == []
 
 
 def test_a_rewording_keeps_to_its_document_and_ends_when_the_passage_changes(hub, library, pairs, night):
