@@ -18,6 +18,7 @@ from kh_core.operations.export.exporting import Selection, export
 from kh_core.runs import queue
 from kh_core.runs.run import Run
 from kh_core.search.library import Filters, Library, Query, Question
+from tests.support.followers import Followers
 from tests.support.historians import Historians
 from tests.support.hub import STAGES, prose
 from tests.support.mirror import Mirror
@@ -47,7 +48,7 @@ class File:
 class World:
     """A model of what has been given to whom. Each of its `do_` methods changes the hub and the model alike."""
 
-    def __init__(self, hub, seed, chat, service):
+    def __init__(self, hub, seed, chat, service, site):
         self.hub, self.random, self.numbers = hub, random.Random(seed), count(1)
         self.files, self.excluded, self.citations, self.barred = [], set(), set(), defaultdict(set)
         self.map = dict(zip(FOLDERS, ({"public"}, {"hr"}, {"board"}), strict=True))
@@ -56,6 +57,7 @@ class World:
         self.templates, self.editions = {}, count(1)
         self.pushers, self.ever = Pushers(self, WORKSPACES), []
         self.sharers = Sharers(self, service)
+        self.followers = Followers(self, site, WORKSPACES, seed, ["docs", "more", "inbox", "shared"])
         self.historians = Historians(self, WORKSPACES, MARKER.findall)
         self.write_templates()
         hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["entity_mentions"]}
@@ -109,9 +111,11 @@ class World:
             self.hub.write(".kh-workspace-map.json", mapped, "more")
         self.hub.sources["inbox"] = {"push": True}
         self.hub.sources["shared"] = self.sharers.server.settings
+        self.followers.configure()
         self.hub.save()
         self.hub.synchronise(stages)
         self.sharers.note_listed()
+        self.followers.note_synced()
         self.templates = {asks: (f, given & self.map[f]) for asks, (f, given) in self.templates.items()}
         self.templates |= {asks: (folder, set(self.map[folder])) for folder, asks in self.questions.items()}
         for file in self.files:
@@ -255,7 +259,8 @@ class World:
                 m for m, given in file.given.items() if workspace in file.links or (is_listed and workspace in given)
             }
         markers -= self.barred[workspace] | self.pushers.withdrawn
-        return markers | self.historians.of(markers) | self.pushers.permitted(workspace)
+        given = self.pushers.permitted(workspace) | self.followers.permitted(workspace)
+        return markers | self.historians.of(markers) | given
 
     def shown(self, library, head, workspace):
         """The markers that each reader call gives away, in its answer or by what it matches."""
@@ -274,6 +279,7 @@ class World:
             library.documents(Filters(), allowed=[workspace]),
             library.documents(Filters(workspaces=[workspace])),
             library.fields(allowed=[workspace]),
+            self.followers.digests(library, workspace),
             library.entities(allowed=[workspace], limit=1000),
             library.answers(Question("anything", k=200, min_similarity=-1), allowed=[workspace], head=head),
             library.answers(Question("anything", k=200, min_similarity=-1, workspaces=[workspace]), head=head),
@@ -353,6 +359,7 @@ class World:
                     owed = {*file.markers, *self.historians.of(file.markers[-1:])}
                     assert owed <= shown[workspace], self.hub.kh("explain", self.path(file)).out
         self.check_pushes_are_found(shown)
+        assert all(self.followers.owed(name) <= shown[name] for name in WORKSPACES)
         self.pushers.check_keys_stay_barred()
         with Library(self.hub.home) as library:
             self.sharers.check_people(library, is_settled=True)
@@ -370,19 +377,22 @@ def drive(seed):
 @pytest.mark.timeout(900)
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "turns"), [(0, 1), *((seed, 2) for seed in range(8))])
-def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(embedded_hub, chat, drive, seed, turns):
-    world = World(embedded_hub, seed, chat, drive)
+def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(
+    embedded_hub, chat, drive, site, seed, turns
+):
+    world = World(embedded_hub, seed, chat, drive, site)
 
     def actions_of(model):
         return [getattr(model, name) for name in dir(model) if name.startswith("do_")] * turns
 
     actions = actions_of(world) + [world.switch_generation, world.back_up_or_restore] * 2
     pushes, shares = actions_of(world.pushers), actions_of(world.sharers) * 2
-    length = max(map(len, (actions, pushes, shares)))
-    for each in (actions, pushes, shares):
+    lists = actions, pushes, shares, actions_of(world.followers)
+    length = max(map(len, lists))
+    for each in lists:
         each += [None] * (length - len(each))
         world.random.shuffle(each)
-    for turn in zip(actions, pushes, shares, strict=True):
+    for turn in zip(*lists, strict=True):
         for action in filter(None, turn):
             action()
         stages = STAGES[: world.random.choice([2, 4, 5, 5, 5])]  # some runs never finish
