@@ -165,8 +165,9 @@ def quality(test_set: Path, threshold: float, alone: bool) -> None:
 @click.option("--entries", type=click.IntRange(_FEEDS), default=10_000)
 @click.option("--interests", "count", type=click.IntRange(10), default=100, help="They are shared by ten workspaces.")
 @click.option("--runs", type=click.IntRange(1), default=3)
-def cost(test_set: Path, entries: int, count: int, runs: int) -> None:
-    """Times a first ingest with and without interests. The model takes next to no time, which is the hardest case."""
+@click.option("--instant", is_flag=True, help="In place of the default model, one that takes next to no time.")
+def cost(test_set: Path, entries: int, count: int, runs: int, instant: bool) -> None:
+    """Times a first ingest with and without interests."""
     copies = enumerate(islice(cycle(_documents(test_set)), entries))
     documents = [each | {"_id": str(number), "text": f"Paper {number}. {each['text']}"} for number, each in copies]
     queries = list(enumerate(text for text, _ in islice(cycle(judged_queries(test_set)), count)))
@@ -185,7 +186,7 @@ def cost(test_set: Path, entries: int, count: int, runs: int) -> None:
             _write_feed(home / f"{feed}.json", documents[feed::_FEEDS])
         feeds = [f"{site}/{feed}.json" for feed in range(_FEEDS)]
         for name in [*seconds] * runs:
-            _write_catalog(home, endpoint.embedding, feeds, interests if name == "With" else {})
+            _write_catalog(home, endpoint.embedding if instant else {}, feeds, interests if name == "With" else {})
             hub.reset()
             seconds[name].append(hub.ingest().seconds)
         matches = sum(each["passing"] for each in hub.report("interests"))

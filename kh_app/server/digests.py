@@ -85,7 +85,7 @@ def digest_routes(reader: Reader, writer: Writer, problems: dict[int | str, dict
             relevant=mark.relevant,
             dataset=grant.dataset(mark.dataset),
             interest=mark.interest,
-            by=grant.name,
+            by=grant.name[:200],
             seen=mark.version,
             only_shown=grant.workspaces is not None,
         )

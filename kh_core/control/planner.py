@@ -58,7 +58,8 @@ def queue_night_work(hub: Hub) -> int:
 def take_queued(hub: Hub) -> Iterator[tuple[int, Task]]:
     """The queued runs that can start, each given out once with its record's id. One whose lane is gone is cancelled."""
     records = queue.take_requests(hub)
-    lanes = {(lane.dataset, lane.name): (kind, lane) for kind in KINDS if records for lane in kind.lanes(hub)}
+    kinds = [kind for kind in KINDS if records and kind.is_queued]
+    lanes = {(lane.dataset, lane.name): (kind, lane) for kind in kinds for lane in kind.lanes(hub)}
     for record in records:
         if found := lanes.get((record.dataset, record.lane)):
             yield record.id, Task(*found, Options(automatic=True, listed=record.listed, nightly=record.nightly))

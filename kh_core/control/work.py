@@ -75,6 +75,8 @@ class Kind:
     """The names in that config: `dataset`, or any of a run's options."""
     start_now: str = "Run `kh maintain`."
     """How to start its heavy work without waiting for the night."""
+    is_queued: bool = True
+    """Whether a sensor can start its runs from the queue."""
 
 
 class Task(NamedTuple):
@@ -245,8 +247,9 @@ DIGESTS = Kind(
     "digests",
     "Makes a day's digests, and sends each wherever it has not gone.",
     _per_dataset(queue.DIGESTS, lambda dataset: dataset.interests),
-    lambda _: Need(),  # its schedule asks for its runs, since each is for a day
+    lambda _: Need(),
     steps=("digests",),
+    is_queued=False,  # its schedule asks for its runs, since each is for a day
 )
 UPKEEP = Kind(
     "night",

@@ -60,7 +60,9 @@ class Matcher:
         if gone := {(match.interest_id, match.document_id) for match in stored} - found.keys() - marked:
             interests, unmatched = map(list, zip(*gone, strict=True))
             sql.forget_matches.run(knowledge, interests=interests, documents=unmatched)
-        touched = sorted({document for _, document in found.keys() | marked})
+        thresholds = {interest.id: interest.threshold for interest in self._interests}
+        passing = {document for (interest, document), (score, _) in found.items() if score >= thresholds[interest]}
+        touched = sorted(passing.union(match.document_id for match in stored))
         sql.regrant.run(knowledge, documents=touched)
         return Counter(scored=len(documents), matched=stories.gather(self._hub, self._generation, touched))
 

@@ -11,7 +11,7 @@ from kh_core.db.knowledge import digests as sql
 from kh_core.db.knowledge.digests import News, RecentEntry
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
-from kh_core.relevance.vectors import Embedder, matrix
+from kh_core.relevance.vectors import Embedder, Matrix, matrix
 
 _SAME_STORY = 0.75  # the likeness of two openings, where unrelated texts have 0
 _DAYS = 3
@@ -86,25 +86,32 @@ class _Likenesses:
         entries = [entry for entry in self._all(workspace) if entry.record_id in openings]
         if not entries:
             return {}
-        vectors = matrix([openings[entry.record_id] for entry in entries])
+        recent = [entry for entry in entries if isinstance(entry, RecentEntry)]
+        alike = _earlier_alike(matrix([openings[entry.record_id] for entry in entries]), len(recent), least)
         of_record: dict[int, Story] = {}
         tellers = defaultdict[Story, set[bytes | None]](set)
         opened: dict[int, Story] = {}  # by the place of its first entry
-        for start in range(0, len(entries), _AT_ONCE):
-            first, end = max(start - _REMEMBERED, 0), start + _AT_ONCE
-            has_news = isinstance(entries[start:end][-1], News)
-            likeness = vectors[start:end] @ vectors[first : end if has_news else first].T
-            for place, (entry, row) in enumerate(zip(entries[start:end], likeness, strict=True), start):
-                if isinstance(entry, RecentEntry):
-                    story = Story(entry.story, entry.day)
-                else:
-                    alike = sorted(np.flatnonzero(row >= least).tolist(), key=lambda column: -row[column])
-                    near = (opened[first + column] for column in alike if first + column in opened)
-                    story = next((each for each in near if entry.feed not in tellers[each]), None) or Story(
-                        entry.document_id, None
-                    )
-                    story = of_record.setdefault(entry.record_id, story)
-                if not tellers[story]:
-                    opened[place] = story
-                tellers[story].add(entry.feed)
+        for place, entry in enumerate(entries):
+            if isinstance(entry, RecentEntry):
+                story = Story(entry.story, entry.day)
+            else:
+                near = (opened[earlier] for earlier in alike[place] if earlier in opened)
+                joined = next((each for each in near if entry.feed not in tellers[each]), None)
+                story = of_record.setdefault(entry.record_id, joined or Story(entry.document_id, None))
+            if not tellers[story]:
+                opened[place] = story
+            tellers[story].add(entry.feed)
         return of_record
+
+
+def _earlier_alike(vectors: Matrix, first_new: int, least: float) -> dict[int, list[int]]:
+    """For the place of each new entry, those of the entries before it that are alike, the nearest first."""
+    alike = defaultdict[int, list[int]](list)
+    for start in range(first_new, len(vectors), _AT_ONCE):
+        first, end = max(start - _REMEMBERED, 0), start + _AT_ONCE
+        likeness = vectors[start:end] @ vectors[first:end].T
+        rows, columns = np.nonzero(np.tril(likeness >= least, start - first - 1))
+        order = np.argsort(-likeness[rows, columns], kind="stable")
+        for place, earlier in zip((rows[order] + start).tolist(), (columns[order] + first).tolist(), strict=True):
+            alike[place].append(earlier)
+    return alike

@@ -42,8 +42,8 @@ class Sieve:
         """The reason for each of these entries that passes no interest."""
         if not (self._interests and texts):
             return dict.fromkeys(texts, "keep.interests is on, and no interest names this source")
-        scorer, interests = self._scorer, [interest.id for interest in self._interests]
-        marked = set(sql.marked_articles.all(self._hub.knowledge, interests=interests, source=self._ref.name))
+        marked = set(sql.marked_articles.all(self._hub.knowledge, **self._ref.where))
+        scorer = self._scorer
         reasons = {}
         for article, scores in zip(texts, scorer.scores(self._ref.name, self._teasers(texts)), strict=True):
             nearest = self._interests[best := int((scores - scorer.thresholds).argmax())]

@@ -1,10 +1,13 @@
 import re
 
+import pytest
+
 from tests.support.news import BRIDGES, OTTERS, feed, follow, held, name_of, on
 from tests.support.site import article, item
 from tests.support.traces import dumps_of, holding
 
 
+@pytest.mark.slow
 def test_keep_judges_by_interest_before_any_fetch_and_pays_for_a_teaser_once(hub, site, sources, embedder):
     def teaser(name, subject, title="News"):
         return item(title, site.serve(f"/{name}", article(name)), summary=on(subject, name))
@@ -37,6 +40,10 @@ def test_keep_judges_by_interest_before_any_fetch_and_pays_for_a_teaser_once(hub
     assert (held(hub, "bids"), states()["holt"], states()["mill"]) == (["holt"], "indexed", "skipped")
     assert sum(text.startswith("News\n\n") for text in embedder.embedded) == 3
 
+    hub.kh("interests", "mark", "bids", f"{site.url}/holt")
+    follow(hub, bids={"sources": ["news"], "about": {"tenders": "volcano ash"}})
+    hub.synchronise()
+    assert held(hub, "bids") == ["holt"]
     hub.kh("withdraw", f"{site.url}/holt", "--yes")
     assert hub.sql("select count(*) from entry_teasers") == [(2,)]
     assert holding(dumps_of(hub), "/holt") == []

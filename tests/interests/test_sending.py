@@ -64,6 +64,12 @@ def test_feeds_that_the_sensor_polls_become_one_mail_and_dagster_learns_no_title
         run(dg.RunRequest(partition_key=request.partition_key))
         assert scheduled() == []
 
+    news.dataset["interests"]["wild"]["about"]["otters"] = "football cup final"
+    news.save()
+    (scoring,) = (request for request in tick("curation_sensor") if request.job_name == "score_interests")
+    run(scoring)
+    assert held(news, "wild") == ["derby"]
+
     (mail,) = server.mails
     assert mail["Subject"] == f"Digest for bids, {request.partition_key}: 4 new"
     body = mail.get_body(["html", "plain"])

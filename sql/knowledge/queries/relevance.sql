@@ -76,5 +76,5 @@ set input_hash = excluded.input_hash, space = excluded.space, text_hash = exclud
 
 -- name: marked_articles
 -- The entries of a source that a reader has marked as relevant.
-select article_of(d) from interest_matches m join source_documents d on d.id = m.document_id
-where interest_id = any(%(interests)s::bigint[]) and mark and d.source = %(source)s
+select article_of(d) from marked_documents(%(dataset)s) m join source_documents d on d.id = m.document_id
+where m.relevant and d.source = %(source)s
