@@ -36,7 +36,7 @@ def _stretches(one: str, other: str) -> Iterator[tuple[str, str]]:
         yield one, other
         return
     steps = Levenshtein.opcodes(*numbered, score_hint=0)
-    parts = [("".join(old[i:j]), "".join(new[k:m])) for _, i, j, k, m in steps]
+    parts = [("".join(old[s.src_start : s.src_end]), "".join(new[s.dest_start : s.dest_end])) for s in steps]
     # A space between two words that differ is marked with them.
     for _, run in groupby(enumerate(parts), lambda step: _is_shared(parts, step[0])):
         olds, news = zip(*(part for _, part in run), strict=True)

@@ -17,6 +17,6 @@ def test_on_a_phone_a_name_has_the_whole_width_and_every_figure_is_on_the_screen
     names, figures = (
         [each.bounding_box() for each in tab.locator(kind).all()] for kind in ("td:first-child", "td.figure:visible")
     )
-    assert len(names) == 2 and all(name["width"] > 300 for name in names)
+    assert len(names) == 3 and all(name["width"] > 300 for name in names)
     assert len(figures) == 2 and all(figure["x"] + figure["width"] <= PHONE["width"] for figure in figures)
     visitor.looks("readiness")
