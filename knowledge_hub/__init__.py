@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from kh_core.db.knowledge.answers import AnswerHit as AnswerHit
     from kh_core.db.knowledge.export import Changes as Changes
     from kh_core.db.knowledge.reading import Version as Version
+    from kh_core.db.knowledge.reviews import Due as Due
     from kh_core.operations.correcting import Corrected as Corrected
     from kh_core.operations.export.exporting import Exported as Exported
     from kh_core.operations.pushing import Deleted as Deleted
     from kh_core.operations.pushing import Put as Put
     from kh_core.operations.pushing import Refused as Refused
+    from kh_core.operations.reviews import Reviewed as Reviewed
     from kh_core.operations.status import Status as Status
     from kh_core.operations.syncing import Synced as Synced
     from kh_core.search.history import Difference as Difference
@@ -48,9 +50,11 @@ else:  # hidden from type checkers, so that they still report a misspelt name
         "kh_core.db.knowledge.answers": ["AnswerHit"],
         "kh_core.db.knowledge.export": ["Changes"],
         "kh_core.db.knowledge.reading": ["Version"],
+        "kh_core.db.knowledge.reviews": ["Due"],
         "kh_core.operations.correcting": ["Corrected"],
         "kh_core.operations.export.exporting": ["Exported"],
         "kh_core.operations.pushing": ["Deleted", "Put", "Refused"],
+        "kh_core.operations.reviews": ["Reviewed"],
         "kh_core.operations.status": ["Status"],
         "kh_core.operations.syncing": ["Synced"],
         "kh_core.search.history": ["Difference"],

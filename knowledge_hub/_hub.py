@@ -14,6 +14,7 @@ from kh_core.base.errors import UsageError
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.db.knowledge.reading import Version
+from kh_core.db.knowledge.reviews import Due
 from kh_core.operations.export import exporting
 from kh_core.operations.session import Session
 from kh_core.search.history import Difference
@@ -24,6 +25,7 @@ from knowledge_hub._checks import checked
 if TYPE_CHECKING:
     from kh_core.operations.correcting import Corrected
     from kh_core.operations.pushing import Deleted, Put
+    from kh_core.operations.reviews import Reviewed
     from kh_core.operations.status import Status
     from kh_core.operations.syncing import Synced
     from knowledge_hub._http import Reads
@@ -252,6 +254,32 @@ class Hub:
 
         with self._session.writing() as hub:
             return correcting.undo(hub, lookup.find(hub, int(id), dataset), by)
+
+    @checked
+    def reviews(
+        self,
+        *,
+        state: str = "overdue",
+        owner: str | None = None,
+        source: str | None = None,
+        limit: int | None = None,
+        dataset: str | None = None,
+    ) -> list[Due]:
+        """Lists the records that are overdue, or in another `state`, by owner and then by date, as `kh review` does."""
+        from kh_core.operations import reviews
+
+        with self._session.writing() as hub:
+            return reviews.listing(hub, dataset, state=state, owner=owner, source=source, limit=limit)
+
+    @checked
+    def mark_reviewed(
+        self, id: int, *, by: str | None = None, seen: int | None = None, dataset: str | None = None
+    ) -> "Reviewed":
+        """Marks a record as reviewed. With the `seen` that `reviews` gave, it refuses if the text has changed since."""
+        from kh_core.operations import reviews
+
+        with self._session.writing() as hub:
+            return reviews.mark_reviewed(hub, int(id), dataset, by=by, seen=seen)
 
     @checked
     def outline(

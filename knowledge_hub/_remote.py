@@ -110,6 +110,12 @@ class RemoteHub(Hub):
     def status(self, **_: Any) -> NoReturn:
         raise UsageError("`status` is not served over HTTP: connect to the hub's folder, or read /metrics.")
 
+    def reviews(self, **_: Any) -> NoReturn:
+        raise UsageError("`reviews` is not served over HTTP: connect to the hub's folder.")
+
+    def mark_reviewed(self, *_: Any, **__: Any) -> NoReturn:
+        raise UsageError("`mark_reviewed` is not served over HTTP: connect to the hub's folder.")
+
     def export(self, *_: Any, **__: Any) -> NoReturn:
         raise UsageError("`export` is not served over HTTP: connect to the hub's folder, or follow `changes`.")
 

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, passes_to_subcommand, yes_option
+from kh_app.commands.common import (
+    by_option,
+    confirm,
+    dataset_option,
+    json_option,
+    open_hub,
+    passes_to_subcommand,
+    yes_option,
+)
 from kh_app.commands.output import report, say, tell
 from kh_app.commands.search_options import options_of
 from kh_core.search.options import QuestionOptions
@@ -19,7 +27,6 @@ if TYPE_CHECKING:
 
 _STATES = ("candidate", "review", "promoted", "dismissed")
 document_option = click.option("--document", metavar="DOC", help="Only this document's pairs.")
-by_option = click.option("--by", metavar="NAME", help="Who decides. By default, your user name.")
 workspace_option = click.option("--workspace", "workspaces", multiple=True, metavar="NAME", help="Serve it there.")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand
+from kh_app.commands.common import by_option, dataset_option, json_option, open_hub, passes_to_subcommand
 from kh_app.commands.output import report, say, table, tell
 from kh_core.base import links
 from kh_core.base.errors import UsageError
@@ -101,7 +101,7 @@ def matches(
 @click.option("--relevant/--not-relevant", default=True, help="By default, relevant.")
 @click.option("--undo", is_flag=True, help="Take the mark back.")
 @interest_option
-@click.option("--by", help="Who decided. By default, your login.")
+@by_option
 @dataset_option
 @json_option
 def mark(

@@ -18,6 +18,7 @@ dataset_option = click.option(
     "--dataset", help="Needed only when there are several, and then not for reading `default`."
 )
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+by_option = click.option("--by", metavar="NAME", help="Who decides. By default, your user name.")
 now_option = click.option("--now", is_flag=True, help="Do not wait for the night window.")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from kh_app.commands import common
-from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand, yes_option
+from kh_app.commands.common import by_option, dataset_option, json_option, open_hub, passes_to_subcommand, yes_option
 from kh_app.commands.output import report, say, tell
 from kh_core.base.errors import UsageError
 
@@ -88,16 +88,17 @@ def _print_pairs(pairs: Sequence[Mapping[str, Any]]) -> None:
 @click.argument("docs", nargs=2, metavar="DOC DOC")
 @click.option("--newer", metavar="DOC", help="Which of the two is the newer, whatever the evidence says.")
 @click.option("--share-workspaces", is_flag=True, help="Also put the newer in the older's workspaces.")
+@by_option
 @dataset_option
 @json_option
 def confirm(
-    docs: tuple[str, str], newer: str | None, share_workspaces: bool, dataset: str | None, as_json: bool
+    docs: tuple[str, str], newer: str | None, share_workspaces: bool, by: str | None, dataset: str | None, as_json: bool
 ) -> None:
     """Supersede the older of two records: it leaves default search in the workspaces that hold the newer."""
     from kh_core.operations import curation
 
     with open_hub(writing=True) as hub:
-        done = curation.confirm(hub, docs, dataset, newer, share_workspaces)
+        done = curation.confirm(hub, docs, dataset, newer, share_workspaces, by)
     gained = f", and is now also in {', '.join(done.workspaces_gained)}" if done.workspaces_gained else ""
     report(done, as_json, lambda: say(f"Record {done.newer_id} supersedes record {done.older_id}{gained}."))
 
@@ -117,10 +118,17 @@ def _is_bulk(docs: tuple[str, ...], sources: tuple[str, ...], everything: bool) 
 @source_option
 @all_option
 @yes_option
+@by_option
 @dataset_option
 @json_option
 def dismiss(
-    docs: tuple[str, ...], sources: tuple[str, ...], everything: bool, yes: bool, dataset: str | None, as_json: bool
+    docs: tuple[str, ...],
+    sources: tuple[str, ...],
+    everything: bool,
+    yes: bool,
+    by: str | None,
+    dataset: str | None,
+    as_json: bool,
 ) -> None:
     """Say that two records are not versions of one another, or dismiss many proposals. None is proposed again."""
     from kh_core.operations import curation
@@ -129,11 +137,11 @@ def dismiss(
         question = f"Dismiss every proposal in {', '.join(sources) or 'the dataset'}?"
         common.confirm(question, yes or not sys.stdin.isatty())  # it can be undone, so a script need not say --yes
         with open_hub(writing=True) as hub:
-            many = curation.dismiss_all(hub, dataset, sources)
+            many = curation.dismiss_all(hub, dataset, sources, by)
         report(many, as_json, lambda: say(f"Pairs dismissed: {many.pairs:,}. Both records of each stay."))
         return
     with open_hub(writing=True) as hub:
-        done = curation.dismiss(hub, docs, dataset)
+        done = curation.dismiss(hub, docs, dataset, by)
     message = f"Records {done.older_id} and {done.newer_id} both stay, and will not be proposed again."
     report(done, as_json, lambda: say(message))
 
@@ -142,19 +150,27 @@ def dismiss(
 @docs_or_none
 @source_option
 @all_option
+@by_option
 @dataset_option
 @json_option
-def undo(docs: tuple[str, ...], sources: tuple[str, ...], everything: bool, dataset: str | None, as_json: bool) -> None:
+def undo(
+    docs: tuple[str, ...],
+    sources: tuple[str, ...],
+    everything: bool,
+    by: str | None,
+    dataset: str | None,
+    as_json: bool,
+) -> None:
     """Take back a confirmation, with any workspaces that it gave, or a dismissal. In bulk, only dismissals."""
     from kh_core.operations import curation
 
     if _is_bulk(docs, sources, everything):
         with open_hub(writing=True) as hub:
-            many = curation.dismiss_all(hub, dataset, sources, undo=True)
+            many = curation.dismiss_all(hub, dataset, sources, by, undo=True)
         report(many, as_json, lambda: say(f"Pairs that are undecided again: {many.pairs:,}."))
         return
     with open_hub(writing=True) as hub:
-        done = curation.undo(hub, docs, dataset)
+        done = curation.undo(hub, docs, dataset, by)
     report(done, as_json, lambda: say(f"Records {done.older_id} and {done.newer_id} are undecided again."))
 
 

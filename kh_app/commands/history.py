@@ -5,7 +5,7 @@ from typing import IO
 
 import click
 
-from kh_app.commands.common import dataset_option, json_option, open_hub
+from kh_app.commands.common import by_option, dataset_option, json_option, open_hub
 from kh_app.commands.output import printable, report, say, table, tell
 from kh_core.base.errors import UsageError
 
@@ -44,7 +44,7 @@ def _print_diff(diff: str) -> None:
 @click.option("--date", help="Serve this date, as in 2026-03-05.")
 @click.option("--undo", is_flag=True, help="Serve what the original gives again, or discard a lapsed correction.")
 @click.option("--again", is_flag=True, help="Apply a lapsed correction to the original as it now is.")
-@click.option("--by", help="Who corrects it. By default, your user name.")
+@by_option
 @dataset_option
 @json_option
 def correct(

@@ -1,14 +1,9 @@
 """`kh review` and `kh review done`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
-from kh_app.commands.common import dataset_option, json_option, open_hub, passes_to_subcommand
+from kh_app.commands.common import by_option, dataset_option, json_option, open_hub, passes_to_subcommand
 from kh_app.commands.output import report, say, table, tell
-
-if TYPE_CHECKING:
-    from kh_core.reviews.overdue import State
 
 _COLUMNS = ("owner", "due", "state", "id", "key", "source", "expires", "problem")
 _NOTHING = {
@@ -32,7 +27,7 @@ def review(
     context: click.Context,
     owner: str | None,
     source: str | None,
-    state: "State",
+    state: str,
     limit: int | None,
     dataset: str | None,
     as_json: bool,
@@ -45,7 +40,7 @@ def review(
 
     with open_hub(writing=True) as hub:  # so that a change to the setting holds at once
         found = reviews.listing(hub, dataset, state=state, owner=owner, source=source, limit=limit)
-        if not found and not any(hub.sources(lambda each: each.review is not None)):
+        if not found and not overdue.is_used(hub):
             tell("No source has a `review` setting, such as `review: {every: 365d, owner: NAME}`.")
         elif state == "overdue":
             for remark in overdue.remarks(overdue.totals(hub)):
@@ -58,7 +53,7 @@ def review(
 
 @review.command()
 @click.argument("doc")
-@click.option("--by", help="Who reviewed it. By default, your user name.")
+@by_option
 @dataset_option
 @json_option
 def done(doc: str, by: str | None, dataset: str | None, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, cast
+from typing import Any
 from urllib.parse import quote
 
 from kh_app.inspector.actions import Form, Proposal
@@ -17,13 +17,9 @@ from kh_core.operations import reviews as operations
 from kh_core.reviews import overdue
 from kh_core.search.library import Library
 
-_VIEWS = ("overdue", "lapsed", "expired", "unclear", "all")
-
 
 def is_used(hub: Hub) -> bool:
-    return any(hub.sources(lambda source: source.review is not None)) or any(
-        operations.listing(hub, each, state="lapsed", limit=1) for each in hub.datasets
-    )
+    return overdue.is_used(hub) or any(operations.listing(hub, each, state="lapsed", limit=1) for each in hub.datasets)
 
 
 def _counts(hub: Hub, dataset: str) -> Counter[str]:
@@ -47,15 +43,15 @@ def waiting(hub: Hub) -> Iterator[Waiting]:
 
 def reviews(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     dataset = chosen_dataset(hub, library, asked)
-    view = asked["view"] if asked.get("view") in _VIEWS else _VIEWS[0]
+    view = asked["view"] if asked.get("view") in overdue.STATES else "overdue"
     counts = _counts(hub, dataset)
     counts["overdue"] += counts["lapsed"]  # a lapsed correction is due at once
-    due = partial(operations.listing, hub, dataset, state=cast(overdue.State, view), owner=asked.get("owner") or None)
+    due = partial(operations.listing, hub, dataset, state=view, owner=asked.get("owner") or None)
     return {
         "dataset": dataset,
         "datasets": list(hub.datasets),
         "view": view,
-        "counts": {name: None if name == "all" else counts[name] for name in _VIEWS},
+        "counts": {name: None if name == "all" else counts[name] for name in overdue.STATES},
         "due": paged(asked, due),
     }
 

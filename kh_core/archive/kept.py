@@ -12,11 +12,13 @@ from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import archive as sql
 from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.knowledge import digests as digests_sql
+from kh_core.db.knowledge import duplicates as duplicates_sql
 from kh_core.db.knowledge import interests as interests_sql
+from kh_core.db.knowledge import reviews as reviews_sql
 from kh_core.db.locks import claim, corpus_lock
 from kh_core.db.queries import Connection, Select
 from kh_core.hub.hub import Hub
-from kh_core.records import corrections
+from kh_core.records import corrections, supersession
 from kh_core.relevance import recovery
 
 State = dict[str, Any]
@@ -43,8 +45,14 @@ def _take_in_answers(knowledge: Connection, dataset: str, bundles: Sequence[Stat
     answers_sql.apply_waiting.run(knowledge, dataset=dataset)
 
 
+def _take_in_reviews(knowledge: Connection, _dataset: str, bundles: Sequence[State]) -> None:
+    reviews_sql.take_in.run(knowledge, reviews=Jsonb([review for bundle in bundles for review in bundle["reviews"]]))
+
+
 KINDS = [
     Kind("corrections", corrections_sql.names, corrections_sql.state, corrections.take_in),
+    Kind("reviews", reviews_sql.bundle_names, reviews_sql.bundle, _take_in_reviews),
+    Kind("duplicates", duplicates_sql.bundle_names, duplicates_sql.bundle, supersession.take_in),
     Kind("answers", answers_sql.bundle_names, answers_sql.bundle, _take_in_answers),
     Kind("marks", interests_sql.mark_names, interests_sql.mark_state, recovery.take_in_marks),
     Kind("digests", digests_sql.names, digests_sql.state, recovery.take_in_digests),

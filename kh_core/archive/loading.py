@@ -24,9 +24,7 @@ def load(knowledge: Connection, store: Store, manifest: dict[str, Any]) -> None:
         for table in wanted:
             for name in held[table.name]["packs"]:
                 with layout.reading(name):
-                    _unpack(knowledge, store, table, held[table.name], name)
-                    common = [column for column in held[table.name]["columns"] if column in table.columns]
-                    tables.on(sql.keep_unpacked, table.name, common).run(knowledge)
+                    _load_pack(knowledge, store, table, held[table.name], name)
                 advance(1)
             for column in table.numbered:
                 names = {"name": Literal(f"kh.{table.name}"), "column": Literal(column)}
@@ -39,25 +37,16 @@ def load(knowledge: Connection, store: Store, manifest: dict[str, Any]) -> None:
     refresh_statistics(knowledge, *(table.name for table in wanted))
 
 
-def rows_of(knowledge: Connection, store: Store, manifest: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    """The archive's rows of one table as JSON, for a server that has rows of its own. An empty manifest has none."""
-    (table,) = (table for table in tables.archived(knowledge) if table.name == name)
-    held, rows = manifest.get("tables", {}).get(name, {}), []
-    for pack in held.get("packs", ()):
-        with layout.reading(pack):
-            _unpack(knowledge, store, table, held, pack)
-        rows += sql.unpacked.all(knowledge)
-    return rows
-
-
-def _unpack(knowledge: Connection, store: Store, table: Table, held: dict[str, Any], name: str) -> None:
+def _load_pack(knowledge: Connection, store: Store, table: Table, held: dict[str, Any], name: str) -> None:
     types = dict(zip(table.columns, table.types, strict=True))
     unknown = "bytea" if held["encoding"] == "binary" else "text"  # takes any value of a column that has since gone
     definitions = SQL(", ").join(
         Identifier(column) + SQL(f" {types.get(column, unknown)}") for column in held["columns"]
     )
+    common = [column for column in held["columns"] if column in types]
     with tempfile.TemporaryFile() as file:
         if not store.get(name, file) or not file.tell():
             raise FileNotFoundError
         sql.prepare_unpacked.format(definitions=definitions).run(knowledge)
         tables.unpack(knowledge, sql.copy_unpacked.format(encoding=Literal(held["encoding"])), file)
+    tables.on(sql.keep_unpacked, table.name, common).run(knowledge)

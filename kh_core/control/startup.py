@@ -20,7 +20,6 @@ from kh_core.hub.hub import Hub, SourceRef
 from kh_core.interests import registry
 from kh_core.pipeline import correcting, narrowing, outlines
 from kh_core.records import narrowings
-from kh_core.reviews import reviewed
 from kh_core.sources import source_status
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.pushed import retractions
@@ -47,7 +46,6 @@ def join_servers(hub: Hub) -> None:
     narrowings.catch_up(hub, is_behind := knowledge.last_narrowing < platform.last_narrowing)
     outlines.catch_up(hub.knowledge)
     retractions.catch_up(hub)
-    reviewed.catch_up(hub)
     if is_behind:
         narrowings.note_caught_up(hub, platform.last_narrowing)
     hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}

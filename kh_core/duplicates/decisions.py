@@ -1,9 +1,6 @@
 """Confirming, dismissing and undoing a pair."""
 
 from collections import Counter
-from typing import Any
-
-from psycopg.types.json import Jsonb
 
 from kh_core.base.errors import Outdated, UsageError
 from kh_core.base.words import overlap
@@ -93,20 +90,6 @@ def decide_all(
         if undo:  # the texts may have changed while they were dismissed
             sql.rescan.run(knowledge, records=older)
     return len(older)
-
-
-def take_over(knowledge: Connection, rows: list[dict[str, Any]]) -> None:
-    """Gives a restored server the decisions that were made since its backup. It shares no workspace anew."""
-    for later in sql.later_decisions.all(knowledge, rows=Jsonb(rows)):
-        pair: Decision = later._asdict() | {"granted": []}
-        with corpus_lock(knowledge, later.dataset):
-            known = sql.pair.first(knowledge, **pair)
-            if known and (known.newer, known.state) == (later.newer, later.state):
-                pair["granted"] = known.granted
-            else:
-                supersession.revoke(knowledge, known)
-            supersession.store(knowledge, pair, later.state)
-            sql.sign.run(knowledge, by=later.decided_by, at=later.decided_at, **pair)
 
 
 def weigh(one: version.Version, other: version.Version) -> Decision:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from kh_core.archive import kept
 from kh_core.base.errors import Outdated, UsageError
 from kh_core.catalog.versions import curator
 from kh_core.control import alerts, work
@@ -145,6 +146,7 @@ def _signed(
             raise Outdated("The pair has changed since you saw it, so nothing was changed: look at it again.")
         done = Decided(**decide(hub.knowledge, dataset, one, other))
         duplicates_sql.sign.run(hub.knowledge, older=done.older_id, newer=done.newer_id, by=curator(by), at=None)
+    kept.send(hub)
     return done
 
 
@@ -165,4 +167,5 @@ def dismiss_all(
         dataset = find_source(hub, sources[0], dataset, known_to_catalog=False).dataset
     dataset = hub.choose_dataset(dataset)
     count = decisions.decide_all(hub.knowledge, dataset, _source_names(hub, dataset, sources), curator(by), undo, seen)
+    kept.send(hub)
     return DecidedAll("proposed" if undo else "dismissed", count)

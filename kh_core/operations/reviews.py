@@ -11,10 +11,9 @@ from kh_core.db.knowledge import corrections as corrections_sql
 from kh_core.db.knowledge import reviews as sql
 from kh_core.db.knowledge.reviews import Due
 from kh_core.db.locks import corpus_lock
-from kh_core.db.platform.reviews import Review
 from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import find_records, find_source
-from kh_core.reviews import overdue, reviewed
+from kh_core.reviews import overdue
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,17 @@ def listing(
     hub: Hub,
     dataset: str | None = None,
     *,
-    state: overdue.State = "overdue",
+    state: str = "overdue",
     owner: str | None = None,
     source: str | None = None,
     limit: int | None = None,
     offset: int = 0,
 ) -> list[Due]:
     """The records in a state, by owner and then by date. An empty `owner` asks for those that have none."""
+    if state not in overdue.STATES:
+        raise UsageError(f"`state` is one of {', '.join(overdue.STATES)}.")
+    if limit is not None and not 0 < limit < 2**63:
+        raise UsageError("`limit` is a number from 1 up.")
     if source is not None:
         ref = find_source(hub, source, dataset, known_to_catalog=False)
         dataset, source = ref.dataset, ref.name
@@ -55,15 +58,14 @@ def mark_reviewed(
     """
     by = curator(by)
     dataset, (record,) = find_records(hub, [doc], dataset)
-    reviewed.catch_up(hub)  # or this review would hide that earlier ones are missing
     with corpus_lock(hub.knowledge, dataset, keeps_vectors=True):
         if not (texts := sql.texts.all(hub.knowledge, record=record)):
             raise UsageError(f"Record {record} serves no text: `kh explain record:{record}` says why.")
         if seen is not None and seen not in [text.conversion_id for text in texts]:
             raise Outdated(f"Record {record} has changed since it was listed, so it was not marked: read it again.")
-        reviewed.keep(hub, [Review(text.text_mark, text.now, by, text.review_by) for text in texts])
-        had_lapsed = corrections_sql.accept_lapses.run(hub.knowledge, record=record)
-        due = overdue.of_record(hub, dataset, texts[0].id)
-    if had_lapsed:
-        kept.send(hub)
-    return Reviewed(texts[0].id, by, texts[-1].now, due.due if due else None, due.state if due else "current")
+        record = texts[0].id
+        reviewed_at, *_ = sql.mark.all(hub.knowledge, record=record, by=by)
+        corrections_sql.accept_lapses.run(hub.knowledge, record=record)
+        due = overdue.of_record(hub, dataset, record)
+    kept.send(hub)
+    return Reviewed(record, by, reviewed_at, due.due if due else None, due.state if due else "current")

@@ -1,8 +1,10 @@
 """Decisions on which record replaces which, kept true through edits, merges and forks, under the corpus lock."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
+
+from psycopg.types.json import Jsonb
 
 from kh_core.base.words import overlap, terms_of
 from kh_core.db.knowledge import duplicates as sql
@@ -67,6 +69,19 @@ def reopen(knowledge: Connection, pair: DuplicatePair | OutdatedPair, weighed: D
     revoke(knowledge, pair)
     sql.rescan.run(knowledge, records=[pair.older])
     return store(knowledge, pair._asdict() | (weighed or {}) | {"granted": [], "while_same": False}, "proposed")
+
+
+def take_in(knowledge: Connection, dataset: str, bundles: Sequence[dict[str, Any]]) -> None:
+    """Takes over the curators' decisions that a restored or rebuilt server lacks. It shares no workspace anew."""
+    for later in sql.later_decisions.all(knowledge, dataset=dataset, bundles=Jsonb(bundles)):
+        pair: Decision = later._asdict() | {"granted": []}
+        known = sql.pair.first(knowledge, **pair)
+        if known and (known.newer, known.state) == (later.newer, later.state):
+            pair["granted"] = known.granted
+        else:
+            revoke(knowledge, known)
+        store(knowledge, pair, later.state)
+        sql.sign.run(knowledge, by=later.decided_by, at=later.decided_at, **pair)
 
 
 def revoke(knowledge: Connection, pair: DuplicatePair | OutdatedPair | None) -> None:

@@ -1,7 +1,6 @@
 """What is overdue or has expired: as a list, as a check, and in words."""
 
 from collections import Counter, defaultdict
-from typing import Literal
 
 from kh_core.base.times import written
 from kh_core.db.knowledge import reviews as sql
@@ -9,7 +8,7 @@ from kh_core.db.knowledge.reviews import Due, Total
 from kh_core.generations.health import Check
 from kh_core.hub.hub import Hub
 
-State = Literal["overdue", "expired", "unclear", "lapsed", "all"]
+STATES = ("overdue", "lapsed", "expired", "unclear", "all")
 
 
 def of_record(hub: Hub, dataset: str, record: int) -> Due | None:
@@ -18,9 +17,12 @@ def of_record(hub: Hub, dataset: str, record: int) -> Due | None:
     return sql.listed.first(hub.knowledge, dataset=dataset, record=record, state="all", **unlimited)
 
 
+def is_used(hub: Hub) -> bool:
+    return any(hub.sources(lambda source: source.review is not None))
+
+
 def totals(hub: Hub) -> list[Total]:
-    is_used = any(hub.sources(lambda source: source.review is not None))
-    return sql.totals.all(hub.knowledge) if is_used else []
+    return sql.totals.all(hub.knowledge) if is_used(hub) else []
 
 
 def no_overdue_review(hub: Hub) -> Check:

@@ -10,7 +10,7 @@ from typing import get_args, get_origin, get_type_hints
 from uuid import UUID
 
 from psycopg.pq import ExecStatus
-from psycopg.sql import SQL, Literal
+from psycopg.sql import Literal
 
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.knowledge import archive, listing, moves, preview, push_log
@@ -86,7 +86,6 @@ def test_every_query_gives_the_columns_that_it_declares(hub):
         for temporary_tables in (listing.prepare, archive.prepare_plan, moves.prepare, push_log.prepare_recovered):
             temporary_tables.run(core.knowledge)
         push_log.choose_leaving.format(retiring=Literal([]), transformed=Literal([]), weight=0).run(core.knowledge)
-        archive.prepare_unpacked.format(definitions=SQL("id bigint")).run(core.knowledge)
         preview.gather.run(core.knowledge, dataset="default", source="docs")
         with core.servers.connect("platform", "owner") as platform:
             servers = {"knowledge": core.knowledge, "platform": platform}

@@ -9,7 +9,6 @@ import knowledge_hub
 from kh_core.base.errors import Outdated, UsageError
 from kh_core.catalog import file
 from kh_core.control import alerts
-from kh_core.operations import reviews
 from tests.support import screens
 from tests.support.hub import page, prose
 from tests.support.serving import running_server
@@ -113,10 +112,14 @@ def test_a_mark_or_an_edit_is_a_review_and_a_touch_or_a_move_is_none(hub):
     assert listed(hub, "--state", "all")["early.md"][1] == day(365)
     assert "reviewed by ann" in hub.json("explain", "marked-2.md")["explanation"]
 
-    with hub.core() as core:
+    with knowledge_hub.connect(hub.home) as connected:
         with pytest.raises(Outdated, match="has changed"):
-            reviews.mark_reviewed(core, "asks.md", seen=shown["asks.md"]["seen"])
-        reviews.mark_reviewed(core, "touched.md", seen=shown["touched.md"]["seen"])
+            connected.mark_reviewed(shown["asks.md"]["id"], seen=shown["asks.md"]["seen"])
+        (touched,) = (due for due in connected.reviews(owner="people-team") if due.key == "touched.md")
+        assert str(connected.mark_reviewed(touched.id, seen=touched.seen).due) == day(365)
+        for wrong in ({"state": "late"}, {"limit": -1}):
+            with pytest.raises(UsageError):
+                connected.reviews(**wrong)
     assert set(listed(hub)) == {"moved-2.md", "asks.md"}
     hub.kh("correct", "moved-2.md", hub.write("better.md", page("better"), "drafts"))
     hub.kh("review", "done", "moved-2.md")
@@ -195,7 +198,7 @@ def test_one_alert_a_week_and_the_check_give_counts_and_none_of_a_document_s_wor
             assert alerts.review(core) == 0
 
 
-def test_a_rebuild_keeps_every_review_and_a_withdrawal_leaves_no_owner_or_path(hub, night):
+def test_a_rebuild_keeps_every_review_and_dismissal_and_a_withdrawal_leaves_no_owner_or_path(hub, night):
     set_review(hub, YEARLY | {"paths": {"marchbanks.md": {"every": "1d"}}})
     write(hub, "marchbanks.md", age=400, owner="zymurgist", expires="quillwort")
     for name in ("before", "after", "never"):
@@ -213,15 +216,17 @@ def test_a_rebuild_keeps_every_review_and_a_withdrawal_leaves_no_owner_or_path(h
     hub.synchronise()
     for key in ("after.md", "new.md"):
         hub.kh("review", "done", key)
+    hub.kh("duplicates", "dismiss", "before.md", "after.md", "--by", "ann")
     hub.sql("drop schema kh, kh_generations cascade")
     hub.kh("up")
     assert list(listed(hub)) == ["never.md"]
     hub.synchronise()
     assert list(listed(hub)) == ["never.md"]
+    assert hub.sql("select state, decided_by from near_duplicates") == [("dismissed", "ann")]
 
 
 @pytest.mark.slow
-def test_a_restore_keeps_the_reviews_and_dismissals_that_the_servers_or_the_archive_know_of(embedded_hub, night):
+def test_a_restore_keeps_the_reviews_and_dismissals_that_the_servers_or_the_archive_know_of(embedded_hub):
     hub = embedded_hub
     set_review(hub, YEARLY)
     for name in "abcd":
@@ -238,7 +243,6 @@ def test_a_restore_keeps_the_reviews_and_dismissals_that_the_servers_or_the_arch
 
     hub.kh("review", "done", "c.md")
     hub.kh("duplicates", "dismiss", "c.md", "d.md")
-    night(hub)
     hub.kh("down")
     for server in ("knowledge", "platform"):
         shutil.rmtree(hub.home / ".kh" / server)
@@ -269,3 +273,43 @@ def test_a_put_s_metadata_gives_dates_and_a_change_to_it_alone_is_followed(hub, 
             connected.put("notes", knowledge_hub.Document(key="a", text=page("walrus"), metadata=metadata))
             hub.synchronise()
             assert (list(listed(hub)), hub.found("walrus")) == (overdue, found)
+
+
+def test_a_record_is_listed_under_each_owner_and_source_and_for_as_long_as_a_workspace_is_served_it(hub):
+    hub.sources["docs"]["workspaces"] = ["hr"]
+    hub.sources["shop"] = {"folder": "shop", "workspaces": ["sales"], "review": {"every": "300d", "owner": "bob"}}
+    set_review(hub, YEARLY)
+    for folder in ("docs", "shop"):
+        write(hub, "old.md", age=400, folder=folder)
+    write(hub, "new.md")
+    hub.synchronise()
+    asked = ([], ["--owner", "bob"], ["--source", "shop"], ["--owner", "people-team"], ["--source", "docs"])
+    sources = [[row["source"] for row in hub.json("review", *each)] for each in asked]
+    assert sources == [["shop"], ["shop"], ["shop"], ["docs"], ["docs"]]
+
+    pair = [f"record:{hub.ids()[key]}" for key in ("old.md", "new.md")]
+    hub.kh("duplicates", "confirm", *pair, "--newer", pair[1])
+    assert flagged(hub, "--workspace", "sales") == set(listed(hub)) == {"old.md"}
+    hub.kh("duplicates", "confirm", *pair, "--share-workspaces")
+    assert flagged(hub, "--workspace", "sales") == set(listed(hub)) == set()
+
+
+@pytest.mark.slow
+def test_an_edit_still_counts_after_a_copy_or_a_move_to_another_source(hub):
+    hub.sources["more"] = {"folder": "more", "review": YEARLY}
+    set_review(hub, YEARLY)
+    write(hub, "anchor.md")
+    write(hub, "anchor.md", folder="more")
+    for more in ("", " More."):
+        write(hub, "dated.md", date="2020-01-01", more=more)
+        write(hub, "asks.md", review_by="2020-01-01", more=more)
+        hub.synchronise()
+    for name in ("dated.md", "asks.md"):
+        shutil.copy(hub.docs / name, hub.home / "more")
+    hub.synchronise()
+    assert listed(hub) == {}
+    for name in ("dated.md", "asks.md"):
+        (hub.docs / name).unlink()
+    hub.synchronise()
+    hub.synchronise()
+    assert (len(hub.json("documents")), listed(hub)) == (4, {})

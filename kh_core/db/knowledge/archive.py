@@ -1,6 +1,6 @@
 """Copying tables to the archive and back."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kh_core.db.queries import QueryFile
 
@@ -37,7 +37,6 @@ copy_whole = _file.statement("copy_whole")
 forget_lineage = _file.statement("forget_lineage")
 prepare_unpacked = _file.statement("prepare_unpacked")
 copy_unpacked = _file.statement("copy_unpacked")
-unpacked = _file.values("unpacked", dict[str, Any])
 keep_unpacked = _file.statement("keep_unpacked")
 resume_numbering = _file.statement("resume_numbering")
 is_unfinished = _file.values("is_unfinished", bool)

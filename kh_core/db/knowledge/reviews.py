@@ -1,7 +1,7 @@
 """What is due for review."""
 
 from datetime import date, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kh_core.db.queries import QueryFile
 
@@ -33,9 +33,6 @@ class Total(NamedTuple):
 class Text(NamedTuple):
     id: int
     conversion_id: int
-    text_mark: bytes
-    review_by: date | None
-    now: datetime
 
 
 class LastReview(NamedTuple):
@@ -48,6 +45,9 @@ _file = QueryFile("knowledge/reviews")
 listed = _file.rows("listed", Due)
 totals = _file.rows("totals", Total)
 texts = _file.rows("texts", Text)
+mark = _file.values("mark", datetime)
 last_review = _file.rows("last_review", LastReview)
-take_over = _file.statement("take_over")
+bundle_names = _file.values("bundle_names", str)
+bundle = _file.values("bundle", dict[str, Any])
+take_in = _file.statement("take_in")
 is_left_out = _file.values("is_left_out", bool)

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from contextlib import ExitStack, suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +13,7 @@ from filelock import FileLock
 from psycopg.sql import Literal
 from psycopg.types.json import Jsonb
 
-from kh_core.archive import archived_log, kept, layout, loading, push_recovery, push_segments
+from kh_core.archive import archived_log, kept, layout, push_recovery, push_segments
 from kh_core.archive.store import open_store
 from kh_core.base import progress
 from kh_core.base.errors import HubError, UsageError
@@ -25,7 +24,6 @@ from kh_core.db.embedded.cluster import Cluster
 from kh_core.db.embedded.servers import Embedded
 from kh_core.db.knowledge import archive as archive_sql
 from kh_core.db.knowledge import decision_log as decision_log_sql
-from kh_core.db.knowledge import duplicates as duplicates_sql
 from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import widening as widening_sql
@@ -38,14 +36,12 @@ from kh_core.db.platform import withdrawals as withdrawals_sql
 from kh_core.db.platform.withdrawals import Withdrawal
 from kh_core.db.private_files import write_private
 from kh_core.db.queries import SQL_ROOT
-from kh_core.duplicates import decisions
 from kh_core.erasure import log
 from kh_core.hub.hub import Hub
 from kh_core.operations.backup import dumps
 from kh_core.operations.backup.backups import KEY_FILE
 from kh_core.pipeline import deletion
 from kh_core.records import narrowings
-from kh_core.reviews import reviewed
 from kh_core.sources.pushed import retractions
 
 
@@ -97,37 +93,33 @@ def _load(backup: Path, state: Path) -> None:
 
 
 def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
-    """Takes over the withdrawals, lost workspaces, pushes, reviews and numbers of the archive and the old servers."""
+    """Takes over the withdrawals, lost workspaces, pushes, decisions and numbers of the archive and old servers."""
     check, ours = check_value(restored.id_key), catalog_sql.hub.one(restored.platform)
     if ours.key_check != check:
         raise UsageError(f"The backup's {KEY_FILE} is not the key of its servers, so nothing was changed.")
     store = open_store(hub)
     entries: list[Withdrawal] = []
-    manifest = layout.read(store, layout.MANIFEST) or {}
-    numbers, reviews, pairs = [manifest.get("last_record", 0)], [], []
+    numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
     # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
     outgoing, losses, places, retracted, has_pushes, dumped_by = None, [], [], [], False, None
-    decided, corrected = "[]", None
+    decided, curated = "[]", None
     with suppress(HubError, psycopg.Error):
         archive_sql.hold_records_and_pushes.run(hub.knowledge)
         entries += log.entries(hub.knowledge).values()
         numbers.append((binding := sources_sql.binding.one(hub.knowledge)).last_record)
         losses.append(narrowings_sql.entries.all(hub.knowledge))
-        reviews += reviewed.entries(hub.knowledge)
-        pairs = duplicates_sql.signed.all(hub.knowledge)
         places = [place._asdict() for place in widening_sql.left_prefixes.all(hub.knowledge)]
         has_pushes = push_log_sql.is_used.one(hub.knowledge)
         push_segments.dump(hub.knowledge, pushes)
         dumped_by = binding.platform_id
         decided = decision_log_sql.whole.one(hub.knowledge)
-        corrected = kept.dump(hub.knowledge)
+        curated = kept.dump(hub.knowledge)
     with suppress(HubError, psycopg.Error):
         withdrawals_sql.hold_log.run(hub.platform)
         entries = [*log.entries(hub.platform).values(), *entries]
         outgoing = catalog_sql.hub.one(hub.platform)
         numbers.append(outgoing.last_record)
         losses.append(narrowings_sql.entries.all(hub.platform))
-        reviews += reviewed.entries(hub.platform)
         retracted = retractions_sql.entries.all(hub.platform, after=None)
     if outgoing and outgoing.key_check not in (None, check) and (max(numbers) or has_pushes):
         raise UsageError("The backup is of another hub, so nothing was changed: restore it into a new folder.")
@@ -138,8 +130,6 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     for known in losses:
         narrowings.keep(restored, known)
     retractions.keep(restored, retracted)
-    archived = partial(loading.rows_of, restored.knowledge, store, manifest)
-    reviewed.take_over(restored, reviews, archived("reviews"))
     join_servers(restored)
     lost_since = None
     if dumped_by == ours.id:
@@ -147,9 +137,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     else:  # servers that were started afresh under the same key know only their own pushes
         has_our_key = dumped_by and outgoing and outgoing.key_check == check
         lost_since = push_recovery.after_loss(restored, store, pushes if has_our_key else None)
-    kept.recover(restored, store, corrected)
-    decisions.take_over(restored.knowledge, archived("near_duplicates"))
-    decisions.take_over(restored.knowledge, pairs if dumped_by == ours.id else [])
+    kept.recover(restored, store, curated)
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
     widening_sql.take_over.run(restored.knowledge, places=Jsonb(places))
     decision_log_sql.take_over.run(restored.knowledge, entries=decided)

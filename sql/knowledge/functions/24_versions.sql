@@ -54,7 +54,8 @@ language sql as $$
     with carried as (
         update kh.source_documents d
         set version = departed.version, served_from = least(kh.served_since(departed), kh.served_since(d)),
-            correction_id = coalesce(d.correction_id, departed.correction_id)
+            correction_id = coalesce(d.correction_id, departed.correction_id),
+            edited_at = departed.edited_at, rescheduled = departed.rescheduled
         where d.id = heir and d.version = 1 and (d.conversion_id is null or d.record_id = departed.record_id)
         returning d.id
     )

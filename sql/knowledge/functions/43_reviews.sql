@@ -39,11 +39,9 @@ begin
     end if;
     delete from review_dates where record_id = any(records);
     insert into review_dates
-    select d.id, d.record_id, d.dataset, d.source, c.mark,
-           not exists (select from source_documents other where other.record_id = d.record_id and other.id <> d.id offset 0),
-           coalesce(said.owner, rule.owner), asked.day,
+    select d.id, d.record_id, d.dataset, d.source, c.mark, copies.is_alone, coalesce(said.owner, rule.owner), asked.day,
            unless_never(case when asked.moment is not null and not is_met then asked.moment
-                             else greatest(first_date, d.edited_at, done.latest) + rule.every end),
+                             else greatest(first_date, copies.edited_at, done.latest) + rule.every end),
            unless_never(dates.expires[cardinality(dates.expires)]),
            nullif(concat_ws('; ', date_problem('review_by', said.review_by, dates.review_by, 'earlier'),
                             date_problem('expires', said.expires, dates.expires, 'later')), ''),
@@ -52,6 +50,10 @@ begin
     join sources s on (s.dataset, s.name) = (d.dataset, d.source) and s.review is not null,
     lateral (select text_mark(content_mark, content_hash) as mark, metadata, dated_at, created_at
              from conversions where id = d.conversion_id offset 0) as c,
+    -- The copies of a record have one text, so an edit of any is a review of all.
+    lateral (select count(*) = 1 as is_alone, max(edited_at) as edited_at,
+                    max(edited_at) filter (where not rescheduled) as edited_while_it_asked
+             from source_documents where record_id = d.record_id) as copies,
     lateral (select value ->> 'owner' as owner, (value ->> 'every')::interval as every from jsonb_each(s.review)
              where key = '' or starts_with(shown_key(d.key) || '/', key || '/') order by length(key) desc limit 1) as rule,
     review_fields(copy_metadata(c.metadata, d.metadata)) as said,
@@ -63,7 +65,7 @@ begin
                              last_change(d, c.created_at)) as first_date offset 0) as dates,
     lateral (select dates.review_by[1], unless_never(dates.review_by[1])::date) as asked (moment, day),
     lateral (select max(r.reviewed_at) as latest,
-                    (bool_or(r.review_by = asked.day) or (d.edited_at > asked.moment and not d.rescheduled)) is true as is_met
+                    (bool_or(asked.day = any(r.met)) or copies.edited_while_it_asked > asked.moment) is true as is_met
              from reviews r where r.text_mark = c.mark) as done
     where d.record_id = any(records) and not d.excluded
     on conflict do nothing;
@@ -81,7 +83,7 @@ begin
     end if;
     -- The last review goes on to the next text, which may be the same words from a new converter.
     insert into kh.reviews
-    select kh.text_mark(n.content_mark, n.content_hash), r.reviewed_at, r.reviewed_by, r.review_by
+    select r.dataset, kh.text_mark(n.content_mark, n.content_hash), r.reviewed_at, r.reviewed_by, r.met
     from kh.conversions o, kh.conversions n, kh.reviews r
     where o.id = old.conversion_id and n.id = new.conversion_id and r.text_mark = kh.text_mark(o.content_mark, o.content_hash)
     order by r.reviewed_at desc limit 1
@@ -95,8 +97,9 @@ begin
     if exists (select from kh.sources where review is not null) then
         perform kh.schedule_reviews(array(
             select distinct unnest(array[o.record_id, n.record_id]) from earlier o join later n using (id)
-            where (o.record_id, o.conversion_id, o.key, o.metadata, o.dated_at, o.corrected_date, o.excluded)
-                  is distinct from (n.record_id, n.conversion_id, n.key, n.metadata, n.dated_at, n.corrected_date, n.excluded)
+            where (o.record_id, o.conversion_id, o.key, o.metadata, o.dated_at, o.corrected_date, o.edited_at, o.excluded)
+                  is distinct from
+                  (n.record_id, n.conversion_id, n.key, n.metadata, n.dated_at, n.corrected_date, n.edited_at, n.excluded)
               and coalesce(o.conversion_id, n.conversion_id) is not null));
     end if;
     return null;
@@ -174,10 +177,29 @@ language sql immutable parallel safe as $$
                                                                || string_to_array(lower(owner collate "default"), ', '))
 $$;
 
--- Each record once, under its copy that is due first. One that has been superseded is no longer looked after.
-create or replace view reviewed_records as
-select *, case when expires_at < now() then 'expired' when due_at < now() then 'overdue' else 'current' end as state
-from review_dates r
-where record_id not in (select older from near_duplicates where state = 'confirmed')
-  and (is_alone or document_id = (select document_id from review_dates where record_id = r.record_id
-                                  order by (expires_at < now()) is true, due_at, document_id limit 1));
+create or replace function review_state(due_at timestamptz, expires_at timestamptz) returns text
+language sql stable as $$
+    select case when expires_at < now() then 'expired' when due_at < now() then 'overdue' else 'current' end
+$$;
+
+-- The records of a source and an owner, or of any where those are null, each under its copy that is due first.
+-- One that has been superseded in all its workspaces is no longer looked after.
+create or replace function reviewed_records(of_source text, of_owner text) returns setof review_dates
+language sql stable as $$
+    with asked as not materialized (
+        select * from kh.review_dates where (of_source is null or source = of_source) and kh.is_owned_by(owner, of_owner)
+    )
+    select * from asked r
+    where record_id not in (select older from kh.near_duplicates n
+                            where state = 'confirmed' and not exists (
+                                select workspace from kh.content_item_workspaces where record_id = n.older
+                                except select workspace from kh.content_item_workspaces where record_id = n.newer))
+      and (is_alone or document_id = (select document_id from asked where record_id = r.record_id
+                                      order by (expires_at < now()) is true, due_at, document_id limit 1))
+$$;
+
+-- The archive holds a dataset's reviews in a few bundles. A bundle's name changes with whatever is in it.
+create or replace view review_bundles as
+select dataset, bundle_of(text_mark) as bundle,
+       bundle_of(text_mark) || '-' || md5(concat_ws(' ', dataset, sum(hash_record_extended((text_mark, reviewed_at), 0)))) as name
+from reviews group by dataset, bundle_of(text_mark);

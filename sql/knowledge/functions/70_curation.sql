@@ -31,6 +31,13 @@ select * from near_duplicates n
 where not exists (select from uncompared_records u where u.record_id = n.older and n.state = 'proposed')
   and not exists (select from uncompared_records u where u.record_id = n.newer and n.state = 'proposed');
 
+-- The archive's bundles of the pairs that curators have decided on. A bundle's name changes with whatever is in it.
+create or replace view duplicate_bundles as
+select dataset, bundle_of(older) as bundle,
+       bundle_of(older) || '-' || md5(concat_ws(' ', dataset, sum(
+           hash_record_extended((older, newer, state, decided_at), 0)))) as name
+from near_duplicates where decided_at is not null group by dataset, bundle_of(older);
+
 create or replace function is_in_sources(older bigint, newer bigint, sources text[]) returns boolean
 language sql stable as $$
     select exists (select from kh.source_documents where record_id in (older, newer) and source = any(sources))

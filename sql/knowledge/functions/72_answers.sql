@@ -90,12 +90,6 @@ end $$;
 create or replace trigger erase_marked_pairs after insert on blocked_marks
     referencing new table as blocked for each statement execute function erase_marked_pairs();
 
--- The archive holds a dataset's decisions in a few bundles, since one command may make thousands.
-create or replace function bundle_of(decision bytea) returns integer
-language sql immutable parallel safe as $$
-    select get_byte(decision, 0) % 32
-$$;
-
 -- A bundle's name changes with whatever is in it.
 create or replace view decision_bundles as
 select dataset, bundle_of(id) as bundle,

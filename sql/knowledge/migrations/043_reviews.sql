@@ -8,15 +8,15 @@ alter table source_documents
     add column rescheduled boolean not null default false;  -- that edit also changed `review_by`
 
 -- Each time that a curator marked a text as reviewed. A text is known only by its mark, so a review follows it through
--- moves, merges and forks, and finds it again under a new number after a restore. The platform server has a copy.
+-- moves, merges and forks, and finds it again under a new number after a restore.
 create table reviews (
+    dataset     text not null,
     text_mark   bytea not null,
     reviewed_at timestamptz not null,
     reviewed_by text not null,
-    review_by   date,                       -- the date that the text asked for, which this review has met
+    met         date[] not null,            -- the dates that the text's copies asked for
     primary key (text_mark, reviewed_at)
 );
-create index on reviews (reviewed_at);
 
 -- One row for each served copy of a source that has a `review` setting. Triggers derive it.
 create table review_dates (

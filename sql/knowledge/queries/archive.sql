@@ -61,9 +61,6 @@ create temporary table unpacked ({definitions})
 -- name: copy_unpacked
 copy unpacked from stdin (format {encoding})
 
--- name: unpacked
-select to_jsonb(u) from unpacked u
-
 -- name: keep_unpacked
 -- A column that the archive lacks takes its default.
 insert into {table} ({columns}) overriding system value select {columns} from unpacked on conflict do nothing;

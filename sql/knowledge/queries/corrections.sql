@@ -57,8 +57,7 @@ where id = %(id)s and not exists (select from source_documents d where d.correct
 -- name: accept_lapses
 with lapsed as (
     select d.id, d.correction_id, c.content_hash from source_documents d left join conversions c on c.id = d.conversion_id
-    where d.record_id = (select coalesce(merged_into, id) from content_items where id = %(record)s::bigint)
-      and d.correction_id is not null and d.lapsed_at is not null
+    where d.record_id = %(record)s::bigint and d.correction_id is not null and d.lapsed_at is not null
 ), accepted as (
     update corrections k set reviewed = united(reviewed, array(select content_hash from lapsed where correction_id = k.id))
     where id in (select correction_id from lapsed)

@@ -23,6 +23,7 @@ with documents as (
      history as (delete from record_conversions where record_id in (table records)),
      classes as (delete from classifications where dataset = %(dataset)s),
      pairs as (delete from near_duplicates where dataset = %(dataset)s),
+     reviewed as (delete from reviews where dataset = %(dataset)s),
      corrected as (delete from corrections where dataset = %(dataset)s),
      answers as (delete from q_a_pairs where dataset = %(dataset)s and record_id is null),
      decisions as (delete from pair_decisions where dataset = %(dataset)s),

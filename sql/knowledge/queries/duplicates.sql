@@ -178,13 +178,22 @@ select concat_ws('-', state, older, o.conversion_id, newer, n.conversion_id)
 from near_duplicates join content_items o on o.id = older join content_items n on n.id = newer
 where (older, newer) in ((%(one)s, %(other)s), (%(other)s, %(one)s))
 
--- name: signed
-select to_jsonb(n) from near_duplicates n where decided_at is not null
+-- name: bundle_names
+select name from duplicate_bundles
+
+-- name: bundle
+select jsonb_build_object('dataset', dataset, 'hub', (select platform_id from binding), 'pairs', (
+           select jsonb_agg(n) from (select older, newer, similarity, evidence, state, decided_by, decided_at
+                                     from near_duplicates
+                                     where dataset = b.dataset and bundle_of(older) = b.bundle and decided_at is not null) as n))
+from duplicate_bundles b where bundle = split_part(%(name)s, '-', 1)::integer and name = %(name)s
 
 -- name: later_decisions
--- Of another server's pairs, the curators' decisions that this one lacks, where it serves both records. Earliest first.
-select older, newer, dataset, similarity, evidence, state, decided_by, decided_at
-from jsonb_populate_recordset(null::near_duplicates, %(rows)s) as given
+-- Of these bundles, the decisions that this server lacks, where it serves both records. Earliest first.
+-- Servers that were started afresh under the same key have given these numbers to other records.
+select older, newer, %(dataset)s::text as dataset, similarity, evidence, state, decided_by, decided_at
+from jsonb_to_recordset(%(bundles)s) as bundle (hub uuid, pairs jsonb) join binding on platform_id = hub,
+     jsonb_populate_recordset(null::near_duplicates, pairs) as given
 where decided_at > coalesce((select decided_at from near_duplicates n
                              where least(n.older, n.newer) = least(given.older, given.newer)
                                and greatest(n.older, n.newer) = greatest(given.older, given.newer)), '-infinity')

@@ -2,10 +2,9 @@
 -- A correction that has lapsed is due at once, with or without a `review` setting.
 select id, key, source, owner, (due_at at time zone 'UTC')::date as due, state,
        (expires_at at time zone 'UTC')::date as expires, problem, seen
-from ((select record_id as id, key, source, owner, due_at, state, expires_at, problem, seen
-       from reviewed_records
-       where dataset = %(dataset)s and (%(source)s::text is null or source = %(source)s::text)
-         and (%(record)s::bigint is null or record_id = %(record)s::bigint) and is_owned_by(owner, %(owner)s::text)
+from ((select record_id as id, key, source, owner, due_at, review_state(due_at, expires_at) as state, expires_at, problem, seen
+       from reviewed_records(%(source)s::text, %(owner)s::text)
+       where dataset = %(dataset)s and (%(record)s::bigint is null or record_id = %(record)s::bigint)
          and case %(state)s::text when 'overdue' then due_at < now() and (expires_at < now()) is not true
                                   when 'expired' then expires_at < now()
                                   when 'unclear' then problem is not null
@@ -28,27 +27,40 @@ select dataset, source, case when owner in (select value ->> 'owner' from jsonb_
        overdue, expired, unclear
 from (select dataset, source, owner, count(*) filter (where state = 'overdue') as overdue,
              count(*) filter (where state = 'expired') as expired, count(problem) as unclear
-      from reviewed_records where due_at < now() or expires_at < now() or problem is not null
+      from reviewed_records(null, null), review_state(due_at, expires_at) as state
+      where due_at < now() or expires_at < now() or problem is not null
       group by 1, 2, 3) as counted
 join (select dataset, name as source, review from sources) as s using (dataset, source)
 order by 1, 2, 3
 
 -- name: texts
--- The text of each copy of a record, with the date by which it asks to be reviewed. Each row has a time of its own,
--- since a review is known by its text and its time.
-select d.record_id as id, d.conversion_id, text_mark(c.content_mark, c.content_hash), r.review_by,
-       statement_timestamp() + row_number() over () * interval '1 microsecond' as now
+select record_id as id, conversion_id from source_documents
+where record_id = (select coalesce(merged_into, id) from content_items where id = %(record)s) and conversion_id is not null
+
+-- name: mark
+insert into reviews
+select d.dataset, text_mark(c.content_mark, c.content_hash), statement_timestamp(), %(by)s,
+       array_remove(array_agg(distinct r.review_by), null)
 from source_documents d join conversions c on c.id = d.conversion_id
 left join review_dates r on r.document_id = d.id
-where d.record_id = (select coalesce(merged_into, id) from content_items where id = %(record)s)
+where d.record_id = %(record)s group by 1, 2
+returning reviewed_at
 
 -- name: last_review
 select reviewed_at, reviewed_by from reviews
 where text_mark in (select text_mark from review_dates where record_id = %(record)s)
 order by reviewed_at desc limit 1
 
--- name: take_over
-insert into reviews select * from jsonb_populate_recordset(null::reviews, %(rows)s) on conflict do nothing
+-- name: bundle_names
+select name from review_bundles
+
+-- name: bundle
+select jsonb_build_object('dataset', dataset, 'reviews', (
+           select jsonb_agg(r) from reviews r where r.dataset = b.dataset and bundle_of(r.text_mark) = b.bundle))
+from review_bundles b where bundle = split_part(%(name)s, '-', 1)::integer and name = %(name)s
+
+-- name: take_in
+insert into reviews select * from jsonb_populate_recordset(null::reviews, %(reviews)s) on conflict do nothing
 
 -- name: is_left_out
 select %(record)s::bigint = any(expired(%(dataset)s, null))

@@ -7,5 +7,5 @@ grant select, update on hub to :"worker";
 grant select, insert, update on narrowings, retractions, reminders to :"worker";
 grant select, insert, update, delete on backfills to :"worker";
 -- History and the withdrawal log only grow.
-grant select, insert on activations, catalog_versions, reviews, withdrawals to :"worker";
+grant select, insert on activations, catalog_versions, withdrawals to :"worker";
 grant select, insert, update, delete on datasets, deletions, generations, runs, run_reports, workers, faults to :"worker";
