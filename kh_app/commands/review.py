@@ -43,12 +43,11 @@ def review(
         if not found and not overdue.is_used(hub):
             tell("No source has a `review` setting, such as `review: {every: 365d, owner: NAME}`.")
         elif state == "overdue":
-            for remark in overdue.remarks(overdue.totals(hub)):
+            for remark in overdue.remarks(overdue.totals(hub, with_overdue=False)):
                 tell(remark)
     if any(due.state == "lapsed" for due in found):
         tell("For a lapsed correction, `kh review done` accepts the new text, and `kh correct --again` replaces it.")
-    rows = [due._asdict() for due in found]
-    report(rows, as_json, lambda: table(rows, _COLUMNS, _NOTHING[state]))
+    report(found, as_json, lambda: table((due._asdict() for due in found), _COLUMNS, _NOTHING[state]))
 
 
 @review.command()

@@ -21,8 +21,9 @@ def is_used(hub: Hub) -> bool:
     return any(hub.sources(lambda source: source.review is not None))
 
 
-def totals(hub: Hub) -> list[Total]:
-    return sql.totals.all(hub.knowledge) if is_used(hub) else []
+def totals(hub: Hub, with_overdue: bool = True) -> list[Total]:
+    """It is far quicker without the records that are only overdue."""
+    return sql.totals.all(hub.knowledge, with_overdue=with_overdue) if is_used(hub) else []
 
 
 def no_overdue_review(hub: Hub) -> Check:

@@ -25,6 +25,14 @@ language sql stable as $$
     select array[kh.original_input(converted), sha256(converted.input_hash || converted.content_hash)]
 $$;
 
+-- A quick test, which spares nearly every copy the look-ups below. It is in PL/pgSQL so that its plan is kept.
+create or replace function may_be_corrected(conversion bigint, own uuid) returns boolean
+language plpgsql stable as $$
+begin
+    return own is not null or exists (select from kh.corrections
+                                      where marks @> array[(select input_mark from kh.conversions where id = conversion)]);
+end $$;
+
 -- The latest decision on a conversion's original. A copy also keeps its own when it is saved again with the same words.
 create or replace function decision_on(conversion bigint, own uuid) returns corrections
 language sql stable as $$
@@ -79,7 +87,7 @@ language plpgsql as $$
 declare
     holding kh.corrections;
 begin
-    if new.correction_id is null and old.correction_id is null and not exists (select from kh.corrections) then
+    if not kh.may_be_corrected(new.conversion_id, coalesce(new.correction_id, old.correction_id)) then
         return new;
     end if;
     holding := kh.correction_of(new.conversion_id, new.correction_id);

@@ -44,6 +44,7 @@ create table corrections (
     unused_since  timestamptz
 );
 create index on corrections using gin (originals) with (fastupdate = off);
+create index on corrections using gin (marks) with (fastupdate = off);
 
 -- The planner's samples would outlive a withdrawal.
 alter table earlier_versions alter title set statistics 0;

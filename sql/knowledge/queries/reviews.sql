@@ -28,7 +28,7 @@ select dataset, source, case when owner in (select value ->> 'owner' from jsonb_
 from (select dataset, source, owner, count(*) filter (where state = 'overdue') as overdue,
              count(*) filter (where state = 'expired') as expired, count(problem) as unclear
       from reviewed_records(null, null), review_state(due_at, expires_at) as state
-      where due_at < now() or expires_at < now() or problem is not null
+      where (%(with_overdue)s and due_at < now()) or expires_at < now() or problem is not null
       group by 1, 2, 3) as counted
 join (select dataset, name as source, review from sources) as s using (dataset, source)
 order by 1, 2, 3

@@ -1,6 +1,6 @@
 -- name: copies
 select id, source, case when key_is_url then page_of(key) end as url, record_id as record, coming as conversion,
-       case when exists (select from corrections) then served_content(coming, correction_id)
+       case when may_be_corrected(coming, correction_id) then served_content(coming, correction_id)
             else (select c.content_hash from conversions c where c.id = coming) end as content,
        case when key_is_url then (
            select case when starts_with(c.converter, 'page/') then 'page' when c.method = 'summary_fallback' then 'excerpt'
