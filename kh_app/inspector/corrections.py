@@ -14,7 +14,7 @@ from kh_core.search.library import Library
 _EDITED_CHARACTERS = 2_000_000
 """A browser's text box crawls with more."""
 _EFFECTS = (
-    "Readers get the corrected version at once, and searches say that it was corrected.",
+    "Readers of every copy get the corrected version at once, and searches say that it was corrected.",
     "The original is not touched. If it changes, readers get its new text, and the correction lapses.",
 )
 

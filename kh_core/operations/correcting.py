@@ -51,7 +51,7 @@ class Corrected:
     embedded: int
     """How many chunks had to be embedded."""
     notice: str | None
-    """Says so if the archive or the model was out of reach. The decision stands all the same."""
+    """Says so if the archive or the model was out of reach, or copies were left out. The decision stands."""
 
 
 def current(hub: Hub, found: Found) -> Served:
@@ -196,7 +196,7 @@ def _store_text(hub: Hub, dataset: str, served: ServedText, text: Converted) -> 
 def _decide(hub: Hub, dataset: str, served: ServedText, conversion: int | None, labels: Labels, by: str | None) -> None:
     decided = {"conversion": conversion, "title": labels.title, "date": labels.dated_at, "by": curator(by)}
     correction = sql.decide.one(hub.knowledge, document=served.document, **decided)
-    sql.learn_originals.run(hub.knowledge, id=correction, record=served.id)
+    sql.learn_originals.run(hub.knowledge, id=correction, document=served.document, is_named=served.is_named)
     corrections.apply(hub.knowledge, dataset, [correction])
 
 
@@ -210,4 +210,9 @@ def _finish(hub: Hub, dataset: str, before: ServedText) -> Corrected:
     except HubError as error:
         notices.append(f"The next sync finishes publishing it. {error}")
     now = _served(hub, Found(dataset, before.id, before.document))
+    if now.copies < before.copies:
+        notices.append(
+            "Other files convert to the same text and have other readers, so they are now a record of their own. "
+            "Correct each that holds the same document."
+        )
     return Corrected(now.id, now.version, now.corrected, embedded, " ".join(notices) or None)

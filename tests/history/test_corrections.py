@@ -144,6 +144,25 @@ def test_a_correction_reaches_the_copies_of_its_original_and_no_other_workspace(
     assert hub.ids()["sales/a.md"] == hub.ids()["public/scan.md"]
 
 
+def test_correcting_one_of_two_files_that_only_convert_alike_gives_no_text_to_the_readers_of_the_other(hub):
+    hub.sources["docs"]["mappings"] = mappings(a="public", b="hr")
+    hub.save()
+    for key, ending in (("a/flyer.md", ""), ("b/pay.md", "\n"), ("b/pay-again.md", "\n\n")):
+        hub.write(key, GARBLED + ending)
+    hub.synchronise()
+    (number,) = set(hub.ids().values())
+
+    done = correct(hub, "b/pay.md", MENDED)
+    assert (finds(hub, "public", "mended"), finds(hub, "public", "garbled")) == ([], ["a/flyer.md"])
+    assert hub.ids() == {"a/flyer.md": number, "b/pay.md": done["id"], "b/pay-again.md": done["id"]}
+    assert (shown(hub, "b/pay-again.md"), done["corrected"]) == (MENDED, True)
+    assert "a record of their own" in done["notice"]
+
+    hub.kh("correct", "b/pay.md", "--undo")
+    assert correct(hub, f"record:{number}", MENDED)["notice"] is None
+    assert finds(hub, "public", "mended") == ["a/flyer.md"]
+
+
 def test_a_bad_or_outdated_correction_is_refused_and_changes_nothing(hub):
     hub.write("a.md", "---\nowner: ann\n---\n" + GARBLED)
     hub.synchronise()

@@ -10,6 +10,9 @@ from kh_core.db.queries import QueryFile
 class ServedText(NamedTuple):
     id: int
     document: int
+    is_named: bool
+    """That copy was asked for, and not the whole record."""
+    copies: int
     key: str
     workspaces: list[str]
     version: int

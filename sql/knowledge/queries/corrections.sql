@@ -1,7 +1,8 @@
 -- name: served
--- What a curator is about to correct, as the record's first copy has it. `state` changes with any of that.
-select d.record_id as id, d.id as document, shown_key(d.key) as key, d.workspaces, d.version, d.conversion_id as original,
-       served.markdown, served.pages, c.title as own_title, c.metadata,
+-- What a curator is about to correct, as the named copy has it, or else the record's first. `state` changes with any of that.
+select d.record_id as id, d.id as document, %(document)s::bigint is not null as is_named,
+       (select count(*) from source_documents where record_id = d.record_id) as copies, shown_key(d.key) as key,
+       d.workspaces, d.version, d.conversion_id as original, served.markdown, served.pages, c.title as own_title, c.metadata,
        coalesce(d.corrected_title, d.title, c.title) as title, coalesce(d.corrected_date, d.dated_at, c.dated_at) as date,
        d.corrected_conversion_id as corrected_conversion, d.corrected_title, d.corrected_date,
        is_corrected(d.record_id) as corrected,
@@ -13,7 +14,8 @@ from source_documents d
 join conversions c on c.id = d.conversion_id
 join conversions served on served.id = coalesce(d.corrected_conversion_id, d.conversion_id)
 left join corrections k on k.id = d.correction_id
-where d.record_id = (select coalesce(merged_into, id) from content_items where id = %(record)s::bigint)
+where d.record_id = coalesce((select record_id from source_documents where id = %(document)s::bigint),
+                             (select coalesce(merged_into, id) from content_items where id = %(record)s::bigint))
 order by d.id = %(document)s::bigint desc nulls last, d.missing_listings > 0, d.id limit 1
 
 -- name: content
@@ -45,7 +47,12 @@ set (transforms, conversion_id, title, dated_at, decided_by, unused_since)
 returning id
 
 -- name: learn_originals
-select learn_original(%(id)s, conversion_id) from source_documents where record_id = %(record)s and conversion_id is not null
+-- Two bad scans that convert to the same few words are one record. So the correction of a named copy is not given to
+-- another original that has other readers.
+select learn_original(%(id)s, d.conversion_id)
+from source_documents corrected join source_documents d using (record_id)
+where corrected.id = %(document)s and d.conversion_id is not null
+  and (not %(is_named)s or d.workspaces || d.linked <@ (corrected.workspaces || open_to(corrected)))
 
 -- name: end_lapsed
 -- One that no copy is served with is undone, so that it does not come back with its original.
