@@ -82,6 +82,8 @@ def take_in(knowledge: Connection, dataset: str, bundles: Sequence[dict[str, Any
             revoke(knowledge, known)
         store(knowledge, pair, later.state)
         sql.sign.run(knowledge, by=later.decided_by, at=later.decided_at, **pair)
+        if later.state == "proposed":
+            sql.rescan.run(knowledge, records=[later.older])
 
 
 def revoke(knowledge: Connection, pair: DuplicatePair | OutdatedPair | None) -> None:

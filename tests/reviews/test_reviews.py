@@ -313,3 +313,19 @@ def test_an_edit_still_counts_after_a_copy_or_a_move_to_another_source(hub):
     hub.synchronise()
     hub.synchronise()
     assert (len(hub.json("documents")), listed(hub)) == (4, {})
+
+
+@pytest.mark.slow
+def test_no_rebuild_brings_back_a_confirmation_that_was_undone_and_then_found_unalike(hub, night):
+    for name in ("old.md", "new.md"):
+        write(hub, name)
+    hub.ingest()
+    hub.kh("duplicates", "confirm", "old.md", "new.md")
+    night(hub)
+    hub.kh("duplicates", "undo", "old.md", "new.md")
+    assert hub.json("duplicates", "--state", "all") == []
+    hub.kh("up")
+    hub.sql("drop schema kh, kh_generations cascade")
+    hub.kh("up")
+    assert hub.found("walrus") == ["new.md", "old.md"]
+    assert hub.json("duplicates", "--state", "all") == []

@@ -25,10 +25,11 @@ where not s.finds_duplicates
   and not exists (select from source_documents o join sources t on (t.dataset, t.name) = (o.dataset, o.source)
                   where o.record_id = d.record_id and t.finds_duplicates);
 
--- The pairs, less the proposals that a source has since opted out of. Those return if it opts in again.
+-- The pairs, less those retracted and the proposals that a source has since opted out of, which return if it opts in.
 create or replace view standing_pairs as
 select * from near_duplicates n
-where not exists (select from uncompared_records u where u.record_id = n.older and n.state = 'proposed')
+where not is_retracted
+  and not exists (select from uncompared_records u where u.record_id = n.older and n.state = 'proposed')
   and not exists (select from uncompared_records u where u.record_id = n.newer and n.state = 'proposed');
 
 -- The archive's bundles of the pairs that curators have decided on. A bundle's name changes with whatever is in it.

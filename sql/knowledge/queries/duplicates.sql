@@ -64,11 +64,17 @@ insert into near_duplicates as n (older, newer, dataset, similarity, evidence)
 select older, newer, %(dataset)s, similarity, evidence
 from jsonb_to_recordset(%(pairs)s) as p (older bigint, newer bigint, similarity real, evidence text)
 on conflict (least(older, newer), greatest(older, newer)) do update
-    set older = excluded.older, newer = excluded.newer, similarity = excluded.similarity, evidence = excluded.evidence
+    set older = excluded.older, newer = excluded.newer, similarity = excluded.similarity, evidence = excluded.evidence,
+        is_retracted = false
     where n.state = 'proposed'
 
 -- name: retract
-delete from near_duplicates where (older, newer) = (%(older)s, %(newer)s) and state = 'proposed'
+-- One that a curator has undone stays out of sight, or a restore would bring back what they undid.
+with forgotten as (
+    delete from near_duplicates where (older, newer) = (%(older)s, %(newer)s) and state = 'proposed' and decided_at is null
+)
+update near_duplicates set is_retracted = true
+where (older, newer) = (%(older)s, %(newer)s) and state = 'proposed' and decided_at is not null
 
 -- name: note_scanned
 insert into duplicate_scans select unnest(%(records)s::bigint[]) on conflict do nothing
@@ -89,7 +95,8 @@ select %(older)s, %(newer)s, %(dataset)s, %(similarity)s, %(evidence)s, %(state)
 on conflict (least(older, newer), greatest(older, newer)) do update
     set (older, newer, similarity, evidence, state, older_conversion, newer_conversion, granted, manual, while_same) =
         (excluded.older, excluded.newer, excluded.similarity, excluded.evidence, excluded.state,
-         excluded.older_conversion, excluded.newer_conversion, excluded.granted, true, excluded.while_same)
+         excluded.older_conversion, excluded.newer_conversion, excluded.granted, true, excluded.while_same),
+        is_retracted = false
 
 -- name: would_loop
 -- Whether the older already replaces the newer through other records.
