@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 from kh_app.server.agents.protocol import build_server
 from kh_app.server.digests import digest_routes
 from kh_app.server.docs import add_docs
-from kh_app.server.examples import add_examples
+from kh_app.server.examples import add_schema
 from kh_app.server.gate import GRANT, Bearers, Gate
 from kh_app.server.history_routes import history_routes
 from kh_app.server.identity.groups import CatalogMap
@@ -71,6 +71,7 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
         version=version("knowledge-hub"),
         docs_url=None,  # FastAPI's own two pages load their scripts from another host
         redoc_url=None,
+        openapi_url=None,  # its examples depend on the hub
         lifespan=lambda _: tools.session_manager.run(),
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HubError: _expected, Refused: refused, RequestValidationError: _invalid},
@@ -84,8 +85,8 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
     api.add_middleware(Gate, access=access, groups=groups)
     add_docs(api)
     add_metrics(api, reader)
+    add_schema(api, reader)
     schema = api.openapi()
-    add_examples(schema)
     if isinstance(access, Bearers):
         if access.sign_in:
             access.sign_in.add_routes(api)

@@ -54,13 +54,13 @@ class Reader:
     def __init__(self, library: Library, threads: int, datasets: Iterable[str]) -> None:
         self._library = library
         self._threads = Threads(threads, "kh-reader", library.cancel)
-        self._datasets: list[str | None] = [*sorted(datasets)] or [None]
+        self.datasets: list[str | None] = [*sorted(datasets)] or [None]
 
     def warm(self) -> list[str]:
         """Loads each dataset's model before the first caller needs it, and returns what stands in the way."""
         notices = []
         with self._library as library:
-            for dataset in self._datasets:
+            for dataset in self.datasets:
                 try:
                     answer = library.search(Query("warm", k=1), head=library.head(dataset))
                     notices.append(answer.notice if answer.is_degraded else None)
@@ -164,7 +164,7 @@ class Reader:
 
         def read() -> set[str]:
             found: set[str] = set()
-            for dataset in grant.datasets or self._datasets:
+            for dataset in grant.datasets or self.datasets:
                 with suppress(UsageError):  # it has yet to be ingested
                     found.update(self._library.features(dataset, grant.workspaces))
                     found.update(["search_log"] if self._library.keeps_log(dataset) else [])
@@ -190,6 +190,6 @@ class Reader:
 
     async def is_ready(self) -> bool:
         with suppress(HubError):
-            await self._threads.call(lambda: list(map(self._library.check, self._datasets)), HEALTH_SECONDS)
+            await self._threads.call(lambda: list(map(self._library.check, self.datasets)), HEALTH_SECONDS)
             return True
         return False

@@ -1,9 +1,16 @@
+import json
+import os
+
+import pytest
+
 from kh_app.server.api import build_api
+from kh_app.server.examples import with_examples
 from kh_app.server.tokens import Grant
+from tests.support.serving import running_server
 
 
 def test_whatever_must_be_given_has_an_example_and_no_parameter_is_one_that_swagger_would_make_up():
-    paths = build_api(None, None, Grant(), None).openapi()["paths"]
+    paths = with_examples(build_api(None, None, Grant(), None).openapi(), {})["paths"]
     for operation in (operation for methods in paths.values() for operation in methods.values()):
         body = operation.get("requestBody", {}).get("content", {}).get("application/json")
         assert body is None or "example" in body, operation["operationId"]
@@ -13,3 +20,34 @@ def test_whatever_must_be_given_has_an_example_and_no_parameter_is_one_that_swag
             assert schema.get("type") != "object", place
             assert "contentMediaType" not in schema, place
             assert "anyOf" not in schema or "default" in schema, place
+
+
+@pytest.mark.slow
+def test_the_examples_name_what_the_caller_can_read_unless_the_schema_is_open_to_anyone(hub):
+    hub.sources["docs"]["workspaces"] = ["staff"]
+    hub.dataset["interests"] = {"staff": {"sources": ["docs"], "about": {"leave": "Holiday of a team"}}}
+    hub.catalog["datasets"] = {"handbook": hub.dataset, "other": {"recipe": hub.dataset["recipe"]}}
+    hub.save()
+    hub.write_pages(2)
+    hub.ingest()
+    hub.kh("withdraw", "record:1", "--dataset", "handbook", "--yes")
+    with running_server(hub) as server:
+        tried = []
+        for path, methods in server.http.get("/openapi.json").json()["paths"].items():
+            for method, operation in methods.items():
+                if method != "get" and not path.endswith(("/search", "/feedback")):
+                    continue  # a write needs a token
+                given = {"path": {}, "query": {}}
+                for parameter in operation.get("parameters", ()):
+                    if "example" in parameter:
+                        given[parameter["in"]][parameter["name"]] = parameter["example"]
+                body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
+                response = server.http.request(method, path.format(**given["path"]), params=given["query"], json=body)
+                assert response.is_success, (method, path, response.text)
+                tried.append(path)
+        assert {"/documents/{id}/diff", "/workspaces/{workspace}/digest", "/feedback"} <= set(tried)
+
+    os.environ["KH_SERVE_TOKENS"] = json.dumps(["token" * 4])
+    with running_server(hub) as server:
+        schema = server.http.get("/openapi.json").raise_for_status().text
+    assert '"handbook"' not in schema and '"staff"' not in schema
