@@ -188,7 +188,7 @@ def search(words: tuple[str, ...], related: bool, dataset: str | None, as_json: 
     from kh_core.search.library import Library
     from kh_core.search.query import Question
 
-    with Library() as library:
+    with Library(for_readers=True) as library:
         found = library.answers(Question(" ".join(words), **options), dataset)
     if found.notice:
         tell(found.notice)

@@ -1,12 +1,12 @@
 """The search log as a curator reads it."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from kh_core.answers.questions import key_of
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import search_log as sql
 from kh_core.db.knowledge.search_log import Marked, UnfoundRecord, Wording
@@ -15,6 +15,7 @@ from kh_core.hub.hub import Hub
 
 MOST_GROUPED = 500
 """How many of the commonest unanswered questions are grouped by meaning."""
+_PUNCTUATION = {code: " " for code in range(0x3040) if unicodedata.category(chr(code))[0] == "P" and chr(code) != "#"}
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,9 @@ class SearchLog:
 
     def _asked(self) -> list[list[Wording]]:
         """The wordings of each question, which differ only in case, spacing or punctuation."""
-        equal = defaultdict[bytes, list[Wording]](list)
+        equal = defaultdict[str, list[Wording]](list)
         for wording in sql.wordings.all(self._hub.knowledge, **self._where):
-            equal[key_of(wording.query)].append(wording)
+            equal[_plain(wording.query)].append(wording)
         return [wordings for wordings in equal.values() if any(wording.searches for wording in wordings)]
 
     def _joined_by_meaning(self, questions: list[list[Wording]]) -> list[list[Wording]]:
@@ -94,6 +95,11 @@ class SearchLog:
             replace(question, hits=last.hits, notice=last.notice) if (last := latest.get(question.query)) else question
             for question in questions
         ]
+
+
+def _plain(query: str) -> str:
+    """Vowel signs and symbols stay, since one of them may be all that tells two short queries apart."""
+    return " ".join(unicodedata.normalize("NFKC", query).casefold().translate(_PUNCTUATION).split())
 
 
 def _question(wordings: list[Wording]) -> Question:

@@ -1,6 +1,7 @@
 """The corpus as a reader sees it, through the reader role's functions and nothing else."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -107,6 +108,10 @@ def _access(head: Head, allowed: Sequence[str] | None) -> Access:
     return {"head": Jsonb(head), "allowed": None if names is None else list(names)}
 
 
+def _joined(*notices: str | None) -> str | None:
+    return " ".join(filter(None, dict.fromkeys(notices))) or None
+
+
 def _number(id_: int) -> int | None:
     """A number that Postgres cannot hold is no record's."""
     return id_ if 0 < id_ < 2**63 else None
@@ -166,7 +171,9 @@ class Library:
         is_logged = self._is_for_readers and head is None and generation is None and not query.options["offset"]
 
         def ask(head: Head) -> Answer:
-            answer = self._answer_with_remarks(query, text, allowed, head)
+            with self._remarks() as remarks:
+                answer = self._answer(query, text, allowed, head)
+            answer = replace(answer, notice=_joined(answer.notice, *remarks))
             if is_logged:
                 self._recorder.note(head, allowed, text, answer.hits, answer.notice, answer.embedding)
             return answer
@@ -209,14 +216,16 @@ class Library:
             mode, embedding, notices = self._embedded(text, question.options["mode"], head)
             embedded, access = {"query": text, "embedding": embedding, "mode": mode}, _access(head, allowed)
             found = answers_sql.search.all(self._knowledge, **as_parameters(question.options) | embedded, **access)
-            answers, passages = [hit for hit in found if hit.asks_the_same], []
+            answers, passages, remarks = [hit for hit in found if hit.asks_the_same], [], list[str]()
             if not answers and question.options["passages"]:
                 wanted = as_parameters({**defaults(QueryOptions), **question.options}) | {
                     "k": question.options["passages"]
                 }
-                passages = sql.search.all(self._knowledge, **wanted | embedded, **access)
-            unknown = self._unknown_names(question.options, [*found, *passages], access)
-            notice = " ".join(filter(None, [unknown, *notices])) or None
+                with self._remarks() as remarks:
+                    passages = sql.search.all(self._knowledge, **wanted | embedded, **access)
+            notice = _joined(self._unknown_names(question.options, [*found, *passages], access), *notices)
+            if self._is_for_readers:
+                self._recorder.note(head, allowed, text, answers or passages, _joined(notice, *remarks), embedding)
             return PromotedAnswers(answers, notice, bool(notices), found[len(answers) :], passages)
 
         return self._read(dataset, ask, head)
@@ -389,19 +398,20 @@ class Library:
                 raise
             return "keyword", None, [f"The query could not be embedded, so this answer is from keywords alone. {error}"]
 
-    def _answer_with_remarks(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
+    @contextmanager
+    def _remarks(self) -> Iterator[list[str]]:
         """The SQL function remarks on a search, such as on a word that it mended, by notices with the code KH100."""
-        knowledge, remarks = self._knowledge, list[str | None]()
+        knowledge, remarks = self._knowledge, list[str]()
 
         def note(notice: psycopg.errors.Diagnostic) -> None:
-            remarks.append(notice.message_primary if notice.sqlstate == "KH100" else None)
+            if notice.sqlstate == "KH100" and notice.message_primary:
+                remarks.append(notice.message_primary)
 
         knowledge.add_notice_handler(note)
         try:
-            answer = self._answer(query, text, allowed, head)
+            yield remarks
         finally:
             knowledge.remove_notice_handler(note)
-        return replace(answer, notice=" ".join(filter(None, dict.fromkeys([answer.notice, *remarks]))) or None)
 
     def _answer(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
         mode, embedding, notices = self._embedded(text, query.options["mode"], head)
@@ -423,7 +433,7 @@ class Library:
             contexts = sql.contexts.one(self._knowledge, citations=citations, context=context, **access)
             hits = [hit._replace(context=each) for hit, each in zip(hits, contexts, strict=True)]
         unknown = self._unknown_names(query.options, hits, access)
-        return Answer(hits, " ".join(filter(None, [unknown, *notices])) or None, bool(notices), embedding)
+        return Answer(hits, _joined(unknown, *notices), bool(notices), embedding)
 
     def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
         """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""

@@ -18,6 +18,7 @@ from kh_core.base.errors import HubError, UsageError
 from kh_core.base.times import duration_or_off
 from kh_core.catalog import file
 from kh_core.db.knowledge import search_log as sql
+from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.reading import Hit
 from kh_core.db.queries import Connection
 from kh_core.search.services import Head
@@ -34,13 +35,19 @@ _log = logging.getLogger(__name__)
 
 class _Recent(NamedTuple):
     occasion: tuple[object, ...]
-    citations: list[str]
+    citations: list[str | None]
     query: str
 
 
 def _occasion(head: Head, allowed: Sequence[str] | None) -> tuple[object, ...]:
     """A query from before a withdrawal may have been erased by it, and must not come back with a mark."""
     return head["withdrawals"], repr(allowed)
+
+
+def _under(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 class Recorder:
@@ -58,9 +65,8 @@ class Recorder:
 
     def period(self, head: Head) -> timedelta | None:
         """How long the dataset keeps a search, or None. A setting that cannot be read turns the log off."""
-        written: Any = head if self._path is None else self._catalog(self._path)
-        for name in ("search", "log") if self._path is None else ("datasets", head["dataset"], "search", "log"):
-            written = written.get(name) if isinstance(written, dict) else None
+        dataset = head if self._path is None else _under(self._catalog(self._path), "datasets", head["dataset"])
+        written = _under(dataset, "search", "log")
         try:
             return duration_or_off(file.expand(written)) if written else None
         except (ValueError, UsageError):
@@ -71,7 +77,7 @@ class Recorder:
         head: Head,
         allowed: Sequence[str] | None,
         query: str,
-        hits: Sequence[Hit],
+        hits: Sequence[Hit | AnswerHit],
         notice: str | None,
         embedding: str | None,
     ) -> None:
@@ -81,7 +87,7 @@ class Recorder:
         entry = {name: head[name] for name in ("dataset", "withdrawals", "fingerprint")} | {
             "keep": f"{period.total_seconds():f} seconds",
             "query": query,
-            "hits": list(dict.fromkeys(hit.id for hit in hits)),
+            "hits": list(dict.fromkeys(hit.id for hit in hits if hit.id)),  # a hand-written answer has no record
             "notice": notice,
             "is_weak": is_weak,
             "embedding": embedding if is_weak else None,
@@ -103,7 +109,9 @@ class Recorder:
     def close(self) -> None:
         """Gives the writer a moment to store what waits. A later search starts another."""
         with self._changed:
-            writer, self._is_closing = None if self._is_closing else self._writer, True
+            if self._is_closing:  # it has had its moment
+                return
+            writer, self._is_closing = self._writer, True
             self._changed.notify()
         if writer:
             writer.join(_FLUSH_SECONDS)

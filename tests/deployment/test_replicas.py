@@ -96,3 +96,15 @@ def test_a_standby_answers_unless_it_is_behind_something_that_hides_a_text(hub, 
         os.environ["KH_KNOWLEDGE_URL"] = os.environ["KH_KNOWLEDGE_READER_URL"]
         hub.kh("up")
         assert (found("sales"), found("staff")) == ([], ["1.md", "2.md", "3.md"])
+
+
+def test_a_standby_answers_what_it_cannot_log_and_says_that_it_keeps_no_feedback(hub, standby):
+    hub.dataset["search"] = {"log": "30d"}
+    hub.save()
+    hub.write_pages(1)
+    hub.synchronise()
+    standby.catch_up_and_pause()
+    with kh.connect(hub.home) as api:
+        (hit,) = api.search("page")
+        marked = api.feedback(hit.citation, True)
+    assert (marked.recorded, "read-only" in marked.notice, hub.json("searches")) == (False, True, [])

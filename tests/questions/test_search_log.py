@@ -1,11 +1,14 @@
 import json
 import os
 import threading
+from contextlib import closing
 
+import numpy as np
 import psycopg
 import pytest
 
 import knowledge_hub as kh
+from kh_core.questions import meanings
 from kh_core.search.library import Library, Query
 from tests.support.hub import eventually, page, prose
 from tests.support.serving import running_server
@@ -56,6 +59,55 @@ def test_the_log_is_off_until_asked_for_and_then_shows_what_was_asked_missed_and
     assert hub.json("searches", "--feedback") == [
         {"query": "otter", "id": hit.id, "key": "otter.md", "useful": 0, "wrong": 1}
     ]
+
+
+def test_a_search_of_the_answers_is_logged_and_only_case_and_punctuation_make_no_other_question(hub):
+    hub.write("walrus.md", f"# Walrus\n\n{prose('walrus')}\n")
+    keep(hub, "30d")
+    hub.synchronise()
+    hub.kh("answers", "add", "Do you encrypt laptops?", "Yes.")
+    with kh.connect(hub.home) as python:
+        for question in ("do you encrypt laptops", "walrus", "narwhal tusks"):
+            python.search_answers(question, mode="keyword")
+    hub.kh("answers", "search", "Walrus!", *KEYWORDS)
+    assert {row["query"].lower().strip("!"): (row["count"], row["hits"]) for row in hub.json("searches")} == {
+        "walrus": (2, [hub.ids()["walrus.md"]]),
+        "do you encrypt laptops": (1, []),
+        "narwhal tusks": (1, []),
+    }
+    assert counts(hub, "--unanswered") == {"narwhal tusks": 1}
+
+    distinct = {"दिन", "दान", "C", "C#", "C++", "€", "£"}
+    with kh.connect(hub.home) as python:
+        for query in distinct:
+            python.search(query, mode="keyword")
+    assert distinct <= set(counts(hub))
+
+
+def test_a_vague_question_does_not_gather_those_that_have_little_else_in_common():
+    # The first is fairly near to all. The others are two pairs of paraphrases.
+    nearness = np.full((5, 5), 0.3)
+    nearness[0] = nearness[:, 0] = [1, 0.62, 0.62, 0.6, 0.6]
+    nearness[1:3, 1:3] = nearness[3:, 3:] = 0.9
+    assert meanings.grouped(nearness) == [[0, 1, 2], [3, 4]]
+
+
+@pytest.mark.slow
+def test_a_withdrawal_takes_its_word_from_any_notice_and_outwaits_a_readers_open_transaction(hub):
+    hub.write("holiday.md", f"# Holiday\n\nThe holiday is long, and holiday pay is good. {prose('holiday')}\n")
+    hub.write("case.md", f"# Case\n\nJane is the zymurgist. {prose('case', 150)}\n")
+    keep(hub, "30d")
+    hub.synchronise()
+    (hit,) = hub.search("holiday zymurgst", "-k", 1, *KEYWORDS)
+    hub.search("narwhal", *KEYWORDS)
+    assert hit["key"] == "holiday.md" and traces(hub, 'used "zymurgist') != []
+    with Library(hub.home) as library:
+        head = json.dumps(library.head())
+    with closing(psycopg.connect(hub.kh("db-url", "knowledge", "--role", "reader").out.strip())) as idle:
+        idle.execute("select kh.mark_hit(%s, %s, true, 'holiday', '1 day', null)", [head, hit["citation"]])
+        assert hub.spawn("withdraw", "case.md", "--yes").wait(60) == 0
+    assert traces(hub, "zymurgist") == []
+    assert [row["notice"][:15] for row in hub.json("searches") if row["notice"]] == ["Nothing matches"]
 
 
 def test_the_log_stays_on_the_knowledge_server_and_ends_with_its_period_or_its_setting(hub, night):
@@ -130,13 +182,12 @@ def test_a_search_neither_waits_nor_fails_when_the_log_is_locked_or_read_only(hu
         assert hub.found("walrus") == ["walrus.md"]
     assert stored(hub) == []
 
-    with Library(hub.home, for_readers=True) as library, psycopg.connect(urls["reader"]) as other:
+    with Library(hub.home, for_readers=True) as library, closing(psycopg.connect(urls["reader"])) as other:
         citation = library.search(Query("walrus")).hits[0].citation
         mark = "select kh.mark_hit(%s, %s, true, 'walrus', '1 day', null)"
         other.execute(mark, [json.dumps(library.head()), citation])  # and its transaction stays open
         assert library.feedback(citation, True, None, None, None).recorded
         eventually(lambda: stored(hub) == ["walrus", "walrus"])
-        other.rollback()
     assert "kh-search-log" not in [thread.name for thread in threading.enumerate()]
 
     os.environ["PGOPTIONS"] = "-c default_transaction_read_only=on"

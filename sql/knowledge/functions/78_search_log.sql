@@ -1,8 +1,10 @@
 -- How the reader role adds to the search log, which it can never read.
 
 -- Whether no withdrawal is being applied. If so, none starts before this transaction ends, and so none can miss its rows.
+-- All readers wait for a withdrawal, so a caller that leaves its transaction open is cut off.
 create or replace function is_between_withdrawals() returns boolean
 language sql as $$
+    select set_config('idle_in_transaction_session_timeout', '2s', true);
     select pg_try_advisory_xact_lock_shared(hashtextextended('withdrawals', 0))
 $$;
 

@@ -67,8 +67,9 @@ select concat_ws(' ', shown_key(key), title, author) from source_documents where
 
 -- name: erase
 -- A query may quote or name a withdrawn document. So it goes if that was its best hit or was marked, or if they share a
--- keyword and the document was a hit, or no other document has that keyword. Other rows lose the number, and the notice,
--- which may hold a word of the text. Texts are read in overlapping parts, since a tsvector is limited to 1 MB.
+-- keyword and the document was a hit, or no other document has that keyword. Other rows lose the number. They lose
+-- their notice too, if the document was a hit or alone had a word of it, such as the mended spelling of a query's word.
+-- Texts are read in overlapping parts, since a tsvector is limited to 1 MB.
 with live as (
     select number, languages[1]::regconfig as language from generations
     where dataset = %(dataset)s and attached and exists (select from search_log where dataset = %(dataset)s)
@@ -85,12 +86,16 @@ with live as (
           from live, texts, generate_series(1, length(body), 50000) as start,
                unnest(tsvector_to_array(to_tsvector(language, words(unaccented(substr(body, start, 50100)))))) as lexeme) as l
     group by language
+), telling as materialized (
+    select notice from (select distinct notice from search_log where dataset = %(dataset)s) as given
+    where exists (select from keywords where own ?| tsvector_to_array(to_tsvector(language, words(unaccented(notice), true))))
 ), asked as materialized (
     select query, array_agg(ctid) as places, array_agg(ctid) filter (where hits && %(records)s::bigint[]) as hitting,
+           array_agg(ctid) filter (where notice in (select notice from telling)) as told,
            bool_or(hits[1] = any(%(records)s::bigint[]) and not is_weak) as was_best
     from search_log where dataset = %(dataset)s group by query
 ), judged as materialized (
-    select case when query is null then hitting else places end as places, hitting,
+    select case when query is null then hitting else places end as places, hitting || told as touched,
            query is null or was_best is true or exists (
                select from keywords
                where case when hitting is null then own else held end
@@ -102,4 +107,4 @@ with live as (
 update search_log
 set notice = null, hits = array(select id from unnest(hits) with ordinality as hit (id, place)
                                 where id <> all(%(records)s::bigint[]) order by place)
-where ctid = any(array(select unnest(hitting) from judged where not goes))
+where ctid = any(array(select unnest(touched) from judged where not goes))
