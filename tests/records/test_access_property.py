@@ -23,6 +23,7 @@ from tests.support.historians import Historians
 from tests.support.hub import STAGES, prose
 from tests.support.mirror import Mirror
 from tests.support.pushers import Pushers
+from tests.support.reviewers import Reviewers
 from tests.support.services.drive import Drive
 from tests.support.services.graph import Graph
 from tests.support.sharers import Sharers
@@ -59,6 +60,7 @@ class World:
         self.sharers = Sharers(self, service)
         self.followers = Followers(self, site, WORKSPACES, seed, ["docs", "more", "inbox", "shared"])
         self.historians = Historians(self, WORKSPACES, MARKER.findall)
+        self.reviewers = Reviewers(self, WORKSPACES, seed)
         self.write_templates()
         hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["entity_mentions"]}
         hub.dataset["brake"] = {"at_least": 1}
@@ -91,7 +93,8 @@ class World:
     def write(self, file):
         file.markers = title, field, body = [self.marker() for _ in range(3)]
         pair = f"Q: Is it {body}?\nA: Yes.\n\nQ: Which is it?\nA: Acme {body.capitalize()}"
-        self.path(file).write_text(f"---\ntitle: {title}\nowner: {field}\n---\n{body} {prose(body)}\n\n{pair}\n")
+        matter = f"title: {title}\nowner: {field}\n{self.reviewers.dates()}"
+        self.path(file).write_text(f"---\n{matter}---\n{body} {prose(body)}\n\n{pair}\n")
 
     def write_templates(self):
         """Each version has its own question, which maps to its folder and the workspaces that it has kept."""
@@ -106,6 +109,7 @@ class World:
             mappings = [{"path_prefix": f.split("/")[1], "workspace_ids": sorted(w)} for f, w in prefixes.items()]
             self.hub.sources[source] = {"folder": source, "mappings": mappings, "exclude": sorted(self.excluded)}
             self.hub.sources[source]["forms"] = ["blank.md"]
+        self.hub.sources["docs"]["review"] = True
         mapped = json.dumps({"mappings": self.hub.sources["more"].pop("mappings")})
         if (self.hub.home / "more/green").exists():
             self.hub.write(".kh-workspace-map.json", mapped, "more")
@@ -131,6 +135,7 @@ class World:
             self.do_approve()
             self.sync()
         self.hub.kh("answers", "promote", "--all")
+        self.reviewers.mark_one()
         with self.hub.core() as core:
             enrichment.enrich(Run(core, "default", queue.ENRICHMENT), "entity_mentions")
 
@@ -265,7 +270,7 @@ class World:
     def shown(self, library, head, workspace):
         """The markers that each reader call gives away, in its answer or by what it matches."""
         markers = self.ever
-        everything = {"text": " ".join(markers), "k": 200, "mode": "keyword"}
+        everything = {"text": " ".join(markers), "k": 200, "mode": "keyword", "include_superseded": True}
         self.citations |= {hit.citation for hit in library.search(Query(**everything), head=head).hits}
         numbers = [number for (number,) in self.hub.sql("select id from content_items")]
         answers = [
@@ -287,7 +292,7 @@ class World:
             self.exported(library, allowed=[workspace], records=True),
         ]
         if forbidden := " ".join(set(markers) - self.permitted(workspace)):
-            assert library.search(Query(forbidden, mode="keyword"), allowed=[workspace], head=head).hits == []
+            assert library.search(Query(**everything | {"text": forbidden}), allowed=[workspace], head=head).hits == []
             found = library.answers(Question(forbidden, mode="keyword"), allowed=[workspace], head=head)
             assert found.answers == found.related == found.passages == []
             where = {"owner": {"in": forbidden.split()}}
@@ -316,7 +321,8 @@ class World:
         allowed = [workspace]
         documents = [library.document(id_, allowed=allowed) for (id_,) in self.hub.sql("select id from content_items")]
         copies = {(copy["source"], copy["key"]) for document in documents if document for copy in document["copies"]}
-        assert {(copy.source, copy.key) for copy in library.documents(Filters(), allowed=allowed)} == copies
+        listed = library.documents(Filters(include_superseded=True), allowed=allowed)
+        assert {(copy.source, copy.key) for copy in listed} == copies
         assert {source.name for source in library.sources(allowed=allowed)} == {source for source, _ in copies}
         assert [each.name for each in library.workspaces(allowed=allowed)] == allowed * any(documents)
         stored = self.hub.sql("select shown_key(key) from source_documents where key !~ 'anchor' order by id desc")
@@ -339,6 +345,7 @@ class World:
                 self.check_names(library, name)
             self.check_mirrors(library)
             self.historians.check(library)
+            self.reviewers.check(library)
             mirrored = self.sharers.any_workspace()  # one at a time, since each takes as long as any other workspace
             assert self.shown(library, heads[-1], mirrored) <= self.permitted(mirrored)
             self.sharers.check_people(library)
