@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kh_app.inspector.paging import Asked, paged
+from kh_app.inspector.paging import Asked, chosen_dataset, paged
 from kh_core.hub.hub import Hub
 from kh_core.questions.search_log import Question, SearchLog
 from kh_core.search.library import Library
@@ -15,8 +15,7 @@ def logged_datasets(hub: Hub) -> list[str]:
 
 def searches(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
     logged = logged_datasets(hub)
-    dataset = hub.dataset_to_read(asked.get("dataset") or next(iter(logged or hub.datasets), None))
-    library.check(dataset)
+    dataset = chosen_dataset(hub, library, {"dataset": asked.get("dataset") or next(iter(logged), "")})
     log, notices = SearchLog(hub, dataset), list[str | None]()
 
     def unanswered(limit: int, offset: int) -> list[Question]:
