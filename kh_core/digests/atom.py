@@ -25,19 +25,19 @@ def feed(digest: Digest, address: str, page_of: PageOf) -> bytes:
         _ATOM.updated(_moment(updated)),
         _ATOM.author(_ATOM.name("Knowledge Hub")),
         _ATOM.link(rel="self", type="application/atom+xml", href=address),
-        *(_entry(digest.workspace, item, page_of) for item in items),
+        *(_entry(address, item, page_of) for item in items),
     )
     written: bytes = etree.tostring(root, xml_declaration=True, encoding="utf-8", pretty_print=True)
     return written
 
 
-def _entry(workspace: str, item: Item, page_of: PageOf) -> object:
+def _entry(address: str, item: Item, page_of: PageOf) -> object:
     """Its id stays the same when its digest is made, and each change has an id of its own."""
     occasion = item.added_at.timestamp() if item.change == "changed" else ""
     others = [f"Also in {other.source}: {name_of(other)}" for other in item.other_sources]
     reason = [f"The model's reason: {item.reason}"] if item.reason else []
     return _ATOM.entry(
-        _ATOM.id(uuid5(NAMESPACE_URL, f"{workspace}/{item.version}/{occasion}").urn),
+        _ATOM.id(uuid5(NAMESPACE_URL, f"{address}/{item.id}/{occasion}").urn),
         _ATOM.title(name_of(item), type="text"),
         _ATOM.updated(_moment(item.added_at)),
         *([_ATOM.published(_moment(item.date))] if item.date else []),

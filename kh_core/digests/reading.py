@@ -57,6 +57,7 @@ class Item(Telling):
     """That of its digest. None while it waits for the next one."""
     added_at: datetime
     version: str
+    """That of the text which is shown, to be quoted with a mark."""
     other_sources: list[Telling]
 
 

@@ -7,6 +7,7 @@ and does not send it again.
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from psycopg.types.json import Jsonb
@@ -30,6 +31,12 @@ _RETRIED = timedelta(days=7)
 _KEPT_DAYS = 60
 _MOST_IN_A_MESSAGE = 25  # items of one interest
 _BEGUN, _SENT, _UNSURE = "begun", "sent", "unsure"
+
+
+class _Destination(NamedTuple):
+    name: str
+    """By its place in the catalog, since its URL is a secret."""
+    recipient: notify.Recipient
 
 
 def zone_of(hub: Hub) -> ZoneInfo:
@@ -62,24 +69,31 @@ def due(hub: Hub, dataset: str, now: datetime) -> dict[date, list[str]]:
 
 
 def send(run: Run, day: date, workspaces: Iterable[str] | None = None, again: bool = False) -> Counter[str]:
-    """Makes and sends the digests of a day that have not been. With `again`, it also sends those that have."""
+    """Makes a day's digests, and sends them and those of the week before wherever they have not gone.
+
+    With `again`, that day's also go where they have.
+    """
     hub, interests = run.hub, run.hub.datasets[run.dataset].interests
     counts, failed = Counter(digests=0, items=0, sent=0), list[str]()
     chosen = [name for name in interests if workspaces is None or name in workspaces]
-    if day > datetime.now(zone_of(hub)).date() + timedelta(days=1):
+    today = datetime.now(zone_of(hub)).date()
+    if day > today + timedelta(days=1):
         raise UsageError("That day has not come yet, so its digest cannot be made.")
     if not chosen or not generations.of(hub, run.dataset, "active"):
         return counts
     stage.score_after_sync(run)
     with claim(hub.knowledge, f"digests/{run.dataset}", wait=True):
         counts["digests"] = _make(run, day, chosen)
-        for digest in sql.sendings.all(hub.knowledge, dataset=run.dataset, since=day):
-            if digest.day == day and digest.workspace in chosen:
+        for digest in sql.sendings.all(hub.knowledge, dataset=run.dataset, since=min(day, today - _RETRIED)):
+            if digest.workspace in chosen and (digest.day == day or today - _RETRIED <= digest.day < day):
                 run.checkpoint()
-                failed += _deliver(run, digest._replace(sendings={}) if again else digest, again, counts)
+                if again and digest.day == day:
+                    everyone = _destinations(hub, run.dataset, digest.workspace)
+                    digest = digest._replace(sendings={}, destinations=len(everyone))
+                failed += _deliver(run, digest, counts)
     if failed:
         raise HubError(
-            f"The digest of {day} did not reach {', '.join(failed)}: check the URL and its server. "
+            f"A digest did not reach {', '.join(dict.fromkeys(failed))}: check the URL and its server. "
             "It is tried again for a week, and only there."
         )
     return counts
@@ -87,31 +101,28 @@ def send(run: Run, day: date, workspaces: Iterable[str] | None = None, again: bo
 
 def _make(run: Run, day: date, workspaces: list[str]) -> int:
     """A day that is over takes only what had come by its end."""
-    hub, interests = run.hub, run.hub.datasets[run.dataset].interests
+    hub = run.hub
+    destinations = {name: len(_destinations(hub, run.dataset, name)) for name in workspaces}
     where = {"dataset": run.dataset, "generation": generations.active(hub, run.dataset).number, "day": day}
     until = datetime.combine(day + timedelta(days=1), time(), zone_of(hub))
     with corpus_lock(hub.knowledge, run.dataset, keeps_vectors=True):
         sql.forget_old.run(hub.knowledge, days=_KEPT_DAYS, **where)
         sql.recall_told.run(hub.knowledge, **where)
         made = sum(
-            sql.make.run(
-                hub.knowledge, workspace=name, until=until, destinations=len(interests[name].digest.to), **where
-            )
-            for name in workspaces
+            sql.make.run(hub.knowledge, workspace=name, until=until, destinations=count, **where)
+            for name, count in destinations.items()
         )
     kept.send(hub)
     return made
 
 
-def _deliver(run: Run, digest: Sendings, again: bool, counts: Counter[str]) -> list[str]:
-    """Gives the destinations that refused it, by their places in the catalog, since their URLs are secrets."""
+def _deliver(run: Run, digest: Sendings, counts: Counter[str]) -> list[str]:
+    """Gives the names of the destinations that refused it."""
     hub, workspace, sendings = run.hub, digest.workspace, dict(digest.sendings)
-    urls = hub.datasets[run.dataset].interests[workspace].digest.to
 
     def note() -> None:
-        sql.note_sendings.run(
-            hub.knowledge, dataset=run.dataset, workspace=workspace, day=digest.day, sendings=Jsonb(sendings)
-        )
+        where = {"dataset": run.dataset, "workspace": workspace, "day": digest.day}
+        sql.note_sendings.run(hub.knowledge, destinations=digest.destinations, sendings=Jsonb(sendings), **where)
         kept.send(hub)
 
     if _BEGUN in sendings.values():
@@ -122,20 +133,20 @@ def _deliver(run: Run, digest: Sendings, again: bool, counts: Counter[str]) -> l
         faults.raise_(hub, _fault(run.dataset), "A digest may not have gone out", advice)
         sendings = {mark: _UNSURE if state == _BEGUN else state for mark, state in sendings.items()}
         note()
-    unsent = _unsent(hub, run.dataset, digest._replace(destinations=len(urls)) if again else digest)
+    unsent = _unsent(hub, run.dataset, digest)
     items, failed = _items(run, digest) if unsent else [], []
     title = f"Digest for {text.one_line(workspace)}, {digest.day}: {text.counted(items)}"
     body = text.written(items, lambda record: links.inspector(hub.home, f"records/{record}"), _MOST_IN_A_MESSAGE)
-    for mark, url in unsent.items():
+    for mark, destination in unsent.items():
         sendings[mark] = _BEGUN
         note()
         # All its items may have been withdrawn since it was made, and an empty one is not sent.
-        if not items or notify.inform(url, title, body):
+        if not items or notify.inform(destination.recipient, title, body):
             sendings[mark] = _SENT
             counts.update(sent=bool(items))
         else:
             del sendings[mark]
-            failed.append(f"destination {urls.index(url) + 1} of {workspace}")
+            failed.append(destination.name)
         note()
     counts.update(items=len(items))
     return failed
@@ -149,12 +160,21 @@ def _items(run: Run, digest: Sendings) -> list[reading.Item]:
     return [item for item in found.items if item.day == digest.day]
 
 
-def _unsent(hub: Hub, dataset: str, digest: Sendings) -> dict[str, str]:
-    """The URLs by their marks. One that is added or changed later gets only a digest that failed somewhere."""
-    urls = hub.datasets[dataset].interests[digest.workspace].digest.to
-    marked = {hub.marker(dataset).label(url): url for url in urls}
-    is_done = len(digest.sendings) >= digest.destinations
-    return {} if is_done else {mark: url for mark, url in marked.items() if mark not in digest.sendings}
+def _unsent(hub: Hub, dataset: str, digest: Sendings) -> dict[str, _Destination]:
+    """A destination that is added or changed later gets only a digest that failed somewhere."""
+    if len(digest.sendings) >= digest.destinations:
+        return {}
+    destinations = _destinations(hub, dataset, digest.workspace)
+    return {mark: each for mark, each in destinations.items() if mark not in digest.sendings}
+
+
+def _destinations(hub: Hub, dataset: str, workspace: str) -> dict[str, _Destination]:
+    """By their marks. Each address of a mail is one, so that a wrong one never makes the others get it twice."""
+    return {
+        hub.marker(dataset).label(f"{url} {place}"): _Destination(f"destination {number} of {workspace}", recipient)
+        for number, url in enumerate(hub.datasets[dataset].interests[workspace].digest.to, 1)
+        for place, recipient in enumerate(notify.recipients(url))
+    }
 
 
 def _fault(dataset: str) -> str:

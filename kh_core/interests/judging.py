@@ -75,7 +75,7 @@ def _judge(run: Run, chat: "Chat", task: Task, match: Unjudged) -> Counter[str]:
         text, tokens, *_ = chat.ask(task, json.dumps(message, ensure_ascii=False))
     verdict, reason = _verdict(text)
     with corpus_lock(knowledge, run.dataset, keeps_vectors=True):
-        given = {"verdict": verdict, "reason": reason, "conversion": asked.conversion_id, "model": task.settings.model}
+        given = {"verdict": verdict, "reason": reason, "version": asked.version, "model": task.settings.model}
         sql.note_verdict.run(knowledge, **given, **match._asdict())
         sql.regrant.run(knowledge, documents=[match.document_id])
         stories.gather(run.hub, active, [match.document_id])

@@ -14,6 +14,7 @@ from kh_core.db.knowledge import relevance as sql
 from kh_core.db.knowledge.relevance import Interest
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.relevance import teasers
 from kh_core.relevance.vectors import Embedder, Matrix, matrix
 
 _KEYWORD_SHARE = 0.3
@@ -42,6 +43,7 @@ class Scorer:
         self.thresholds = np.array([interest.threshold for interest in interests])
         self._where = {"generation": generation.number, "interests": [interest.id for interest in interests]}
         self._columns = {interest.id: column for column, interest in enumerate(interests)}
+        teasers.renew(hub, generation, _SAMPLE)
         embedder = Embedder(hub, generation)
         self._worded = embedder.of_interests([interest.about for interest in interests])
         self._unrelated = embedder.of_unrelated()

@@ -3,24 +3,12 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
-from kh_core.convert.language import stemmer_for
 from kh_core.db.knowledge import relevance as sql
-from kh_core.db.knowledge import staging as staging_sql
 from kh_core.generations import generations
-from kh_core.generations.terms import Vocabulary
 from kh_core.hub.hub import Hub, SourceRef
+from kh_core.relevance import teasers
 from kh_core.relevance.scoring import Scorer
-from kh_core.relevance.vectors import Embedder, hash_of
-
-_LONGEST_TEASER = 800  # characters, which the default models read whole
-_USUAL_TERMS = 70.0  # in a chunk, until a generation has measured that
-
-
-class _Teaser(NamedTuple):
-    embedding: bytes
-    weights: bytes
 
 
 class Sieve:
@@ -62,31 +50,5 @@ class Sieve:
     def _scorer(self) -> Scorer:
         return Scorer(self._hub, self._generation, self._interests)
 
-    def _teasers(self, texts: Mapping[int, str]) -> list[_Teaser]:
-        """Stores each batch as soon as it is paid for."""
-        knowledge, embedder = self._hub.knowledge, Embedder(self._hub, self._generation)
-        cut = {article: text[:_LONGEST_TEASER].strip() or "-" for article, text in texts.items()}
-        hashes = {article: hash_of(text) for article, text in cut.items()}
-        version, average = staging_sql.weighing.one(knowledge, generation=self._generation.number)
-        language = self._generation.recipe.language
-        bodies = [(text, (), stemmer_for(text, language)) for text in cut.values()]
-        terms = Vocabulary(version).weigh(knowledge, bodies, average or _USUAL_TERMS)
-        weights = {article: each.weights for article, each in zip(cut, terms, strict=True)}
-
-        def store(vectors: dict[bytes, bytes]) -> None:
-            articles = [article for article in cut if hashes[article] in vectors]
-            sql.store_teasers.run(
-                knowledge,
-                articles=articles,
-                hashes=[hashes[article] for article in articles],
-                embeddings=[vectors[hashes[article]] for article in articles],
-                weights=[weights[article] for article in articles],
-                **embedder.where,
-            )
-
-        store(known := embedder.known(list(hashes.values())))
-        for made in embedder.of_documents({key: cut[each] for each, key in hashes.items() if key not in known}):
-            store(made)
-            known |= made
-            self._checkpoint()
-        return [_Teaser(known[hashes[article]], weights[article]) for article in cut]
+    def _teasers(self, texts: Mapping[int, str]) -> list[teasers.Teaser]:
+        return teasers.store(self._hub, self._generation, texts, self._checkpoint)

@@ -10,8 +10,10 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from kh_core.base.errors import Outdated
 from kh_core.digests import reading
 from kh_core.digests.reading import extract_of
+from kh_core.operations import briefing
 from tests.support.hub import prose
 from tests.support.inspector import decide, inspector, link, read
 from tests.support.news import BRIDGES, entry, feed, follow, held, name_of, on, told
@@ -94,6 +96,25 @@ def test_a_team_is_told_what_changed_in_its_own_policies_and_not_what_only_moved
     assert "- Changed: Leave" in hub.kh("digest", "staff").out
     assert told(hub, "staff", "--day", date.today() - timedelta(days=1)) == ["leave.md", "salaries.md"]
     assert told(hub, "staff", "--day", "2020-01-01") == []
+
+
+def test_a_correction_is_a_change_that_can_be_marked_and_an_expired_record_is_not_told(hub):
+    hub.sources["docs"] |= {"workspaces": ["staff"], "review": {"every": "365d"}}
+    hub.write("leave.md", "# Leave\n\nGive two weeks of notice.\n")
+    hub.write("lapsed.md", f"---\nexpires: 2020-01-01\n---\n# Lapsed\n\n{prose('lapsed')}\n")
+    follow(hub, staff={"sources": ["docs"], "about": {"policies": {"text": "Our policies", "threshold": 0}}})
+    hub.synchronise()
+    (first,) = hub.json("digest", "staff")
+    close_the_day(hub, "staff")
+
+    hub.kh("correct", "leave.md", hub.write("fixed.md", "# Leave\n\nGive six weeks of notice.\n", "."))
+    (changed,) = hub.json("digest", "staff")
+    assert (changed["change"], changed["extract"]) == ("changed", "Give six weeks of notice.")
+    (earlier,) = hub.json("digest", "staff", "--day", date.today() - timedelta(days=1))
+    with hub.core() as core:
+        with pytest.raises(Outdated):
+            briefing.mark(core, "staff", "leave.md", True, seen=first["version"])
+        assert briefing.mark(core, "staff", "leave.md", True, seen=earlier["version"]).relevant
 
 
 def test_an_extract_is_one_short_line_of_text_in_any_script():

@@ -105,7 +105,6 @@ def test_a_mark_holds_for_its_entry_and_moves_the_scores_of_those_like_it(news, 
 def test_a_chat_model_judges_only_the_borderline_entries_once_and_its_reason_is_shown(news, chat):
     news.synchronise()
     news.dataset["interests"]["bids"]["threshold"] = min(scores(news, "bids").values()) - 0.01
-    news.dataset["interests"]["bids"]["about"]["tenders"] = BRIDGES
     news.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": []}
     news.save()
 
@@ -122,6 +121,9 @@ def test_a_chat_model_judges_only_the_borderline_entries_once_and_its_reason_is_
     assert (judge(), judge(), len(chat.requests)) == (2, 0, 2)
     assert [each["reason"] for each in news.json("digest", "bids")] == ["It is about mill."]
     assert (held(news, "bids"), held(news, "wild")) == (["mill"], ["holt"])
+    news.kh("correct", "https://news.invalid/mill", "--title", "Unnamed")
+    assert [each["reason"] for each in news.json("digest", "bids")] == [None]
+    assert (judge(), asked()["title"]) == (1, "Unnamed")
     news.dataset["interests"]["bids"]["judge"] = False
     news.save()
     assert told(news, "bids") == held(news, "bids") == ["harbour", "mill"]

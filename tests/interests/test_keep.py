@@ -24,7 +24,7 @@ def test_keep_judges_by_interest_before_any_fetch_and_pays_for_a_teaser_once(hub
     assert site.hits("/holt") == site.hits("/advert") == []
     reason = hub.documents()[f"{site.url}/holt"]["reason"]
     assert re.search(r"score is 0\.\d\d, for tenders of bids, which needs 0\.30", reason)
-    assert held(hub, "bids") == ["mill"]  # by its teaser, since its page has none of those words
+    assert held(hub, "bids") == ["mill"]
 
     feed(site, "news", *items, teaser("harbour", BRIDGES))
     embedder.down = True
@@ -47,3 +47,18 @@ def test_keep_judges_by_interest_before_any_fetch_and_pays_for_a_teaser_once(hub
     hub.kh("withdraw", f"{site.url}/holt", "--yes")
     assert hub.sql("select count(*) from entry_teasers") == [(2,)]
     assert holding(dumps_of(hub), "/holt") == []
+
+
+@pytest.mark.slow
+def test_a_new_generation_scores_a_sifted_feed_by_its_teasers_as_the_old_one_did(hub, site, sources):
+    mill = item("News", site.serve("/mill", article("mill")), summary=on(BRIDGES, "mill"))
+    usual = [item("News", f"{site.url}/{number}", summary=on("bridge", number, 30)) for number in range(30)]
+    sources(news=feed(site, "news", mill, *usual) | {"keep": {"interests": True}})
+    follow(hub, bids={"sources": ["news"], "about": {"tenders": BRIDGES}})
+    hub.synchronise()
+    (before,) = hub.json("digest", "bids")
+    hub.embedding["model"] = "another-model"  # which gives the same vectors
+    hub.save()
+    hub.kh("generations", "build", "--now")
+    assert hub.json("digest", "bids") == [before | {"score": pytest.approx(before["score"], abs=0.01)}]
+    assert len(site.hits("/mill")) == 1

@@ -109,6 +109,24 @@ def test_a_digest_is_due_at_its_time_and_is_tried_again_only_where_it_failed(new
         assert news.json("digest", "bids", "--send", "--day", tomorrow.date())["sent"] == 0
 
 
+def test_a_refused_mail_goes_out_on_a_later_day_and_only_to_those_who_lack_it(news):
+    def recipients():
+        return sorted(mail["To"].partition("@")[0] for mail in server.mails)
+
+    with MailServer() as server:
+        send_to(news, f"{server.url},away@example.org")
+        news.synchronise()
+        server.refuses = ["away@example.org"]
+        for _ in range(2):
+            news.kh("digest", "bids", "--send", status=1)
+        assert recipients() == ["hushed-team"]
+        for table in ("digests", "digest_items"):
+            news.sql(f"update {table} set day = day - 1")
+        server.refuses = []
+        assert [news.json("digest", "bids", "--send")["sent"] for _ in range(2)] == [1, 0]
+        assert recipients() == ["away", "hushed-team"]
+
+
 @pytest.mark.slow
 def test_a_run_that_is_killed_as_its_mail_is_taken_sends_no_second_and_says_so(news):
     with MailServer() as server:

@@ -47,7 +47,8 @@ def told(hub, workspace, *arguments):
 class MailServer:
     """`with MailServer() as server`: `server.url` is its Apprise URL, and `server.mails` what it has taken."""
 
-    refuses = False
+    refuses = ()
+    """The addresses for which it takes no mail."""
     on_mail = None
 
     def __enter__(self):
@@ -61,7 +62,7 @@ class MailServer:
         self._controller.stop()
 
     async def handle_DATA(self, server, session, envelope):
-        if self.refuses:
+        if set(self.refuses) & set(envelope.rcpt_tos):
             return "451 Try again later"
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
         if self.on_mail:

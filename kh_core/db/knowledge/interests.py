@@ -50,7 +50,7 @@ class ToJudge(NamedTuple):
     about: str
     title: str | None
     passage: str
-    conversion_id: int
+    version: str
 
 
 class Total(NamedTuple):

@@ -45,6 +45,13 @@ class Usual(NamedTuple):
     weights: bytes
 
 
+class Entry(NamedTuple):
+    id: int
+    title: str
+    summary: str
+    html: str
+
+
 _file = QueryFile("knowledge/relevance")
 
 interests = _file.rows("interests", Interest)
@@ -55,5 +62,6 @@ examples = _file.rows("examples", Example)
 passages = _file.rows("passages", Passage)
 usual_chunks = _file.rows("usual_chunks", Usual)
 usual_teasers = _file.rows("usual_teasers", Usual)
+outdated_teasers = _file.rows("outdated_teasers", Entry)
 store_teasers = _file.statement("store_teasers")
 marked_articles = _file.values("marked_articles", int)

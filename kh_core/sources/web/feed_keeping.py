@@ -9,7 +9,7 @@ from kh_core.db.knowledge import feeds as sql
 from kh_core.db.knowledge.feeds import UnjudgedEntry
 from kh_core.sources.reader import Reader
 from kh_core.web.feeds.gate import Gate
-from kh_core.web.feeds.markup import spaced_text
+from kh_core.web.feeds.markup import spaced_text, teaser_of
 
 if TYPE_CHECKING:
     from kh_core.relevance.sieve import Sieve
@@ -69,5 +69,5 @@ class Keeper:
             if reason := self._gate and self._gate.why_left_out([row.title, summary, *row.categories]):
                 reasons[row.id] = reason
             else:
-                teasers[row.id] = f"{row.title}\n\n{' '.join(summary.split())}"
+                teasers[row.id] = teaser_of(row.title, summary)
         return reasons, teasers

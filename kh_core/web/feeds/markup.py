@@ -38,5 +38,9 @@ def spaced_text(markup: str) -> str:
     return plain_text(markup.replace("<", " <"))
 
 
+def teaser_of(title: str, summary: str) -> str:
+    return f"{title}\n\n{' '.join(summary.split())}"
+
+
 def from_plain_text(text: str) -> str:
     return "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in re.split(r"\n\s*\n", text) if paragraph.strip())

@@ -12,6 +12,24 @@ language sql immutable parallel safe as $$
     select case when length(copy.location) = 8 then ('x' || encode(copy.location, 'hex'))::bit(64)::bigint end
 $$;
 
+-- The mark of the text that a copy serves, which is its correction's if it has one.
+create or replace function served_mark(copy source_documents) returns bytea
+language sql stable as $$
+    select content_mark from kh.conversions where id = coalesce(copy.corrected_conversion_id, copy.conversion_id)
+$$;
+
+-- What that text was made from. It stays the same when a file is only converted again.
+create or replace function served_origin(copy source_documents) returns bytea
+language sql stable as $$
+    select case when copy.corrected_conversion_id is null then copy.served_input else kh.served_mark(copy) end
+$$;
+
+-- What a reader quotes with a mark, to say which text they saw.
+create or replace function shown_version(copy source_documents) returns text
+language sql stable as $$
+    select left(encode(kh.served_mark(copy), 'hex'), 16)
+$$;
+
 -- An interest sees all of a feed that it names, and of any other source only what its workspace holds.
 create or replace function sees(interest interests, copy source_documents) returns boolean
 language sql stable as $$
@@ -73,6 +91,7 @@ language plpgsql set search_path from current set enable_nestloop = off set jit 
 declare
     changed bigint[];
     outdated bigint[];
+    corrected bigint[];
 begin
     if not exists (select from interests) then
         return null;
@@ -80,13 +99,21 @@ begin
     select array_agg(id),
            array_agg(id) filter (where o.conversion_id is not null and (
                n.excluded or (select content_hash from conversions c where c.id = o.conversion_id)
-                             is distinct from (select content_hash from conversions c where c.id = n.conversion_id)))
-    into changed, outdated
+                             is distinct from (select content_hash from conversions c where c.id = n.conversion_id))),
+           array_agg(id) filter (
+               where (o.corrected_conversion_id, o.corrected_title) is distinct from (n.corrected_conversion_id, n.corrected_title))
+    into changed, outdated, corrected
     from earlier o join later n using (id)
     where coalesce(o.conversion_id, n.conversion_id) is not null
-      and (o.record_id, o.conversion_id, o.corrected_conversion_id, o.excluded, o.served_workspaces, o.withheld, o.linked)
+      and (o.record_id, o.conversion_id, o.corrected_conversion_id, o.corrected_title, o.excluded, o.served_workspaces,
+           o.withheld, o.linked)
           is distinct from
-          (n.record_id, n.conversion_id, n.corrected_conversion_id, n.excluded, n.served_workspaces, n.withheld, n.linked);
+          (n.record_id, n.conversion_id, n.corrected_conversion_id, n.corrected_title, n.excluded, n.served_workspaces,
+           n.withheld, n.linked);
+    -- The chat model's reason may quote what a correction took out.
+    if corrected is not null then
+        update interest_matches set was_asked = false, reason = null where document_id = any(corrected) and was_asked;
+    end if;
     if outdated is not null then
         perform forget_matches(outdated);
     end if;

@@ -1,6 +1,6 @@
 -- Digests. They store only numbers, so each read shows what the workspace may see at that moment, and no more.
 
--- The items that a workspace may be shown: those that it holds, and that still pass one of its interests.
+-- The items that a workspace may be shown: those that it holds, that have not expired, and that still pass an interest.
 create or replace function standing_items(generation generations, in_workspace text) returns setof digest_items
 language sql stable as $$
     select t.* from kh.digest_items t
@@ -12,7 +12,8 @@ language sql stable as $$
            join kh.content_item_workspaces w on (w.record_id, w.workspace) = (d.record_id, in_workspace)
            join kh.publications p on (p.generation, p.record_id) = ((standing_items.generation).number, d.record_id)
            where d.id = t.document_id and not d.excluded and in_workspace = any(kh.open_to(d))
-             and d.record_id <> all((select kh.hidden_records(standing_items.generation))::bigint[])
+             and d.record_id <> all((select kh.hidden_records(standing_items.generation)
+                                            || kh.expired((standing_items.generation).dataset, array[in_workspace]))::bigint[])
            limit 1)
 $$;
 
@@ -58,7 +59,7 @@ begin
     end if;
     return jsonb_build_object('earlier', earlier, 'items', coalesce((
         select jsonb_agg(jsonb_build_object(
-                   'day', t.day, 'story', t.story, 'added_at', t.added_at, 'version', left(encode(t.content_mark, 'hex'), 16),
+                   'day', t.day, 'story', t.story, 'added_at', t.added_at, 'version', shown_version(d),
                    'change', case when t.is_change then 'changed' else 'new' end,
                    'interest', best.name, 'interests', best.names, 'score', round(best.score::numeric, 3),
                    'relevant', best.mark, 'reason', best.reason,

@@ -1,6 +1,6 @@
 -- name: news
 -- The versions that pass an interest and that its workspace has not been told of, changes first, then oldest first.
--- A file that is only converted again, or saved with the same words, has not changed.
+-- A corrected text has changed. A file that is only converted again, or saved with the same words, has not.
 -- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 select w.workspace, d.id as document_id, d.record_id, told.id is not null as is_change,
        case when w.is_feed then (select url_hash from feed_articles where id = article_of(d)) end as feed
@@ -12,8 +12,7 @@ cross join lateral (select * from source_documents where id = w.document_id offs
 left join lateral (select * from digest_items t where (t.document_id, t.workspace) = (d.id, w.workspace)
                    order by t.id desc limit 1) as told on true
 where told.id is null
-   or (told.content_mark <> (select content_mark from conversions where id = d.conversion_id)
-       and told.input_hash is distinct from d.served_input)
+   or (told.content_mark <> served_mark(d) and told.input_hash is distinct from served_origin(d))
 order by w.workspace, told.id is null, d.dated_at, d.id
 
 -- name: told_copies
@@ -55,7 +54,7 @@ with news as (
       and (workspace, document_id) in (select workspace, document_id from news)
 )
 insert into digest_items (dataset, workspace, document_id, input_hash, content_mark, chunk_keys, is_change, changed_key, story, day)
-select d.dataset, n.workspace, d.id, d.served_input, (select content_mark from conversions where id = d.conversion_id),
+select d.dataset, n.workspace, d.id, served_origin(d), served_mark(d),
        array(select chunk_key from chunk_terms_N where record_id = d.record_id), told.id is not null,
        case when told.id is not null then (
            select chunk_key from content_chunks_N where record_id = d.record_id and chunk_key <> all(told.chunk_keys)
@@ -103,7 +102,7 @@ select workspace, day, destinations, sendings from digests
 where dataset = %(dataset)s and day >= %(since)s order by day
 
 -- name: note_sendings
-update digests set sendings = %(sendings)s, changed_at = default, state = default
+update digests set destinations = %(destinations)s, sendings = %(sendings)s, changed_at = default, state = default
 where (dataset, workspace, day) = (%(dataset)s, %(workspace)s, %(day)s)
 
 -- name: names

@@ -127,9 +127,8 @@ select apply_marks(%(dataset)s)
 select distinct on (i.name) i.name, d.key_mark, m.document_id is not null and (m.passes or m.mark is not null) as is_matched,
        i.workspace = any(holders(d))
        or (m.mark is not null and i.workspace not in (select workspace from unlinks u where u.record_id = d.record_id)) as is_shown,
-       m.mark is not null as is_marked, left(encode(c.content_mark, 'hex'), 16) as version
+       m.mark is not null as is_marked, shown_version(d) as version
 from source_documents d
-join conversions c on c.id = d.conversion_id
 join interests i on i.workspace = %(workspace)s and sees(i, d)
 left join interest_matches m on (m.document_id, m.interest_id) = (d.id, i.id)
 where d.dataset = %(dataset)s and d.record_id = %(record)s
@@ -169,11 +168,11 @@ where i.dataset = %(dataset)s and i.judge is not null and sees(i, d)
 order by 2, 1
 
 -- name: to_judge
-select i.about, c.title, p.text as passage, d.conversion_id
+select i.about, c.title, p.text as passage, shown_version(d) as version
 from interest_matches m
 join interests i on i.id = m.interest_id
 join source_documents d on d.id = m.document_id
-join conversions c on c.id = d.conversion_id,
+join visible_copies(d.record_id, null) as c on c.id = d.id,
      passage_of(%(generation)s, d.record_id, m.chunk_key) as p
 where (m.document_id, m.interest_id) = (%(document_id)s, %(interest_id)s) and not m.was_asked
 
@@ -181,7 +180,7 @@ where (m.document_id, m.interest_id) = (%(document_id)s, %(interest_id)s) and no
 update interest_matches m set was_asked = true, verdict = %(verdict)s, reason = %(reason)s
 from source_documents d, interests i
 where (m.document_id, m.interest_id) = (%(document_id)s, %(interest_id)s) and d.id = m.document_id
-  and d.conversion_id = %(conversion)s and i.id = m.interest_id and i.judge = %(model)s
+  and shown_version(d) = %(version)s and i.id = m.interest_id and i.judge = %(model)s
 
 -- name: totals
 select i.workspace, i.name as interest, i.about, i.threshold, i.sources,
@@ -195,7 +194,7 @@ where i.dataset = %(dataset)s group by i.id order by 1, 2
 -- What a workspace's interests have matched, best first. With `left_out`, what was near or was turned down.
 select i.name as interest, d.record_id as id, v.source, v.key, v.url, v.title, round(m.score::numeric, 3)::float8 as score,
        m.passes, m.mark as relevant, case when m.is_borderline then m.reason end as reason, p.text as passage, p.citation,
-       (select left(encode(content_mark, 'hex'), 16) from conversions c where c.id = d.conversion_id) as version
+       shown_version(d) as version
 from (select m.* from interests i
       join interest_matches m on m.interest_id = i.id
       join source_documents d on d.id = m.document_id

@@ -63,6 +63,14 @@ from entry_teasers t join feed_articles a on a.id = t.article_id
 where (a.dataset, a.source, t.space) = (%(dataset)s, %(source)s, %(space)s)
 order by t.article_id desc limit %(limit)s
 
+-- name: outdated_teasers
+-- Those of another model that scores still depend on: the kept entries', and each source's latest.
+select id, title, summary, case when summary = '' then html else '' end as html from feed_articles
+where id in (select id from (select a.id, a.left_out, t.space, row_number() over (partition by a.source order by a.id desc) as place
+                             from entry_teasers t join feed_articles a on a.id = t.article_id
+                             where a.dataset = %(dataset)s and a.source = any(%(sources)s::text[])) as ranked
+             where space <> %(space)s and (left_out is null or place <= %(latest)s))
+
 -- name: store_teasers
 -- The lock keeps a withdrawal from deleting an entry between the join and the insert.
 insert into entry_teasers
