@@ -113,6 +113,61 @@ def test_a_word_form_is_answered_in_its_blanks_boxes_lists_and_cells():
     assert reasons == {"Where can I park?": "the answer is too long: it has 51 words, and the field's limit is 50"}
 
 
+def table(rows):
+    form = docx.Document()
+    grid = form.add_table(len(rows), len(rows[0]))
+    for row, texts in zip(grid.rows, rows, strict=True):
+        for cell, text in zip(row.cells, texts, strict=True):
+            cell.text = text
+    return form
+
+
+@pytest.mark.parametrize("kind", [Workbook, Document])
+@pytest.mark.parametrize(
+    ("header", "blank", "expected"),
+    [
+        (["Answer"], ["Yes ☐ No ☐ N/A ☐"], ["Yes ☐ No ☒ N/A ☐"]),
+        (["Answer"], ["Yes ☐ No ☐ (tick one)"], ["Yes ☐ No ☒ (tick one)"]),
+        (["Answer"], ["☐ Yes ☐ No ☐ ____"], ["☐ Yes ☒ No ☐ ____"]),
+        (["Answer"], ["☒ Yes ☐ No"], ["☒ Yes ☐ No"]),
+        (["Answer"], ["[Enter your response here]"], ["No, never."]),
+        (["Answer"], ["Please select"], ["No, never."]),
+        (["Yes", "No", "N/A", "Comments"], ["", "", "", ""], ["", "X", "", "No, never."]),
+        (["Yes", "No"], ["☐", "☐"], ["☐", "☒"]),
+        (["Yes", "No"], ["X", ""], ["X", ""]),
+        (["Supplier response", "Evaluator response"], ["", ""], ["No, never.", ""]),
+        (["Example answer", "Your answer"], ["", ""], ["", "No, never."]),
+        (["Weighting", "Score (0-5)", "Guidance", "Acme Ltd"], ["", "", "", ""], ["", "", "", "No, never."]),
+        (["Meets requirement (Y/N)", "Detailed response"], ["☐ Y ☐ N", ""], ["☐ Y ☒ N", "No, never."]),
+    ],
+)
+def test_an_answer_goes_only_where_the_form_means_it_to(kind, header, blank, expected):
+    rows = [["Question", *header], ["Were you fined?", *blank]]
+    copy, _ = filled(
+        kind, forms.saved(table(rows)) if kind is Document else forms.workbook(rows), {rows[1][0]: "No, never."}
+    )
+    if kind is Document:
+        assert [cell.text for cell in docx.Document(copy).tables[0].rows[1].cells[1:]] == expected
+    else:
+        assert [cell.value or "" for cell in openpyxl.load_workbook(copy).active[2][1:]] == expected
+
+
+def test_boxes_after_their_labels_belong_to_the_question_before_them():
+    form = docx.Document()
+    for line in ("Were you fined? Yes ☐ No ☐", "Were you sued?", "Yes ☐", "No ☐", "Tier: Gold ☐ Old silver ☐"):
+        form.add_paragraph(line)
+    copy, _ = filled(
+        Document, forms.saved(form), {"Were you fined?": "No", "Were you sued?": "No", "Tier": "Old silver"}
+    )
+    assert lines(copy) == ["Were you fined? Yes ☐ No ☒", "Were you sued?", "Yes ☐", "No ☒", "Tier: Gold ☐ Old silver ☒"]
+
+
+def test_no_answer_is_written_in_the_hidden_part_of_a_merged_cell():
+    form = table([["Question", "Answer"], ["Who are you?", ""], ["Why bid?", ""]])
+    form.tables[0].cell(1, 1).merge(form.tables[0].cell(2, 1))
+    assert list(filled(Document, forms.saved(form), {"Who are you?": "Acme", "Why bid?": "To win"})[1]) == ["Why bid?"]
+
+
 def controls():
     def field(settings, shown=""):
         middle = f'<w:r><w:fldChar w:fldCharType="separate"/></w:r><w:r><w:t>{shown}</w:t></w:r>' if shown else ""
@@ -152,6 +207,7 @@ def test_an_answer_loses_its_markup_and_gives_a_choice_only_where_it_plainly_mak
         "**Yes**, *all* of\nthem: 2*3*4.\n\n- [Policy](https://example.org/p)\n- `a<b`\n\n| A | B |\n|-|-|\n| 1 | 2 |"
     )
     assert plain_text(markdown) == "Yes, all of them: 2*3*4.\n- Policy (https://example.org/p)\n- a<b\nA | B\n1 | 2"
+    assert [plain_text(text) for text in ("2012.", ">50 staff", "+ VAT")] == ["2012.", ">50 staff", "+ VAT"]
     assert [choice_in(text, ["Y", "N", "N/A"]) for text in ("Yes.", "No, we do not.", "N/A")] == ["Y", "N", "N/A"]
     for text in ("No one knows.", "Yes, but not yet.", "Yes, no.", "Nothing."):
         with pytest.raises(LeftBlank):

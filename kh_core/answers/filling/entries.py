@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from kh_core.convert.formats.forms import wording
+from kh_core.convert.formats.forms.fields import Layout
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _RESERVATION = re.compile(
@@ -17,6 +18,7 @@ _RESERVATION = re.compile(
 )
 _SPELT_OUT = {"y": "yes", "n": "no", "n/a": "not applicable"}
 ONLY_THE_CHOICE = "the field takes only a choice, so the rest of the answer was left out"
+FILLED = "it has been filled in already"
 NO_PLACE = "the form has no empty place for its answer"
 
 
@@ -34,9 +36,13 @@ def plain_text(markdown: str) -> str:
     """An answer's words without their markup. Lists keep their marks, and links their addresses."""
     lines: list[str] = []
     opening = ""
-    for token in MarkdownIt("commonmark", {"html": False}).enable("table").parse(markdown):
+    # The mark of a quotation stays, since ">50" is not 50.
+    for token in MarkdownIt("commonmark", {"html": False}).enable("table").disable("blockquote").parse(markdown):
         if token.type == "list_item_open":
-            opening = f"{token.info}{token.markup} " if token.info else "- "
+            opening = f"{token.info}{token.markup.replace('*', '-')} "
+        elif token.type == "list_item_close" and opening:  # "2012." reads as an empty item
+            lines.append(opening.rstrip())
+            opening = ""
         elif token.type in ("td_close", "th_close", "tr_close"):
             opening = "" if token.type == "tr_close" else " | "
         elif token.content or token.type == "inline":
@@ -91,12 +97,22 @@ def says_more(text: str, choice: str) -> bool:
     return text.rstrip(".! ").lower() not in (choice.lower(), _SPELT_OUT.get(choice.lower()))
 
 
-def box_before(text: str, choice: str) -> re.Match[str] | None:
-    """The tick box that stands before a choice in a text."""
-    boxes = (
-        box for box in wording.BOX.finditer(text) if wording.split_choices(text[box.start() :])[1][:1] == (choice,)
-    )
-    return next(boxes, None)
+def box_for(text: str, label: str) -> re.Match[str] | None:
+    """The tick box that has this label in a text. Raises if it or one beside it is ticked."""
+    boxes = list(wording.BOX.finditer(text))
+    if not boxes or label not in (labels := wording.split_boxes(text)[1]):
+        return None
+    if any(box[0] in ("☒", "☑", "[x]", "[X]") for box in boxes):
+        raise LeftBlank(FILLED)
+    return boxes[labels.index(label)]
+
+
+def column_for(layout: Layout, choice: str | None) -> int | None:
+    """The column in which a choice is marked, where each has its own. Raises if one of them is marked."""
+    texts = (cell.text for place, cell in layout.row.cells.items() if place in layout.choice_columns.values())
+    if any(text and not box_for(text, "") for text in texts):
+        raise LeftBlank(FILLED)
+    return layout.choice_columns.get(choice or "")
 
 
 def ticked(box: str) -> str:

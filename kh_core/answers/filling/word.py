@@ -8,14 +8,13 @@ from copy import deepcopy
 from lxml import etree
 
 from kh_core.answers.filling import entries
-from kh_core.answers.filling.entries import Entered, LeftBlank
+from kh_core.answers.filling.entries import FILLED, Entered, LeftBlank
 from kh_core.convert.formats.forms import wording
 from kh_core.convert.formats.forms.fields import Cell, Field, fields_in, is_answer_space
 from kh_core.convert.formats.forms.word import control_around, rows_in
 from kh_core.convert.formats.office.package import XML_SPACE, Element, Package, remove
 from kh_core.convert.formats.office.word_styles import W, value
 
-_FILLED = "it has been filled in already"
 _NOT_FOR_TEXT = ("date", "picture", "checkbox", "dropDownList", "docPartObj", "group")
 
 
@@ -31,7 +30,7 @@ class Document:
     def enter(self, field: Field, text: str) -> Entered:
         asked, *others = cells = [cell._replace(element=self._twins[cell.element]) for cell in _cells_of(field)]
         choice = entries.choice_in(text, field.choices) if field.choices else None
-        if choice and any(_choose(cell.element, choice) or _tick(cell.element, choice) for cell in cells):
+        if choice and self._make_choice(field, choice, cells):
             return Entered(choice, field.place, self._comment(field, text) if entries.says_more(text, choice) else None)
         entries.check_length(text, field.word_limit, field.character_limit)
         if not any(
@@ -43,6 +42,15 @@ class Document:
     def saved(self, comment: bytes) -> bytes:
         self._package.write(self._main, self._root)
         return self._package.copy(comment)
+
+    def _make_choice(self, field: Field, choice: str, cells: Sequence[Cell]) -> bool:
+        if (column := entries.column_for(field.layout, choice)) is None:
+            return any(_choose(cell.element, choice) or _tick(cell.element, choice) for cell in cells)
+        if column not in field.layout.row.cells:  # it is merged with another
+            raise LeftBlank(entries.NO_PLACE)
+        if not _tick(element := self._twins[field.layout.row.cells[column].element], ""):
+            _append(element, "X")
+        return True
 
     def _comment(self, field: Field, text: str) -> str:
         """Writes the whole answer beside its choice, if the form has a column for that. Gives the remark."""
@@ -60,8 +68,7 @@ def _cells_of(field: Field) -> list[Cell]:
     row, column, columns, below = field.layout
     if columns.get("answer") in row.cells:
         return [row.cells[column], row.cells[columns["answer"]]]
-    named = {place for role, place in columns.items() if role != "comment"}
-    beside = [cell for place, cell in row.cells.items() if place > column and place not in named]
+    beside = [cell for place, cell in row.cells.items() if place > column and place not in field.layout.taken_columns]
     under = [cell for each in below if row.kind != "row" or each.kind == "row" for cell in each.cells.values()]
     return [row.cells[column], *beside, *under]
 
@@ -71,15 +78,15 @@ def _into_space(field: Field, asked: Cell, others: Sequence[Cell], text: str) ->
     if any(cell.takes_input for cell in (asked, *others)):
         raise LeftBlank("its control has been filled in already, or does not take text")
     if not field.layout.columns and any(not is_answer_space(cell.text) for cell in others[:1]):
-        raise LeftBlank(_FILLED)
-    spaces = [cell for cell in others if is_answer_space(cell.text) and not _ends_a_page(cell.element)]
+        raise LeftBlank(FILLED)
+    spaces = [cell for cell in others if is_answer_space(cell.text) and _shows_text(cell.element)]
     labelled = [cell for cell in spaces if cell.text.endswith(":")]
     boxes = [cell for cell in spaces if cell.element.tag == f"{W}tc"]
     empty = [cell for cell in spaces if not cell.text]
     if chosen := labelled or [cell for cell in boxes if not cell.text] or boxes or empty:
         _append(chosen[0].element, text)
     elif asked.element.tag == f"{W}tc" and others:
-        raise LeftBlank(_FILLED)
+        raise LeftBlank(FILLED)
     elif asked.element.tag == f"{W}tc" or asked.text.endswith(":"):
         _append(asked.element, text)
     else:
@@ -88,8 +95,10 @@ def _into_space(field: Field, asked: Cell, others: Sequence[Cell], text: str) ->
         (spaces or [asked])[-1].element.addnext(paragraph)
 
 
-def _ends_a_page(element: Element) -> bool:
-    return element.find(f"{W}pPr/{W}sectPr") is not None or element.find(f".//{W}br[@{W}type='page']") is not None
+def _shows_text(element: Element) -> bool:
+    """The paragraph that ends a page is no space for an answer, and Word hides the lower part of a merged cell."""
+    ends_a_page = any(element.find(path) is not None for path in (f"{W}pPr/{W}sectPr", f".//{W}br[@{W}type='page']"))
+    return not ends_a_page and value(element, "tcPr/vMerge") in (None, "restart")
 
 
 def _append(element: Element, text: str) -> None:
@@ -167,13 +176,11 @@ def _choose(element: Element, choice: str) -> bool:
 
 
 def _tick(element: Element, choice: str) -> bool:
-    """Ticks the box before a choice, be it a character, a control or an older form field."""
+    """Ticks the box of a choice, be it a character, a control or an older form field."""
     parts = list(element.iter(f"{W}t", f"{W}checkBox", f"{W}tab", f"{W}p"))
     texts = [{f"{W}t": part.text or "", f"{W}checkBox": "☐"}.get(part.tag, " ") for part in parts]
-    if not (box := entries.box_before("".join(texts), choice)):
+    if not (box := entries.box_for("".join(texts), choice)):
         return False
-    if re.search(r"[☒☑]|\[[xX]\]", "".join(texts)):
-        raise LeftBlank(_FILLED)
     part = next(_overlapping(parts, texts, box))[0]
     if part.tag == f"{W}checkBox":
         etree.strip_elements(part, f"{W}checked")
@@ -189,7 +196,7 @@ def _tick(element: Element, choice: str) -> bool:
 def _over_blank(element: Element, text: str) -> bool:
     parts = list(element.iter(f"{W}t"))
     texts = [part.text or "" for part in parts]
-    if blank := wording.BLANK.search("".join(texts)):
+    if blank := wording.BLANK.search("".join(texts)) or wording.PROMPT.fullmatch("".join(texts)):
         _replace(parts, texts, blank, f" {text}" if blank.start() else text)
     return blank is not None
 
@@ -225,7 +232,7 @@ def _into_text_field(element: Element, text: str) -> bool:
                     "",
                     value(settings, "default"),
                 ):
-                    raise LeftBlank(_FILLED)
+                    raise LeftBlank(FILLED)
                 run.addprevious(_run(text, shown[0].find(f"{W}rPr") if shown else None))
                 for each in shown:
                     remove(each)

@@ -12,7 +12,8 @@ from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
 from kh_core.answers.filling import entries
 from kh_core.answers.filling.entries import Entered, LeftBlank
-from kh_core.convert.formats.forms.fields import Field, fields_in, is_answer_space
+from kh_core.convert.formats.forms import wording
+from kh_core.convert.formats.forms.fields import Cell, Field, fields_in, is_answer_space
 from kh_core.convert.formats.forms.workbook import sheet_parts, workbook_rows
 from kh_core.convert.formats.office.package import TRUE, XML_SPACE, Element, Package
 
@@ -42,12 +43,15 @@ class Workbook:
         if name not in self._sheets:
             self._sheets[name] = _Sheet(self._package.xml(self._parts[name]))
         sheet = self._sheets[name]
-        row, column = _place_for(sheet, field, *coordinate_to_tuple(reference))
+        row, column = coordinate_to_tuple(reference)
+        if field.layout.choice_columns:
+            return _mark(sheet, field, name, row, text)
+        row, column = _place_for(sheet, field, row, column)
         there = field.layout.row.cells.get(column) if row == coordinate_to_tuple(reference)[0] else None
         written, place = there.text if there else "", f"{name}!{get_column_letter(column)}{row}"
         choice = entries.choice_in(text, (there and there.choices) or field.choices) if field.choices else None
-        if choice and (box := entries.box_before(written, choice)):
-            sheet.write(row, column, written[: box.start()] + entries.ticked(box[0]) + written[box.end() :])
+        if choice and (ticked := _with_tick(written, choice)):
+            sheet.write(row, column, ticked)
         elif choice and there and there.choices:
             sheet.write(row, column, choice, is_number=re.fullmatch(r"0|[1-9]\d{0,14}", choice) is not None)
         else:
@@ -75,6 +79,25 @@ class Workbook:
             self._package.write(main, root)
 
 
+def _with_tick(written: str, label: str) -> str | None:
+    box = entries.box_for(written, label)
+    return written[: box.start()] + entries.ticked(box[0]) + written[box.end() :] if box else None
+
+
+def _mark(sheet: "_Sheet", field: Field, name: str, row: int, text: str) -> Entered:
+    """Marks the answer's choice in a table that has a column for each."""
+    choice = entries.choice_in(text, field.choices)
+    column = entries.column_for(field.layout, choice)
+    if column is None or not sheet.takes_a_value(row, column):
+        raise LeftBlank(entries.NO_PLACE)
+    there = field.layout.row.cells.get(column, Cell("", ""))
+    if len(there.choices) > 1:
+        raise LeftBlank("its cell's list has several marks, so a person must choose")
+    sheet.write(row, column, _with_tick(there.text, "") or next(iter(there.choices), "X"))
+    remark = _comment(sheet, field, row, text) if entries.says_more(text, choice) else None
+    return Entered(choice, f"{name}!{get_column_letter(column)}{row}", remark)
+
+
 def _place_for(sheet: "_Sheet", field: Field, row: int, column: int) -> tuple[int, int]:
     """The column of answers, or else a list on the right, a box under a wide question, or the first free cell."""
     cells, columns = field.layout.row.cells, field.layout.columns
@@ -87,17 +110,18 @@ def _place_for(sheet: "_Sheet", field: Field, row: int, column: int) -> tuple[in
         if not is_free(columns["answer"]):
             raise LeftBlank("its cell already holds a value or a formula")
         return row, columns["answer"]
-    if listed := [place for place, cell in cells.items() if place > column and cell.choices and is_free(place)]:
+    beside = [place for place in cells if place > column and place not in field.layout.taken_columns]
+    if listed := [place for place in beside if cells[place].choices and is_free(place)]:
         return row, listed[0]
     last = sheet.merged(row, column)[2]
     if last > column and sheet.merged(row + 1, column)[2] > column and sheet.is_empty(row + 1, column):
         return row + 1, column
-    named = {place for role, place in columns.items() if role != "comment"}
     for place in range(last + 1, last + _MOST_PASSED_OVER):
-        if place in named or sheet.is_hidden(place):
+        if place in field.layout.taken_columns or sheet.is_hidden(place):
             continue
         written = cells[place].text if place in cells else ""
-        if is_free(place) and (not written or any(entries.box_before(written, each) for each in field.choices)):
+        has_box = any(entries.box_for(written, each) for each in field.choices)
+        if is_free(place) and (not written or wording.PROMPT.fullmatch(written) or has_box):
             return row, place
         if written and not is_answer_space(written) and not columns:  # it has been answered, or is another question
             break

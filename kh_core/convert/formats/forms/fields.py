@@ -8,14 +8,21 @@ from typing import Any, Literal, NamedTuple
 from kh_core.convert.formats.forms import wording
 
 _COLUMN_NAMES = {
-    "question": r"(?:\w+ )?(?:question|requirement|criteri(?:on|a))s?(?: text| description)?|field|item",
+    "question": r"(?!meets? )(?:\w+ )?(?:question|requirement|criteri(?:on|a))s?(?: text| description)?|field|item",
     "section": r"section|category|topic|area|domain|theme",
     "word_limit": r"(?:max(?:imum)?\.? )?(?:word (?:limit|count)|words|limit)(?: \(words\))?",
     "character_limit": r"(?:max(?:imum)?\.? )?(?:character (?:limit|count)|characters)",
     "choices": r"(?:\w+ )?(?:choices|options)|allowed \w+",
-    "answer": r"(?:\w+(?:['’]s)? )?(?:answer|response|reply)s?(?: \(.*\))?",
+    "Yes": r"yes",
+    "No": r"no",
+    "N/A": r"n/?a|not applicable",
+    "reserved": r"(?:example|sample|model|expected|previous|evaluator|assessor|reviewer|auditor|buyer|authority)\b.*"
+    r"|.*\b(?:office|internal) use\b.*"
+    r"|(?!.*(?:answer|response|comment)).*\b(?:scor(?:e|ing)|weight(?:ing)?|marks|points|guidance|priority)\b.*",
+    "answer": r"(?:\w+(?:['’]s)? )?(?:answer|response|reply)s?(?: ?[(/&].*| and .*)?|.*\b(?:yes|y) ?/ ?no?\b.*",
     "comment": r"(?:(?:supplier|vendor|bidder|your)\S* )?(?:comments?|details|explanation|additional information)",
 }
+"""A column has the first role that fits. A `reserved` one is the asker's own, and takes no answer."""
 _SECTION = re.compile(r"(?:section|part) [\dA-Z]{1,4}\b", re.IGNORECASE)
 _ANSWER_SPACE = re.compile(r"(?:\w+ )?(?:answer|response)(?: here)?:?", re.IGNORECASE)
 _LONGEST_LABEL = 8  # words
@@ -51,6 +58,17 @@ class Layout(NamedTuple):
     """Those that its table's header names, by what they hold."""
     below: list[Row]
     """The rows after it that hold no more than a limit, choices or space."""
+
+    @property
+    def choice_columns(self) -> dict[str, int]:
+        """The columns in which a choice is marked, if the table has such."""
+        marked = {choice: self.columns[choice] for choice in ("Yes", "No", "N/A") if choice in self.columns}
+        return marked if marked.keys() >= {"Yes", "No"} else {}
+
+    @property
+    def taken_columns(self) -> set[int]:
+        """Those that are for something else than an answer in words."""
+        return {place for role, place in self.columns.items() if role not in ("answer", "comment")}
 
 
 @dataclass(frozen=True)
@@ -91,12 +109,14 @@ def fields_in(rows: Iterable[Row]) -> Iterator[Field]:
 
 def _columns_named(written: dict[int, Cell]) -> dict[str, int]:
     """The columns of a header. Where two could hold the questions, the first holds their numbers."""
-    named = {
-        role: column
-        for column, cell in written.items()
-        for role, names in _COLUMN_NAMES.items()
-        if re.fullmatch(names, cell.text.rstrip(":*"), re.IGNORECASE)
-    }
+    named: dict[str, int] = {}
+    for column, cell in written.items():
+        title = cell.text.rstrip(":*")
+        role = next((role for role, names in _COLUMN_NAMES.items() if re.fullmatch(names, title, re.IGNORECASE)), None)
+        if role == "answer" and named.keys() & {"answer", "Yes"}:  # the words that go with a short answer
+            named.setdefault("comment", column)
+        elif role:
+            named[f"reserved {column}" if role == "reserved" else role] = column
     asks = any(wording.asks(cell.text) and len(cell.text.split()) > 3 for cell in written.values())
     return named if "question" in named and not asks else {}
 
@@ -107,7 +127,7 @@ def _bare(text: str) -> str:
 
 def is_answer_space(text: str) -> bool:
     """Whether it is no more than a limit, some choices, or the space for an answer."""
-    return not (bare := _bare(text).strip(".")) or bool(_ANSWER_SPACE.fullmatch(bare))
+    return not (bare := _bare(text).strip(".")) or bool(_ANSWER_SPACE.fullmatch(bare) or wording.PROMPT.fullmatch(text))
 
 
 def _title(row: Row, written: dict[int, Cell], columns: dict[str, int]) -> str | None:
@@ -159,7 +179,7 @@ def _field(section: str | None, row: Row, column: int, columns: dict[str, int]) 
         field,
         word_limit=limit("word_limit") or field.word_limit,
         character_limit=limit("character_limit") or field.character_limit,
-        choices=wording.listed_choices(given.get("choices", "")) or field.choices,
+        choices=tuple(field.layout.choice_columns) or wording.listed_choices(given.get("choices", "")) or field.choices,
     )
 
 

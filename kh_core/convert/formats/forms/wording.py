@@ -19,6 +19,14 @@ _LIMIT = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 BOX = re.compile(r"[☐☒☑□❏○◯]|\[[ xX]?\]")
+_LABEL_BEFORE = re.compile(r"(?:^|(?<=[?:.)] ))[^?:.()]{1,40}$|\w+$")
+_YES_OR_NO_BEFORE = re.compile(r"(?<!\bif )(?<!\bor )(?<!/)\b(?:yes|no|n/a|not applicable):? *$", re.IGNORECASE)
+PROMPT = re.compile(
+    r"[\[<](?:please )?(?:insert|enter|type|select|choose|your)\b[^\[\]<>]*[\]>]"
+    r"|(?:please )?(?:select|choose)(?: one| an item| an option)?\W*|click (?:or tap )?here to enter [\w ]+\.?",
+    re.IGNORECASE,
+)
+"""What a form shows where an answer is to go."""
 _YES_OR_NO = re.compile(r"[(\[]?(\b(?:yes|y) ?/ ?(?:no|n)\b(?: ?/ ?(?:n/a|[\w ]{1,20}))*)[)\]]?\.?$", re.IGNORECASE)
 _ALTERNATIVES = re.compile(r"(?<=[?:.] )[(\[]([^()\[\]]{1,40}(?: / [^()\[\]]{1,40}){1,12})[)\]]$")
 
@@ -48,11 +56,20 @@ def split_limit(text: str) -> tuple[str, dict[str, int]]:
     return (before + after if is_bracketed else before).strip() if stands_apart else text, {kind: limit}
 
 
+def split_boxes(text: str) -> tuple[str, list[str]]:
+    """The text before some tick boxes, and each one's label, which follows it or, as in "Yes ☐ No ☐", leads it."""
+    before, *labels = BOX.split(text)
+    ends_in_a_box = len(labels) > 1 and re.fullmatch(r"\W*(?:\(.*\))?", labels[-1])
+    if first := _YES_OR_NO_BEFORE.search(before) or (ends_in_a_box and _LABEL_BEFORE.search(before.rstrip())):
+        before, labels = before[: first.start()], [first[0], *labels[:-1]]
+    return before.strip(), [without_blanks(label).strip(" /,;:") for label in labels]
+
+
 def split_choices(text: str) -> tuple[str, tuple[str, ...]]:
     """The text before any tick boxes or alternatives, and those."""
-    before, *boxed = BOX.split(text)
-    if boxed:
-        return before.strip(), tuple(filter(None, (without_blanks(choice).strip(" /,;") for choice in boxed)))
+    if BOX.search(text):
+        before, labels = split_boxes(text)
+        return before, tuple(filter(None, labels))
     if found := _YES_OR_NO.search(text) or _ALTERNATIVES.search(text):
         return text[: found.start()].strip(), listed_choices(found[1])
     return text, ()
