@@ -1,10 +1,12 @@
 """Finds the promoted questions that are alike though their words differ, so that their answers are compared."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from heapq import nlargest
 from itertools import combinations, groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kh_core.db.knowledge import answers as sql
 from kh_core.db.knowledge.answers import Comparable
@@ -14,6 +16,8 @@ from kh_core.hub.hub import Hub
 from kh_core.runs.run import batches_of
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from kh_core.embed.model import Model
 
 _UNRELATED = ("When are orchards pruned?", "Who approves an invoice?", "Which chord opens this song?")
@@ -21,6 +25,8 @@ _LEAST_NEARNESS = 0.7
 """Below this, the SQL function `likeness` finds no questions alike that differ in their words."""
 _NEIGHBOURS = 5
 _BLOCK = 256
+_CELL, _CELLS_SEARCHED = 1000, 8
+"""Questions are sorted into cells of about this size, and each is compared with those in the cells nearest to it."""
 
 
 class _Near(NamedTuple):
@@ -35,7 +41,7 @@ def unrelated_cosine(model: "Model") -> float:
 
 
 def compare(hub: Hub, generation: Generation) -> None:
-    """Compares each question that has a new vector with all the others. Raises if the model is needed and fails."""
+    """Compares each question that has a new vector with those around it. Raises if the model is needed and fails."""
     knowledge, where = hub.knowledge, {"dataset": generation.dataset, "space": generation.space}
     if not sql.has_uncompared.one(knowledge, **where):
         return
@@ -66,10 +72,28 @@ def _nearest(family: Sequence[Comparable], unrelated: float) -> Iterator[_Near]:
     vectors = np.array([np.frombuffer(question.embedding, ">f2", offset=4) for question in family], np.float32)
     wordings = np.array([question.wording for question in family])
     least = unrelated + _LEAST_NEARNESS * (1 - unrelated)
-    for start in range(0, len(new), _BLOCK):
-        block = new[start : start + _BLOCK]
-        for place, cosines in zip(block, vectors[block] @ vectors.T, strict=True):
-            near = np.flatnonzero((cosines > least) & (wordings != wordings[place]))
-            best = near[np.argsort(-cosines[near])[:_NEIGHBOURS]]
-            others = {family[other].id: float(cosines[other] - unrelated) / (1 - unrelated) for other in best}
-            yield _Near(family[place].id, others)
+    found = defaultdict[int, dict[int, float]](dict)
+    for seekers, members in _cells(vectors, np.array(new)):
+        theirs = vectors[members].T
+        for block in np.split(seekers, range(_BLOCK, len(seekers), _BLOCK)):
+            cosines = vectors[block] @ theirs
+            is_near = (cosines > least) & (wordings[block, None] != wordings[members])
+            for row in np.flatnonzero(is_near.any(axis=1)):
+                near = np.flatnonzero(is_near[row])
+                for column in near[np.argsort(-cosines[row, near])[:_NEIGHBOURS]]:
+                    nearness = float(cosines[row, column] - unrelated) / (1 - unrelated)
+                    found[block[row]][family[members[column]].id] = nearness
+    for place in new:
+        yield _Near(family[place].id, dict(nlargest(_NEIGHBOURS, found[place].items(), itemgetter(1))))
+
+
+def _cells(vectors: "NDArray[Any]", new: "NDArray[Any]") -> "Iterator[tuple[NDArray[Any], NDArray[Any]]]":
+    """For each cell, the new questions that search it, and its members. Each forms around one of the questions."""
+    import numpy as np
+
+    centres = vectors[::_CELL]
+    blocks = np.split(vectors, range(_BLOCK, len(vectors), _BLOCK))
+    nearest = np.concatenate([np.argsort(-block @ centres.T)[:, :_CELLS_SEARCHED].copy() for block in blocks])
+    searched = nearest[new]
+    for cell in np.unique(searched):
+        yield new[(searched == cell).any(axis=1)], np.flatnonzero(nearest[:, 0] == cell)
