@@ -4,7 +4,7 @@ import hashlib
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
@@ -15,6 +15,7 @@ from kh_core.base.errors import DocumentError, HubError, UsageError
 from kh_core.convert.formats.forms import wording
 from kh_core.convert.formats.forms.fields import Field
 from kh_core.convert.signatures import true_kind
+from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import forms as sql
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.forms import FormField, Template
@@ -87,8 +88,9 @@ def fill(hub: Hub, doc: str | int, target: Path, dataset: str | None = None, for
     form = _opened(data, hub.datasets[dataset].conversion.max_unpacked_mb)
     _check_target(target, template, data, force)
     places = {field.place: field for field in form.fields}
+    alike = {frozenset(link) for link in answers_sql.alike.all(hub.knowledge, dataset=dataset)}
     filled = [
-        _filled(form, places.get(suggested.field["place"]), suggested)
+        _with_rivals(_filled(form, places.get(suggested.field["place"]), suggested), alike)
         for suggested in _suggestions(hub, dataset, template, k=_RIVALS, passages=0)
     ]
     try:
@@ -188,6 +190,23 @@ def _filled(form: "Document | Workbook", field: Field | None, suggested: Suggest
         return FilledField(suggested, answers[0], form.enter(field, _text_of(answers[0])))
     except LeftBlank as blank:
         return FilledField(suggested, reason=str(blank))
+
+
+def _with_rivals(filled: FilledField, alike: set[frozenset[int]]) -> FilledField:
+    """Remarks on the pairs that `kh answers --disagreeing` sets against the answer. They may ask something else."""
+    if not (filled.source and filled.entered):
+        return filled
+    rivals = [
+        f"pair {hit.pair}"
+        for hit in filled.suggested.related
+        if any({hit.pair, own.pair} in alike for own in filled.suggested.answers)
+        and differ([hit.answer, filled.source.answer])
+    ]
+    if not rivals:
+        return filled
+    warning = f"check it against {', '.join(rivals)}, where nearly the same question has another answer"
+    remark = "; ".join(filter(None, [filled.entered.remark, warning]))
+    return replace(filled, entered=filled.entered._replace(remark=remark))
 
 
 def _text_of(hit: AnswerHit) -> str:

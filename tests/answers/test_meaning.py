@@ -1,11 +1,14 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pytest
 from psycopg.types.json import Jsonb
 
-from kh_core.answers import groups
+from kh_core.answers import alike, groups
+from kh_core.db.knowledge.answers import Comparable
 from kh_core.search.library import Question
+from tests.support import forms
 
 TUNING = Path(__file__).parents[2] / "benchmarks" / "questions" / "tuning.csv"
 KEPT, RETENTION = "How long are backups kept?", "What is your backup retention period?"
@@ -45,6 +48,14 @@ def test_the_words_tell_a_near_miss_from_another_wording(hub):
         ("Do you own a data centre?", "Do you have a data centre?"),
         ("Do you have a list of subprocessors?", "Do you have subprocessors?"),
         ("Are you certified (ISO)?", "Are you certified?"),
+        ("How fast do you patch low severity flaws?", "How fast do you patch critical flaws?"),
+        ("What are your hours on normal working days?", "What are your hours on weekends and public holidays?"),
+        ("Are patches approved by a manager before release?", "Are patches tested before release?"),
+        ("What is the name of your product?", "What is the name of your company?"),
+        ("Name", "What is your company name?"),
+        ("Is your software certified?", "Is your company certified?"),
+        ("Is your supplier insured?", "Are you insured?"),
+        ("When do you collect data on a user?", "What data do you collect when you get a user?"),
         ("Werden Daten verschlüsselt?", "Werden Daten nicht verschlüsselt?"),
         ("Данные шифруются?", "Данные не шифруются?"),
         ("数据是否加密？", "日志是否加密？"),
@@ -55,6 +66,10 @@ def test_the_words_tell_a_near_miss_from_another_wording(hub):
         (KEPT, RETENTION),
         ("Do you use a web application firewall (WAF)?", "Is a web application firewall used (e.g. a proxy)?"),
         ("Who audits you?", "Who are you audited by?"),
+        ("Company name", "What is the name of your organisation?"),
+        ("Number of employees", "How many staff do you have?"),
+        ("Does the product support SSO?", "Do you support single sign-on?"),
+        ("How much does the service cost?", "What is the price of the service?"),
         ("Is data encrypted at rest?", "Does your company encrypt data at rest?"),
         ("Do you hold ISO27001 certification?", "ARE YOU ISO 27001 CERTIFIED"),
         ("Are contracts signed by staff?", "Do employees sign contracts?"),
@@ -65,7 +80,7 @@ def test_the_words_tell_a_near_miss_from_another_wording(hub):
     ]
     assert [pair for pair, found in likeness(hub, wordings).items() if found != "same"] == []
 
-    rephrased = ("Who should nurses notify if they suspect measles?", "Who to notify of a measles case?")
+    rephrased = ("Who to notify of a measles case?", "Who should nurses notify if they suspect measles?")
     assert [likeness(hub, [rephrased], nearness)[rephrased] for nearness in (None, 0.6, 0.9)] == [None, None, "same"]
 
 
@@ -114,11 +129,23 @@ def test_answers_to_one_question_in_other_words_disagree_until_one_is_superseded
     assert answered(KEPT) == ["90 days."]
 
 
+def test_alike_questions_are_found_among_many_without_comparing_all_with_all(monkeypatch):
+    monkeypatch.setattr(alike, "_CELL", 20)
+    chance = np.random.default_rng(0)
+    vectors = chance.normal(size=(1000, 64)).repeat(2, axis=0) + chance.normal(scale=0.3, size=(2000, 64))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    family = [Comparable(n, False, n, 0, bytes(4) + each.astype(">f2").tobytes()) for n, each in enumerate(vectors)]
+    assert sum(near.pair ^ 1 in near.others for near in alike._nearest(family, 0)) > 0.95 * 2000
+    assert sum(len(seekers) * len(members) for seekers, members in alike._cells(vectors, np.arange(2000))) < 2000 * 200
+
+
 @pytest.mark.slow
-def test_with_the_default_model_alike_questions_are_rivals_and_near_misses_are_not(hub, answered):
+def test_with_the_default_model_alike_questions_are_rivals_and_near_misses_are_not(hub, answered, tmp_path):
     del hub.dataset["recipe"]
+    hub.sources["docs"] |= {"forms": ["*.xlsx"], "workspaces": ["bids"]}
     hub.save()
     hub.write_pages(1)
+    hub.write("form.xlsx", forms.workbook([["Question", "Answer"], [KEPT], ["How long are logs kept?"]]))
     hub.synchronise()
     for question, answer in {
         KEPT: "35 days.",
@@ -127,8 +154,10 @@ def test_with_the_default_model_alike_questions_are_rivals_and_near_misses_are_n
         "Do you encrypt data at rest?": "With AES.",
         "Do you encrypt data in transit?": "With TLS.",
     }.items():
-        hub.kh("answers", "add", question, answer)
+        hub.kh("answers", "add", question, answer, "--workspace", "bids")
     assert [pair["answer"] for pair in hub.json("answers", "--disagreeing")] == ["35 days.", "90 days."]
     assert answered("Do you encrypt laptops?") == []
+    disputed, plain = hub.json("forms", "fill", "form.xlsx", tmp_path / "copy.xlsx")
+    assert ("pair 2" in disputed["remark"], plain["remark"]) == (True, None)
     hub.kh("answers", "reword", 2, "--question", "Who takes the minutes?")
     assert hub.json("answers", "--disagreeing") == []

@@ -38,11 +38,12 @@ from string_to_table($words$
 @who: who, whom
 @when: when
 : if, in case of, in the event of, in the event that
-?when: what date, which date, the date of, the date on which, what time
+?when: what date, which date, the date of, the date on which, what time, what year, which year
+?when: under what circumstances, under which circumstances, in what circumstances
 ?where: where, which location*, what location*, the location* of, which countries, what countries, which country
 ?where: what country
 ?why: why, what reason*, what purpose*, the reason* for, the purpose* of
-?how: how, what way*, which way*, by what means, procedure*, your process, the process, a process, process for, processes for
+?how: how, what way*, which way*, the way to, the best way to, what are ways to, by what means, procedure*, your process, the process, a process, process for, processes for
 ?how: approach to, what steps, which steps, what measures, which measures, what actions, what can i do to, what can we do to
 ?how: what can be done to, what should i do to, what do you do to, what should i do, what can i do, what to do, what can be done
 ?how: how should i act, how to act, your process for
@@ -50,7 +51,7 @@ from string_to_table($words$
 ?how_long ~keep: retention period*, retention time*, retention duration
 @retention: retention, retention policy, retention schedule
 ?how_often: how often, how frequently, how regularly, frequency, what interval*
-?how_many: how many, the number of, the total number of, what number of
+?how_many: how many, the number of, number of, the total number of, what number of
 ?how_much: how much
 ?how_soon: how soon, how quickly, how fast, how promptly
 ?what: mean, meant by, the meaning of, the definition of, define
@@ -111,6 +112,8 @@ from string_to_table($words$
 !monthly: monthly, every month, each month, once a month, per month
 !weekly: weekly, every week, each week, once a week
 !daily: daily, every day, each day, once a day
+!weekend: weekend*
+!weekday: weekday*, working day*, business day*
 !allday: 24 7, 24 x 7, around the clock, round the clock
 !planned: plan* to, intend* to
 @whether @you !planned: will you be, will you have, will you get
@@ -121,8 +124,11 @@ all: every, each
 @you ~offer: you support
 ~do: perform*, conduct*, carry* out, undertake*, undertaken, run*, running, done, implement*
 ~keep: keep*, kept, store*, retain*, hold*, held, maintain*, host*, preserve*, reside*
-~get: get*, getting, gotten, receive*, undergo*
+~get: get*, getting, gotten, given, receive*, undergo*
 ~company: company, organisation, organization, firm
+compani name: company name, company s name, organisation name, organization name, name of company, name of organisation
+compani name: name of the company, name of your company, name of the organisation, name of your organisation
+compani name: name of organization, name of the organization, name of your organization
 employe: employee*, staff, personnel, workforce, staff member*, member* of staff, worker*
 !custom_er: customer*, client*
 !contractor: contractor*
@@ -173,6 +179,7 @@ recov: recovery
 differ: different, difference*
 treat: treatment*
 new: novel
+risk: risky, at risk
 price: cost*, pricing, fee*
 turnov: revenue*
 uptim: availability

@@ -6,8 +6,11 @@ create or replace function meanings_of(question text) returns text[]
 language plpgsql stable set search_path from current set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
 declare
     -- A questionnaire has many names for whoever answers it.
-    respondent constant text := '(?:the|your|this) (?:company|organi[sz]ation|firm|business|supplier|vendor|bidder|tenderer'
-                                '|product|service|solution|platform|system|software|application)';
+    respondent constant text := '(?:(?:the|your|this) (?:company|organi[sz]ation|firm|business)'
+                                '|the (?:supplier|vendor|bidder|tenderer))';
+    -- What their product does, they do. But its name, its price and its certificates are not theirs.
+    product constant text := '(?:the|your|this) (?:product|service|solution|platform|system|software|application)';
+    ends_there constant text := '\M(?!-|(?:[''’]s)? (?:name|cost))';
     written text[];
     has_case boolean := question ~ '[a-z]';
     meanings text[] := '{}';
@@ -15,12 +18,14 @@ declare
     part record;
 begin
     question := regexp_replace(unaccented(as_typed(question)),
-                               '\m(does|is|can|will|has|was|did) ' || respondent || '\M(?!-)', '\1 you', 'gi');
+                               '\m(does|is|can|will|has|was|did) ' || respondent || ends_there, '\1 you', 'gi');
+    question := regexp_replace(question, '\m(does|can|will) ' || product || ends_there, '\1 you', 'gi');
     if strpos(question, '(') > 0 then  -- an example adds nothing, and nor do the initials of the words before them
         question := regexp_replace(question, '\((?:e[.]?g|for example|such as)\M[^()]*\)', '', 'gi');
         question := regexp_replace(question, '\m((\w)\w*[ -](\w)\w*[ -](\w)\w*) \(\2\3\4s?\)', '\1', 'gi');
     end if;
-    question := regexp_replace(question, '\m(?:of|in|at|within|for|by) ' || respondent || '\W*$', '', 'i');
+    question := regexp_replace(question, '(?<!name )\m(?:of|in|at|within|for|by) ' || respondent || '\W*$', '', 'i');
+    question := regexp_replace(question, '\m(?:in|within|by) ' || product || '\W*$', '', 'i');
     question := regexp_replace(question, '\mprocess\W*$', 'procedure', 'i');  -- at the end it is a noun
     -- Only the marks that part words are left out, since what counts as a letter depends on the server's locale.
     written := array(select run[1] from regexp_matches(
@@ -75,7 +80,7 @@ begin
         -- "Who" and "when" ask only where nothing has yet: later they open a clause. An order or a verb must come first.
         meaning := case
             when meaning in ('@what', '@who', '@when') then
-                case when sense.kinds <@ '{what}' then '?' || substr(meaning, 2) end
+                case when sense.kinds = '{}' or (sense.kinds = '{what}' and sense.words = '{}') then '?' || substr(meaning, 2) end
             when meaning = '@order' then case when sense.kinds || sense.words = '{}' then '?what' end
             when meaning = '@whether' then case when sense.kinds = '{}' then '?whether' end
             when meaning in ('@can', '@should') then case when 'whether' = any(sense.kinds) then substr(meaning, 2) end
@@ -139,12 +144,21 @@ language sql immutable parallel safe as $$
         where before > place and place > after)
 $$;
 
--- Whether a word of one stands in the very place of another word, between the same neighbours.
+-- Each stretch of words that the other question lacks, with the shared words before and after it.
+create or replace function gaps_in(one text[], other text[]) returns table (neighbours text[], words integer)
+language sql immutable parallel safe as $$
+    select array[one[previous], one[place]], place - previous - 1
+    from (select place, lag(place, 1, 0) over (order by place) as previous
+          from generate_series(1, cardinality(one) + 1) as place
+          where place > cardinality(one) or one[place] = any(other)) as shared
+    where place > previous + 1
+$$;
+
+-- Whether a single word has given its very place to another word or a phrase, as "critical" to "low severity".
 create or replace function replaces_a_word(one text[], other text[]) returns boolean
 language sql immutable parallel safe as $$
-    select exists (select from generate_subscripts(one, 1) as i, generate_subscripts(other, 1) as j
-                   where one[i] <> all(other) and other[j] <> all(one)
-                     and (one[i - 1], one[i + 1]) is not distinct from (other[j - 1], other[j + 1]))
+    select exists (select from kh.gaps_in(one, other) as a join kh.gaps_in(other, one) as b using (neighbours)
+                   where 1 in (a.words, b.words))
 $$;
 
 -- 'same' if an answer to the stored question answers the one that is asked, 'alike' if a person should judge that, and
@@ -179,7 +193,7 @@ begin
         return case when nearness >= 0.9 then 'alike' end;
     -- A near miss differs by a word or two, which hardly moves the cosine. Where more differ and the cosine is still
     -- high, it is the meaning that they share. To ask for more than was answered is never the same.
-    elsif nearness >= 0.82 and added + lacking >= 3 and lacking > 0 and (added > 0 or is_open)
+    elsif nearness >= 0.8 and added + lacking >= 3 and lacking >= 2 and (added > 0 or is_open)
           and asked.kinds <> '{}' and stored.kinds <> '{}' then
         return 'same';
     end if;

@@ -62,7 +62,7 @@ class Layout(NamedTuple):
     @property
     def choice_columns(self) -> dict[str, int]:
         """The columns in which a choice is marked, if the table has such."""
-        marked = {choice: self.columns[choice] for choice in ("Yes", "No", "N/A") if choice in self.columns}
+        marked = {role: place for role, place in self.columns.items() if role in ("Yes", "No", "N/A")}
         return marked if marked.keys() >= {"Yes", "No"} else {}
 
     @property
