@@ -35,7 +35,7 @@ test: install
 
 # The property tests that `make test` has no time for.
 test-properties: install
-	.venv/bin/pytest -n 2 --dist worksteal -m slow tests/pipeline/test_incremental.py tests/records/test_access_property.py
+	.venv/bin/pytest -n 2 --dist worksteal -m properties
 
 test-slow test-browser test-install test-servers: test-%: install
 	.venv/bin/pytest -m $*

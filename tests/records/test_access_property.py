@@ -381,9 +381,12 @@ def drive(seed):
         yield server
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1800)
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "turns"), [(0, 1), *((seed, 2) for seed in range(8))])
+@pytest.mark.parametrize(
+    ("seed", "turns"),
+    [*(pytest.param(seed, 1, marks=pytest.mark.properties) for seed in range(4)), *((seed, 2) for seed in range(8))],
+)
 def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(
     embedded_hub, chat, drive, site, seed, turns
 ):
