@@ -121,9 +121,8 @@ def mark(
         marked = briefing.mark(hub, workspace, doc, None if undo else relevant, dataset, interest=interest, by=by)
         _scored(hub, briefing.dataset_of(hub, workspace, dataset))
     state = "no longer marked" if undo else "marked as relevant" if relevant else "marked as not relevant"
-    report(
-        marked, as_json, lambda: say(f"Record {marked.id} is {state} for {', '.join(marked.interests) or workspace}.")
-    )
+    what = f"Record {marked.id}" if marked.id else "The left-out entry"
+    report(marked, as_json, lambda: say(f"{what} is {state} for {', '.join(marked.interests) or workspace}."))
 
 
 COMMANDS = [digest, interests]

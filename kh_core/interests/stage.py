@@ -15,7 +15,7 @@ from kh_core.interests import judging
 from kh_core.records import narrowings
 from kh_core.runs.run import Run, batches_of
 
-_BATCH_CHUNKS = 5000
+_BATCH_CHUNKS = 15_000  # large, since each batch reads the recent stories again
 
 
 def is_behind(hub: Hub, dataset: str) -> bool:
@@ -49,6 +49,8 @@ def score(run: Run) -> Counter[str]:
 
 def _one_round(run: Run, active: Generation) -> Counter[str]:
     """Ends early if an interest or a mark changes meanwhile."""
+    from threadpoolctl import threadpool_limits
+
     from kh_core.interests.matching import Matcher
 
     knowledge, where, counts = run.hub.knowledge, _where(active), Counter(scored=0, matched=0)
@@ -59,8 +61,9 @@ def _one_round(run: Run, active: Generation) -> Counter[str]:
             sql.queue_all.run(knowledge, interests=interests, states=states)
     if not (waiting := sql.backlog.all(knowledge, limit=None, **where)):
         return counts
-    matcher = Matcher(run.hub, active)
-    with progress.task("Scoring interests", len(waiting)) as advance:
+    # The products are small, and after each one BLAS's other threads would spin on the cores that Postgres needs.
+    with threadpool_limits(1, "blas"), progress.task("Scoring interests", len(waiting)) as advance:
+        matcher = Matcher(run.hub, active)
         for batch in batches_of(waiting, lambda document: document.chunks + 1, _BATCH_CHUNKS):
             run.checkpoint()
             with corpus_lock(knowledge, run.dataset, keeps_vectors=True):

@@ -24,7 +24,8 @@ from kh_core.runs.run import Run
 
 @dataclass(frozen=True)
 class Marked:
-    id: int
+    id: int | None
+    """None for an entry that `keep.interests` has left out. If it is relevant, the next sync brings it in."""
     workspace: str
     interests: list[str]
     relevant: bool | None
@@ -98,8 +99,12 @@ def mark(
     with corpus_lock(knowledge, dataset, keeps_vectors=True):
         record = withdrawal_sql.survivor.first(knowledge, record=found.record)
         where = {"dataset": dataset, "workspace": workspace, "record": record}
-        seeing = sql.markable.all(knowledge, **where)
-        if record is None or not seeing or (only_shown and not any(each.is_shown for each in seeing)):
+        if record is None:
+            sifted = hub.datasets[dataset].sifted
+            seeing = sql.markable_left_out.all(knowledge, document=found.document, sifted=sifted, **where)
+        else:
+            seeing = sql.markable.all(knowledge, **where)
+        if not seeing or (only_shown and not any(each.is_shown for each in seeing)):
             raise lookup.NotFound(f"No interest of {workspace} sees that document: `kh explain` says where it is.")
         chosen = _chosen(seeing, interest, relevant)
         if seen is not None and all(each.version != seen for each in chosen):
@@ -107,6 +112,7 @@ def mark(
         for each in chosen:
             sql.mark.run(knowledge, interest=each.name, key_mark=each.key_mark, relevant=relevant, by=by, **where)
         stories.gather(hub, generations.active(hub, dataset), sql.apply_marks.one(knowledge, dataset=dataset))
+        sql.list_wanted.run(knowledge, dataset=dataset)
     narrowings.share(hub)
     kept.send(hub)
     return Marked(record, workspace, [each.name for each in chosen], relevant, by)

@@ -62,3 +62,23 @@ def test_a_new_generation_scores_a_sifted_feed_by_its_teasers_as_the_old_one_did
     hub.kh("generations", "build", "--now")
     assert hub.json("digest", "bids") == [before | {"score": pytest.approx(before["score"], abs=0.01)}]
     assert len(site.hits("/mill")) == 1
+
+
+@pytest.mark.slow
+def test_a_mark_brings_in_an_entry_that_was_left_out_and_no_rewording_removes_a_marked_one(hub, site, sources):
+    subjects = {"mill": BRIDGES, "holt": OTTERS, "derby": "football cup final"}
+    items = [
+        item("News", site.serve(f"/{name}", article(name)), summary=on(on_, name)) for name, on_ in subjects.items()
+    ]
+    sources(news=feed(site, "news", *items) | {"keep": {"interests": True}})
+    follow(hub, bids={"sources": ["news"], "about": {"tenders": BRIDGES}})
+    hub.synchronise()
+    assert hub.json("interests", "mark", "bids", f"{site.url}/holt")["id"] is None
+    for name in ("derby", "mill"):
+        hub.kh("interests", "mark", "bids", f"{site.url}/{name}", "--not-relevant")
+    hub.synchronise()
+    assert (held(hub, "bids"), site.hits("/derby")) == (["holt"], [])
+
+    follow(hub, bids={"sources": ["news"], "about": {"tenders": "volcano ash"}})
+    hub.synchronise()
+    assert [(each["passing"], each["marks"]) for each in hub.json("interests")] == [(1, 2)]

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -15,6 +16,7 @@ from tests.support.news import BRIDGES, MailServer, entry, feed, follow, held, o
 from tests.support.traces import archive_of, dumps_of, holding, logs_of
 from tests.support.webhook import Webhook
 
+SAMPLES = Path(__file__).parents[1] / "samples" / "awkward"
 HOSTILE = "Zebra <img src=x onerror=alert(1)> & bids"
 ATOM = f"""<?xml version="1.0" encoding="utf-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom"><title>Gazette</title><id>urn:gazette</id><updated>2027-01-01T09:00:00Z</updated>
@@ -38,6 +40,11 @@ def test_feeds_that_the_sensor_polls_become_one_mail_and_dagster_learns_no_title
     quay = {"id": "1", "url": "https://news.invalid/quay", "title": "Quayside", "content_text": on(BRIDGES, "quay")}
     as_json = json.dumps({"version": "https://jsonfeed.org/version/1.1", "title": "Notices", "items": [quay]})
     news.sources["news"]["feeds"] = [news.sources["news"]["feeds"], site.serve("/a", ATOM), site.serve("/j", as_json)]
+    news.sources["news"]["feeds"].append(
+        site.serve("/films.xml", (SAMPLES / "feed-video-description.xml").read_bytes())
+    )
+    site.serve("/watch-1.htm", (SAMPLES / "watch-1.htm").read_bytes())
+    news.dataset["interests"]["bids"]["about"]["turning"] = "Turning a hornbeam bowl on the lathe"
     news.dataset["interests"]["quiet"] = {"sources": ["news"], "about": {"none": "volcano ash"}}
 
     def run(request):
@@ -71,12 +78,13 @@ def test_feeds_that_the_sensor_polls_become_one_mail_and_dagster_learns_no_title
     assert held(news, "wild") == ["derby"]
 
     (mail,) = server.mails
-    assert mail["Subject"] == f"Digest for bids, {request.partition_key}: 4 new"
+    assert mail["Subject"] == f"Digest for bids, {request.partition_key}: 5 new"
     body = mail.get_body(["html", "plain"])
     shown = (
         BeautifulSoup(body.get_content(), "lxml").text if body.get_content_subtype() == "html" else body.get_content()
     )
     assert all(f"https://news.invalid/{name}" in shown for name in ("mill", "harbour", "zebra", "quay"))
+    assert all(each in " ".join(shown.split()) for each in ("spalted hornbeam", f"{site.url}/watch-1.htm"))
     assert ("holt" in shown, HOSTILE in " ".join(shown.split())) == (False, True)
     stored = dumps_of(news)
     assert holding(stored | logs_of(news) | archive_of(news), "hushed-team") == []

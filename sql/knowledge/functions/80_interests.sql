@@ -155,10 +155,21 @@ language sql stable as $$
          lateral (select * from kh.source_documents d
                   where d.record_id = any(array(
                       select coalesce(merged_into, id) from kh.content_items where id = m.record_id
-                      union select record_id from kh.source_documents where key_mark = m.key_mark and dataset = m.dataset))
+                      union select record_id from kh.source_documents
+                      where dataset = m.dataset
+                        and key_mark in (m.key_mark, (select to_mark from kh.redirects where from_mark = m.key_mark))))
                     and kh.sees(i, d) offset 0) as d
     where m.dataset = in_dataset
     order by i.id, d.id, m.marked_at desc
+$$;
+
+-- The entries that `keep` has left out, and that a reader wants.
+create or replace function wanted_entries(in_dataset text) returns setof feed_articles
+language sql stable as $$
+    select a.* from kh.interest_marks m
+    join kh.interests i on (i.dataset, i.workspace, i.name) = (m.dataset, m.workspace, m.interest)
+    join kh.feed_articles a on (a.key_mark, a.dataset) = (m.key_mark, m.dataset) and a.source = any(i.feeds)
+    where m.dataset = in_dataset and m.relevant and a.left_out is not null
 $$;
 
 -- Lets the marks overrule the scores, and gives the documents for which that changed anything.
@@ -182,5 +193,6 @@ begin
     )
     select array(table lifted union table placed) into changed;
     perform regrant(changed);
+    update feed_articles set judged_by = null where id = any(array(select id from wanted_entries(in_dataset)));
     return changed;
 end $$;

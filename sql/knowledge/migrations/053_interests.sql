@@ -72,7 +72,7 @@ create table interest_marks (
     workspace text not null,
     interest  text not null,
     key_mark  bytea not null,
-    record_id bigint not null,
+    record_id bigint,                        -- null if `keep.interests` had left the entry out
     relevant  boolean,                       -- null once it is taken back
     marked_by text not null,
     marked_at timestamptz not null default clock_timestamp(),
@@ -105,7 +105,7 @@ create table digests (
     day          date not null,
     told         bytea[] not null,           -- its items' content marks, so that a restore does not tell them again
     destinations integer not null,
-    sendings     jsonb not null default '{}',  -- by the mark of each Apprise URL: begun, sent or unsure
+    sendings     jsonb not null default '{}',  -- by the mark of each recipient: begun, sent or unsure
     changed_at   timestamptz not null default clock_timestamp(),
     state        uuid not null unique default gen_random_uuid(),  -- names its copy in the archive
     primary key (dataset, workspace, day)

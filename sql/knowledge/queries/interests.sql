@@ -134,6 +134,20 @@ left join interest_matches m on (m.document_id, m.interest_id) = (d.id, i.id)
 where d.dataset = %(dataset)s and d.record_id = %(record)s
 order by i.name, m.mark is null, m.passes is not true, d.id
 
+-- name: markable_left_out
+-- The same for an entry that `keep` has left out, which has no record and which no workspace has been shown.
+select distinct on (i.name) i.name, a.key_mark, false as is_matched, false as is_shown, m.relevant is not null as is_marked,
+       '' as version
+from source_documents d
+join feed_articles a on (a.key_mark, a.dataset, a.source) = (d.key_mark, d.dataset, d.source) and a.left_out is not null
+join interests i on (i.dataset, i.workspace) = (d.dataset, %(workspace)s) and d.source = any(i.feeds)
+left join interest_marks m on (m.dataset, m.workspace, m.interest, m.key_mark) = (i.dataset, i.workspace, i.name, a.key_mark)
+where d.id = %(document)s and d.source = any(%(sifted)s::text[]) order by i.name
+
+-- name: list_wanted
+-- Has the sensor sync the sources of the left-out entries that readers want.
+update sources set listed_at = null where (dataset, name) in (select dataset, source from wanted_entries(%(dataset)s))
+
 -- name: mark
 insert into interest_marks (dataset, workspace, interest, key_mark, record_id, relevant, marked_by)
 values (%(dataset)s, %(workspace)s, %(interest)s, %(key_mark)s, %(record)s, %(relevant)s, %(by)s)

@@ -83,6 +83,8 @@ set input_hash = excluded.input_hash, space = excluded.space, text_hash = exclud
     embedding = excluded.embedding, weights = excluded.weights
 
 -- name: marked_articles
--- The entries of a source that a reader has marked as relevant.
+-- The entries that `keep.interests` must keep: those that a reader wants, and the stored ones that teach by any mark.
 select article_of(d) from marked_documents(%(dataset)s) m join source_documents d on d.id = m.document_id
-where m.relevant and d.source = %(source)s
+where m.relevant is not null and d.source = %(source)s
+union
+select id from wanted_entries(%(dataset)s) where source = %(source)s
