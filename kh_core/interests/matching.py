@@ -1,10 +1,11 @@
 """Scores a batch of documents, and stores what follows: matches, workspaces and items for the next digests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from kh_core.db.knowledge import interests as sql
@@ -50,15 +51,15 @@ class Matcher:
         by_source = defaultdict[str, list[Taken]](list)
         for document in documents:
             by_source[document.source].append(document)
-        found = {pair: best for each in by_source.items() for pair, best in self._best(*each, marked)}
+        found = {pair: best for each in by_source.items() for pair, best in self._best(*each, marked).items()}
 
         if found:
-            interests, matched = map(list, zip(*found, strict=True))
-            scores, chunks = map(list, zip(*found.values(), strict=True))
+            interests, matched = map(_array, zip(*found, strict=True))
+            scores, chunks = map(_array, zip(*found.values(), strict=True))
             columns = {"interests": interests, "documents": matched, "scores": scores, "chunks": chunks}
             sql.store_matches.run(knowledge, margin=MARGIN, **columns)
         if gone := {(match.interest_id, match.document_id) for match in stored} - found.keys() - marked:
-            interests, unmatched = map(list, zip(*gone, strict=True))
+            interests, unmatched = map(_array, zip(*gone, strict=True))
             sql.forget_matches.run(knowledge, interests=interests, documents=unmatched)
         thresholds = {interest.id: interest.threshold for interest in self._interests}
         passing = {document for (interest, document), (score, _) in found.items() if score >= thresholds[interest]}
@@ -66,7 +67,7 @@ class Matcher:
         sql.regrant.run(knowledge, documents=touched)
         return Counter(scored=len(documents), matched=stories.gather(self._hub, self._generation, touched))
 
-    def _best(self, source: str, documents: Sequence[Taken], marked: set[Pair]) -> Iterator[tuple[Pair, Found]]:
+    def _best(self, source: str, documents: Sequence[Taken], marked: set[Pair]) -> dict[Pair, Found]:
         """Each document's best passage, for each interest that it passes, nearly passes or was marked for."""
         sifted = [document.id for document in documents] if source in self._dataset.sifted else []
         records = list({document.record_id for document in documents})
@@ -75,10 +76,12 @@ class Matcher:
             key=lambda passage: passage.record_id,
         )
         if not passages:
-            return
+            return {}
         scores = self._scorer.scores(source, passages)
-        scored, starts = np.unique([passage.record_id for passage in passages], return_index=True)
-        places, ends = {record: place for place, record in enumerate(scored.tolist())}, [*starts[1:], len(passages)]
+        scored, starts, owners = np.unique(
+            [each.record_id for each in passages], return_index=True, return_inverse=True
+        )
+        places = {record: place for place, record in enumerate(scored.tolist())}
         documents = [document for document in documents if document.record_id in places]
         rows = [places[document.record_id] for document in documents]
 
@@ -86,7 +89,10 @@ class Matcher:
         def concerned(holders: tuple[str, ...], wanted: tuple[int, ...] | None) -> NDArray[np.bool_]:
             return self._scorer.seeing(source, holders) & (wanted is None or np.isin(self._ids, wanted))
 
-        is_kept = np.maximum.reduceat(scores, starts)[rows] >= self._scorer.thresholds - MARGIN
+        highest = np.maximum.reduceat(scores, starts)
+        numbers = np.arange(len(passages), dtype=np.int32)[:, None]
+        best = np.minimum.reduceat(np.where(scores == highest[owners], numbers, len(passages)), starts)[rows]
+        is_kept = highest[rows] >= self._scorer.thresholds - MARGIN
         row_of = {document.id: row for row, document in enumerate(documents)}
         for interest, document in marked:
             if document in row_of:
@@ -95,8 +101,12 @@ class Matcher:
             concerned(tuple(each.holders), None if each.interests is None else tuple(each.interests))
             for each in documents
         ]
-        for row, column in np.argwhere(is_kept).tolist():
-            start, end = starts[rows[row]], ends[rows[row]]
-            best = start + scores[start:end, column].argmax()
-            pair = self._interests[column].id, documents[row].id
-            yield pair, (float(scores[best, column]), passages[best].chunk_key)
+        kept_rows, columns = np.nonzero(is_kept)
+        pairs = zip(self._ids[columns].tolist(), [documents[row].id for row in kept_rows.tolist()], strict=True)
+        chunks = [passages[number].chunk_key for number in best[is_kept].tolist()]
+        return dict(zip(pairs, zip(highest[rows][is_kept].tolist(), chunks, strict=True), strict=True))
+
+
+def _array(numbers: Sequence[float | None]) -> str:
+    """As Postgres writes an array. psycopg would convert a list one item at a time, in Python."""
+    return f"{{{orjson.dumps(numbers).decode()[1:-1]}}}"

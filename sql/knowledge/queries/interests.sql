@@ -101,7 +101,7 @@ where d.conversion_id is not null and not d.excluded order by d.id
 insert into interest_matches as m (interest_id, document_id, score, chunk_key, by_score, is_borderline)
 select i.id, document_id, score, chunk_key, score >= threshold,
        threshold > 0 and score between threshold - %(margin)s and threshold + %(margin)s
-from unnest(%(interests)b::bigint[], %(documents)b::bigint[], %(scores)b::float8[], %(chunks)b::bigint[])
+from unnest(%(interests)s::bigint[], %(documents)s::bigint[], %(scores)s::float8[], %(chunks)s::bigint[])
          as s (interest_id, document_id, score, chunk_key)
 join interests i on i.id = s.interest_id
 on conflict (document_id, interest_id) do update
