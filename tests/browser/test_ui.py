@@ -281,7 +281,7 @@ def test_the_api_is_read_and_tried_with_a_token_and_no_other_host(hub, visitor):
         search = tab.locator("#operations-default-search")
         search.locator(".opblock-summary-control").click()
         search.get_by_role("button", name="Execute").click()
-        expect(search.locator(".live-responses-table")).to_contain_text("Send a valid token")
+        expect(search.locator(".live-responses-table")).to_contain_text("Send a token")
 
         tab.get_by_role("button", name="Authorize", exact=True).click()
         tab.locator(".auth-container input").fill(token)
