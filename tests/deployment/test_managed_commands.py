@@ -82,6 +82,8 @@ def test_every_command_works_over_tls_with_no_superuser_and_separate_logins(envi
         hub.ingest()
         assert "Page docs3" in hub.kh("outline", "3.md").out
         inspect_and_curate(hub)
+        correct_and_review(hub)
+        brief(hub)
         enrich(hub)
         answer_a_form(hub)
         with without("KH_PLATFORM_WORKER_URL", "KH_KNOWLEDGE_WORKER_URL", "KH_DAGSTER_URL", "KH_ID_KEY"):
@@ -128,6 +130,34 @@ def inspect_and_curate(hub):
     assert hub.json("duplicates", "--state", "proposed") == []
     hub.kh("duplicates", "undo", "a-old.md", "a-new.md")
     assert len(hub.json("duplicates", "--state", "proposed")) == 1
+
+
+def correct_and_review(hub):
+    hub.kh("correct", "4.md", "--title", "Mended")
+    assert hub.documents()["4.md"]["title"] == "Mended"
+    assert hub.json("history", "4.md")[0]["version"] == 1
+    hub.kh("correct", "4.md", "--undo")
+    hub.sources["docs"]["review"] = True
+    hub.save()
+    hub.write("due.md", f"---\nreview_by: 2020-01-01\n---\n{page('due')}")
+    hub.ingest()
+    assert [due["key"] for due in hub.json("review")] == ["due.md"]
+    hub.kh("review", "done", "due.md")
+    assert hub.json("review") == []
+
+
+def brief(hub):
+    hub.dataset["interests"] = {"staff": {"sources": ["docs"], "about": {"news": prose("news")}}}
+    hub.save()
+    hub.ingest()
+    hub.write("news.md", prose("news"))
+    hub.ingest()
+    assert "news" in hub.kh("interests").out
+    assert "news.md" in hub.kh("interests", "matches", "staff", "--json").out
+    assert "news.md" in hub.kh("digest", "staff", "--json").out
+    hub.kh("interests", "mark", "staff", "news.md", "--relevant")
+    del hub.dataset["interests"]
+    hub.save()
 
 
 def enrich(hub):
