@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 UV := .venv/bin/uv
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-properties test-slow test-browser test-install test-servers test-distributed test-examples lock bench
+.PHONY: install demo test test-longer test-slow test-browser test-install test-servers test-distributed test-examples lock bench
 
 install: $(INSTALLED)
 
@@ -33,9 +33,9 @@ test: install
 	.venv/bin/lint-imports
 	.venv/bin/pytest -n 2 --dist worksteal
 
-# The property tests that `make test` has no time for.
-test-properties: install
-	.venv/bin/pytest -n 2 --dist worksteal -m properties
+# The tests that `make test` has no time for.
+test-longer: install
+	.venv/bin/pytest -n 2 --dist worksteal -m longer
 
 test-slow test-browser test-install test-servers: test-%: install
 	.venv/bin/pytest -m $*

@@ -214,6 +214,7 @@ def test_an_answer_loses_its_markup_and_gives_a_choice_only_where_it_plainly_mak
             choice_in(text, ["Yes", "No"])
 
 
+@pytest.mark.longer
 def test_a_form_is_filled_only_with_answers_that_are_beyond_doubt_and_each_field_is_accounted_for(hub, tmp_path):
     hub.sources["docs"] |= {"forms": ["*.xlsx", "form.md"], "workspaces": ["bids"]}
     hub.save()

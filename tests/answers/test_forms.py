@@ -55,6 +55,7 @@ def test_a_template_is_outside_the_corpus_and_gets_suggestions_from_its_own_work
     assert "no form template" in hub.kh("forms", "suggest", "north/faq.md", status=2).err
 
 
+@pytest.mark.longer
 def test_a_template_whose_workspace_holds_no_document_has_no_suggestion_and_no_error(hub, bids):
     hub.write("north/blank/form.md", "Who are you?")
     hub.write("south/faq.md", "Q: Who are you?\nA: Acme.")
@@ -102,6 +103,7 @@ def test_a_document_leaves_search_when_it_becomes_a_template_and_comes_back_unde
     assert (placed(hub), hub.search("narwhals", "--mode", "keyword")[0]["id"]) == ({}, number)
 
 
+@pytest.mark.longer
 def test_a_template_can_be_found_and_withdrawn_whole_or_deleted(hub, bids, night):
     hub.write_pages(1)
     hub.write("north/blank/marchbanks.md", "Who is the firstdraft?")

@@ -34,6 +34,7 @@ def promoted(hub):
     hub.kh("answers", "promote", "--all")
 
 
+@pytest.mark.longer
 def test_one_run_finds_authored_pairs_and_a_promoted_one_is_served_until_it_is_withdrawn(hub, pairs, answered):
     hub.write("heading.md", "# Help\n\n## How do I reset the router?\n\nHold the zymurgist button.\n")
     hub.write("lines.txt", "Q: When do you open?\nA: At nine.\n\nQ: Do you deliver?\nA: On Fridays.\n")
@@ -68,6 +69,7 @@ def test_one_run_finds_authored_pairs_and_a_promoted_one_is_served_until_it_is_w
     assert holding(dumps_of(hub), "zymurgist", "reset the router") == []
 
 
+@pytest.mark.longer
 def test_a_promotion_follows_its_passage_and_ends_when_that_changes(hub, promoted, pairs, answered, library):
     number = pairs()[PARK]["pair"]
     hub.write("faq.md", faq(park="At the\nback.", opening="A longer welcome."))
@@ -91,6 +93,7 @@ def test_a_promotion_follows_its_passage_and_ends_when_that_changes(hub, promote
     assert (answered(PARK), answered(FREE)) == ([], ["No."])
 
 
+@pytest.mark.longer
 def test_decisions_outlast_edits_moves_and_forks_and_go_with_the_record(hub, promoted, pairs, answered):
     hub.kh("answers", "dismiss", pairs()[FREE]["pair"])
     hub.write("copy.md", faq())
@@ -113,6 +116,7 @@ def test_decisions_outlast_edits_moves_and_forks_and_go_with_the_record(hub, pro
     assert {pair["key"] for pair in hub.json("answers", "--state", "all")} == {"moved.md"}
 
 
+@pytest.mark.longer
 def test_equal_questions_stand_together_and_those_that_disagree_are_marked(hub):
     hub.write("a.md", faq())
     hub.write("b.md", "Q: where can I PARK\nA: <script>Nowhere</script>.\n\nQ: Is entry free?\nA: no\n")
@@ -136,6 +140,7 @@ def test_equal_questions_stand_together_and_those_that_disagree_are_marked(hub):
     assert len(hub.json("answers", "--state", "promoted")) == 1
 
 
+@pytest.mark.longer
 def test_a_models_question_is_not_served_with_a_later_version_until_it_is_confirmed(hub, chat, pairs, answered):
     hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["q_a_extractions"]}
     hub.sources["docs"]["workspaces"] = ["board"]
@@ -198,6 +203,7 @@ def test_decisions_and_vectors_come_back_from_the_archive(embedded_hub, night):
     assert (hub.json("answers", "--state", "all"), hub.json("answers", "search", PARK)) == before
 
 
+@pytest.mark.longer
 def test_a_token_finds_only_its_own_workspaces_answers_over_http_and_mcp(hub, monkeypatch):
     hub.sources["docs"]["mappings"] = [{"path_prefix": name, "workspace_ids": [name]} for name in ("sales", "board")]
     hub.save()

@@ -16,6 +16,7 @@ def given(library, question, *allowed):
     return [hit.answer for hit in (*found.answers, *found.related) if hit.question == question]
 
 
+@pytest.mark.longer
 def test_a_hand_written_answer_is_served_in_its_workspaces_alone_until_it_is_withdrawn(hub, library, night):
     hub.write_pages(1)
     hub.synchronise()
@@ -60,6 +61,7 @@ def test_a_hand_written_answer_is_served_in_its_workspaces_alone_until_it_is_wit
     assert traces(hub, "zymurgist", "inspects you") == []
 
 
+@pytest.mark.longer
 def test_a_rewording_keeps_to_its_document_and_ends_when_the_passage_changes(hub, library, pairs, night):
     hub.sources["docs"]["workspaces"] = ["sales", "bids"]
     hub.save()
@@ -124,6 +126,7 @@ def test_what_a_curator_did_since_the_last_copy_survives(embedded_hub, night, mi
     assert listed() == before
 
 
+@pytest.mark.longer
 def test_a_dropped_dataset_takes_its_hand_written_answers_with_it(hub, night):
     hub.write_pages(1)
     hub.synchronise()

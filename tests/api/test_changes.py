@@ -24,6 +24,7 @@ class Follower:
         return changes[:3]
 
 
+@pytest.mark.longer
 def test_each_kind_of_change_is_reported_once_and_by_number(hub, library):
     hub.write_pages(4)
     hub.synchronise()
@@ -98,6 +99,7 @@ def test_a_transaction_that_began_before_a_cursor_and_commits_after_it_is_not_mi
     assert [record["title"] for record in mirror.records.values()] == ["39", "39"]
 
 
+@pytest.mark.longer
 def test_a_new_generation_changes_every_record_and_keeps_earlier_removals(divided_hub, library, night):
     hub, ids = divided_hub, divided_hub.ids()
     sales = Follower(library, ["sales"])

@@ -28,6 +28,7 @@ def instance(tmp_path):
         yield instance
 
 
+@pytest.mark.longer
 def test_two_hubs_and_a_users_embedder_share_a_code_location_and_a_source_follows_its_deps(hub, instance, tmp_path):
     hub.sources["docs"]["deps"] = "crm/tickets"
     hub.sources["other"] = {"folder": "docs"}
@@ -62,6 +63,7 @@ def test_two_hubs_and_a_users_embedder_share_a_code_location_and_a_source_follow
     assert tick(woken.cursor).run_requests == []
 
 
+@pytest.mark.longer
 def test_a_dep_that_is_materialised_while_a_listed_run_is_in_the_queue_is_not_lost(hub, instance):
     hub.sources["docs"]["deps"] = "crm/tickets"
     hub.save()
@@ -82,6 +84,7 @@ def test_a_dep_that_is_materialised_while_a_listed_run_is_in_the_queue_is_not_lo
     assert len(hub.documents("--state", "indexed")) == 2
 
 
+@pytest.mark.longer
 def test_only_what_the_catalog_turns_on_is_defined_and_what_it_turns_on_later_is_not_lost(hub, instance, site):
     def names(definitions):
         return {each.name for each in (*definitions.jobs, *definitions.sensors)}

@@ -43,6 +43,7 @@ def test_both_formats_hold_the_chunks_that_search_serves(divided_hub, monkeypatc
     assert next(row["metadata"]["tags"] for row in rows if row["key"] == "long.md") == ["a", "b"]
 
 
+@pytest.mark.longer
 def test_an_export_keeps_to_its_workspaces_and_gives_a_withdrawal_as_a_number(divided_hub):
     hub, ids = divided_hub, divided_hub.ids()
     rows, cursor = exported(hub, "--records", "--workspace", "sales")

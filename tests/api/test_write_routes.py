@@ -69,6 +69,7 @@ def test_a_server_without_tokens_needs_only_the_readers_role_and_takes_no_write_
         assert server.http.get("/changes").json()["added"] == []
 
 
+@pytest.mark.longer
 def test_a_token_writes_only_to_its_sources_and_workspaces(hub, call):
     for write in WRITES:
         call("reader", *write, 403, json=text(1))

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import dagster as dg
+import pytest
 
 from kh_app.dagster_setup.factory import build_definitions
 from kh_core.sync.steps import STEPS
@@ -21,6 +22,7 @@ def test_the_code_location_loads_with_described_assets_and_sensors_that_are_on()
     assert {sensor.default_status.value for sensor in [*definitions.sensors, *definitions.schedules]} == {"RUNNING"}
 
 
+@pytest.mark.longer
 def test_a_folder_becomes_searchable_with_one_command_and_no_settings(tmp_path):
     def kh(*arguments):
         return subprocess.run(
@@ -35,6 +37,7 @@ def test_a_folder_becomes_searchable_with_one_command_and_no_settings(tmp_path):
         kh("down")
 
 
+@pytest.mark.longer
 def test_search_and_an_unchanged_run_load_nothing_heavy(hub):
     hub.write_pages(1)
     hub.ingest()

@@ -183,6 +183,7 @@ def test_settings_that_would_weaken_the_check_are_refused(issuer, capfd):
         assert advice in capfd.readouterr().err
 
 
+@pytest.mark.longer
 def test_a_server_takes_jwts_beside_tokens_that_change_while_it_runs(divided_hub, issuer):
     first, second, path = "first" * 4, "second" * 4, divided_hub.home / "tokens.yaml"
     path.write_text(first)

@@ -76,6 +76,7 @@ def test_no_passage_changes_how_a_text_is_laid_out():
         assert re.sub("</?mark.*?>", "", str(marked)) == sanitised(markdown)
 
 
+@pytest.mark.longer
 def test_a_hit_within_a_row_opens_under_its_own_column_with_the_words_that_were_asked_for(hub, monkeypatch):
     rows = [f"S{n},{prose(n, 160 if n == 30 else 4)},{'The Zürich policies lapse.' * (n == 30)}" for n in range(40)]
     hub.write("sites.csv", "\n".join(["Site,Notes,Remark", *rows]))
@@ -134,6 +135,7 @@ def test_the_generations_page_says_what_differs_why_one_waits_and_what_a_rollbac
         assert not read(http, "/generations", ".notice")
 
 
+@pytest.mark.longer
 def test_a_search_keeps_its_filters_from_page_to_page_and_finds_any_file_by_name(divided_hub, monkeypatch):
     monkeypatch.setattr(finding, "HITS_TO_A_PAGE", 1)
     divided_hub.write("Über 100%.xyz", b"\0\1")
@@ -160,6 +162,7 @@ def test_a_search_keeps_its_filters_from_page_to_page_and_finds_any_file_by_name
         assert read(http, "/?q=%25&view=files&source=minutes", "td.key") == []
 
 
+@pytest.mark.longer
 def test_a_hit_opens_at_its_passage_with_its_page_however_far_in_it_lies(hub, monkeypatch):
     monkeypatch.setattr(pages, "MARKDOWN_CHARACTERS", 1500)
     hub.write("long.md", page("long", sections=12) + "\n## End\n\nThe walrus sleeps.\n")
@@ -176,6 +179,7 @@ def test_a_hit_opens_at_its_passage_with_its_page_however_far_in_it_lies(hub, mo
         assert "not in the record's present text" in read(http, deep, ".notice")[0]
 
 
+@pytest.mark.longer
 def test_an_error_says_when_it_happened_and_goes_once_a_listing_leaves_nothing_to_do(hub):
     def fail():
         hub.docs.rename(hub.home / "away")
@@ -212,6 +216,7 @@ def test_a_feed_shows_its_last_poll_and_its_next_which_waits_for_the_site(hub, s
     assert [(hours[1] - hours[0]) % 24, (hours[4] - hours[2]) % 24] == [2, 1]
 
 
+@pytest.mark.longer
 def test_a_pair_shows_what_differs_and_the_command_that_decides_it(hub):
     for name, days, year in (("old.md", "<b>25", 2023), ("new.md", "28", 2025)):
         hub.write(name, f"---\ndate: {year}-01-01\n---\n# Leave\n\nHoliday is {days} days. {prose('leave', 80)}\n")
@@ -281,6 +286,7 @@ def test_a_source_shows_its_failures_problems_and_held_plan_by_name_in_pages(hub
         assert held[0] + held[1] == sorted(f"{number}.md" for number in range(14))
 
 
+@pytest.mark.longer
 def test_served_alone_it_leaves_loopback_only_with_a_password_which_every_page_then_needs(divided_hub, monkeypatch):
     assert "KH_INSPECTOR_PASSWORD" in divided_hub.kh("inspector", "--host", "0.0.0.0", status=2).err
     monkeypatch.setenv("KH_INSPECTOR_PASSWORD", "short")

@@ -32,6 +32,7 @@ def hold(hub, removed):
     hub.ingest(status=3)
 
 
+@pytest.mark.longer
 def test_a_hold_is_approved_once_by_a_named_person_from_a_current_page_of_our_own(hub, syncs):
     hub.write_pages(14)
     hub.synchronise()
@@ -78,6 +79,7 @@ def test_a_hold_is_approved_once_by_a_named_person_from_a_current_page_of_our_ow
         assert hub.found("13", "--mode", "vector") == ["13.md"] and not read(http, "/", ".waiting")
 
 
+@pytest.mark.longer
 def test_an_upload_says_what_it_replaces_and_who_will_see_it_and_leaves_no_name_in_the_log(hub, sources, monkeypatch):
     def files(**contents):
         return [("files", (f"{name}.md", content.encode())) for name, content in contents.items()]
@@ -184,6 +186,7 @@ def test_a_pair_is_confirmed_undone_and_dismissed_only_as_it_was_seen(hub, sourc
         assert not read(http, "/", ".waiting") and hub.found("holiday") == ["new.md", "old.md"]
 
 
+@pytest.mark.longer
 def test_a_record_is_corrected_and_reviewed_and_a_refusal_gives_back_what_was_typed(hub, sources):
     sources(docs={"folder": "docs", "review": {"every": "365d", "owner": "people"}})
     leave(hub, "leave.md", "twenty-flve", 2020)
@@ -223,6 +226,7 @@ def test_a_record_is_corrected_and_reviewed_and_a_refusal_gives_back_what_was_ty
             assert not re.search("leave.md|thirty|umpteen|Time off", http.get(path).text)
 
 
+@pytest.mark.longer
 def test_disagreeing_answers_are_counted_and_compared_and_a_changed_one_shows_what_was_approved(hub, monkeypatch):
     def faq(name, days):
         others = "".join(f"## What is {name} {number}?\n\n{prose((name, number))}\n\n" for number in range(3))

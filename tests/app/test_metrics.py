@@ -17,6 +17,7 @@ ADMIN, SALES, OTHER = (name * 8 for name in ("admin", "sales", "other"))
 RULES = Path(__file__).parents[2] / "deploy" / "prometheus"
 
 
+@pytest.mark.longer
 def test_metrics_need_a_token_follow_the_hub_and_tell_a_limited_reader_nothing_of_the_rest(divided_hub, site):
     hub = divided_hub
     hub.catalog["web"] = {"allow_private_hosts": ["127.0.0.0/8"], "host_delay": 0}

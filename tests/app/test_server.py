@@ -93,6 +93,7 @@ async def reads_as_sales(client, hidden):
     assert await call("list_workspaces") == {"workspaces": [{"name": "sales", "documents": 2}]}
 
 
+@pytest.mark.longer
 def test_a_tokens_limits_hold_for_every_call_over_http_and_mcp(divided_hub):
     hub = divided_hub
     (hidden,) = hub.search("pay", "--mode", "keyword")
@@ -145,6 +146,7 @@ def test_a_tokens_limits_hold_for_every_call_over_http_and_mcp(divided_hub):
     assert server.process.returncode == 0
 
 
+@pytest.mark.longer
 def test_an_mcp_client_searches_and_fetches_over_stdio(divided_hub):
     (hidden,) = divided_hub.search("pay", "--mode", "keyword")
     arguments = ["-m", "kh_app", "serve", "--stdio", "--workspace", "sales", "--dataset", "default"]

@@ -22,6 +22,7 @@ def lose_knowledge(hub, monkeypatch):
     return lambda: hub.sql("drop schema kh, kh_generations cascade")
 
 
+@pytest.mark.longer
 def test_a_lost_server_is_rebuilt_with_its_numbers_links_and_articles_at_no_cost(hub, night, lose_knowledge, library):
     hub.write_pages(3, sections=3)
     hub.write("odd\tname.md", "# Tabs\n\nA back\\slash,\ta tab and \\N. " + prose("odd"))
@@ -55,6 +56,7 @@ def test_a_lost_server_is_rebuilt_with_its_numbers_links_and_articles_at_no_cost
     assert hub.ids()["later.md"] > later
 
 
+@pytest.mark.longer
 def test_a_rebuild_brings_back_nothing_withdrawn_or_removed_since_and_survives_an_interruption(
     hub, night, lose_knowledge, monkeypatch
 ):
@@ -198,6 +200,7 @@ def test_columns_are_read_by_name_and_a_damaged_pack_loads_nothing(hub, night, l
     assert list(hub.documents()) == hub.found("docs0") == ["0.md"]
 
 
+@pytest.mark.longer
 def test_the_archive_works_on_s3(hub, night, lose_knowledge):
     with s3_server() as s3:
         os.environ.update(s3.environment)
@@ -241,6 +244,7 @@ def test_a_rebuild_gives_back_no_workspace_that_a_document_has_lost_since(divide
     assert [finds(divided, name, "salary bonus") for name in ("public", "hr")] == [["pub/bonus.md"], ["hr/salary.md"]]
 
 
+@pytest.mark.longer
 def test_a_rebuild_narrows_a_file_that_was_deleted_and_added_again_before_it_lost_a_workspace(
     divided, night, lose_knowledge
 ):

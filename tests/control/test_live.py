@@ -114,6 +114,7 @@ def test_a_large_change_is_left_to_dagster_or_to_the_night(hub, monkeypatch):
     assert runs(hub) == ["succeeded", "waiting", "queued"]
 
 
+@pytest.mark.longer
 def test_a_save_and_a_put_each_start_a_sync_and_spare_the_sensor_its_listing(hub):
     hub.sources["inbox"] = {"push": True}
     hub.save()

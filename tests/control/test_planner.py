@@ -62,6 +62,7 @@ def test_a_run_of_any_kind_that_lasts_too_long_is_launched_again(hub, hook, tick
     assert all(step["config"]["dataset"] == "default" for each in requests for step in each.run_config["ops"].values())
 
 
+@pytest.mark.longer
 def test_a_night_run_stops_at_dawn_while_the_catalog_is_invalid(hub, monkeypatch):
     hub.catalog["night_window"] = window(is_open=True)
     hub.save()
@@ -75,6 +76,7 @@ def test_a_night_run_stops_at_dawn_while_the_catalog_is_invalid(hub, monkeypatch
         steps.perform(Run(core, "default", "@build", Options(nightly=True)), "long", work)
 
 
+@pytest.mark.longer
 def test_an_invalid_catalog_alerts_once_and_syncs_go_on_under_the_last_good_one(hub, hook, tick):
     hub.write_pages(1)
     tick("alert_sensor")

@@ -73,6 +73,7 @@ def test_a_run_stops_at_a_checkpoint_after_the_longest_time_and_is_queued_anew(h
     assert runs(hub) == ["succeeded", "queued"]
 
 
+@pytest.mark.longer
 def test_a_command_carries_on_in_a_new_run_after_the_longest_time(hub, monkeypatch):
     monkeypatch.setattr(queue, "LONGEST_RUN", timedelta(0))
     stops, embed = [until_stopped], sync.embed_chunks
@@ -83,6 +84,7 @@ def test_a_command_carries_on_in_a_new_run_after_the_longest_time(hub, monkeypat
     assert len(runs(hub)) > 1
 
 
+@pytest.mark.longer
 def test_a_command_says_when_its_source_was_disabled_on_the_way(hub, monkeypatch):
     def disable(run):
         hub.sources["docs"]["enabled"] = False

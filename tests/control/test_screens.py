@@ -111,6 +111,7 @@ def test_a_sleeping_backfill_says_so_in_its_tags_until_it_wakes(hub, screens):
 
 
 @pytest.mark.parametrize("advice", ["kh maintain", pytest.param("now: true", marks=pytest.mark.slow)])
+@pytest.mark.longer
 def test_every_source_of_a_backfill_waits_until_the_one_piece_of_advice_starts_it(hub, screens, tick, advice):
     hub.sources.update(b={"folder": "docs"}, c={"folder": "docs"})
     hub.save()
@@ -306,6 +307,7 @@ def test_totals_count_the_whole_source_and_follow_a_command_that_starts_no_run(h
     assert screens.check("extracted_markdown", "failure_rate").passed
 
 
+@pytest.mark.longer
 def test_a_failing_feed_is_shown_with_its_reason_and_last_success_but_not_its_address(hub, screens, site, sources):
     def poll():
         hub.sql("update feeds set polled_at = polled_at - interval '1 day'")

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support import documents
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -18,6 +20,7 @@ def holds(text, phrase):
     return phrase in (text if "\n" in phrase else " ".join(text.split()))
 
 
+@pytest.mark.longer
 def test_awkward_files_pages_and_feeds_are_served_as_they_read(hub, site, sources):
     served = {"urls": [], "feeds": []}
     site.serve(f"/{LINKED_PAGE}", (SAMPLES / "awkward" / LINKED_PAGE).read_bytes())

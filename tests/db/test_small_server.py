@@ -45,6 +45,7 @@ def use_both_servers(hub):
         return core.knowledge.execute("select 1").fetchone()[0]
 
 
+@pytest.mark.longer
 def test_a_worker_waits_for_a_full_server_longer_than_for_an_absent_one(hub, monkeypatch):
     monkeypatch.setattr("kh_core.db.servers.FIRST_CONTACT_SECONDS", 0)
     use_both_servers(hub)

@@ -77,6 +77,7 @@ def test_a_guest_hub_senses_runs_and_prunes_without_touching_the_hosts_things(hu
     )
 
 
+@pytest.mark.longer
 def test_no_part_of_the_nights_work_stops_the_others(hub, instance, monkeypatch):
     def refuse(*_):
         raise NotImplementedError("Not callable from user cloud")

@@ -40,6 +40,7 @@ def prefixed(hub):
     return hub
 
 
+@pytest.mark.longer
 def test_a_shard_that_fails_leaves_its_work_and_the_record_to_the_others(prefixed, monkeypatch):
     faults, embed = [HubError("This worker cannot reach the endpoint.")], sync.embed_chunks
 

@@ -31,6 +31,7 @@ def versions(hub):
     return hub
 
 
+@pytest.mark.longer
 def test_a_pair_is_shown_and_hides_nothing_until_it_is_confirmed_which_can_be_undone(versions):
     hub = versions
     hub.synchronise()
@@ -53,6 +54,7 @@ def test_a_pair_is_shown_and_hides_nothing_until_it_is_confirmed_which_can_be_un
     assert "one record" in hub.kh("duplicates", "confirm", "old.md", "old.md", status=2).err
 
 
+@pytest.mark.longer
 def test_only_new_and_changed_records_are_scanned_and_a_stale_proposal_goes(versions):
     assert rescan(versions)["scanned"] == 5
     assert rescan(versions)["scanned"] == 0
@@ -73,6 +75,7 @@ def test_the_newer_gains_a_workspace_only_when_the_confirmation_says_so(versions
     assert hub.found("holiday", "--workspace", "sales") == ["old.md"]
 
 
+@pytest.mark.longer
 def test_a_dismissal_outlasts_edits_merges_forks_and_generations(versions):
     hub = versions
     rescan(hub)
@@ -131,6 +134,7 @@ def test_automatic_confirmation_leaves_the_newest_forms_no_loop_and_respects_an_
     assert hub.found("holiday") == ["new.md", "old.md"]
 
 
+@pytest.mark.longer
 def test_the_sensor_leaves_only_a_large_backlog_for_the_night_and_jobs_decide_by_number(versions, tick):
     hub = versions
     hub.synchronise()
@@ -170,6 +174,7 @@ def test_automatic_confirmation_goes_by_the_texts_as_they_are_and_not_as_they_we
     assert versions.found("holiday") == ["old.md"]
 
 
+@pytest.mark.longer
 def test_a_job_makes_no_pair_across_datasets(hub):
     hub.write("old.md", policy(25, 2023))
     hub.write("new.md", policy(28, 2025), "other")
@@ -199,6 +204,7 @@ def test_neighbours_come_from_the_vector_index_and_the_scan_waits_while_there_is
         assert scan.behind(core, "default") == []
 
 
+@pytest.mark.longer
 def test_proposals_are_listed_and_dismissed_by_source_and_a_source_can_opt_out(versions):
     hub = versions
     hub.sources["tickets"] = {"folder": "tickets"}

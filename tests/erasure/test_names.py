@@ -44,6 +44,7 @@ def test_front_matter_is_content_and_a_text_file_has_none(hub):
     assert (hub.found("quokka"), hub.found("wombat")) == ([], ["W.md"])
 
 
+@pytest.mark.longer
 def test_a_former_name_is_blocked_only_for_the_withdrawn_content(hub):
     hub.write("other.md", page("other"))
     for word, filed in (("receipt", "filed/receipt.md"), ("passport", "filed/passport.md")):
@@ -74,6 +75,7 @@ def test_a_withdrawn_file_stays_out_when_it_is_edited_and_its_source_starts_else
     assert (hub.found("grievance"), len(hub.found("canteen"))) == ([], 1)
 
 
+@pytest.mark.longer
 def test_a_name_that_a_file_has_left_for_another_source_is_not_blocked(hub, sources):
     sources(docs={"folder": "docs"}, filed={"folder": "filed"})
     hub.write("other.md", page("other"), "filed")
@@ -87,6 +89,7 @@ def test_a_name_that_a_file_has_left_for_another_source_is_not_blocked(hub, sour
     assert hub.found("passport invoice") == ["scan.md"]
 
 
+@pytest.mark.longer
 def test_a_name_is_blocked_though_its_file_is_away_and_a_copy_stood_beside_it(hub, sources):
     sources(docs={"folder": "docs"}, filed={"folder": "filed"})
     hub.write("other.md", page("other"))
@@ -125,6 +128,7 @@ def test_a_withdrawn_file_stays_out_when_renamed_though_another_differs_only_in_
     assert hub.found("quillfeather desk") == ["Visitors.html"]
 
 
+@pytest.mark.longer
 def test_a_withdrawal_in_one_database_spares_the_same_id_in_another_with_a_password(hub, postgres, sources):
     with postgres.fresh_databases() as other:
         databases = {"east": other["KH_PLATFORM_URL"], "west": other["KH_KNOWLEDGE_URL"]}

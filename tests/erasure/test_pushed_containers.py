@@ -56,6 +56,7 @@ def mixed(hub, sources):
 @pytest.mark.parametrize(
     "stored", ["today", *(pytest.param(how, marks=pytest.mark.slow) for how in ("by release 2.0.0", "transformed"))]
 )
+@pytest.mark.longer
 def test_a_pushed_container_serves_again_without_the_withdrawn_file(mixed, night, stored):
     hub = mixed
     if stored == "transformed":
@@ -84,6 +85,7 @@ def test_a_pushed_container_serves_again_without_the_withdrawn_file(mixed, night
 
 
 @pytest.mark.parametrize("is_in_the_nights_copy", [pytest.param(True, marks=pytest.mark.slow), False])
+@pytest.mark.longer
 def test_a_rebuild_cuts_it_out_of_containers_that_the_archive_holds_whole(mixed, night, is_in_the_nights_copy):
     hub = mixed
     hub.synchronise()
@@ -101,6 +103,7 @@ def test_a_rebuild_cuts_it_out_of_containers_that_the_archive_holds_whole(mixed,
     check_that_the_rest_is_served(hub)
 
 
+@pytest.mark.longer
 def test_files_that_cannot_be_told_apart_go_together_and_the_receipt_says_so(mixed):
     hub, other = mixed, f"---\nowner: me\n---\n{note('other')}"
     put(hub, {"box.zip": zipped({"a.md": note("aster"), "o.md": other, "p.exe": b"MZ", "pay.md": PAY})})
@@ -148,6 +151,7 @@ def test_what_is_left_is_what_a_new_conversion_of_the_original_gives(hub, source
     assert cut == hub.sql(texts)
 
 
+@pytest.mark.longer
 def test_a_withdrawn_file_that_was_never_read_leaves_no_name_in_a_container(mixed, night):
     hub, broken = mixed, b"%PDF-1.4 broken"
     hub.write("marchbanks.pdf", broken)

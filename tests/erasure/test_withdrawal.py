@@ -23,6 +23,7 @@ def delete(hub, *names):
     hub.synchronise()
 
 
+@pytest.mark.longer
 def test_after_a_withdrawal_and_the_night_job_no_dump_log_or_archive_holds_path_title_or_text(hub, chat):
     hub.dataset["enrichment"] = {"model": "test-chat", "base_url": chat.url, "tasks": ["entity_mentions"]}
     hub.save()
@@ -182,6 +183,7 @@ def test_its_name_leaves_the_settings_and_nothing_else_is_let_in(hub, others):
     assert holding(dumps_of(hub), *WORDS) == []
 
 
+@pytest.mark.longer
 def test_a_feed_entry_and_a_watched_page_go_whole_and_no_poll_stores_them_again(hub, night):
     from tests.support.site import article
     from tests.support.site import prose as paragraphs

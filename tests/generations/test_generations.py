@@ -67,6 +67,7 @@ def test_a_build_uses_cached_vectors_and_manual_activation_waits_for_a_person(fi
     assert states(filled) == {1: "retired", 2: "active"}
 
 
+@pytest.mark.longer
 def test_a_generation_that_fails_a_check_is_not_activated(filled):
     judged = filled.home / "judged"
     filled.write("queries.jsonl", json.dumps({"_id": "q", "text": prose("docs3")}), "judged")
@@ -119,6 +120,7 @@ def test_checks_that_end_after_a_forced_activation_leave_that_generation_active(
     assert states(filled) == {1: "retired", 2: "active"}
 
 
+@pytest.mark.longer
 def test_the_faults_of_a_generation_end_with_it(filled):
     def faults():
         with filled.core() as core:

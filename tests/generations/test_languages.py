@@ -89,6 +89,7 @@ def test_a_first_ingest_is_stemmed_in_its_language_at_once(hub, monkeypatch):
     assert len([text for text in hub.embedder.embedded if "Lieferanten" in text]) == 1
 
 
+@pytest.mark.longer
 def test_a_change_of_language_waits_for_the_night_says_why_and_can_be_rolled_back(hub):
     write(hub, "english", 2)
     hub.synchronise()

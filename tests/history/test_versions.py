@@ -21,6 +21,7 @@ def serve(hub, key, *markdowns):
         hub.synchronise()
 
 
+@pytest.mark.longer
 def test_versions_are_listed_read_by_number_or_time_and_compared(hub, library):
     serve(hub, "a.md", ONE)
     citation = library.search(Query("one")).hits[0].citation
@@ -46,6 +47,7 @@ def test_versions_are_listed_read_by_number_or_time_and_compared(hub, library):
         hub.kh("show", "b.md", *options, status=2)
 
 
+@pytest.mark.longer
 def test_a_version_is_read_only_in_a_workspace_that_held_it_and_holds_the_record_now(hub, library):
     hub.sources["inbox"] = {"push": True}
     hub.save()

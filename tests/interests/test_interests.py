@@ -75,6 +75,7 @@ def test_of_a_source_that_is_no_feed_an_interest_sees_only_what_its_workspace_ho
     assert told(hub, "public") == [*scores(hub, "public")] == ["closed.md"]
 
 
+@pytest.mark.longer
 def test_a_mark_holds_for_its_entry_and_moves_the_scores_of_those_like_it(news, site):
     def reading(name, words):
         return item(name, f"https://news.invalid/{name}", content=f"<p>{words} {prose(name, 8)}</p>")
@@ -102,6 +103,7 @@ def test_a_mark_holds_for_its_entry_and_moves_the_scores_of_those_like_it(news, 
     assert told(news, "bids") == ["club", "league"]
 
 
+@pytest.mark.longer
 def test_a_chat_model_judges_only_the_borderline_entries_once_and_its_reason_is_shown(news, chat):
     news.synchronise()
     news.dataset["interests"]["bids"]["threshold"] = min(scores(news, "bids").values()) - 0.01

@@ -91,6 +91,7 @@ def test_feeds_that_the_sensor_polls_become_one_mail_and_dagster_learns_no_title
     assert holding(stored | logs_of(news), "zebra", "quayside") == ["knowledge"]
 
 
+@pytest.mark.longer
 def test_a_digest_is_due_at_its_time_and_is_tried_again_only_where_it_failed(news, site):
     news.catalog["night_window"]["timezone"] = "UTC"
     today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -117,6 +118,7 @@ def test_a_digest_is_due_at_its_time_and_is_tried_again_only_where_it_failed(new
         assert news.json("digest", "bids", "--send", "--day", tomorrow.date())["sent"] == 0
 
 
+@pytest.mark.longer
 def test_a_refused_mail_goes_out_on_a_later_day_and_only_to_those_who_lack_it(news):
     def recipients():
         return sorted(mail["To"].partition("@")[0] for mail in server.mails)

@@ -148,6 +148,7 @@ def test_a_restore_names_a_removed_source_that_it_brings_back(stocked, monkeypat
     assert hub.found("zymurgist") == ["marchbanks.md"]
 
 
+@pytest.mark.longer
 def test_the_night_job_takes_a_new_backup_before_it_deletes_the_last_and_clears_the_write_ahead_log(
     embedded_hub, night, monkeypatch
 ):

@@ -108,6 +108,7 @@ def test_a_renamed_source_deletes_and_replaces_what_was_put_under_its_earlier_na
     ]  # fmt: skip
 
 
+@pytest.mark.longer
 def test_a_put_that_no_sync_has_met_is_found_and_withdrawn(hub, inbox, hits):
     inbox("put", [doc("edited"), doc("shared"), doc("2", "second")])
     hub.synchronise()
@@ -302,6 +303,7 @@ def test_withdrawing_an_unsynced_put_erases_its_copies_and_no_other_record(hub, 
     assert (served("marchbanks thanks"), list(hub.documents())) == (["thanks"], ["ticket"])
 
 
+@pytest.mark.longer
 def test_a_rebuild_brings_back_nothing_that_went_with_a_source_whose_name_is_used_again(
     hub, inbox, served, night, rebuild
 ):

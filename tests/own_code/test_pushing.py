@@ -83,6 +83,7 @@ def test_a_put_stores_what_it_can_and_says_why_it_refused_the_rest(hub, inbox, h
             pushing.push_source(core, "docs")
 
 
+@pytest.mark.longer
 def test_a_limited_caller_is_answered_alike_whether_or_not_a_key_is_anothers(hub, inbox, hits, ours):
     ours("def named(document):\n    return replace(document, metadata={'seen': document.key})", ["named"])
     hub.sources["inbox"]["link"] = "https://example.org/t/{key}"
@@ -168,6 +169,7 @@ def test_a_page_and_a_document_under_its_url_do_not_meet(hub, inbox, hits, site)
         hub.synchronise()
 
 
+@pytest.mark.longer
 def test_a_known_url_only_gains_workspaces(hub, inbox, hits, site, other_site):
     hub.catalog["web"]["allow_private_hosts"] = ["127.0.0.1"]
     hub.save()

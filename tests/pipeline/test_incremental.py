@@ -40,9 +40,7 @@ def change_something(hub, generator):
         hub.write(name, text, folder)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=[pytest.mark.slow, pytest.mark.properties]) for seed in range(1, 12))]
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.longer) for seed in range(1, 12))])
 def test_the_incremental_result_equals_a_fresh_ingest(hub, postgres, monkeypatch, seed):
     generator = random.Random(seed)
     mappings = [{"path_prefix": name, "workspace_ids": [name]} for name in ("red", "blue")]

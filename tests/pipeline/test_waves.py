@@ -200,6 +200,7 @@ def test_the_models_error_is_the_one_raised_when_publishing_stops_for_it_first(h
         assert run.stop is None
 
 
+@pytest.mark.longer
 def test_a_run_without_the_last_asset_publishes_nothing(hub):
     hub.write_pages(20, sections=2)
     job = build_definitions(hub.home).resolve_job_def("ingest")

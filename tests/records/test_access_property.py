@@ -382,10 +382,10 @@ def drive(seed):
 
 
 @pytest.mark.timeout(1800)
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "turns"),
-    [*(pytest.param(seed, 1, marks=pytest.mark.properties) for seed in range(4)), *((seed, 2) for seed in range(8))],
+    [pytest.param(seed, 1, marks=pytest.mark.longer) for seed in range(4)]
+    + [pytest.param(seed, 2, marks=pytest.mark.slow) for seed in range(8)],
 )
 def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(
     embedded_hub, chat, drive, site, seed, turns

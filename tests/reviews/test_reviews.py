@@ -44,6 +44,7 @@ def flagged(hub, *arguments):
     }
 
 
+@pytest.mark.longer
 def test_dates_and_owners_come_from_front_matter_then_the_nearest_path_and_only_with_a_setting(hub):
     write(hub, "fresh.md", review_by="9999-12-31T23:00-10:00", expires="never")
     write(hub, "old.md", age=400)
@@ -198,6 +199,7 @@ def test_one_alert_a_week_and_the_check_give_counts_and_none_of_a_document_s_wor
             assert alerts.review(core) == 0
 
 
+@pytest.mark.longer
 def test_a_rebuild_keeps_every_review_and_dismissal_and_a_withdrawal_leaves_no_owner_or_path(hub, night):
     set_review(hub, YEARLY | {"paths": {"marchbanks.md": {"every": "1d"}}})
     write(hub, "marchbanks.md", age=400, owner="zymurgist", expires="quillwort")

@@ -59,6 +59,7 @@ def test_words_are_found_as_people_type_them(hub):
     assert hub.found("北京") == ["beijing.md"]
 
 
+@pytest.mark.longer
 def test_a_workspace_filter_is_exact_however_small_the_workspace(hub):
     hub.sources["docs"]["mappings"] = [{"path_prefix": "few", "workspace_ids": ["few"]}]
     hub.save()

@@ -28,6 +28,7 @@ def poll(hub):
 
 
 @one_quickly
+@pytest.mark.longer
 def test_the_log_is_followed_through_renames_deletions_and_expiry(service, company, hub):
     with service() as server:
         firm, folder = company(server), server.add("plans")

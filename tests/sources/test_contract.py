@@ -143,6 +143,7 @@ class Walk:
 
 
 @pytest.mark.parametrize("kind", [pytest.param(place, id=place.__name__, marks=place.marks) for place in PLACES])
+@pytest.mark.longer
 def test_a_source_keeps_the_contract(kind, hub, library, request):
     with ExitStack() as held:
         walk = Walk(hub, kind(hub, request.getfixturevalue, held), library)

@@ -76,6 +76,7 @@ def test_a_crawl_reads_what_it_may_below_its_path_once_and_then_asks_only_for_ch
     assert hub.found("moles") == [f"{site.url}/docs/moles"]
 
 
+@pytest.mark.longer
 def test_nothing_is_removed_behind_a_failure_a_wall_or_the_limit(hub, site, sources, put):
     def crawled_twice():
         for _ in range(2):

@@ -4,6 +4,8 @@ import json
 import os
 import time
 
+import pytest
+
 from kh_core.sources.files.folder import FolderReader
 from tests.support import documents as made
 from tests.support.docling_serve import DoclingServer
@@ -87,6 +89,7 @@ def test_a_single_file_or_the_hubs_own_folder_can_be_a_source(hub):
     assert not any(key.startswith(".kh/") for key in states)
 
 
+@pytest.mark.longer
 def test_hits_carry_their_page_and_a_new_pdf_setting_converts_only_pdfs_again(hub, monkeypatch):
     hub.write("guide.pdf", made.pdf(["The first page is about wombats.", "The second page is about numbats."]))
     hub.write("notes.md", page("notes"))

@@ -255,6 +255,7 @@ def test_a_restore_or_a_reingest_releases_no_waiting_text(embedded_hub):
             hub.write("policies/hours.md", note("overtime"))
 
 
+@pytest.mark.longer
 def test_a_rebuild_releases_no_text_that_began_to_wait_after_the_archive_was_made(policies, night):
     night(policies)
     for word in ("pension", "overtime"):
