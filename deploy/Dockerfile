@@ -1,4 +1,4 @@
-# Build from the repository's root:  docker build -f deploy/Dockerfile -t knowledge-hub:2.0.0 .
+# Build from the repository's root:  docker build -f deploy/Dockerfile -t knowledge-hub:3.0.0 .
 FROM python:3.12-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.14.0 && python -m venv /opt/kh
 WORKDIR /source

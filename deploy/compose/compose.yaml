@@ -6,7 +6,7 @@ x-service: &service
 
 x-hub: &hub
   <<: *service
-  image: knowledge-hub:2.0.0
+  image: knowledge-hub:3.0.0
   pull_policy: never
   init: true
   cap_drop: [ALL]

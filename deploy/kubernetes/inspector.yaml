@@ -15,7 +15,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 10001, runAsGroup: 10001}
       containers:
         - name: inspector
-          image: registry.example.com/knowledge-hub:2.0.0
+          image: registry.example.com/knowledge-hub:3.0.0
           command: [kh, inspector]
           env: [{name: KH_UI_URL, value: "https://dagster.example.com"}]
           envFrom: [{secretRef: {name: kh-worker}}]

@@ -19,7 +19,7 @@ dagster-user-deployments:
   enableSubchart: true
   deployments:
     - name: knowledge-hub
-      image: {repository: registry.example.com/knowledge-hub, tag: 2.0.0, pullPolicy: IfNotPresent}
+      image: {repository: registry.example.com/knowledge-hub, tag: 3.0.0, pullPolicy: IfNotPresent}
       dagsterApiGrpcArgs: [--module-name, kh_app.definitions]
       port: 4000
       # The pods of runs and steps get the same variables, secrets and resources.
