@@ -41,7 +41,9 @@ select to_regclass(format('kh_generations.chunk_terms_%%s_search', %(number)s::i
 
 -- name: fit_build_memory
 -- A parallel build claims all that it is allowed, at once, as shared memory. So it is allowed only what it needs.
-select set_config('maintenance_work_mem', least(setting::bigint, 131072 + %(bytes)s::bigint / 1024)::text, true)
+-- Postgres gives workers by a table's size, and a table of codes is far more work to index than its size suggests.
+select set_config('maintenance_work_mem', least(setting::bigint, 131072 + %(bytes)s::bigint / 1024)::text, true) as memory,
+       set_config('min_parallel_table_scan_size', '1MB', true) as workers
 from pg_settings where name = 'maintenance_work_mem'
 
 -- name: index_chunk_terms
