@@ -1,5 +1,14 @@
 -- Keeps each source's totals, so that no one has to count its documents.
 
+create or replace function add_to_served(gains served_sizes[]) returns void
+language plpgsql as $$
+begin
+    insert into kh.served_sizes as s select * from unnest(gains)
+    on conflict (generation, dataset, source) do update
+        set documents = s.documents + excluded.documents, chunks = s.chunks + excluded.chunks,
+            records = s.records + excluded.records;
+end $$;
+
 create or replace function count_documents() returns trigger
 language plpgsql set enable_nestloop = on set enable_seqscan = off set jit = off as $$
 declare
@@ -21,34 +30,28 @@ begin
         set documents = s.documents + excluded.documents, with_text = s.with_text + excluded.with_text;
 
     -- A record's chunks come with its first copy in the source, and go with its last.
-    insert into kh.served_sizes as s
-    select generation, c.dataset, c.source, sum(gained), sum(chunks * arrived), sum(arrived)
-    from (select dataset, source, record_id, sum(sign) as gained from unnest(changes) as c where has_text and not c.excluded
-          group by 1, 2, 3 having sum(sign) <> 0) as c
-    join kh.generations g using (dataset)
-    join kh.publications p on (p.generation, p.record_id) = (g.number, c.record_id) and chunks > 0,
-    lateral (select count(*) filter (where source = c.source and conversion_id is not null and not d.excluded) as copies
-             from kh.source_documents d where record_id = c.record_id) as present,
-    lateral (select (copies > 0)::integer - (copies > gained)::integer as arrived) as record
-    group by 1, 2, 3
-    on conflict (generation, dataset, source) do update
-        set documents = s.documents + excluded.documents, chunks = s.chunks + excluded.chunks,
-            records = s.records + excluded.records;
+    perform kh.add_to_served(array(
+        select (generation, c.dataset, c.source, sum(gained), sum(chunks * arrived), sum(arrived))::kh.served_sizes
+        from (select dataset, source, record_id, sum(sign) as gained from unnest(changes) as c where has_text and not c.excluded
+              group by 1, 2, 3 having sum(sign) <> 0) as c
+        join kh.generations g using (dataset)
+        join kh.publications p on (p.generation, p.record_id) = (g.number, c.record_id) and chunks > 0,
+        lateral (select count(*) filter (where source = c.source and conversion_id is not null and not d.excluded) as copies
+                 from kh.source_documents d where record_id = c.record_id) as present,
+        lateral (select (copies > 0)::integer - (copies > gained)::integer as arrived) as record
+        group by generation, c.dataset, c.source));
     return null;
 end $$;
 
 create or replace function count_served(changes counted_publication[]) returns void
 language plpgsql set enable_nestloop = on set enable_seqscan = off set jit = off as $$
 begin
-    insert into kh.served_sizes as s
-    select generation, dataset, source, sum(sign * copies), sum(sign * p.chunks), sum(sign)
-    from unnest(changes) as p,
-         lateral (select dataset, source, count(*) as copies from kh.source_documents d
-                  where d.record_id = p.record_id and conversion_id is not null and not d.excluded group by 1, 2) as d
-    where p.chunks > 0 group by 1, 2, 3
-    on conflict (generation, dataset, source) do update
-        set documents = s.documents + excluded.documents, chunks = s.chunks + excluded.chunks,
-            records = s.records + excluded.records;
+    perform kh.add_to_served(array(
+        select (generation, dataset, source, sum(sign * copies), sum(sign * p.chunks), sum(sign))::kh.served_sizes
+        from unnest(changes) as p,
+             lateral (select dataset, source, count(*) as copies from kh.source_documents d
+                      where d.record_id = p.record_id and conversion_id is not null and not d.excluded group by 1, 2) as d
+        where p.chunks > 0 group by generation, dataset, source));
 end $$;
 
 create or replace function count_publications() returns trigger
