@@ -14,7 +14,7 @@ from kh_core.hub.features import features_of
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.operations import rebuilding, status
 from kh_core.sources.web import feed_status
-from kh_core.sync.steps import totals
+from kh_core.sync.steps import figures_of
 
 Event = dg.AssetObservation | dg.AssetMaterialization
 OF_SOURCES = ("source_documents", "search_index")
@@ -43,7 +43,7 @@ def refresh_sources(names: Naming, instance: dg.DagsterInstance, hub: Hub, only:
         }
         if hub.source(ref).sensor == "feed":
             metadata["failing_feeds"] = feed_status.describe(feeds[ref]) if ref in feeds else "None."
-        figures = with_details(hub, ref, metadata | totals(hub, ref))
+        figures = with_details(hub, ref, metadata | figures_of(hub, ref, source))
         for asset in OF_SOURCES:
             _show(instance, dg.AssetObservation(names.key(asset), f"{ref}: {source.state}.", figures, str(ref)))
 

@@ -30,17 +30,11 @@ class FailingFeed:
 
 
 @dataclass(frozen=True)
-class SourceStatus:
+class SourceStatus(source_status.Totals):
     dataset: str
     source: str
     kind: str | None
     state: str
-    documents: dict[str, int]
-    searchable: int
-    chunks: int
-    unembedded: int
-    tokens: int
-    cost: float | None
     listed_at: datetime | None
     held_plan: str | None
     waiting: Wait | None
@@ -53,10 +47,6 @@ class SourceStatus:
     @property
     def ref(self) -> SourceRef:
         return SourceRef(self.dataset, self.source)
-
-    @property
-    def total(self) -> int:
-        return sum(self.documents[state] for state in source_status.STATES)
 
 
 @dataclass(frozen=True)
@@ -92,7 +82,8 @@ def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:
     """Every source as it is now, or one. Nothing is written."""
     states, held, failures = source_status.states(hub), brake.held_plans(hub), failed_syncs(hub)
     unknown, stale = deletion.unknown(hub), source_status.stale_sources(hub)
-    served, spending, feeds = source_status.served(hub, only), Spending(hub), feed_status.failing(hub)
+    totals = source_status.totals(hub, [ref for ref in [*hub.sources(), *unknown] if only in (None, ref)])
+    feeds = feed_status.failing(hub)
     waits = {SourceRef(lane.dataset, lane.name): wait for lane, wait in waiting.current(hub, [work.INGEST]).items()}
 
     def of(ref: SourceRef) -> SourceStatus:
@@ -113,12 +104,7 @@ def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:
             source=ref.name,
             kind=settings.kind if settings else None,
             state=next((name for name, holds in conditions.items() if holds), "ok"),
-            documents=dict(source_status.of_source(hub, ref)),
-            searchable=served[ref].documents if ref in served else 0,
-            chunks=served[ref].chunks if ref in served else 0,
-            unembedded=source_status.unembedded(hub, ref),
-            tokens=spending.tokens[ref.dataset, ref.name],
-            cost=spending.cost(ref.dataset, ref.name),
+            **vars(totals[ref]),
             listed_at=state.complete_at if state else None,
             held_plan=brake.describe(held[ref]) if ref in held else None,
             waiting=waits.get(ref),
@@ -129,7 +115,7 @@ def sources(hub: Hub, only: SourceRef | None = None) -> list[SourceStatus]:
             problems=state.problems if state else [],
         )
 
-    return [of(ref) for ref in [*hub.sources(), *unknown] if only in (None, ref)]
+    return list(map(of, totals))
 
 
 def happenings(hub: Hub) -> object:

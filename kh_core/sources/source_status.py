@@ -1,14 +1,16 @@
 """Each source's status: its documents by state, and whether it needs a run."""
 
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from kh_core.db.knowledge import source_status as sql
 from kh_core.db.knowledge import sources as sources_sql
-from kh_core.db.knowledge.source_status import Served
 from kh_core.db.knowledge.sources import SourceState
 from kh_core.generations import generations
 from kh_core.generations.health import Check
+from kh_core.generations.spending import Spending
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.records import brake
 from kh_core.runs.run import Options, Run
@@ -18,16 +20,42 @@ _RECORDED = ("indexed", "pending", "missing", "failed")
 STATES = (*_RECORDED, "skipped")
 
 
+@dataclass(frozen=True)
+class Totals:
+    """What a source holds, and what has been spent on it."""
+
+    documents: dict[str, int]
+    searchable: int
+    chunks: int
+    unembedded: int
+    tokens: int
+    cost: float | None
+
+    @property
+    def total(self) -> int:
+        return sum(self.documents[state] for state in STATES)
+
+
 def of_source(hub: Hub, ref: SourceRef) -> Counter[str]:
     """Documents by state, and how many are held or waiting."""
     return Counter(sql.of_source.one(hub.knowledge, **ref.where)._asdict())
 
 
-def served(hub: Hub, ref: SourceRef | None = None) -> dict[SourceRef, Served]:
-    """What search can find of each source that has anything, or of one."""
-    numbers = [generation.number for generation in generations.of(hub, None, "active")]
-    rows = sql.served.all(hub.knowledge, numbers=numbers, dataset=ref and ref.dataset, source=ref and ref.name)
-    return {SourceRef(row.dataset, row.source): row for row in rows}
+def totals(hub: Hub, refs: Iterable[SourceRef]) -> dict[SourceRef, Totals]:
+    numbers, spending = [generation.number for generation in generations.of(hub, None, "active")], Spending(hub)
+
+    def of(ref: SourceRef) -> Totals:
+        searchable, chunks = sql.served.first(hub.knowledge, numbers=numbers, **ref.where) or (0, 0)
+        return Totals(
+            documents=dict(of_source(hub, ref)),
+            searchable=searchable,
+            chunks=chunks,
+            unembedded=sql.unembedded.one(hub.knowledge, numbers=numbers, **ref.where),
+            tokens=spending.tokens[ref.dataset, ref.name],
+            cost=spending.cost(ref.dataset, ref.name),
+        )
+
+    return {ref: of(ref) for ref in refs}
 
 
 def unembedded(hub: Hub, ref: SourceRef) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kh_core.answers.stage import find_pairs, publish_with_pairs
 from kh_core.control.results import Figures, Work
 from kh_core.generations import generations
-from kh_core.generations.spending import Spending, with_cost
+from kh_core.generations.spending import with_cost
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.interests.stage import score_after_sync
 from kh_core.pipeline import failures, sync
@@ -21,21 +21,19 @@ class Step(NamedTuple):
     """The figures that are shown even when they are nought. The first also gets a rate."""
 
 
-def totals(hub: Hub, ref: SourceRef) -> Figures:
-    """Counts the whole source, and not only what one sync did."""
-    documents, served, spending = source_status.of_source(hub, ref), source_status.served(hub, ref), Spending(hub)
+def figures_of(hub: Hub, ref: SourceRef, totals: source_status.Totals) -> Figures:
+    """Those of the whole source, and not only of what one sync did."""
     figures = {
-        **documents,
-        "total_documents": sum(documents[state] for state in source_status.STATES),
-        "total_searchable": served[ref].documents if ref in served else 0,
-        "total_failed": documents["failed"],
-        "total_held": documents["held"],
-        "total_chunks": served[ref].chunks if ref in served else 0,
-        "total_unembedded": source_status.unembedded(hub, ref),
-        "total_tokens": spending.tokens[ref.dataset, ref.name],
+        **totals.documents,
+        "total_documents": totals.total,
+        "total_searchable": totals.searchable,
+        "total_failed": totals.documents["failed"],
+        "total_held": totals.documents["held"],
+        "total_chunks": totals.chunks,
+        "total_unembedded": totals.unembedded,
+        "total_tokens": totals.tokens,
     } | _failures(hub, ref)
-    cost = spending.cost(ref.dataset, ref.name)
-    return figures if cost is None else {**figures, "total_cost": round(cost, 6)}
+    return figures if totals.cost is None else {**figures, "total_cost": round(totals.cost, 6)}
 
 
 def _failures(hub: Hub, ref: SourceRef) -> Figures:
@@ -53,7 +51,8 @@ def _embed(run: Run) -> Figures:
 
 
 def _publish(run: Run) -> Figures:
-    figures = {**publish_with_pairs(run), **score_after_sync(run), **totals(run.hub, run.ref)}
+    figures: Figures = {**publish_with_pairs(run), **score_after_sync(run)}
+    figures |= figures_of(run.hub, run.ref, source_status.totals(run.hub, [run.ref])[run.ref])
     return figures | {"generation": generations.active(run.hub, run.dataset).number}
 
 

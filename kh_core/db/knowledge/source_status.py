@@ -17,8 +17,6 @@ class StateCounts(NamedTuple):
 
 
 class Served(NamedTuple):
-    dataset: str
-    source: str
     documents: int
     chunks: int
 

@@ -2,10 +2,9 @@
 select * from document_counts(%(dataset)s, %(source)s)
 
 -- name: served
--- What search can find of each source, or of one.
-select dataset, source, documents, chunks from served_sizes
-where generation = any(%(numbers)s::integer[]) and documents > 0
-  and dataset = coalesce(%(dataset)s::text, dataset) and source = coalesce(%(source)s::text, source)
+-- What search can find of a source.
+select documents, chunks from served_sizes
+where generation = any(%(numbers)s::integer[]) and dataset = %(dataset)s and source = %(source)s
 
 -- name: failing_feeds
 -- A feed's number is its place among its source's feeds, as the inspector lists them.
