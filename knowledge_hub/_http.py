@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel
 
 from kh_app.server import messages
-from kh_core.base.errors import HubError, TooLarge, UsageError
+from kh_core.base.errors import HubError, Outdated, TooLarge, UsageError
 from kh_core.base.urls import is_web_url
 from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
@@ -79,6 +79,8 @@ class Server:
             return _NoDocument(detail)
         if not isinstance(detail, str) or status == HTTPStatus.NOT_FOUND:
             detail = f"{self.url} answered {status}, and not as `kh serve` does: check the address and the server."
+        if status == HTTPStatus.CONFLICT:
+            return Outdated(detail)
         return (HubError if status >= 500 or status in (408, 429) else UsageError)(detail)
 
 

@@ -9,11 +9,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
+from pydantic import TypeAdapter
+
 from kh_core.base.document import Document
 from kh_core.base.errors import DocumentError, TooLarge, UsageError
 from kh_core.convert.labels import workspaces_of
+from kh_core.db.knowledge.reviews import Due
 from kh_core.operations.correcting import Corrected
 from kh_core.operations.pushing import Deleted, Put, Refusal, Refused
+from kh_core.operations.reviews import Reviewed
 from kh_core.sources.pushed import supplied
 from knowledge_hub._checks import checked
 from knowledge_hub._http import Reads, Server, without_nones
@@ -98,8 +102,7 @@ class RemoteHub(Hub):
         return self._correction("DELETE", id, by, dataset)
 
     def _correction(self, method: str, id_: int, by: str | None, dataset: str | None, **body: Any) -> Corrected:
-        if by is not None:
-            raise UsageError("Over HTTP a correction is recorded under the token's name, so leave out `by`.")
+        _refuse_name(by)
         try:
             return Corrected(
                 **self._server.call(method, "documents", id_, "correction", query={"dataset": dataset}, **body)
@@ -107,14 +110,30 @@ class RemoteHub(Hub):
         except TooLarge:
             raise UsageError("The correction is too large to send over HTTP: use `kh correct`.") from None
 
+    @checked
+    def reviews(
+        self,
+        *,
+        state: str = "overdue",
+        owner: str | None = None,
+        source: str | None = None,
+        limit: int | None = None,
+        dataset: str | None = None,
+    ) -> list[Due]:
+        asked = {"state": state, "owner": owner, "source": source, "limit": limit and int(limit), "dataset": dataset}
+        reply = self._server.call("POST", "reviews", "list", query={}, json=asked)
+        return TypeAdapter(list[Due]).validate_python(reply["records"])
+
+    @checked
+    def mark_reviewed(
+        self, id: int, *, by: str | None = None, seen: int | None = None, dataset: str | None = None
+    ) -> Reviewed:
+        _refuse_name(by)
+        reply = self._server.call("POST", "documents", id, "review", query={"seen": seen, "dataset": dataset})
+        return TypeAdapter(Reviewed).validate_python(reply)
+
     def status(self, **_: Any) -> NoReturn:
         raise UsageError("`status` is not served over HTTP: connect to the hub's folder, or read /metrics.")
-
-    def reviews(self, **_: Any) -> NoReturn:
-        raise UsageError("`reviews` is not served over HTTP: connect to the hub's folder.")
-
-    def mark_reviewed(self, *_: Any, **__: Any) -> NoReturn:
-        raise UsageError("`mark_reviewed` is not served over HTTP: connect to the hub's folder.")
 
     def export(self, *_: Any, **__: Any) -> NoReturn:
         raise UsageError("`export` is not served over HTTP: connect to the hub's folder, or follow `changes`.")
@@ -130,6 +149,11 @@ class RemoteHub(Hub):
             return put(query={"dataset": dataset}, json=labels | {"text": data.decode(), "metadata": metadata or {}})
         labels |= {"dataset": dataset, "name": found.name, "metadata": metadata and json.dumps(metadata)}
         return put(query=labels, content=data, headers={"Content-Type": "application/octet-stream"})
+
+
+def _refuse_name(by: str | None) -> None:
+    if by is not None:
+        raise UsageError("Over HTTP a decision is recorded under the token's name, so leave out `by`.")
 
 
 def _outcome(key: object, send: Callable[[], Any]) -> Put | Refusal:

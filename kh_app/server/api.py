@@ -43,6 +43,7 @@ from kh_app.server.messages import (
 )
 from kh_app.server.metrics import add_metrics
 from kh_app.server.reader import NoDocument, Reader
+from kh_app.server.review_routes import review_routes
 from kh_app.server.tokens import Forbidden, Grant
 from kh_app.server.write_routes import refused, write_routes
 from kh_app.server.writer import Writer
@@ -78,6 +79,7 @@ def build_api(reader: Reader, writer: Writer, access: Bearers | Grant, groups: C
     )
     _add_routes(api.router, reader)
     api.include_router(history_routes(reader, writer, _PROBLEMS))
+    api.include_router(review_routes(writer, _PROBLEMS))
     api.include_router(write_routes(writer, _PROBLEMS))
     api.include_router(digest_routes(reader, writer, _PROBLEMS))
     api.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]

@@ -38,6 +38,7 @@ _BODIES: dict[str, dict[str, object]] = {
     "give_feedback": {"citation": _CITATION, "useful": True, "query": _QUESTION},
     "put_document": {"text": "# Example\n\nThis document was put from /docs.", "title": "Example"},
     "correct": {"title": "A corrected title"},
+    "list_reviews": {"state": "overdue"},
     "mark_entry": {"id": 1, "relevant": True},
     "add_url": {"url": "https://example.org/"},
 }

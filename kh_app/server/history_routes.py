@@ -49,7 +49,7 @@ def history_routes(reader: Reader, writer: Writer, problems: dict[int | str, dic
     async def correct(request: Request, id: int, dataset: Dataset = None) -> Corrected:
         """Serve this Markdown, title or date in place of a record's own, as `kh correct` does."""
         grant = request.scope[GRANT]
-        found = await writer.correctable(grant, id, dataset)  # before the body is read
+        found = await writer.to_curate(grant, id, dataset, "Correcting")  # before the body is read
         with checking():
             given = Correction.model_validate_json(await uploads.body_of(request, _LONGEST_BODY, _TOO_LONG))
         return await writer.call(lambda hub: correcting.correct(hub, found, **dict(given), by=grant.name))
@@ -57,7 +57,7 @@ def history_routes(reader: Reader, writer: Writer, problems: dict[int | str, dic
     @router.delete("/documents/{id}/correction")
     async def undo_correction(request: Request, id: int, dataset: Dataset = None) -> Corrected:
         """Serve what a record's original gives again, as `kh correct --undo` does."""
-        found = await writer.correctable(grant := request.scope[GRANT], id, dataset)
+        found = await writer.to_curate(grant := request.scope[GRANT], id, dataset, "Correcting")
         return await writer.call(lambda hub: correcting.undo(hub, found, by=grant.name))
 
     return router

@@ -61,6 +61,11 @@ class Grant(BaseModel):
         if self.workspaces is not None and workspace not in self.workspaces:
             raise Forbidden("That workspace is not one of this token's.")
 
+    def check_curator(self, doing: str) -> None:
+        """A curator's decision reaches every copy of a record, in whichever workspace."""
+        if not self.write or self.workspaces is not None:
+            raise Forbidden(f"{doing} needs a token with no `workspaces`, which names the source under `write`.")
+
 
 class _Entry(Grant):
     token: str = Field(pattern=r"^[!-~]{16,}$", repr=False)

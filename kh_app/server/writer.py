@@ -73,10 +73,9 @@ class Writer:
 
         return await self.call(change)
 
-    async def correctable(self, grant: Grant, id_: int, dataset: str | None) -> Found:
-        """The record, if the caller may correct it. A correction reaches every copy, in whichever workspace."""
-        if not grant.write or grant.workspaces is not None:
-            raise Forbidden("Correcting needs a token with no `workspaces`, which names the source under `write`.")
+    async def to_curate(self, grant: Grant, id_: int, dataset: str | None, doing: str) -> Found:
+        """The record, if the caller may correct or review it."""
+        grant.check_curator(doing)
         record = await self._writable_record(grant, id_, dataset)
         return await self.call(lambda hub: Found(hub.dataset_to_read(grant.dataset(dataset)), record.id))
 

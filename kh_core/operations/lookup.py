@@ -175,12 +175,12 @@ def marks_meant(hub: Hub, text: str, dataset: str | None) -> list[bytes]:
 
 
 def find_source(hub: Hub, name: str, dataset: str | None, known_to_catalog: bool = True) -> SourceRef:
-    refs = {*hub.sources(), *(() if known_to_catalog else source_status.states(hub))}
-    matches = sorted((ref for ref in refs if name in (ref.name, str(ref)) and dataset in (None, ref.dataset)), key=str)
+    known = {*hub.sources(), *(() if known_to_catalog else source_status.states(hub))}
+    refs = sorted((ref for ref in known if dataset in (None, ref.dataset)), key=str)
+    matches = [ref for ref in refs if name in (ref.name, str(ref))]
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise UsageError(f"Source {name} is in several datasets ({', '.join(map(str, matches))}): add --dataset.")
-    raise UsageError(
-        f"There is no source {name}: choose from {', '.join(sorted(ref.name for ref in refs)) or 'none yet'}."
-    )
+    names = ", ".join(sorted(ref.name for ref in refs)) or "none yet"
+    raise UsageError(f"There is no source {name}{f' in {dataset}' if dataset else ''}: choose from {names}.")

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -331,3 +332,44 @@ def test_no_rebuild_brings_back_a_confirmation_that_was_undone_and_then_found_un
     hub.kh("up")
     assert hub.found("walrus") == ["new.md", "old.md"]
     assert hub.json("duplicates", "--state", "all") == []
+
+
+@pytest.mark.longer
+def test_over_http_only_a_token_that_may_correct_a_record_lists_and_marks_reviews(hub):
+    limits = {
+        "curator": {"write": ["docs"]},
+        "limited": {"write": ["docs"], "workspaces": ["staff"]},
+        "reader": {},
+        "pusher": {"write": ["inbox"]},
+        "outsider": {"write": ["docs"], "datasets": ["other"]},
+    }
+    tokens = [{"token": name * 3, "name": name, **limit} for name, limit in limits.items()]
+    hub.sources["docs"]["workspaces"] = ["staff"]
+    hub.catalog["datasets"]["other"] = {"recipe": hub.dataset["recipe"], "sources": {"inbox": {"push": True}}}
+    set_review(hub, YEARLY)
+    write(hub, "old.md", age=400)
+    hub.synchronise()
+    with running_server(hub, env=os.environ | {"KH_SERVE_TOKENS": json.dumps(tokens)}) as server:
+        curator, limited, reader, pusher, outsider = (
+            knowledge_hub.connect(server.url, token=name * 3) for name in limits
+        )
+        with knowledge_hub.connect(hub.home) as local:
+            (due,) = local.reviews()
+        assert curator.reviews(owner="people-team", source="docs") == [due]
+        for refused in (limited, reader):
+            with pytest.raises(UsageError, match="Reviewing needs a token"):
+                refused.reviews()
+        for refused in (limited, reader, pusher, outsider):
+            with pytest.raises(UsageError, match=r"under `write`|only these datasets"):
+                refused.mark_reviewed(due.id, dataset="default")
+        assert outsider.reviews() == []
+        with pytest.raises(UsageError, match=r"choose from inbox\.$"):
+            outsider.reviews(source="docs")
+        for wrong in ({"state": "late"}, {"limit": -1}, {"owner": "\0"}):
+            with pytest.raises(UsageError):
+                curator.reviews(**wrong)
+        with pytest.raises(Outdated):
+            curator.mark_reviewed(due.id, seen=due.seen + 1)
+
+        marked = curator.mark_reviewed(due.id, seen=due.seen)
+        assert (marked.id, marked.by, str(marked.due), curator.reviews()) == (due.id, "curator", day(365), [])
