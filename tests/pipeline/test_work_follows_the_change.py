@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from kh_core.db import queries
+from kh_core.pipeline import publication
 from tests.support.hub import prose
 from tests.support.totals import check_totals
 
@@ -44,16 +45,12 @@ def test_totals_follow_copies_exclusions_withdrawals_and_generations(hub):
     assert standby == active
 
 
-@pytest.mark.slow
-def test_beyond_its_listing_an_edit_reads_a_small_part_of_the_corpus(hub, monkeypatch):
-    for number in range(DOCUMENTS):
-        hub.write(f"{number}.md", prose(number, 8))
-    hub.ingest()
-    hub.sql("vacuum")  # as autovacuum does within a minute
+def count_rows_read(monkeypatch, but=""):
+    """Gives a counter that fills with the rows that each statement on the knowledge server reads."""
     read, execute = Counter(), queries.Statement._execute
 
     def counted(statement, cursor, parameters):
-        if not statement.file.path.startswith("knowledge/") or statement.file.path == "knowledge/listing":
+        if not statement.file.path.startswith("knowledge/") or statement.file.path == f"knowledge/{but}":
             return execute(statement, cursor, parameters)
         (before,) = cursor.connection.execute(ROWS_READ).fetchone()
         result = execute(statement, cursor, parameters)
@@ -61,6 +58,26 @@ def test_beyond_its_listing_an_edit_reads_a_small_part_of_the_corpus(hub, monkey
         return result
 
     monkeypatch.setattr(queries.Statement, "_execute", counted)
+    return read
+
+
+@pytest.mark.slow
+def test_beyond_its_listing_an_edit_reads_a_small_part_of_the_corpus(hub, monkeypatch):
+    for number in range(DOCUMENTS):
+        hub.write(f"{number}.md", prose(number, 8))
+    hub.ingest()
+    hub.sql("vacuum")  # as autovacuum does within a minute
+    read = count_rows_read(monkeypatch, but="listing")
     hub.write("7.md", f"{prose(7, 8)} More.")
     assert hub.ingest()["changed"] == 1
     assert read.total() < DOCUMENTS / 2, read.most_common(5)
+
+
+@pytest.mark.slow
+def test_a_batch_of_a_first_ingest_does_not_read_the_batches_before_it(hub, monkeypatch):
+    for number in range(DOCUMENTS):
+        hub.write(f"{number}.md", prose(number, 8))
+    monkeypatch.setattr(publication, "_BATCH_CHARACTERS", 30_000)
+    read = count_rows_read(monkeypatch)
+    assert hub.ingest()["added"] == DOCUMENTS
+    assert max(read.values()) < 25 * DOCUMENTS, read.most_common(5)

@@ -34,8 +34,10 @@ begin
         select (generation, c.dataset, c.source, sum(gained), sum(chunks * arrived), sum(arrived))::kh.served_sizes
         from (select dataset, source, record_id, sum(sign) as gained from unnest(changes) as c where has_text and not c.excluded
               group by 1, 2, 3 having sum(sign) <> 0) as c
-        join kh.generations g using (dataset)
-        join kh.publications p on (p.generation, p.record_id) = (g.number, c.record_id) and chunks > 0,
+        join kh.generations g using (dataset),
+        -- `offset 0` keeps this a look-up of each record, though the plan was made while the table was empty.
+        lateral (select generation, chunks from kh.publications p
+                 where (p.generation, p.record_id) = (g.number, c.record_id) and chunks > 0 offset 0) as published,
         lateral (select count(*) filter (where source = c.source and conversion_id is not null and not d.excluded) as copies
                  from kh.source_documents d where record_id = c.record_id) as present,
         lateral (select (copies > 0)::integer - (copies > gained)::integer as arrived) as record

@@ -65,8 +65,10 @@ order by p.conversion_id
 
 -- name: try_again
 -- The model is asked again for what it refused, once a copy has been published anew.
+-- Naming the generations lets the primary key find the rows.
 update unembedded set waits = null
-where waits = 'refused' and record_id in (select record_id from source_documents where id = any(%(documents)s::bigint[]))
+where waits = 'refused' and generation = any(array(select number from generations))
+  and record_id = any(array(select record_id from source_documents where id = any(%(documents)s::bigint[])))
 
 -- name: count
 select (coalesce((select chunks from term_counts where generation = %(generation)s and term = 0), 0)
