@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from kh_core.convert.formats.html.reader import fragment_text, read_html
-from kh_core.web.pages.articles import main_text
+from kh_core.web.pages import region
+from kh_core.web.pages.articles import main_text, page_draft
 from tests.support.site import prose
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "awkward"
@@ -109,3 +110,22 @@ def test_an_article_that_is_only_in_the_pages_data_is_read_from_there():
     assert (
         read(f'<html><body><script type="application/ld+json">{data}</script><div></div></body></html>').strip() == text
     )
+
+
+@pytest.mark.parametrize("wrapper", [WRAPPERS[0], WRAPPERS[3], '<div role="main">{}</div><h1>Heaters</h1>'])
+def test_a_page_that_leaves_nothing_in_doubt_reads_the_same_without_the_extractor(wrapper, monkeypatch):
+    html = SITE.format(head="", body=wrapper.format(HELP))
+    with monkeypatch.context() as patch:
+        patch.delattr("trafilatura.extract")
+        unaided = read(html)
+    monkeypatch.setattr(region, "_undoubted_main", lambda _: None)
+    assert unaided == read(html)
+
+
+def test_a_long_manual_takes_its_byline_and_date_from_its_ends_and_not_from_an_example():
+    filler = "<p>Turn the <b>crank</b>.</p>" * 200
+    example = '<p class="date">2010-12-12</p>'
+    body = f'<main><h1>Vents</h1>{filler}{example}{filler}<p class="author">Ada Finch</p></main>'
+    draft = page_draft(SITE.format(head="", body=body), "http://a.test/vents")
+    assert (draft.title, draft.metadata, draft.date) == ("Vents", {"author": "Ada Finch"}, None)
+    assert "2010-12-12" in draft.parts[0][1]

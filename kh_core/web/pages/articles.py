@@ -33,8 +33,10 @@ def main_text(html: str, url: str) -> str:
     from kh_core.convert.formats.html.to_markdown import markdown_of
     from kh_core.web.pages.region import main_region
 
-    extracted = trafilatura.extract(html, url=url, fast=True, include_comments=False) or ""
-    return markdown_of(main_region(html, extracted, url))
+    def extract() -> str:
+        return trafilatura.extract(html, url=url, fast=True, include_comments=False) or ""
+
+    return markdown_of(main_region(html, extract, url))
 
 
 def page_draft(html: str, url: str) -> Draft:
@@ -43,8 +45,10 @@ def page_draft(html: str, url: str) -> Draft:
 
     from kh_core.convert.formats.html.spelling_out import as_titled
     from kh_core.convert.formats.html.tree import parse
+    from kh_core.web.pages.region import drop_middle
 
-    as_titled(page := parse(_NOT_A_BYLINE.sub("", html)))
+    drop_middle(page := parse(_NOT_A_BYLINE.sub("", html)))
+    as_titled(page)
     declared = trafilatura.extract_metadata(page, url, dict(_DATES), extensive=False)
     metadata = {"author": declared.author} if declared.author else {}
     return Draft([(None, main_text(html, url))], FROM_PAGE, declared.title, parse_date(declared.date), metadata)

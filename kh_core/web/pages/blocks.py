@@ -93,9 +93,9 @@ def _add_own_traits(element: HtmlElement, block: Block) -> None:
         block.has_instructions = bool(_INSTRUCTIONS.search(names_of(element, "class", "role")))
 
 
-def shows(page: HtmlElement, extracted: str) -> bool:
+def shows(shown: str, extracted: str) -> bool:
     """Whether the extracted text is in the page's own, and not only in data that a script would show."""
-    text, wanted = letters_of(page.text_content()), letters_of(extracted)
+    text, wanted = letters_of(shown), letters_of(extracted)
     samples = [wanted[at : at + _PROBE] for at in range(0, len(wanted), len(wanted) // _SAMPLES + 1)]
     return len(wanted) < TEASER or sum(sample in text for sample in samples) * 3 >= len(samples)
 

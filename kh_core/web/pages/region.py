@@ -1,14 +1,16 @@
 """The main region of a fetched page: what is left when the site around it is taken away.
 
 An article extractor is good at finding where the text is, and bad at keeping all of it. So its text only marks parts
-of the page as found. What lies among those parts stays, unless it shows itself to be clutter.
+of the page as found. What lies among those parts stays, unless it shows itself to be clutter. The extractor takes
+longer than all the rest, so it is not asked about a page that leaves nothing in doubt.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lxml.html import HtmlElement
 
+from kh_core.base.words import letters_of
 from kh_core.convert.formats.html.navigation import drop_navigation
 from kh_core.convert.formats.html.spelling_out import as_seen
 from kh_core.convert.formats.html.tree import HEADINGS, drop, names_of, parse, resolve_links
@@ -18,6 +20,10 @@ from kh_core.web.pages.blocks import INLINE, TEASER, measure, shows
 _CORE_SHARE = 0.8
 _STORY_SIGNS = """descendant::meta[@property='article:published_time' or (@property='og:type' and @content='article')]
     | descendant::*[@itemprop='datePublished'] | descendant::script[contains(., '"datePublished"')]"""
+_MAINS = "descendant::*[self::main or @role='main']"
+_OPENING, _ENDING = 300, 150
+"""So many elements at each end of a main element may hold a byline or a date."""
+_DECLARING = ("h1", "meta", "script", "time")
 _KEPT_OR_DROPPED_WHOLE = frozenset((*HEADINGS, "p", "pre", "li", "dl", "tr", "details"))
 _CLUTTER = re.compile(
     r"\b(ads?|advert\w*|sponsor\w*|promo\w*|teasers?|related\w*|recommend\w*|popular|trending|most-read|read-(more|next)"
@@ -32,18 +38,57 @@ _AROUND_A_STORY = re.compile(
 )
 
 
-def main_region(html: str, extracted: str, url: str = "") -> HtmlElement:
-    """The page's main region, with its links resolved. `extracted` is what an article extractor found in it."""
+def main_region(html: str, extract: Callable[[], str], url: str = "") -> HtmlElement:
+    """The page's main region, with its links resolved. `extract` gives what an article extractor finds in it."""
     page = parse(html)
     says_it_is_a_story = bool(page.xpath(_STORY_SIGNS))
     as_seen(page)
-    if not shows(page, extracted):
-        return parse(from_plain_text(extracted.replace("\n", "\n\n")))
+    shown = page.text_content()
     drop_navigation(page)
-    region = _Story(page, extracted) if says_it_is_a_story and extracted else _Page(page, extracted)
+    if not says_it_is_a_story and (main := _undoubted_main(page)) is not None:
+        unwanted = iter(
+            main.xpath("ancestor-or-self::*/preceding-sibling::* | ancestor-or-self::*/following-sibling::*")
+        )
+    elif shows(shown, extracted := extract()):
+        unwanted = (_Story if says_it_is_a_story and extracted else _Page)(page, extracted).unwanted()
+    else:
+        return parse(from_plain_text(extracted.replace("\n", "\n\n")))
     resolve_links(page, url)
-    drop(page, region.unwanted())
+    drop(page, unwanted)
     return page
+
+
+def _undoubted_main(page: HtmlElement) -> HtmlElement | None:
+    """The page's one main element, if `_Page` would keep all of that and nothing else, whatever the extractor found."""
+    if len(mains := page.xpath(_MAINS)) != 1:
+        return None
+    main = mains[0]
+    letters = _letters_in(main)
+    is_the_text = letters > TEASER and letters * 3 >= _letters_in(page)
+    if not (is_the_text and any(measure(title, "")[title].has_title for title in main.iter("h1"))):
+        return None
+    if any(_letters_in(article) < letters for article in main.iter("article")):
+        return None
+    blocks = (element for element in main.iterdescendants() if element.tag not in INLINE)
+    return None if any(map(_CLUTTER.search, {names_of(block, "class", "role") for block in blocks})) else main
+
+
+def _letters_in(element: HtmlElement) -> int:
+    return len(letters_of(element.text_content()))
+
+
+def drop_middle(page: HtmlElement) -> None:
+    """Leaves of a manual's long text only the parts that may say what it is called, who wrote it and when."""
+    if len(mains := page.xpath(_MAINS)) == 1 and not page.xpath(_STORY_SIGNS):
+        elements = list(mains[0].iter())
+        if middle := elements[_OPENING:-_ENDING]:
+            kept = {outer for inner in (elements[-_ENDING], *mains[0].iter(*_DECLARING)) for outer in _around(inner)}
+            kept.update(inner for title in mains[0].iter("h1") for inner in title.iter())
+            drop(page, (element for element in middle if element not in kept))
+
+
+def _around(element: HtmlElement) -> tuple[HtmlElement, ...]:
+    return (element, *element.iterancestors())
 
 
 class _Page:
@@ -60,8 +105,7 @@ class _Page:
     def _declared_main(self) -> HtmlElement:
         """The element that the page calls its main one, unless most of the text is elsewhere."""
         blocks, page = self.blocks, self.page
-        declared = page.xpath("descendant::*[self::main or @role='main']")
-        main = max(declared, key=lambda element: blocks[element].letters, default=page)
+        main = max(page.xpath(_MAINS), key=lambda element: blocks[element].letters, default=page)
         return main if blocks[main].letters * 2 >= blocks[page].found - blocks[main].found else page
 
     def _core(self) -> HtmlElement:
@@ -75,7 +119,7 @@ class _Page:
 
     def _body(self) -> HtmlElement:
         """The article or main element around the core or, on a page with neither, as much as takes in the title."""
-        around = [self.core, *self.core.iterancestors()]
+        around = _around(self.core)
         around = around[: around.index(self.main) + 1]
         if articles := [element for element in around if element.tag == "article"]:
             return articles[-1]
@@ -85,7 +129,7 @@ class _Page:
         return next((element for element in titled if element.tag not in ("html", "body")), self.core)
 
     def unwanted(self) -> Iterator[HtmlElement]:
-        around_body = {self.body, *self.body.iterancestors()}
+        around_body = set(_around(self.body))
         waiting = [(self.page, self.page is self.body)]
         while waiting:
             parent, in_body = waiting.pop()

@@ -29,6 +29,8 @@ _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
 def parse(text: str) -> HtmlElement:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    # By default lxml calls Python to choose a class each time that an element is touched.
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=HtmlElement))
     # The opening tag makes an empty file a document, and libxml2 drops whatever follows the closing ones.
     text = "<html>" + re.sub(r"</(?:html|body)\s*>", "", clean_characters(text), flags=re.IGNORECASE)
     text = _SELF_CLOSED.sub(r"<\1\2></\1>", text.replace(MARK, ""))
