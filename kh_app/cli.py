@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 
 import click
 
-from kh_app import commands
+from kh_app import commands, tuning
 from kh_app.commands.output import tell
 from kh_core.base import progress
 from kh_core.base.errors import HubError
@@ -50,8 +50,7 @@ def main() -> None:
     if sys.platform == "win32":
         sys.exit("Knowledge Hub runs on Linux and macOS. On Windows, install it in WSL: run `wsl --install` first.")
     progress.show()
-    # Imports make most of a command's objects, and looking among those for garbage costs a tenth of its time.
-    gc.set_threshold(200_000, 20, 100)
+    tuning.for_a_quick_start()
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()

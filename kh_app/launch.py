@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from kh_app import tuning
 from kh_app.commands.output import tell
 from kh_core.control.planner import Launch, RunEnd
 from kh_core.control.startup import prepare_for_writing
@@ -74,7 +75,7 @@ def _sync(home: Path, ref: SourceRef, started_by: Starter) -> str | None:
 
 
 def _child(home: str, source: str, started_by: Starter) -> int:
-    gc.set_threshold(200_000, 20, 100)
+    tuning.for_a_quick_start()
     # The parent hears only the one sentence below. Whatever else is printed goes the way of standard error.
     with os.fdopen(os.dup(1), "w") as parent:
         os.dup2(2, 1)

@@ -88,13 +88,13 @@ class Enrichment(Settings):
 class Dataset(Settings):
     recipe: Recipe = Field(default_factory=dict, validate_default=True)
     conversion: Conversion = Field(default_factory=dict, validate_default=True)
-    search: Search = Field(default_factory=Search)
+    search: Search = Field(default_factory=dict, validate_default=True)
     transforms: Annotated[list[FunctionName], OneOrMore] = Field(default_factory=list)
     history: Retention = timedelta(days=30)
     """How long a version is kept once it has been replaced."""
-    brake: Brake = Field(default_factory=Brake)
-    generations: Generations = Field(default_factory=Generations)
-    duplicates: Duplicates = Field(default_factory=Duplicates)
+    brake: Brake = Field(default_factory=dict, validate_default=True)
+    generations: Generations = Field(default_factory=dict, validate_default=True)
+    duplicates: Duplicates = Field(default_factory=dict, validate_default=True)
     enrichment: Enrichment | None = None
     sources: dict[Name, Source] = Field(default_factory=dict)
     interests: dict[Workspace, Interests] = Field(default_factory=dict)
@@ -129,9 +129,9 @@ class Identity(Settings):
 
 class Catalog(Settings):
     servers: Literal["embedded", "managed"] = "embedded"
-    night_window: NightWindow = Field(default_factory=NightWindow)
+    night_window: NightWindow = Field(default_factory=dict, validate_default=True)
     alerts: Strings = Field(default_factory=list, repr=False)
     archive: str | None = None
     web: Web = Field(default_factory=dict, validate_default=True)
-    identity: Identity = Field(default_factory=Identity)
+    identity: Identity = Field(default_factory=dict, validate_default=True)
     datasets: dict[Name, Dataset]

@@ -105,8 +105,8 @@ class Chunking(Settings):
 
 
 class Recipe(Settings):
-    embedding: Embedding = Field(default_factory=Embedding)
-    chunking: Chunking = Field(default_factory=Chunking)
+    embedding: Embedding = Field(default_factory=dict, validate_default=True)
+    chunking: Chunking = Field(default_factory=dict, validate_default=True)
     language: Annotated[list[str], OneOrMore] = Field(default=[AUTO], min_length=1)
 
     @model_validator(mode="after")

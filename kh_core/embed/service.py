@@ -2,6 +2,7 @@
 
 import logging
 import os
+import ssl
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class Service:
         self._client = httpx2.Client(
             params={"api-version": api_version} if api_version else None,
             follow_redirects=False,  # text goes only where the catalog says
+            # Plain HTTP needs no certificates, which take longer to load than a small sync to embed. This trusts none.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self._url.startswith("http:") else True,
         )
 
     def close(self) -> None:

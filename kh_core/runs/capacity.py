@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from weakref import WeakSet
 
 from kh_core.base import progress
 from kh_core.db.platform import setup as sql
+from kh_core.db.queries import Connection
 from kh_core.hub.hub import Hub
 
 FOR_A_RUN = 4
@@ -15,6 +17,7 @@ KEEP_CONNECTIONS = "KH_KEEP_CONNECTIONS"
 """A variable that `kh ui` sets for Dagster's programs, where the servers have room for pools."""
 _ROOM_FOR_POOLS = 50
 _POLL_SECONDS = 1.0
+_seated = WeakSet[Connection]()
 
 
 def connections_allowed(hub: Hub) -> int:
@@ -39,6 +42,8 @@ def spare_threads(hub: Hub) -> int:
 
 def take_seat(hub: Hub, meanwhile: Callable[[], None]) -> None:
     """Waits for a seat: one of as many advisory locks as the servers have room for runs. `hub.close` releases it."""
+    if hub.platform in _seated:
+        return
     seats = runs_at_once(connections_allowed(hub))
     announced = False
     while not sql.take_seat.one(hub.platform, seats=seats):
@@ -48,3 +53,4 @@ def take_seat(hub: Hub, meanwhile: Callable[[], None]) -> None:
             progress.say(f"Waiting for another run to end, since the servers have connections for {seats} at once.")
             announced = True
         time.sleep(_POLL_SECONDS)
+    _seated.add(hub.platform)

@@ -4,7 +4,8 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Discriminator, Tag
+from pydantic import Discriminator, GetPydanticSchema, Tag
+from pydantic_core import core_schema
 
 from kh_core.catalog.sources import files, rows, services, web  # noqa: F401 - importing a kind registers it
 from kh_core.catalog.sources.base import BaseSource
@@ -18,11 +19,16 @@ def _kind(value: object) -> str | None:
     return getattr(value, "kind", None)
 
 
+def _on_first_use(source: type[BaseSource]) -> GetPydanticSchema:
+    """Leaves a kind's validator unbuilt until a catalog names it. To build them all takes a tenth of a small sync."""
+    return GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(source.model_validate))
+
+
 if TYPE_CHECKING:
     Source = BaseSource
 else:
     Source = Annotated[
-        reduce(or_, (Annotated[source, Tag(kind)] for kind, source in KINDS.items())),
+        reduce(or_, (Annotated[source, _on_first_use(source), Tag(kind)] for kind, source in KINDS.items())),
         Discriminator(
             _kind, custom_error_type="source_kind", custom_error_message=f"a source needs one of {', '.join(KINDS)}"
         ),
