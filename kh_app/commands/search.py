@@ -8,6 +8,7 @@ import click
 from kh_app.commands.common import dataset_option, json_option
 from kh_app.commands.output import report, say, tell
 from kh_app.commands.search_options import options_of
+from kh_core.base.wording import place_of
 from kh_core.search.options import QueryOptions
 
 if TYPE_CHECKING:
@@ -35,10 +36,9 @@ def _print_hits(hits: "list[Hit]", offset: int) -> None:
         tell("Nothing was found.")
     for place, hit in enumerate(hits, offset + 1):
         say(f"{place}. {' > '.join(hit.headings) or hit.title or hit.key}", bold=True)
-        page = hit.page and (f"page {hit.page}" if isinstance(hit.page, int) else f"sheet {hit.page}")
         facts = [
             hit.url or hit.key,
-            page,
+            hit.page and place_of(hit.page),
             hit.date and f"{'changed ' if hit.undated else ''}{hit.date:%Y-%m-%d}",
             f"record {hit.id}",
             hit.headings and f"section {hit.section}",

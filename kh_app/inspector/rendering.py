@@ -21,7 +21,7 @@ from kh_app.inspector.markdown import sanitised, without_heading
 from kh_core.base import links
 from kh_core.base.errors import HubError, Outdated, UsageError
 from kh_core.base.times import written
-from kh_core.base.wording import counted, listed
+from kh_core.base.wording import counted, listed, place_of
 from kh_core.db.knowledge import inspection as sql
 from kh_core.duplicates.report import as_percentage
 from kh_core.hub.hub import Hub
@@ -71,6 +71,7 @@ class Renderer:
         self._templates.filters |= {
             "counted": counted,
             "listed": listed,
+            "place_of": place_of,
             "likeness": as_percentage,
             "sanitised": sanitised,
             "without_heading": without_heading,

@@ -165,7 +165,7 @@ class Mention(BaseModel):
 
 Classified = Annotated[Classification | None, Field(description="The record's labels, if enrichment gave it any.")]
 Mentions = Annotated[list[Mention], Field(description="The 20 entities that the record names most.")]
-Page = Annotated[int | str | None, Field(description="A page's number, or a sheet's name.")]
+Page = Annotated[int | str | None, Field(description="A page's number, a sheet's name, or an enclosed file's path.")]
 Undated = Annotated[bool, Field(description="It has no date of its own, so `date` is the time of its last change.")]
 
 

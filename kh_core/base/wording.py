@@ -12,3 +12,8 @@ def listed(names: Iterable[str]) -> str:
     """Such as "a, b and c"."""
     *others, last = list(names) or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def place_of(page: int | str) -> str:
+    """Where a passage lies. A name may be a sheet's, or the path of a file inside an archive or a message."""
+    return f"page {page}" if isinstance(page, int) else f"in {page}"
