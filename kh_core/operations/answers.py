@@ -13,7 +13,7 @@ from kh_core.answers import alike, groups, stage, vectors
 from kh_core.answers.questions import LONGEST_QUESTION
 from kh_core.archive import kept
 from kh_core.base.errors import DocumentError, HubError, Outdated, UsageError
-from kh_core.catalog.versions import operator
+from kh_core.catalog.versions import curator
 from kh_core.convert.labels import workspaces_of
 from kh_core.convert.markdown import clean_characters
 from kh_core.convert.quality import has_words
@@ -181,7 +181,7 @@ def _checked(question: str | None, answer: str | None, workspaces: Iterable[str]
 
 def _decide(hub: Hub, pairs: list[int], state: str, by: str | None) -> None:
     supplied_sql.commit_durably.run(hub.knowledge)
-    sql.decide.run(hub.knowledge, pairs=pairs, state=state, by=by or operator())
+    sql.decide.run(hub.knowledge, pairs=pairs, state=state, by=curator(by))
 
 
 def _promote_written(hub: Hub, number: int, by: str | None) -> Written:
