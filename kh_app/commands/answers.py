@@ -119,8 +119,7 @@ def dismiss(as_json: bool, by: str | None, **choice: Any) -> None:
 
 
 def _report_decision(decided: "Decided", as_json: bool) -> None:
-    if decided.notice:
-        tell(decided.notice)
+    tell(decided.notice)
     report(decided, as_json, lambda: say(f"Pairs {decided.state}: {len(decided.pairs):,}."))
 
 
@@ -155,8 +154,7 @@ def reword(as_json: bool, workspaces: tuple[str, ...], **given: Any) -> None:
 
 
 def _report_written(written: "Written", as_json: bool) -> None:
-    if written.notice:
-        tell(written.notice)
+    tell(written.notice)
     where = ", ".join(written.workspaces) or "no workspace, so a limited reader does not find it"
     report(written, as_json, lambda: say(f"Pair {written.pair} is promoted, in {where}."))
 
@@ -190,8 +188,7 @@ def search(words: tuple[str, ...], related: bool, dataset: str | None, as_json: 
 
     with Library(for_readers=True) as library:
         found = library.answers(Question(" ".join(words), **options), dataset)
-    if found.notice:
-        tell(found.notice)
+    tell(found.notice)
     if not found.answers:
         has_more = as_json and not related and (found.related or found.passages)
         tell("No promoted answer asks the same thing." + (" --related gives what is near." if has_more else ""))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import by_option, dataset_option, json_option, open_hub, passes_to_subcommand
-from kh_app.commands.output import report, say, table, tell
+from kh_app.commands.output import report, report_table, say, tell
 from kh_core.base import links
 from kh_core.base.errors import UsageError
 
@@ -54,8 +54,7 @@ def digest(workspace: str, day: datetime | None, send: bool, again: bool, datase
 def _scored(hub: "Hub", dataset: str) -> str:
     from kh_core.operations import briefing
 
-    if notice := briefing.refresh(hub, dataset):
-        tell(notice)
+    tell(briefing.refresh(hub, dataset))
     return dataset
 
 
@@ -71,8 +70,7 @@ def interests(context: click.Context, dataset: str | None, as_json: bool) -> Non
 
     with open_hub(writing=True) as hub:
         found = briefing.totals(hub, _scored(hub, hub.dataset_to_read(dataset)))
-    columns, empty = ["workspace", "interest", "passing", "marks", "about"], "kh.yaml has no `interests`."
-    report(found, as_json, lambda: table((each._asdict() for each in found), columns, empty))
+    report_table(found, as_json, ["workspace", "interest", "passing", "marks", "about"], "kh.yaml has no `interests`.")
 
 
 @interests.command()
@@ -91,8 +89,7 @@ def matches(
     with open_hub(writing=True) as hub:
         dataset = _scored(hub, briefing.dataset_of(hub, workspace, dataset))
         found = briefing.matches(hub, dataset, workspace, interest, left_out, limit)
-    columns = ["id", "interest", "score", "relevant", "title", "key", "reason"]
-    report(found, as_json, lambda: table((each._asdict() for each in found), columns, "There are none."))
+    report_table(found, as_json, ["id", "interest", "score", "relevant", "title", "key", "reason"], "There are none.")
 
 
 @interests.command()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import dataset_option, json_option, open_hub
-from kh_app.commands.output import printable, report, say, table
+from kh_app.commands.output import printable, report, report_table, say, table
 from kh_core.base.errors import UsageError
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def documents(state: str | None, source: str | None, order: str, dataset: str | 
     if order == "newest":
         rows.sort(key=lambda row: (row.date is not None, row.date), reverse=True)
         columns.insert(2, "date")
-    report(rows, as_json, lambda: table([row._asdict() for row in rows], columns, "There are none."))
+    report_table(rows, as_json, columns, "There are none.")
 
 
 @click.command()
@@ -120,7 +120,7 @@ def _link_command(name: str, linked: bool, summary: str) -> click.Command:
         with open_hub(writing=True) as hub:
             result = set_link(hub, find(hub, doc, dataset), workspace, linked)
         message = f"Record {result.id} is in {', '.join(result.workspaces) or 'no workspace'}."
-        report(result._asdict(), as_json, lambda: say(message))
+        report(result, as_json, lambda: say(message))
 
     return link
 

@@ -48,8 +48,7 @@ def duplicates(
         found = curation.duplicates(hub, in_this_process(hub), hub.dataset_to_read(dataset), states, sources, limit)
     if not found.scanned:
         tell("The dataset is not indexed yet, so nothing was scanned: let `kh ingest` finish first.")
-    pairs = [pair._asdict() for pair in found.pairs]
-    report(pairs, as_json, lambda: _print_pairs(pairs))
+    report(found.pairs, as_json, lambda: _print_pairs([pair._asdict() for pair in found.pairs]))
 
 
 def _print_pairs(pairs: Sequence[Mapping[str, Any]]) -> None:

@@ -38,7 +38,7 @@ def _print_stored(stored: "RecordEnrichment") -> None:
 
 def _print_totals(totals: "Enriched") -> None:
     table([vars(totals)], ["classifications", "q_a_extractions", "entity_mentions", "tokens"])
-    table([failure._asdict() for failure in totals.failed], ["id", "task", "attempts", "retry_at", "reason"])
+    table(totals.failed, ["id", "task", "attempts", "retry_at", "reason"])
 
 
 COMMANDS = [enrich]

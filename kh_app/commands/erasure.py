@@ -3,7 +3,7 @@
 import click
 
 from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, yes_option
-from kh_app.commands.output import report, say, table, tell
+from kh_app.commands.output import report, report_table, say, tell
 from kh_core.base.errors import UsageError
 from kh_core.base.naming import in_command
 
@@ -22,13 +22,7 @@ def find(words: tuple[str, ...], dataset: str | None, as_json: bool) -> None:
         raise UsageError("Give a phrase to look for.")
     with open_hub() as hub:
         rows = holding_phrase(hub, dataset and hub.choose_dataset(dataset), phrase)
-    report(
-        rows,
-        as_json,
-        lambda: table(
-            [row._asdict() for row in rows], ["id", "state", "found_in", "source", "key"], "No record holds it."
-        ),
-    )
+    report_table(rows, as_json, ["id", "state", "found_in", "source", "key"], "No record holds it.")
     if any(row.state == "logged" for row in rows):
         tell("`kh searches forget PHRASE` erases the logged searches.")
 

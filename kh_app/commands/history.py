@@ -70,8 +70,7 @@ def correct(
             done = (correcting.undo if undo else correcting.reapply)(hub, found, by)
         else:
             done = correcting.correct(hub, found, markdown, title, date, by)
-    if done.notice:
-        tell(done.notice)
+    tell(done.notice)
     state = "is corrected" if done.corrected else "has no correction now"
     report(done, as_json, lambda: say(f"Record {done.id} {state}. Chunks embedded: {done.embedded:,}."))
 

@@ -35,13 +35,13 @@ def _print_status(found: "Status") -> None:
         left = source.unembedded and f"{source.unembedded:,} of {source.chunks:,} chunks have no vector yet."
         for line in filter(None, [held, left, source.waiting, source.error, source.error_detail, *source.problems]):
             say(f"{source.source}: {line}")
-    for rows, columns in (
-        ([run._asdict() for run in found.runs], ["id", "dataset", "lane", "state", "started_at", "dagster_run_id"]),
-        ([vars(g) | {"generation": g.number} for g in found.generations], ["dataset", "generation", "state", "chunks"]),
-    ):
-        if rows:
-            say()
-            table(rows, columns)
+    if found.runs:
+        say()
+        table(found.runs, ["id", "dataset", "lane", "state", "started_at", "dagster_run_id"])
+    if found.generations:
+        say()
+        rows = [vars(each) | {"generation": each.number} for each in found.generations]
+        table(rows, ["dataset", "generation", "state", "chunks"])
     for fault in found.faults:
         say(f"\n{fault.title}. {fault.advice}")
     say(f"\n{found.tokens:,} tokens spent; catalog version {found.catalog_version}.")

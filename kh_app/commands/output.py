@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -19,8 +19,10 @@ def say(text: str = "", **style: Any) -> None:
     click.secho(printable(text), **style)
 
 
-def tell(text: str) -> None:
-    click.echo(printable(text), err=True)
+def tell(text: str | None) -> None:
+    """Prints a remark, if there is one, on standard error."""
+    if text:
+        click.echo(printable(text), err=True)
 
 
 def _plain(value: object) -> object:
@@ -46,12 +48,12 @@ def _cell(value: object) -> str:
     return "" if value is None else " ".join(str(value).split())
 
 
-def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], empty: str = "") -> None:
+def table(rows: "Iterable[Mapping[str, Any] | NamedTuple]", columns: Sequence[str], empty: str = "") -> None:
     """Leaves out the columns that hold nothing."""
-    cells = [[_cell(row.get(column)) for column in columns] for row in rows]
+    mappings = (row._asdict() if isinstance(row, tuple) else row for row in rows)
+    cells = [[_cell(row.get(column)) for column in columns] for row in mappings]
     if not cells:
-        if empty:
-            tell(empty)
+        tell(empty)
         return
     filled = [index for index in range(len(columns)) if any(row[index] for row in cells)]
     cells.insert(0, [column.replace("_", " ") for column in columns])
@@ -59,3 +61,7 @@ def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], empty: str 
     lines = ["  ".join(row[index].ljust(width) for index, width in widths.items()).rstrip() for row in cells]
     say(lines[0], bold=True)
     say("\n".join(lines[1:]))
+
+
+def report_table(rows: Sequence[NamedTuple], as_json: bool, columns: Sequence[str], empty: str) -> None:
+    report(rows, as_json, lambda: table(rows, columns, empty))

@@ -3,7 +3,7 @@
 import click
 
 from kh_app.commands.common import by_option, dataset_option, json_option, open_hub, passes_to_subcommand
-from kh_app.commands.output import report, say, table, tell
+from kh_app.commands.output import report, report_table, say, tell
 
 _COLUMNS = ("owner", "due", "state", "id", "key", "source", "expires", "problem")
 _NOTHING = {
@@ -47,7 +47,7 @@ def review(
                 tell(remark)
     if any(due.state == "lapsed" for due in found):
         tell("For a lapsed correction, `kh review done` accepts the new text, and `kh correct --again` replaces it.")
-    report(found, as_json, lambda: table((due._asdict() for due in found), _COLUMNS, _NOTHING[state]))
+    report_table(found, as_json, _COLUMNS, _NOTHING[state])
 
 
 @review.command()

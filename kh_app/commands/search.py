@@ -26,9 +26,8 @@ def search(words: tuple[str, ...], dataset: str | None, as_json: bool, **options
 
     with Library(for_readers=True) as library:  # the hits are printed while the search is being logged
         answer = library.search(Query(" ".join(words), **options), dataset)
-        if answer.notice:
-            tell(answer.notice)
-        report([hit._asdict() for hit in answer.hits], as_json, lambda: _print_hits(answer.hits, options["offset"]))
+        tell(answer.notice)
+        report(answer.hits, as_json, lambda: _print_hits(answer.hits, options["offset"]))
 
 
 def _print_hits(hits: "list[Hit]", offset: int) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kh_app.commands.common import confirm, dataset_option, json_option, open_hub, passes_to_subcommand, yes_option
-from kh_app.commands.output import report, say, table, tell
+from kh_app.commands.output import report, report_table, say, table, tell
 from kh_core.base.errors import UsageError
 
 if TYPE_CHECKING:
@@ -46,17 +46,14 @@ def searches(
             tell(_OFF)
             report([], as_json, lambda: None)
         elif never_found:
-            records = [record._asdict() for record in log.never_found(limit)]
             columns = ["id", "source", "key", "title"]
-            report(records, as_json, lambda: table(records, columns, "Every record has been found."))
+            report_table(log.never_found(limit), as_json, columns, "Every record has been found.")
         elif feedback:
-            marks = [mark._asdict() for mark in log.marks(limit)]
             columns = ["wrong", "useful", "id", "key", "query"]
-            report(marks, as_json, lambda: table(marks, columns, "No hit has been marked."))
+            report_table(log.marks(limit), as_json, columns, "No hit has been marked.")
         else:
             questions, notice = log.unanswered(limit) if unanswered else (log.commonest(limit), None)
-            if notice:
-                tell(notice)
+            tell(notice)
             report(questions, as_json, lambda: _print(questions, unanswered))
 
 
