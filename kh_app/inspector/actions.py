@@ -1,6 +1,5 @@
 """What an action is: a function that reads a form, changes nothing, and proposes a change."""
 
-import hashlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from starlette.datastructures import FormData, UploadFile
 
 from kh_core.base.errors import UsageError
+from kh_core.base.marks import stand_in
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.search.library import Library
 
@@ -97,4 +97,4 @@ Action = Callable[[Hub, Library, Form], Proposal]
 
 def state_of(*facts: object) -> str:
     """A short stand-in for some values, for a `Proposal.state` and the `seen` of its button."""
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    return stand_in(facts)

@@ -1,5 +1,6 @@
 """Marks: how a key or a text is recognised without being kept."""
 
+import hashlib
 import hmac
 
 
@@ -41,3 +42,13 @@ class Marker:
 
 def check_value(id_key: bytes) -> bytes:
     return hmac.digest(id_key, b"check value", "sha256")
+
+
+def stand_in(value: object) -> str:
+    """A short text that changes when the value does. It has no key, so unlike a mark it hides nothing."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def vector_key(text: str) -> bytes:
+    """What the cache of vectors knows an embedded text by."""
+    return hashlib.sha256(text.encode()).digest()[:16]

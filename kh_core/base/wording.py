@@ -17,3 +17,8 @@ def listed(names: Iterable[str]) -> str:
 def place_of(page: int | str) -> str:
     """Where a passage lies. A name may be a sheet's, or the path of a file inside an archive or a message."""
     return f"page {page}" if isinstance(page, int) else f"in {page}"
+
+
+def one_line(text: str) -> str:
+    """So that a text can pass for no other line, and holds nothing that XML or a terminal would refuse or obey."""
+    return " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())

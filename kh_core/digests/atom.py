@@ -6,8 +6,9 @@ from uuid import NAMESPACE_URL, uuid5
 from lxml import etree
 from lxml.builder import ElementMaker
 
+from kh_core.base.wording import one_line
 from kh_core.digests.reading import Digest, Item
-from kh_core.digests.text import PageOf, link_of, name_of, one_line
+from kh_core.digests.text import PageOf, link_of, name_of
 
 DIGESTS = 7
 """How many the feed holds, so that a reader which polls seldom misses none."""

@@ -15,6 +15,7 @@ from psycopg.types.json import Jsonb
 from kh_core.archive import kept
 from kh_core.base import links
 from kh_core.base.errors import HubError, UsageError
+from kh_core.base.wording import one_line
 from kh_core.control import notify
 from kh_core.db.knowledge import digests as sql
 from kh_core.db.knowledge.digests import Sendings
@@ -135,7 +136,7 @@ def _deliver(run: Run, digest: Sendings, counts: Counter[str]) -> list[str]:
         note()
     unsent = _unsent(hub, run.dataset, digest)
     items, failed = _items(run, digest) if unsent else [], []
-    title = f"Digest for {text.one_line(workspace)}, {digest.day}: {text.counted(items)}"
+    title = f"Digest for {one_line(workspace)}, {digest.day}: {text.counted(items)}"
     body = text.written(items, lambda record: links.inspector(hub.home, f"records/{record}"), _MOST_IN_A_MESSAGE)
     for mark, destination in unsent.items():
         sendings[mark] = _BEGUN

@@ -4,15 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from kh_core.base.urls import is_web_url
+from kh_core.base.wording import one_line
 from kh_core.digests.reading import Item, Telling
 
 PageOf = Callable[[int], str]
 """The address of a record that has none of its own."""
-
-
-def one_line(text: str) -> str:
-    """So that a title can pass for no other line, and holds nothing that XML or a terminal would refuse or obey."""
-    return " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())
 
 
 def name_of(telling: Telling) -> str:

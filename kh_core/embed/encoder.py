@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from contextlib import suppress
 from functools import cached_property
@@ -10,6 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from kh_core.base.marks import stand_in
 from kh_core.embed.model import EmbeddingError
 from kh_core.embed.model_files import ModelFiles, cache_folder
 
@@ -71,8 +71,8 @@ def _built(files: ModelFiles, pooling: str | None) -> Path | bytes:
     """Builds the graph once for these files, and keeps it in the cache if that can be written."""
     weights = files.weights.stat()
     state = [_GRAPH_VERSION, weights.st_size, weights.st_mtime_ns, files.settings("config.json"), files.modules()]
-    folder = cache_folder("HF_ASSETS_CACHE", "assets") / "knowledge-hub" / _digest([files.weights.absolute(), pooling])
-    kept = folder / f"{_digest(state)}.onnx"
+    folder = cache_folder("HF_ASSETS_CACHE", "assets") / "knowledge-hub" / stand_in([files.weights.absolute(), pooling])
+    kept = folder / f"{stand_in(state)}.onnx"
     if os.access(kept, os.R_OK):
         return kept
     from filelock import FileLock
@@ -89,10 +89,6 @@ def _built(files: ModelFiles, pooling: str | None) -> Path | bytes:
         for outdated in set(folder.glob("*.onnx")) - {kept}:
             outdated.unlink()
     return graph
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _load_tokenizer(file: Path) -> Any:

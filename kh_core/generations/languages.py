@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from psycopg.types.json import Jsonb
 
+from kh_core.base.wording import listed
 from kh_core.catalog.recipe import ENGLISH, Choice
 from kh_core.convert.language import evident_language, is_plainly_english
 from kh_core.db.knowledge import health as sql
@@ -99,5 +100,4 @@ def _size(text: str) -> int:
 
 
 def _in_words(found: Mapping[str, float]) -> str:
-    *others, last = [f"{share:.0%} {language.title()}" for language, share in list(found.items())[:4]]
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed(f"{share:.0%} {language.title()}" for language, share in list(found.items())[:4])

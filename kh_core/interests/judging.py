@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError
+from kh_core.base.wording import one_line
 from kh_core.db.knowledge import embedding as embedding_sql
 from kh_core.db.knowledge import interests as sql
 from kh_core.db.knowledge.interests import Unjudged
@@ -89,6 +90,5 @@ def _verdict(reply: str | None) -> tuple[bool | None, str | None]:
     with suppress(ValueError):
         match json.loads(reply or ""):
             case {"relevant": bool(relevant), "reason": str(reason)}:
-                printable = "".join(filter(str.isprintable, " ".join(reason.split())))
-                return relevant, printable[:_LONGEST_REASON] or None
+                return relevant, one_line(reason)[:_LONGEST_REASON] or None
     return None, None

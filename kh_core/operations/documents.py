@@ -199,7 +199,7 @@ def _explain(hub: Hub, dataset: str, copy: CopyStatus) -> str:
         return f"The last listing {found}, and a second one without it removes it.{serving}"
     if copy.state == "failed":
         retry = (
-            f"after {copy.retry_at:%Y-%m-%d %H:%M %Z}, when it changes, or with --retry-failed"
+            f"after {written(copy.retry_at)}, when it changes, or with --retry-failed"
             if copy.retry_at
             else "at each listing"
         )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
+from kh_core.base.marks import vector_key
 from kh_core.chunk.outline import Page
 from kh_core.chunk.splitter import ByteWindow, Chunk, always_fits, split_many
 from kh_core.convert.language import stemmer_for
@@ -39,10 +40,6 @@ class _Keyed(NamedTuple):
     text_hash: bytes
     keywords: str
     language: str
-
-
-def text_hash(embed_text: str) -> bytes:
-    return hashlib.sha256(embed_text.encode()).digest()[:16]
 
 
 def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Counter[str]:
@@ -160,7 +157,7 @@ def _keywords(conversion: PagedText, first: Chunk) -> str:
 def _keyed(conversion: PagedText, chunks: Sequence[Chunk], language: str) -> Iterator[_Keyed]:
     seen = Counter[bytes]()
     for ordinal, chunk in enumerate(chunks):
-        embedded = text_hash(chunk.embed_text)
+        embedded = vector_key(chunk.embed_text)
         title = _keywords(conversion, chunk) if ordinal == 0 else ""
         # Equal keys mean equal text, vector and terms, so publishing an edit leaves those chunks alone.
         identity = f"{seen[embedded]}/{len(chunk.text)}/{language}/{title}".encode() + embedded

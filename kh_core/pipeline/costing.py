@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kh_core.base.marks import vector_key
 from kh_core.catalog.recipe import Embedding, Recipe
 from kh_core.chunk.splitter import split_many
 from kh_core.convert.result import Converted
 from kh_core.embed.model import Model
 from kh_core.generations import languages
-from kh_core.pipeline.chunking import text_hash
 
 
 class Cost(NamedTuple):
@@ -35,7 +35,7 @@ class Estimator:
         model = self.open_model(self.recipe.embedding)
         texts = [(document.markdown, document.pages) for document in documents]
         for chunks in split_many(texts, self.recipe.chunking.size, model):
-            by_hash = {text_hash(chunk.embed_text): chunk.embed_text for chunk in chunks}
+            by_hash = {vector_key(chunk.embed_text): chunk.embed_text for chunk in chunks}
             known = set(self.cached(self.recipe.embedding.space, list(by_hash)))
             new = [text for key, text in by_hash.items() if key not in self._seen and key not in known]
             self._seen.update(by_hash)

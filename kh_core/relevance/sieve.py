@@ -1,9 +1,9 @@
 """`keep: {interests: true}`, which scores a feed's entry on its teaser: its title and its summary."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
+from kh_core.base.marks import stand_in
 from kh_core.db.knowledge import relevance as sql
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub, SourceRef
@@ -17,7 +17,7 @@ class Sieve:
         known = sql.interests.all(hub.knowledge, dataset=ref.dataset)
         self._interests = [interest for interest in known if ref.name in interest.feeds]
         wording = sorted({(interest.about, interest.threshold) for interest in self._interests})
-        self.digest = hashlib.sha256(repr(wording).encode()).hexdigest()[:16]
+        self.digest = stand_in(wording)
         """It leaves marks out, so that they guide later entries and never remove a stored one."""
 
     def prepare(self, texts: Mapping[int, str]) -> None:

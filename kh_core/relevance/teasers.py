@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from kh_core.base.marks import vector_key
 from kh_core.convert.language import stemmer_for
 from kh_core.db.knowledge import relevance as sql
 from kh_core.db.knowledge import staging as staging_sql
 from kh_core.generations.generations import Generation
 from kh_core.generations.terms import Vocabulary
 from kh_core.hub.hub import Hub
-from kh_core.relevance.vectors import Embedder, hash_of
+from kh_core.relevance.vectors import Embedder
 from kh_core.web.feeds.markup import spaced_text, teaser_of
 
 _LONGEST = 800  # characters, which the default models read whole
@@ -27,7 +28,7 @@ def store(
     """Takes texts by their entries' ids, and stores each batch as soon as it is paid for."""
     knowledge, embedder = hub.knowledge, Embedder(hub, generation)
     cut = {article: text[:_LONGEST].strip() or "-" for article, text in texts.items()}
-    hashes = {article: hash_of(text) for article, text in cut.items()}
+    hashes = {article: vector_key(text) for article, text in cut.items()}
     version, average = staging_sql.weighing.one(knowledge, generation=generation.number)
     bodies = [(text, (), stemmer_for(text, generation.recipe.language)) for text in cut.values()]
     terms = Vocabulary(version).weigh(knowledge, bodies, average or _USUAL_TERMS)

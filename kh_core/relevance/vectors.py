@@ -1,6 +1,5 @@
 """The vectors of texts that are no chunks: interests, teasers and some fixed sentences. Each is paid for once."""
 
-import hashlib
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
+from kh_core.base.marks import vector_key
 from kh_core.db.knowledge import embedding as embedding_sql
 from kh_core.db.knowledge import relevance as sql
 from kh_core.embed.model import InputRefused, Model
@@ -35,10 +35,6 @@ def matrix(halfvecs: Sequence[bytes]) -> Matrix:
     return np.frombuffer(b"".join(halfvecs), ">f2").reshape(len(halfvecs), -1)[:, 2:].astype(np.float32)
 
 
-def hash_of(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()[:16]
-
-
 class Embedder:
     def __init__(self, hub: Hub, generation: Generation) -> None:
         self._hub, self._generation = hub, generation
@@ -54,10 +50,10 @@ class Embedder:
             self._count(len(texts), model.estimate_tokens(texts))
             return vectors
 
-        return self._kept({hash_of(f"query\0{prefix}{text}"): text for text in texts}, texts, as_queries)
+        return self._kept({vector_key(f"query\0{prefix}{text}"): text for text in texts}, texts, as_queries)
 
     def of_unrelated(self) -> Matrix:
-        return self._kept({hash_of(text): text for text in _UNRELATED}, _UNRELATED, self._as_documents)
+        return self._kept({vector_key(text): text for text in _UNRELATED}, _UNRELATED, self._as_documents)
 
     def known(self, hashes: Sequence[bytes]) -> dict[bytes, bytes]:
         return dict(sql.known_vectors.stream(self._hub.knowledge, hashes=list(hashes), **self.where))

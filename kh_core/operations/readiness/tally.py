@@ -1,11 +1,11 @@
 """Adds converted documents to a report: their copies, their chunks and the tokens that they would cost."""
 
 from kh_core.base.errors import DocumentError, NothingToRead
+from kh_core.base.marks import vector_key
 from kh_core.base.wording import counted
 from kh_core.convert.result import Converted
 from kh_core.convert.signatures import LOCKED
 from kh_core.operations.readiness.report import CheckedDocument, Report
-from kh_core.pipeline.chunking import text_hash
 from kh_core.pipeline.costing import Cost, Estimator
 from kh_core.pipeline.forecast import forecast
 
@@ -35,7 +35,7 @@ class Tally:
             report.add("scans", key, f"{len(scanned):,} of {counted(pages, 'page')} read by OCR")
         if left_out := outcome.metadata.get("left_out"):
             report.add("left_out", key, "; ".join(left_out))
-        same = self._copies.setdefault(text_hash(markdown), [])
+        same = self._copies.setdefault(vector_key(markdown), [])
         same.append(key)
         if len(same) == 1:
             self._unsplit.append((document, outcome))

@@ -4,13 +4,13 @@ Such a log does not name what lies in a folder that was renamed, moved or shared
 cursor, and one that has changed is walked. Their names are not kept, and are asked for when a path needs them.
 """
 
-import hashlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError
+from kh_core.base.marks import stand_in
 from kh_core.convert.metadata import parse_date
 from kh_core.sources.services.api import AT_ONCE
 from kh_core.sources.services.items import Access, Item, NotUnderstood, Unsure, path_of
@@ -106,8 +106,7 @@ class TreeReader(ServiceReader):
         within = [node for node in nodes if _lineage(self._folders, node.id)]
         placed = []
         for node, access in zip(within, self.client.each(self._access, [node.id for node in within]), strict=True):
-            sharing = hashlib.sha256(repr(access).encode()).hexdigest()[:16]
-            self._folders[node.id] = self._folders[node.id]._replace(sharing=sharing)
+            self._folders[node.id] = self._folders[node.id]._replace(sharing=stand_in(access))
             # Permissions that cannot be read may have changed in any way.
             placed.append(node._replace(is_reshared=True) if access.hidden else node)
         return placed
