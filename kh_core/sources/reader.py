@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
-from kh_core.base.errors import DocumentError, NothingToRead
+from kh_core.base.errors import DocumentError, NothingToRead, UsageError
 from kh_core.base.marks import Marker
 from kh_core.catalog.file import Raw
 from kh_core.convert.converter import Converter
@@ -191,6 +193,14 @@ class Reader(ABC):
     def why_hidden(self, location: bytes | None) -> str | None:
         """Why the listing gave a document no workspace, where its permissions were the cause."""
         return None
+
+    def import_extra(self, module: str, extra: str) -> ModuleType:
+        try:
+            return import_module(module)
+        except ModuleNotFoundError:
+            raise UsageError(
+                f'Source {self.ref.name} needs an extra: run `pip install ".[{extra}]"` in the folder of Knowledge Hub.'
+            ) from None
 
     def refuse_if_large(self, size: int) -> None:
         if reason := too_large_reason(size, self.conversion):

@@ -135,9 +135,8 @@ class GoogleDriveReader(TreeReader):
 
     def try_rights(self) -> str:
         self._drive.get("/changes/startPageToken", self._within)
-        for name in self.access(self._root["id"]).readers if self.mirrors else ():
-            if name.startswith(GROUP):
-                self.members(name.removeprefix(GROUP))
+        if self.mirrors:
+            self.try_permissions(self._root["id"])
         return f"Its folder can be read{', with its permissions' if self.mirrors else ''}."
 
 

@@ -17,12 +17,13 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from kh_core.base.change_log import CursorExpired, Removed
-from kh_core.base.errors import DocumentError, UsageError
+from kh_core.base.errors import DocumentError
 from kh_core.base.keys import shown_key, slot_of
 from kh_core.catalog.sources.services import ImapSource
 from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
 from kh_core.db.knowledge import services as sql
+from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.reader import Token as Job
 from kh_core.sources.services.api import Token
 from kh_core.sources.services.items import Item, path_of
@@ -56,20 +57,18 @@ class ImapReader(ServiceReader):
     """
 
     source: ImapSource
-    _server: Any = None
-    _selected: tuple[str, int] | None = None
-    _refusal: str | None = None
+
+    def __init__(self, hub: Hub, ref: SourceRef, source: ImapSource) -> None:
+        super().__init__(hub, ref, source)
+        self._turn = threading.Lock()
+        self._server: Any = None
+        self._selected: tuple[str, int] | None = None
+        self._refusal: str | None = None
 
     @cached_property
     def _library(self) -> Any:
         silence("imapclient")
-        try:
-            import imapclient
-        except ModuleNotFoundError:
-            raise UsageError(
-                f'Source {self.ref.name} needs an extra: run `pip install ".[imap]"` in the folder of Knowledge Hub.'
-            ) from None
-        return imapclient
+        return self.import_extra("imapclient", "imap")
 
     def _connect(self) -> Any:
         host, is_tls, web = self.address.hostname or "", self.address.scheme == "imaps", self.hub.catalog.web
@@ -124,10 +123,6 @@ class ImapReader(ServiceReader):
                 # The server's own words may name a folder.
                 cause = str(error) if isinstance(error, OSError) else "it refused a command, or hung up"
                 raise DocumentError(f"the mail server cannot be read: {cause}", transient=True) from None
-
-    @cached_property
-    def _turn(self) -> threading.Lock:
-        return threading.Lock()
 
     def _select(self, server: Any, folder: str) -> int:
         """Opens a folder read-only, and gives its UIDVALIDITY."""

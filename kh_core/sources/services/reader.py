@@ -121,7 +121,7 @@ class ServiceReader(Reader):
             raise HubError(message, error.reason) from None
 
     def _checked(self) -> Iterator[Entry]:
-        for item in self._latest(self.changes(None))[0].values():
+        for item in _latest(self.changes(None))[0].values():
             if item and not self.excludes(item.path):
                 if item.access.hidden:
                     self.problems.append(f"{item.path}: {item.access.hidden}")
@@ -136,7 +136,7 @@ class ServiceReader(Reader):
             items, deleted = self._changed()
             is_full = False
         except CursorExpired:
-            items, deleted, is_full = self._latest(self.changes(None))[0], set(), True
+            items, deleted, is_full = _latest(self.changes(None))[0], set(), True
         marks = [self._id_mark(id_) for id_ in items]
         rows = sql.stored_keys.all(self.hub.knowledge, marks=marks, **self.where)
         stored, held = {slot_of(row.key): row.key for row in rows}, {slot_of(row.key) for row in rows if row.is_record}
@@ -173,7 +173,7 @@ class ServiceReader(Reader):
         """The items that the log names or that are unsettled, and the ids of those that it reports as deleted."""
         if (cursor := self._stored.load()) is None:
             raise CursorExpired
-        items, unsure = self._latest(self.changes(cursor))
+        items, unsure = _latest(self.changes(cursor))
         within = self._keys_under(unsure) if unsure else []
         reported = items.keys() | set(map(slot_of, within))
         due = [row.key for row in self._stored.unsettled() if row.is_due or Note.unpacked(row.location).is_due]
@@ -192,18 +192,6 @@ class ServiceReader(Reader):
             if any(Unsure(labels[:depth]) in unsure for depth in range(len(labels) + 1)):
                 paths.append(path)
         return sql.keys_in.all(self.hub.knowledge, folders=paths, **self.where)
-
-    def _latest(self, changes: Iterable[Change]) -> tuple[dict[str, Item | None], set[Unsure]]:
-        """The last word on each item, which is None if it was removed, and the folders to be unsure of."""
-        items, unsure = dict[str, Item | None](), set[Unsure]()
-        for change in changes:
-            if isinstance(change, Unsure):
-                unsure.add(change)
-            elif isinstance(change, Removed):
-                items[change.key] = None
-            else:
-                items[change.id] = change
-        return items, unsure
 
     def unread_reason(self, path: str, size: int) -> str | None:
         if not registry.format_for(path, self.conversion):
@@ -286,6 +274,19 @@ class ServiceReader(Reader):
 
     def close(self) -> None:
         self.held.close()
+
+
+def _latest(changes: Iterable[Change]) -> tuple[dict[str, Item | None], set[Unsure]]:
+    """The last word on each item, which is None if it was removed, and the folders to be unsure of."""
+    items, unsure = dict[str, Item | None](), set[Unsure]()
+    for change in changes:
+        if isinstance(change, Unsure):
+            unsure.add(change)
+        elif isinstance(change, Removed):
+            items[change.key] = None
+        else:
+            items[change.id] = change
+    return items, unsure
 
 
 def _version_hash(key: str, version: str | None) -> bytes:

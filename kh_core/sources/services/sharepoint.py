@@ -225,9 +225,7 @@ class SharePointReader(TreeReader):
         for drive in self._drives if self.mirrors else ():
             with needing(f"{_PERMISSIONS}, or else set `permissions: off`"):
                 self._graph.get(f"/drives/{drive}/root/delta", {"token": "latest"}, prefer=_SHARING)
-            for name in self.access(f"{drive}/root").readers:
-                if name.startswith(GROUP):
-                    self.members(name.removeprefix(GROUP))
+            self.try_permissions(f"{drive}/root")
         return f"Its libraries ({len(self._drives)}) can be read{', with their permissions' if self.mirrors else ''}."
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError
 from kh_core.base.marks import stand_in
+from kh_core.base.principals import GROUP
 from kh_core.convert.metadata import parse_date
 from kh_core.sources.services.api import AT_ONCE
 from kh_core.sources.services.items import Access, Item, NotUnderstood, Unsure, path_of
@@ -62,6 +63,12 @@ class TreeReader(ServiceReader):
     @abstractmethod
     def access(self, id_: str) -> Access:
         """All who may read it, by inheritance too. Raises DocumentError or NotUnderstood."""
+
+    def try_permissions(self, id_: str) -> None:
+        """For `try_rights`: reads who may read an item, and who is in the groups among them."""
+        for name in self.access(id_).readers:
+            if name.startswith(GROUP):
+                self.members(name.removeprefix(GROUP))
 
     def walk(self, folders: Iterable[str]) -> Iterator[Node]:
         """All that lies below some folders."""

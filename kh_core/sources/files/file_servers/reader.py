@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
-from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -71,12 +70,7 @@ class FileServerReader(WalkingReader[Item]):
     def _module(self) -> ModuleType:
         extra = _EXTRAS[self._address.scheme]
         silence("fsspec", "httpcore", "httpx", "paramiko", "smbclient", "smbprotocol", "spnego")
-        try:
-            return import_module(f"{__package__}.{extra}")
-        except ModuleNotFoundError:
-            raise UsageError(
-                f'Source {self.ref.name} needs an extra: run `pip install ".[{extra}]"` in the folder of Knowledge Hub.'
-            ) from None
+        return self.import_extra(f"{__package__}.{extra}", extra)
 
     @contextmanager
     def _connection(self) -> Iterator[Server]:
