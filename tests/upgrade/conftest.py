@@ -21,7 +21,7 @@ def packed(request, tmp_path):
     (code := tmp_path / "release").mkdir()
     files = subprocess.check_output(["git", "archive", commit], cwd=HERE.parents[1])
     subprocess.run(["tar", "x"], input=files, cwd=code, check=True)
-    command = [sys.executable, HERE / f"make_release_{number}.py", tmp_path / "fresh.tar.xz"]
+    command = [sys.executable, HERE / "make.py", str(number), tmp_path / "fresh.tar.xz"]
     subprocess.run(command, cwd=code, env=os.environ | {"PYTHONPATH": str(code)}, check=True)
     return tmp_path / "fresh.tar.xz"
 

@@ -1,16 +1,6 @@
-"""Builds a hub with release 2.0.0, and packs what it stored. Run it in a checkout of that release:
-
-PYTHONPATH=. python PATH/TO/make_release_2.py OUTPUT.tar.xz
-"""
+"""What make.py does with release 2.0.0."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
-import tarfile
-import tempfile
-from pathlib import Path
 
 import yaml
 
@@ -20,13 +10,11 @@ from kh_core.operations import pushing
 from knowledge_hub import Document
 from tests.support.access import mappings, note
 from tests.support.documents import eml, zipped
-from tests.support.embedding_server import EmbeddingServer
 from tests.support.git import Repository
 from tests.support.hub import page
-from tests.support.site import Site, article
+from tests.support.site import article
 
 SITE = ("127.0.0.14", 18614)
-"""Keys hold the site's address, so it must be the same when the hub is opened."""
 FILES = {
     "pub/kept.md": page("kept", 3),
     "pub/faq.md": "# FAQ\n\n## Do you encrypt backups?\n\nYes, at rest.\n\n## Where is the office?\n\nIn Leeds.\n",
@@ -34,7 +22,7 @@ FILES = {
     "hr/pay.md": note("salaries"),
 }
 CITED = ("kept", "otters", "handbook", "ticket", "menu")
-PACKED = ("kh.yaml", "docs", "repository", "expected.json", "backup", "servers", ".kh/archive", ".kh/git", ".kh/id.key")
+ALSO_PACKED = ("repository", ".kh/git")
 
 
 def serve(site):
@@ -82,43 +70,22 @@ def push_later(home):
         hub.delete("inbox", ["deleted"])
 
 
-def build(home, embedder, site):
-    os.environ.update(KH_HOME=str(home), EMBEDDER=embedder.url)
-
-    def kh(*arguments):
-        return subprocess.check_output([sys.executable, "-m", "kh_app", *arguments], text=True)
-
-    for name, text in FILES.items():
-        (home / "docs" / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / "docs" / name).write_text(text)
+def build(home, kh, site):
+    """Makes two backups, and gives what the tests are to expect."""
     Repository(home / "repository").commit({"handbook.md": note("handbook")})
     (home / "kh.yaml").write_text(yaml.safe_dump(catalog_for(site), sort_keys=False))
-    try:
-        kh("up")
-        push_first(home, site)
-        kh("ingest")
-        kh("answers", "promote", "--all")
-        kh("backup")
-        push_later(home)
-        kh("withdraw", "withdrawn", "--yes")
-        kh("ingest")
-        kh("maintain")
-        with knowledge_hub.connect(home) as hub:
-            hub.put("inbox", Document("unsynced", note("unsynced"), workspaces=["staff"]))
-        kh("backup")
-        expected = {name: json.loads(kh(name, "--json")) for name in ("documents", "answers")}
-        expected["hits"] = {word: json.loads(kh("search", word, "--mode", "keyword", "--json"))[0] for word in CITED}
-        (home / "expected.json").write_text(json.dumps(expected))
-    finally:
-        kh("down")
-    for backup, name in zip(sorted((home / ".kh" / "backups").iterdir()), ("backup", "servers"), strict=True):
-        shutil.move(backup, home / name)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, EmbeddingServer() as embedder, Site(*SITE) as site:
-        serve(site)
-        build(home := Path(folder), embedder, site)
-        with tarfile.open(sys.argv[1], "w:xz") as packed:
-            for name in PACKED:
-                packed.add(home / name, name, filter=lambda entry: None if entry.name.endswith(".sample") else entry)
+    kh("up")
+    push_first(home, site)
+    kh("ingest")
+    kh("answers", "promote", "--all")
+    kh("backup")
+    push_later(home)
+    kh("withdraw", "withdrawn", "--yes")
+    kh("ingest")
+    kh("maintain")
+    with knowledge_hub.connect(home) as hub:
+        hub.put("inbox", Document("unsynced", note("unsynced"), workspaces=["staff"]))
+    kh("backup")
+    expected = {name: json.loads(kh(name, "--json")) for name in ("documents", "answers")}
+    expected["hits"] = {word: json.loads(kh("search", word, "--mode", "keyword", "--json"))[0] for word in CITED}
+    return expected

@@ -1,4 +1,4 @@
-"""What release 1.0.0 stored opens whole. release-1.tar.xz is the output of make_release_1.py."""
+"""What release 1.0.0 stored opens whole. release-1.tar.xz is the output of make.py."""
 
 import json
 import shutil
@@ -7,8 +7,8 @@ import pytest
 
 from kh_core.db.embedded.servers import Embedded
 from kh_core.search.library import Filters, Library
-from tests.support.site import Site
 from tests.upgrade import make_release_1
+from tests.upgrade.make import site_of
 
 RELEASE = 1, "0efc1d6"
 ENRICHED = r"""
@@ -28,8 +28,7 @@ def released(unpacked, monkeypatch):
     monkeypatch.setenv("SHARE", "hush0ne")
     with Embedded(hub.home / ".kh").login("knowledge", "owner").connect() as knowledge:
         knowledge.execute(ENRICHED)
-    with Site(*make_release_1.SITE) as site:
-        make_release_1.serve(site)
+    with site_of(make_release_1):
         yield hub
 
 

@@ -1,4 +1,4 @@
-"""What release 2.0.0 stored opens whole. release-2.tar.xz is the output of make_release_2.py."""
+"""What release 2.0.0 stored opens whole. release-2.tar.xz is the output of make.py."""
 
 import json
 import shutil
@@ -10,8 +10,8 @@ from kh_core.db import migrations
 from kh_core.db.embedded.servers import Embedded
 from kh_core.search.library import Library, Query
 from tests.support.embedding_server import vector
-from tests.support.site import Site
 from tests.upgrade import make_release_2
+from tests.upgrade.make import site_of
 
 RELEASE = 2, "a544bfc"
 WORDS = "ticket quotation narrowed deleted draft final withdrawn later unsynced agenda covering badgers salaries"
@@ -19,8 +19,7 @@ WORDS = "ticket quotation narrowed deleted draft final withdrawn later unsynced 
 
 @pytest.fixture
 def released(unpacked):
-    with Site(*make_release_2.SITE) as site:
-        make_release_2.serve(site)
+    with site_of(make_release_2):
         yield unpacked
 
 
