@@ -55,14 +55,13 @@ def answers(hub: Hub, library: Library, asked: Asked) -> dict[str, Any]:
         "counts": counts,
         "view": view,
         "groups": page,
-        "rivals": {pair.pair: rival for group in page.rows for pair, rival in _rivals(group.pairs)},
+        "rivals": {pair.pair: rival for group in page.rows for pair, rival in _rivals(group.standing)},
         "longest": _ANSWER_CHARACTERS,
     }
 
 
-def _rivals(pairs: Sequence[ListedPair]) -> Iterator[tuple[ListedPair, str]]:
+def _rivals(standing: Sequence[ListedPair]) -> Iterator[tuple[ListedPair, str]]:
     """Each pair with the first answer that disagrees with it, against which it is compared."""
-    standing = [pair for pair in pairs if pair.state != "dismissed" and not pair.superseded]
     odd = next((pair for pair in standing if differ([standing[0].answer, pair.answer])), None)
     for pair in standing if odd else ():
         yield pair, (standing[0] if differ([standing[0].answer, pair.answer]) else odd or pair).answer

@@ -19,10 +19,13 @@ class Group(NamedTuple):
     pairs: list[ListedPair]
 
     @property
-    def disagrees(self) -> bool:
+    def standing(self) -> list[ListedPair]:
         """A dismissed pair is no rival, and nor is that of a record which is superseded or has expired."""
-        standing = (pair for pair in self.pairs if not (pair.state == "dismissed" or pair.superseded or pair.expired))
-        return differ(pair.answer for pair in standing)
+        return [pair for pair in self.pairs if not (pair.state == "dismissed" or pair.superseded or pair.expired)]
+
+    @property
+    def disagrees(self) -> bool:
+        return differ(pair.answer for pair in self.standing)
 
 
 def groups(
