@@ -16,14 +16,12 @@ from kh_core.base.errors import DocumentError, TooLarge, UsageError
 from kh_core.convert.labels import workspaces_of
 from kh_core.db.knowledge.reviews import Due
 from kh_core.operations.correcting import Corrected
-from kh_core.operations.pushing import Deleted, Put, Refusal, Refused
+from kh_core.operations.pushing import MOST_REFUSALS, Deleted, Put, Refusal, Refused
 from kh_core.operations.reviews import Reviewed
 from kh_core.sources.pushed import supplied
 from knowledge_hub._checks import checked
 from knowledge_hub._http import Reads, Server, without_nones
 from knowledge_hub._hub import Hub, HubWarning
-
-_MOST_REFUSALS = 1000
 
 
 class RemoteHub(Hub):
@@ -49,7 +47,7 @@ class RemoteHub(Hub):
             outcome = _outcome(document.key, partial(self._put_one, source, document, dataset))
             if isinstance(outcome, Put):
                 stored, unchanged = stored + outcome.stored, unchanged + outcome.unchanged
-            elif (refused := refused + 1) <= _MOST_REFUSALS:
+            elif (refused := refused + 1) <= MOST_REFUSALS:
                 refusals.append(outcome)
         if refusals:
             raise Refused(refusals, refused, Put(stored, unchanged))

@@ -68,8 +68,9 @@ def _nearest(family: Sequence[Comparable], unrelated: float) -> Iterator[_Near]:
         return
     import numpy as np
 
-    # Postgres sends a halfvec as four bytes of header, and then its values.
-    vectors = np.array([np.frombuffer(question.embedding, ">f2", offset=4) for question in family], np.float32)
+    from kh_core.relevance.vectors import matrix
+
+    vectors = matrix([question.embedding for question in family])
     wordings = np.array([question.wording for question in family])
     least = unrelated + _LEAST_NEARNESS * (1 - unrelated)
     found = defaultdict[int, dict[int, float]](dict)

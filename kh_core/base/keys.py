@@ -17,3 +17,8 @@ def shown_key(stored: str) -> str:
 
 def slot_of(stored: str) -> str:
     return stored.partition(_ENDING)[2]
+
+
+def name_of(key: str) -> str:
+    """The last part of its path."""
+    return key.rpartition("/")[2]

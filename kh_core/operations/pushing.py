@@ -37,7 +37,7 @@ Cause = Literal["invalid", "too_large", "forbidden", "withdrawn"]
 _BATCH_BYTES = 8 * registry.MEGABYTE
 _LEAST_BYTES = 4096
 """What a document counts for in a batch, however small it is."""
-_MOST_REFUSALS = 1000
+MOST_REFUSALS = 1000
 _FORBIDDEN = "it is outside the workspaces that you may write to"
 
 
@@ -161,7 +161,7 @@ class _Writer:
         for outcome in outcomes:
             if isinstance(outcome, Refusal):
                 self._counts["refused"] += 1
-                if len(self._refusals) < _MOST_REFUSALS:
+                if len(self._refusals) < MOST_REFUSALS:
                     self._refusals.append(outcome)
             elif outcome:
                 yield outcome

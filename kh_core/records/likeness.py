@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kh_core.base.keys import name_of
 from kh_core.base.words import pairs_of, words_of
 
 _SAMPLE = 256
@@ -44,7 +45,7 @@ class DepartedTexts:
 
     def add(self, number: int, key: str, markdown: str) -> None:
         pairs = pairs_of(markdown)
-        text = self._texts[number] = _Text(_name(key), frozenset(heapq.nsmallest(_SAMPLE, pairs)), len(pairs))
+        text = self._texts[number] = _Text(name_of(key), frozenset(heapq.nsmallest(_SAMPLE, pairs)), len(pairs))
         self._by_name[text.name].append(number)
         for pair in text.sample:
             self._by_pair[pair].append(number)
@@ -60,7 +61,7 @@ class DepartedTexts:
         """The departed texts of which this one holds most, and not merely what their template gave them."""
         pairs = pairs_of(markdown)
         rare = (pair for pair in pairs & self._by_pair.keys() if self._sharers[pair] <= _MOST_SHARERS)
-        namesakes = self._by_name.get(_name(key), [])[:_SAMPLE]
+        namesakes = self._by_name.get(name_of(key), [])[:_SAMPLE]
         for number in {number for pair in rare for number in self._by_pair[pair]}.union(namesakes):
             text = self._texts[number]
             kept = len(text.sample & pairs) / max(len(text.sample), 1)
@@ -69,7 +70,7 @@ class DepartedTexts:
             own = {pair for pair in text.sample if self._sharers[pair] == 1}
             if 2 * len(own & pairs) < len(own):
                 continue
-            least = _SAME_UNDER_ITS_NAME if text.name == _name(key) else _SAME if own else 1
+            least = _SAME_UNDER_ITS_NAME if text.name == name_of(key) else _SAME if own else 1
             is_same = kept >= least and 2 * text.size >= len(pairs)
             yield Match(number, kept, is_same, kept >= max(least, _SAME) and text.size >= _TELLING)
 
@@ -83,7 +84,3 @@ def shingles_of(markdown: str) -> set[int]:
 def sketch_of(markdown: str) -> list[int]:
     """A few of a text's shingles, most of which a changed copy still has."""
     return heapq.nsmallest(_SKETCH, shingles_of(markdown))
-
-
-def _name(key: str) -> str:
-    return key.rpartition("/")[2]

@@ -6,11 +6,12 @@ from itertools import chain
 
 from psycopg.types.json import Jsonb
 
+from kh_core.base.keys import name_of
 from kh_core.db.knowledge import widening as sql
 from kh_core.db.knowledge.widening import File, Place
 from kh_core.db.locks import corpus_lock
 from kh_core.pipeline.moves import texts_of
-from kh_core.pipeline.widening.holds import Holds, name_of, places_by_input, readers_of
+from kh_core.pipeline.widening.holds import Holds, places_by_input, readers_of
 from kh_core.pipeline.widening.marked_map import MarkedMap
 from kh_core.records.likeness import DepartedTexts, shingles_of, sketch_of
 from kh_core.runs.run import Run

@@ -88,7 +88,3 @@ def places_by_input(
 
 def readers_of(places: Iterable[Place]) -> set[str]:
     return {name for place in places for name in place.readers}
-
-
-def name_of(key: str) -> str:
-    return key.rpartition("/")[2]

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 
+from kh_core.base.keys import name_of
 from kh_core.db.knowledge import widening as sql
 from kh_core.db.knowledge.widening import File
-from kh_core.pipeline.widening.holds import Holds, name_of, places_by_input, readers_of
+from kh_core.pipeline.widening.holds import Holds, places_by_input, readers_of
 from kh_core.pipeline.widening.marked_map import MarkedMap
 from kh_core.sources.files.workspace_map import WorkspaceMap
 from kh_core.sources.former_names import FormerNames

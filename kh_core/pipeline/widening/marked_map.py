@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from psycopg.types.json import Jsonb
 
+from kh_core.base.keys import name_of
 from kh_core.db.knowledge import widening as sql
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.files.workspace_map import WorkspaceMap, enclosing
@@ -40,7 +41,7 @@ class MarkedMap:
         before, self.prefixes = self.prefixes, {}
         for path, workspaces in ({"": listed.base} | listed.prefixes).items():
             above = list(map(self.mark, enclosing(path)))[1:]
-            self.prefixes[self.mark(path)] = Prefix(workspaces, above, self.mark(path.rpartition("/")[2]))
+            self.prefixes[self.mark(path)] = Prefix(workspaces, above, self.mark(name_of(path)))
         unmatched = {self._outer(self.prefixes[self.mark(path)]) for path in listed.vacant(unseen)}
         self.prefixes |= {
             mark: prefix._replace(is_dropped=True)

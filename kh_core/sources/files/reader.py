@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from typing import TypeVar
 
 from kh_core.base.file_names import hidden_reason
+from kh_core.base.keys import name_of
 from kh_core.base.patterns import Patterns
 from kh_core.catalog.file import Raw, typed_path
 from kh_core.catalog.sources.files import FolderSource, GitSource
@@ -126,7 +127,7 @@ class FileReader(Reader):
 
     def prunes(self, folder_key: str) -> bool:
         """Whether nothing in a folder can be wanted."""
-        if folder_key.rpartition("/")[2] in _OURS:
+        if name_of(folder_key) in _OURS:
             return True
         if self._exclude and not self._exclude.has_exceptions and self._exclude.match(f"{folder_key}/"):
             return True
@@ -165,7 +166,7 @@ class FileReader(Reader):
             return entry._replace(workspaces=[name for name in entry.workspaces if name in allowed])
         else:
             reason = "a link to a folder or to nothing"
-        return Entry(key, skipped=hidden_reason(key.rpartition("/")[2]) or reason)
+        return Entry(key, skipped=hidden_reason(name_of(key)) or reason)
 
     def file_entry(
         self,
@@ -176,7 +177,7 @@ class FileReader(Reader):
         workspaces: WorkspaceMap,
         location: bytes | None,
     ) -> Entry:
-        name, found = key.rpartition("/")[2], registry.format_for(key, self.conversion)
+        name, found = name_of(key), registry.format_for(key, self.conversion)
         # With the extension of a format, only its first character can mark a file as hidden or temporary.
         if (not found or name[0] in ".~" or self.conversion.as_text) and (reason := hidden_reason(name)):
             return Entry(key, skipped=reason)

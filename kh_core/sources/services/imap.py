@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote
 
 from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError
-from kh_core.base.keys import shown_key, slot_of
+from kh_core.base.keys import name_of, shown_key, slot_of
 from kh_core.catalog.sources.services import ImapSource
 from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
@@ -269,7 +269,7 @@ def _file_name(message_id: object) -> str:
 
 
 def _name_in(key: str) -> str:
-    return shown_key(key).rpartition("/")[2]
+    return name_of(shown_key(key))
 
 
 def _thread(headers: Message) -> list[str]:

@@ -15,7 +15,7 @@ from kh_core.base import principals
 from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError, HubError, UsageError
 from kh_core.base.file_names import hidden_reason
-from kh_core.base.keys import shown_key, slot_key, slot_of
+from kh_core.base.keys import name_of, shown_key, slot_key, slot_of
 from kh_core.base.patterns import Patterns
 from kh_core.catalog.file import Raw, typed_path
 from kh_core.catalog.sources.base import BaseSource
@@ -195,7 +195,7 @@ class ServiceReader(Reader):
 
     def unread_reason(self, path: str, size: int) -> str | None:
         if not registry.format_for(path, self.conversion):
-            return hidden_reason(path.rpartition("/")[2]) or registry.unsupported_reason(path)
+            return hidden_reason(name_of(path)) or registry.unsupported_reason(path)
         return registry.too_large_reason(size, self.conversion)
 
     def _entry(self, item: Item, key: str) -> Entry:

@@ -24,7 +24,7 @@ from kh_core.web.feeds.polling import Polled, poll
 from kh_core.web.fetch.fetcher import Fetcher
 
 # A sensor has a minute, and has the sources to list afterwards.
-START_SECONDS = 10.0
+_START_SECONDS = 10.0
 _PAGING_SECONDS = 10.0
 _SENSOR_TIMEOUT = timedelta(seconds=20)
 
@@ -32,9 +32,9 @@ _SENSOR_TIMEOUT = timedelta(seconds=20)
 PollResult = tuple[Subscription, Polled | DocumentError]
 
 
-def poll_due(hub: Hub, start_seconds: float = START_SECONDS) -> int:
+def poll_due(hub: Hub) -> int:
     """One tick's polls, over all sources at once. What it has no time for is first in line at the next."""
-    start_by, web = time.monotonic() + start_seconds, hub.catalog.web
+    start_by, web = time.monotonic() + _START_SECONDS, hub.catalog.web
     with Fetcher(web.model_copy(update={"timeout": min(web.timeout, _SENSOR_TIMEOUT)})) as fetcher:
         due = [
             feed
