@@ -42,6 +42,7 @@ def test_a_hand_written_answer_is_served_in_its_workspaces_alone_until_it_is_wit
     assert (library.features(allowed=["sales"]), library.features(allowed=["board"])) == (["answers"], [])
     for wrong in (["?", "Yes."], [AUDITS, " "], ["long " * 201, "Yes."], [AUDITS, "Yes.", "--workspace", ""]):
         hub.kh("answers", "add", *wrong, status=2)
+    assert "curator's name" in hub.kh("answers", "add", AUDITS, "Yes.", "--by", "two\nlines", status=2).err
 
     hub.kh("answers", "reword", pair, "--workspace", "bids")
     assert (given(library, AUDITS, "sales"), given(library, AUDITS, "bids")) == ([], ["The zymurgist."])

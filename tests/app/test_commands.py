@@ -7,7 +7,9 @@ import pytest
 
 from kh_app.dagster_setup.factory import build_definitions
 from kh_core.sync.steps import STEPS
+from tests.support.documents import zipped
 from tests.support.hub import page
+from tests.support.inspector import inspector, read
 from tests.support.screens import materialisations
 
 
@@ -95,6 +97,15 @@ def test_a_file_name_cannot_drive_the_terminal(hub):
     hub.ingest()
     assert "\x1b" not in hub.kh("documents").out + hub.kh("search", "page").out
     assert list(hub.documents()) == ["\x1b[2Jwipe.md"]
+
+
+@pytest.mark.longer
+def test_a_file_inside_an_archive_is_not_called_a_sheet(hub):
+    hub.write("box.zip", zipped({"notes/plan.md": page("plan")}))
+    hub.synchronise()
+    assert "box.zip, in notes/plan.md," in hub.kh("search", "plan").out
+    with inspector(hub) as http:
+        assert "box.zip · in notes/plan.md ·" in " ".join(read(http, "/?q=plan", ".hit p"))
 
 
 def test_doctor_names_what_is_wrong(hub):
