@@ -43,10 +43,11 @@ def join_servers(hub: Hub) -> None:
         catalog_sql.note_last_record.run(hub.platform, number=knowledge.last_record)
     if knowledge.last_withdrawal or platform.last_withdrawal:
         log.catch_up(hub)
-    narrowings.catch_up(hub, is_behind := knowledge.last_narrowing < platform.last_narrowing)
+    is_behind = knowledge.last_narrowing < platform.last_narrowing
+    narrowings.catch_up(hub, is_behind)
     outlines.catch_up(hub.knowledge)
     retractions.catch_up(hub)
-    if is_behind:
+    if is_behind:  # this lets readers in again, so it follows all that takes access away
         narrowings.note_caught_up(hub, platform.last_narrowing)
     hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}
     if was_lost:

@@ -27,7 +27,10 @@ def keep(hub: Hub, narrowings: Sequence[Narrowing]) -> None:
 
 
 def catch_up(hub: Hub, is_behind: bool) -> None:
-    """Applies them to a knowledge server that has gone back to an earlier state."""
+    """Applies them to a knowledge server that has gone back to an earlier state.
+
+    Its count shows that it `is_behind`, except where `kh restore` has brought in losses that neither count includes.
+    """
     latest = platform_sql.latest.first(hub.platform)
     if latest and (is_behind or not knowledge_sql.has_shared.one(hub.knowledge, time=latest)):
         known = platform_sql.entries.all(hub.platform)

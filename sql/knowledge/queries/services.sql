@@ -100,6 +100,7 @@ update source_groups set has_lost = false where dataset = %(dataset)s and source
 
 -- name: doubt_groups
 -- This server has gone back to before some loss of access, so each group is empty until its source's next poll.
+-- The count is tested again, since another process may just have caught up and read the groups.
 update source_groups set members = '{}', read_at = 'epoch' where (select last_narrowing from lineage) < %(count)s
 
 -- name: forget_groups
