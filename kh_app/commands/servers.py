@@ -40,11 +40,13 @@ def bring_up() -> list["ServerState"]:
 
 
 @click.command()
-def down() -> None:
+@json_option
+def down(as_json: bool) -> None:
     """Stop the embedded servers."""
     servers = _servers()
     servers.down()
-    tell("Both servers are stopped." if servers.mode == "embedded" else "The servers are managed, so they stay up.")
+    outcome = "Both servers are stopped." if servers.mode == "embedded" else "The servers are managed, so they stay up."
+    report(servers.describe() if as_json else None, as_json, lambda: tell(outcome))
 
 
 @click.command()

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,7 @@ def test_a_folder_becomes_searchable_with_one_command_and_no_settings(tmp_path):
         ingested = kh("ingest", Path(__file__).parents[2] / "examples" / "handbook")
         assert (ingested.returncode, ingested.stderr) == (0, "")
         assert "27 days" in kh("search", "How much time off do I get each year?", "-k", "3").stdout
+        assert [server["up"] for server in json.loads(kh("down", "--json").stdout)] == [False, False]
     finally:
         kh("down")
 
