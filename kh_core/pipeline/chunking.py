@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
@@ -42,8 +42,13 @@ class _Keyed(NamedTuple):
     language: str
 
 
-def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Counter[str]:
-    """Stages those of the conversions that this lane has not staged yet."""
+def stage(
+    run: Run, generation: Generation, conversions: Sequence[int], edited: Mapping[int, int] | None = None
+) -> Counter[str]:
+    """Stages those of the conversions that this lane has not staged yet.
+
+    `edited` gives the record that a conversion is the next version of. The chunks that they share keep their terms.
+    """
     knowledge = run.hub.knowledge
     lane = {"generation": generation.number, "lane": run.lane}
     unstaged = sql.unstaged.all(knowledge, conversions=list(conversions), **lane)
@@ -59,7 +64,9 @@ def stage(run: Run, generation: Generation, conversions: Sequence[int]) -> Count
             nonlocal vocabulary
             if vocabulary.is_full:
                 vocabulary = Vocabulary(weighing.version)
-            staged = _stage_batch(run, generation, split, vocabulary, [conversion.id for conversion in batch])
+            ids = [conversion.id for conversion in batch]
+            records = [edited[each] for each in ids if each in edited] if edited else []
+            staged = _stage_batch(run, generation, split, vocabulary, ids, records)
             advance(len(batch))
             return staged
 
@@ -99,7 +106,9 @@ def _splitter(run: Run, generation: Generation, characters: int) -> Iterator[Spl
         yield split
 
 
-def _stage_batch(run: Run, generation: Generation, split: Split, vocabulary: "Vocabulary", ids: list[int]) -> int:
+def _stage_batch(
+    run: Run, generation: Generation, split: Split, vocabulary: "Vocabulary", ids: list[int], records: list[int]
+) -> int:
     knowledge, recipe = run.hub.knowledge, generation.recipe
     conversions = sql.conversions.all(knowledge, conversions=ids)
     documents = [(conversion.markdown, [tuple(page) for page in conversion.pages]) for conversion in conversions]
@@ -114,11 +123,16 @@ def _stage_batch(run: Run, generation: Generation, split: Split, vocabulary: "Vo
     number, lane = generation.number, run.lane
 
     def rows_of(some: list[tuple[int, _Keyed]]) -> list[tuple[object, ...]]:
+        keys = [each.key for _, each in some]
+        stored = sql.stored_terms.all(knowledge, generation=number, records=records, keys=keys) if records else []
+        known = {key: (lexemes, weights) for key, lexemes, weights in stored}
         texts = [
             (f"{each.keywords} {each.chunk.context}{each.chunk.text}", each.chunk.headings, each.language)
             for _, each in some
+            if each.key not in known
         ]
-        terms = vocabulary.weigh(knowledge, texts, average)
+        new = iter(vocabulary.weigh(knowledge, texts, average) if texts else ())
+        terms = [known.get(key) or next(new) for key in keys]
         return [
             (number, lane, conversion, key, ordinal, chunk.start, chunk.end, embedded[0], embedded, chunk.page,
              list(chunk.headings), chunk.context, chunk.text, None if chunk.embedded == chunk.text else chunk.embedded,

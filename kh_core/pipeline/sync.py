@@ -66,7 +66,8 @@ def split_into_chunks(run: Run) -> Counter[str]:
     generations.review_languages_and_window(hub, run.dataset, arriving)
     generation = generations.active(hub, run.dataset)
     wanted = _stage_only_wanted(run, generation)
-    counts = chunking.stage(run, generation, wanted)
+    edited = {new: each.record_id for new, each in wanted.items() if each.conversion_id and each.record_id}
+    counts = chunking.stage(run, generation, list(wanted), edited)
     budget = hub.datasets[run.dataset].brake.tokens
     if budget is not None and embedding.estimate_tokens(run, generation) > budget:
         ready = publication_sql.ready_documents.all(hub.knowledge, **run.scope)
@@ -75,15 +76,13 @@ def split_into_chunks(run: Run) -> Counter[str]:
     return counts
 
 
-def _stage_only_wanted(run: Run, generation: generations.Generation) -> list[int]:
+def _stage_only_wanted(run: Run, generation: generations.Generation) -> dict[int, publication_sql.ReadyDocument]:
+    """Gives the conversions that are to be published, each with one of its documents."""
     ready = publication_sql.ready_documents.all(run.hub.knowledge, **run.scope)
-    changed = {
-        document.next_conversion_id for document in ready if document.next_conversion_id != document.conversion_id
-    }
-    wanted = list(filter(None, changed))
+    wanted = {new: each for each in ready if (new := each.next_conversion_id) and new != each.conversion_id}
     # What is published and awaits its vectors need not be split again, unless a budget would weigh it a second time.
     awaited = waves.awaited(run, generation) if run.hub.datasets[run.dataset].brake.tokens is None else []
-    chunking.keep_only(run, generation, wanted + [record.conversion_id for record in awaited])
+    chunking.keep_only(run, generation, [*wanted, *(record.conversion_id for record in awaited)])
     return wanted
 
 

@@ -67,3 +67,17 @@ def test_a_heading_counts_twice(hub):
         texts = [(" Walrus seal", ["Walrus"], "english"), (" Walrus walrus seal", [], "english")]
         headed, repeated = Vocabulary(2).weigh(core.knowledge, texts, 25)
     assert headed == repeated
+
+
+def test_an_edit_weighs_only_its_new_chunks_and_a_fork_gets_the_terms_of_the_others(hub, monkeypatch):
+    text = "".join(f"# {name}\n\nThe {name} sleeps on the ice.\n\n" for name in ("Walrus", "Seal", "Bear"))
+    hub.write("a.md", text)
+    hub.write("b.md", text)
+    hub.synchronise()
+    weighed, weigh = [], Vocabulary.weigh
+    monkeypatch.setattr(Vocabulary, "weigh", lambda *given: weighed.extend(given[2]) or weigh(*given))
+    hub.write("b.md", text.replace("Bear sleeps", "Bear hunts"))
+    hub.synchronise()
+    assert ["hunts" in body for body, *_ in weighed] == [True]
+    copies = hub.sql("select count(*) from chunk_terms group by chunk_key, lexemes::text, weights::text order by 1")
+    assert copies == [(1,), (1,), (2,), (2,)]

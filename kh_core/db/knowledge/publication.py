@@ -10,6 +10,7 @@ class ReadyDocument(NamedTuple):
     next_conversion_id: int | None
     """None for a document that has become a form template, and so leaves the corpus."""
     conversion_id: int | None
+    record_id: int | None
     characters: int
 
 

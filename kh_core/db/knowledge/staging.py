@@ -33,6 +33,12 @@ class Lexemes(NamedTuple):
     prominent: list[str]
 
 
+class StoredTerms(NamedTuple):
+    chunk_key: int
+    lexemes: bytes
+    weights: bytes
+
+
 _file = QueryFile("knowledge/staging")
 
 unstaged = _file.rows("unstaged", ConversionSize)
@@ -41,6 +47,7 @@ holds_any = _file.values("holds_any", bool)
 truncate = _file.statement("truncate")
 conversions = _file.rows("conversions", PagedText)
 lexemes = _file.rows("lexemes", Lexemes)
+stored_terms = _file.rows("stored_terms", StoredTerms)
 weighing = _file.rows("weighing", Weighing)
 freeze_average = _file.statement("freeze_average")
 stage = _file.values("stage", int)

@@ -1,5 +1,5 @@
 -- name: ready_documents
-select id, next_conversion_id, conversion_id,
+select id, next_conversion_id, conversion_id, record_id,
        coalesce((select characters from conversions c where c.id = d.next_conversion_id), 0) as characters
 from workable_documents(%(dataset)s, %(lane)s, %(takes)s) d
 where todo = 'publish' order by id

@@ -34,6 +34,12 @@ from (select place, unnest(chunk_lexemes(%(version)s, %(language)s::regconfig, w
       from (select place, ' ' || word as word
             from string_to_table(%(words)s, chr(10)) with ordinality as w (word, place) offset 0) as spaced) as parsed
 
+-- name: stored_terms
+-- In the binary forms that `copy_chunks` takes. `+ 0` keeps Postgres from probing the index for each record and each key.
+select chunk_key, tsvectorsend(lexemes) as lexemes, sparsevec_send(weights) as weights from chunk_terms
+where generation = %(generation)s and record_id = any(%(records)s::bigint[])
+  and chunk_key + 0 in (select unnest(%(keys)b::bigint[]))
+
 -- name: weighing
 select index_version(fingerprint) as version, average_terms from generations where number = %(generation)s
 
