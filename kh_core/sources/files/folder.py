@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 from kh_core.base.errors import DocumentError, HubError
@@ -91,8 +92,14 @@ class FolderReader(WalkingReader[os.DirEntry[str]]):
         modified_at = moment(status[stat.ST_MTIME])
         return self.file_entry(key, _stamp(status, now), status.st_size, modified_at, workspaces, location)
 
+    def _real_path(self, path: str) -> str:
+        """To resolve a path takes longer than to read a small file, and few paths have anything to resolve."""
+        steps = accumulate(path.split("/"), "{}/{}".format)
+        is_plain = ".." not in path and not any(os.path.islink(self._inside + step) for step in steps)  # noqa: PTH114
+        return self._inside + path if is_plain else os.path.realpath(self._inside + path)
+
     def blocks(self, document: Located) -> Iterator[bytes]:
-        path = os.path.realpath(self._inside + path_of(document))
+        path = self._real_path(path_of(document))
         if not path.startswith(self._inside):  # it may have become a link since it was listed
             raise DocumentError(f"it is {LEADS_OUT}")
         try:
