@@ -1,6 +1,7 @@
 """Commands that search."""
 
 import textwrap
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +14,8 @@ from kh_core.search.options import QueryOptions
 
 if TYPE_CHECKING:
     from kh_core.search.library import Hit
+
+_MOST_LINES = 8
 
 
 @click.command()
@@ -51,8 +54,15 @@ def _print_hits(hits: "list[Hit]", offset: int) -> None:
 
 
 def _excerpt(text: str) -> str:
-    body = " ".join(line for line in text.splitlines() if not line.startswith("#")) or text
-    return textwrap.fill(" ".join(body.split()), 110, initial_indent="   ", subsequent_indent="   ", max_lines=4)
+    """A passage's first lines. A table's rows stay apart, so that each figure is read beside its label."""
+    body = [line for line in text.splitlines() if not line.startswith("#") and line.strip("|-: ")] or [text]
+    lines = []
+    for is_table, run in groupby(body, lambda line: line.startswith("|")):
+        for paragraph in run if is_table else [" ".join(run)]:
+            lines += textwrap.wrap(" ".join(paragraph.split()), 107, max_lines=4)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = ["[...]"]
+    return textwrap.indent("\n".join(lines), "   ")
 
 
 COMMANDS = [search]

@@ -150,3 +150,12 @@ def test_ids_keep_a_search_and_a_list_within_those_records_and_within_the_reader
     hub.write("later.md", (hub.docs / "prices.md").read_text())
     hub.synchronise()
     assert [hit.id for hit in hits(library, "walrus", ids=[later])] == [prices]
+
+
+def test_the_command_prints_a_tables_rows_on_lines_of_their_own(hub):
+    hub.write(
+        "a.md", "# Limits\n\nFor each\ntrip:\n\n| Item | Limit |\n| --- | --- |\n| Hotel | 130 |\n| Meal | 30 |\n"
+    )
+    hub.synchronise()
+    lines = [line.strip() for line in hub.kh("search", "hotel").out.splitlines()]
+    assert lines[2:] == ["For each trip:", "| Item | Limit |", "| Hotel | 130 |", "| Meal | 30 |", ""]
