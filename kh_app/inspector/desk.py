@@ -17,9 +17,11 @@ from kh_app.inspector.contents import ACTIONS
 from kh_app.inspector.guard import HEADERS, Guard
 from kh_app.inspector.rendering import Forbidden, Renderer, TooLarge, opened
 from kh_app.server.background import BackgroundSyncs
+from kh_core.archive import kept
 from kh_core.base.errors import HubError, Outdated, UsageError
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.knowledge import decision_log as log_sql
+from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import NotFound
 from kh_core.search.library import Library
 
@@ -158,10 +160,7 @@ class Desk:
                 raise Outdated(_OUTDATED)
             with opened(self._home, writing=True) as hub:
                 prepare_for_writing(hub)
-                result = proposal.perform(hub, name)
-                summary = (isinstance(result, Done) and result.summary) or proposal.summary
-                entry = {"dataset": proposal.dataset, "summary": summary, "records": list(proposal.records)}
-                log_sql.add.run(hub.knowledge, by=name, **entry)
+                result, summary = _perform_and_log(hub, proposal, name)
         finally:
             ticket.form.close()
         said = [f"{summary}.", getattr(result, "notice", None)]
@@ -174,6 +173,21 @@ class Desk:
         """Shows the form's long texts, which the back button may not bring back."""
         typed = list(filter(None, map(form.text, form.texts("keep")))) if form else []
         return self._renderer.page("problem", request, {"error": error, "back": _back(form), "typed": typed})
+
+
+def _perform_and_log(hub: Hub, proposal: Proposal, name: str) -> tuple[object, str]:
+    """The log's line is written first, so that no kill leaves a decision without one. A refusal takes it back."""
+    entry = {"dataset": proposal.dataset, "summary": proposal.summary, "records": list(proposal.records)}
+    line = log_sql.begin.one(hub.knowledge, by=name, **entry)
+    try:
+        result = proposal.perform(hub, name)
+    except HubError:
+        log_sql.take_back.run(hub.knowledge, id=line)
+        raise
+    summary = (isinstance(result, Done) and result.summary) or proposal.summary
+    log_sql.end.run(hub.knowledge, id=line, summary=summary)
+    kept.send(hub)
+    return result, summary
 
 
 def _back(form: Form | None) -> str:

@@ -1,8 +1,13 @@
-"""Rows that only the hub holds, each copied to the archive at once as an object that is named after its state."""
+"""Rows that only the hub holds, each copied to the archive at once as an object that is named after its state.
+
+Triggers note which kinds have changed on the server, and a stamp in the archive changes whenever its objects do. So one
+query and one small read show that there is nothing to exchange.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from psycopg.types.json import Jsonb
 
@@ -11,6 +16,7 @@ from kh_core.archive.store import Store, Unreachable, open_store
 from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import archive as sql
 from kh_core.db.knowledge import corrections as corrections_sql
+from kh_core.db.knowledge import decision_log as log_sql
 from kh_core.db.knowledge import digests as digests_sql
 from kh_core.db.knowledge import duplicates as duplicates_sql
 from kh_core.db.knowledge import interests as interests_sql
@@ -27,6 +33,7 @@ State = dict[str, Any]
 
 class Kind(NamedTuple):
     folder: str
+    """A trigger in 85_kept.sql notes each change of its rows under this name."""
     names: Select[str]
     """Gives a name for each row, which changes when the row does."""
     state: Select[State]
@@ -49,6 +56,10 @@ def _take_in_reviews(knowledge: Connection, _dataset: str, bundles: Sequence[Sta
     reviews_sql.take_in.run(knowledge, reviews=Jsonb([review for bundle in bundles for review in bundle["reviews"]]))
 
 
+def _take_in_decisions(knowledge: Connection, _dataset: str, bundles: Sequence[State]) -> None:
+    log_sql.take_in.run(knowledge, lines=Jsonb([line for bundle in bundles for line in bundle["lines"]]))
+
+
 KINDS = [
     Kind("corrections", corrections_sql.names, corrections_sql.state, corrections.take_in),
     Kind("reviews", reviews_sql.bundle_names, reviews_sql.bundle, _take_in_reviews),
@@ -56,37 +67,59 @@ KINDS = [
     Kind("answers", answers_sql.bundle_names, answers_sql.bundle, _take_in_answers),
     Kind("marks", interests_sql.mark_names, interests_sql.mark_state, recovery.take_in_marks),
     Kind("digests", digests_sql.names, digests_sql.state, recovery.take_in_digests),
+    Kind("decisions", log_sql.bundle_names, log_sql.bundle, _take_in_decisions),
 ]
 
 
 def send(hub: Hub) -> bool:
     """Says whether the archive was reached. If it was not, a fault stands until a later call makes it good."""
     with suppress(Unreachable), archived_log.reporting_outage(hub):
-        exchange(hub, open_store(hub))
+        knowledge, store = hub.knowledge, open_store(hub)
+        if sql.kept_changes.first(knowledge) or _stamp_of(store) != sql.kept_stamp.one(knowledge):
+            exchange(hub, store, only_changed=True)
         return True
     return False
 
 
-def exchange(hub: Hub, store: Store) -> None:
-    """Takes in the objects that this server has not seen, writes those that are lacking, and deletes the outdated."""
+def exchange(hub: Hub, store: Store, only_changed: bool = False) -> None:
+    """Takes in the objects that this server has not seen, writes those that are lacking, and deletes the outdated.
+
+    With `only_changed`, it trusts that an archive with the stamp that this server knows is as the server left it.
+    """
     knowledge = hub.knowledge
-    for kind in KINDS:
-        if (listed := store.names(kind.folder)) == kind.held(knowledge).keys() and not _unseen(knowledge, listed):
-            continue
-        with claim(knowledge, "kept", wait=True):
+    with claim(knowledge, "kept", wait=True):
+        layout.check_owner(hub, store)
+        changes, stamp = dict(sql.kept_changes.all(knowledge)), _stamp_of(store)
+        is_trusted = only_changed and stamp == sql.kept_stamp.one(knowledge)
+        kinds = [kind for kind in KINDS if kind.folder in changes or not is_trusted]
+        present = {kind.folder: _take_unseen(knowledge, store, kind) for kind in kinds}
+        if differing := [kind for kind in kinds if present[kind.folder] != kind.held(knowledge).keys()]:
             layout.check_owner(hub, store, writing=True)
-            present = _take_unseen(knowledge, store, kind)
-            held = kind.held(knowledge)
-            for name in held.keys() - present:
-                if state := kind.state.first(knowledge, name=held[name]):
-                    # It is noted first, or after a kill it would come back though its row had been deleted.
-                    sql.note_kept.run(knowledge, names=[name])
-                    layout.write(store, name, state)
-                else:  # it has just changed, and its last state must stay until the new one is written
-                    held |= dict.fromkeys(present, "")
-            for name in (outdated := present - held.keys()):
-                store.delete(name)
-            sql.forget_kept.run(knowledge, names=list(outdated))
+            # It is written first and noted last, so that after a kill in between everything is compared.
+            layout.write(store, layout.KEPT_STAMP, {"stamp": (stamp := str(uuid4()))})
+            for kind in differing:
+                _write(knowledge, store, kind, present[kind.folder])
+        sql.note_kept_stamp.run(knowledge, stamp=stamp)
+        for folder, transactions in changes.items():
+            sql.forget_kept_changes.run(knowledge, folder=folder, transactions=transactions)
+
+
+def _stamp_of(store: Store) -> str | None:
+    return (layout.read(store, layout.KEPT_STAMP) or {}).get("stamp")
+
+
+def _write(knowledge: Connection, store: Store, kind: Kind, present: set[str]) -> None:
+    held = kind.held(knowledge)
+    for name in held.keys() - present:
+        if state := kind.state.first(knowledge, name=held[name]):
+            # It is noted first, or after a kill it would come back though its row had been deleted.
+            sql.note_kept.run(knowledge, names=[name])
+            layout.write(store, name, state)
+        else:  # it has just changed, and its last state must stay until the new one is written
+            held |= dict.fromkeys(present, "")
+    for name in (outdated := present - held.keys()):
+        store.delete(name)
+    sql.forget_kept.run(knowledge, names=list(outdated))
 
 
 def dump(knowledge: Connection) -> dict[str, list[State]]:

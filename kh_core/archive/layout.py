@@ -17,6 +17,7 @@ from kh_core.hub.hub import Hub
 
 FORMAT = 2
 OWNER = "hub.json"
+KEPT_STAMP = "kept.json"
 MANIFEST = "manifest.json"
 PACKS = "packs"
 PUSHES = "pushes"

@@ -33,7 +33,7 @@ def load(knowledge: Connection, store: Store, manifest: dict[str, Any]) -> None:
         sql.upgrade_format_1.run(knowledge)
     if "push_log" not in held:
         push_log_sql.log_undated.run(knowledge)
-    sql.note_unfinished.run(knowledge, unfinished=True)
+    sql.note_loaded.run(knowledge, archived_at=manifest["made_at"])
     refresh_statistics(knowledge, *(table.name for table in wanted))
 
 

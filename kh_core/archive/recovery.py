@@ -65,7 +65,7 @@ def _reclaim(hub: Hub, store: Store) -> None:
 
 def finish(hub: Hub) -> None:
     """Writes the generations that a rebuilt server lacks, from its caches. It carries on after an interruption."""
-    if not sql.is_unfinished.one(hub.knowledge):
+    if not (rebuild := sql.rebuild.one(hub.knowledge)).is_unfinished:
         return
 
     with claim(hub.knowledge, "recovery", wait=True):
@@ -75,9 +75,11 @@ def finish(hub: Hub) -> None:
         with suppress(Unreachable):  # the next command that reaches the archive reads it
             kept.recover(hub, open_store(hub))
         deletion.apply_pending(hub)
-        if manifest := layout.read(open_store(hub), layout.MANIFEST):
-            retractions.repeat_removals(hub, manifest["made_at"])
+        if rebuild.archived_at:
+            retractions.repeat_removals(hub, rebuild.archived_at)
         for dataset in sorted({generation.dataset for generation in generations.of(hub, None, "active")}):
-            catching_up.keep_live_current(Run(hub, dataset, "@recovery"))
+            _, error = catching_up.keep_words_current(Run(hub, dataset, "@recovery"))
+            if error:
+                progress.say(f"Until the next sync, only keywords find the texts that had no vectors yet. {error}")
         if live:  # a new platform server has none until the catalog has been recorded
-            sql.note_unfinished.run(hub.knowledge, unfinished=False)
+            sql.note_finished.run(hub.knowledge)

@@ -15,6 +15,7 @@ _DERIVED = (
     *("question_words", "question_codes"),
     *("source_sizes", "served_sizes", "graphs", "unembedded"),
     *("source_cursors", "source_groups", "pair_differences", "search_log", "unpublished_corrections"),
+    *("kept_changes", "kept_stamp"),
     *("generations", "publications", "term_counts", "long_words", "content_chunks", "chunk_vectors", "chunk_terms"),
     *("staged_conversions", "staged_chunks", "copy_names", "copy_fields", "binding", "migrations", "git_listings"),
     *("record_changes", "change_commits", "pair_backlog", "copy_openings", "outlines", "review_dates"),

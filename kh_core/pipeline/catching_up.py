@@ -9,11 +9,12 @@ from kh_core.base import progress
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import partitions as partitions_sql
 from kh_core.db.locks import corpus_lock
+from kh_core.embed.model import EmbeddingError
 from kh_core.generations import generations, graphs, partitions, writing
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import chunking, embedding
 from kh_core.runs import faults
-from kh_core.runs.run import Paused, Run, batches_of
+from kh_core.runs.run import Options, Paused, Run, batches_of
 
 _BATCH_CHARACTERS = 8_000_000
 
@@ -106,3 +107,11 @@ def keep_live_current(run: Run) -> Counter[str]:
             faults.clear(run.hub, key)
             counts += Counter(embedded=done["embedded"], tokens=done["tokens"])
     return counts
+
+
+def keep_words_current(run: Run) -> tuple[Counter[str], EmbeddingError | None]:
+    """As `keep_live_current`. If the model fails, it gives the error, and leaves the vectors to the next syncs."""
+    try:
+        return keep_live_current(run), None
+    except EmbeddingError as error:
+        return keep_live_current(Run(run.hub, run.dataset, run.lane, Options(publishes=True))), error

@@ -4,10 +4,9 @@ from collections import Counter
 
 from kh_core.db.knowledge import corrections as sql
 from kh_core.db.locks import claim
-from kh_core.embed.model import EmbeddingError
 from kh_core.hub.hub import Hub
 from kh_core.pipeline import catching_up
-from kh_core.runs.run import Options, Run
+from kh_core.runs.run import Run
 
 _LANE = "@corrections"
 
@@ -22,11 +21,9 @@ def publish(hub: Hub, wait: bool) -> Counter[str]:
         with claim(hub.knowledge, f"corrections/{dataset}", wait=wait) as claimed:
             if not claimed or dataset not in hub.datasets:
                 continue
-            try:
-                counts += catching_up.keep_live_current(Run(hub, dataset, _LANE))
-            except EmbeddingError:
-                catching_up.keep_live_current(Run(hub, dataset, _LANE, Options(publishes=True)))
-                sql.note_published.run(hub.knowledge, ids=ids)
-                raise
+            done, error = catching_up.keep_words_current(Run(hub, dataset, _LANE))
             sql.note_published.run(hub.knowledge, ids=ids)
+            if error:
+                raise error
+            counts += done
     return counts

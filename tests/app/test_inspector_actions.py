@@ -11,7 +11,7 @@ from kh_app.inspector.differences import compared
 from kh_app.server.background import BackgroundSyncs
 from kh_core.base.errors import Outdated
 from kh_core.db.knowledge import answers as answers_sql
-from kh_core.operations import curation
+from kh_core.operations import curation, reviews
 from tests.support.hub import eventually, page, prose
 from tests.support.inspector import decide, inspector, link, press, read, texts
 
@@ -119,6 +119,36 @@ def test_an_upload_says_what_it_replaces_and_who_will_see_it_and_leaves_no_name_
 
         monkeypatch.setattr(desk, "MOST_MEGABYTES", 0)
         assert press(http, http.get(INBOX), "Upload", files=files(a="a")).status_code == 413
+
+
+@pytest.mark.longer
+def test_the_log_keeps_a_decision_that_was_cut_short_and_outlasts_a_rebuild(hub, night, monkeypatch):
+    def review_and_die(*arguments, review=reviews.mark_reviewed, **options):
+        review(*arguments, **options)
+        raise RuntimeError("killed")
+
+    def refuse(*_, **__):
+        raise Outdated("Not now.")
+
+    hub.sources["docs"]["review"] = {"every": "365d"}
+    hub.save()
+    hub.write_pages(1)
+    hub.synchronise()
+    night(hub)
+    with inspector(hub, curate=True) as http:
+        decide(http, "/records/1", "Mark as reviewed", by="Ada")
+        for stand_in, status in ((refuse, 409), (review_and_die, 500)):
+            monkeypatch.setattr(reviews, "mark_reviewed", stand_in)
+            proposal = press(http, http.get("/records/1"), "Mark as reviewed")
+            assert press(http, proposal, "", by="Bo").status_code == status
+    hub.sql("drop schema kh, kh_generations cascade")
+    hub.kh("up")
+    with inspector(hub) as http:
+        cells = read(http, "/decisions", "td")
+    assert list(zip(cells[::4], cells[2::4], strict=True)) == [
+        ("Marked record 1 as reviewed (begun, and not known to have ended)", "Bo"),
+        ("Marked record 1 as reviewed", "Ada"),
+    ]
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from kh_core.archive import snapshot
+from kh_core.archive import kept, loading, snapshot
 from kh_core.archive.store import Folder, Unreachable
 from kh_core.base.errors import HubError
 from tests.support.access import finds, move, note
@@ -54,6 +54,55 @@ def test_a_lost_server_is_rebuilt_with_its_numbers_links_and_articles_at_no_cost
     assert library.changes(cursor)[:3] == ([], sorted(ids.values()), [later])
     hub.synchronise()
     assert hub.ids()["later.md"] > later
+
+
+def test_a_command_lists_no_decisions_unless_the_server_or_the_archive_has_news(hub, monkeypatch):
+    def listed():
+        folders, names = set(), Folder.names
+        with monkeypatch.context() as patch:
+            patch.setattr(Folder, "names", lambda store, folder: folders.add(folder) or names(store, folder))
+            with hub.core():
+                return folders & {kind.folder for kind in kept.KINDS}
+
+    def copies():
+        return [name for name in archive_of(hub) if name.startswith("reviews/")]
+
+    hub.write_pages(1)
+    hub.synchronise()
+    hub.kh("review", "done", "0.md")
+    assert listed() == set()
+
+    sent = copies()
+    hub.sql("update reviews set reviewed_at = reviewed_at + interval '1 s'")  # as by a command that was then killed
+    assert (listed(), listed()) == ({"reviews"}, set())
+    assert len(copies()) == 1 and copies() != sent
+
+    shutil.rmtree(hub.home / ".kh/archive")
+    assert listed() and len(copies()) == 1
+
+    hub.sql("delete from reviews; delete from kept_objects; update kept_stamp set stamp = gen_random_uuid()")
+    assert listed() and len(hub.sql("select from reviews")) == 1
+
+
+@pytest.mark.longer
+def test_a_rebuild_is_finished_though_the_archive_has_gone_out_of_reach_since_it_was_read(
+    hub, night, lose_knowledge, monkeypatch
+):
+    def unreachable(*_):
+        raise Unreachable("a test")
+
+    def load_and_lose_the_archive(*arguments, load=loading.load):
+        load(*arguments)
+        for method in ("names", "get"):
+            monkeypatch.setattr(Folder, method, unreachable)
+
+    hub.write_pages(1)
+    hub.synchronise()
+    night(hub)
+    lose_knowledge()
+    monkeypatch.setattr(loading, "load", load_and_lose_the_archive)
+    with hub.core():
+        assert hub.found("docs0") == ["0.md"]
 
 
 @pytest.mark.longer

@@ -1,5 +1,6 @@
 """Copying tables to the archive and back."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from kh_core.db.queries import QueryFile
@@ -24,6 +25,16 @@ class PlannedPack(NamedTuple):
     digest: str
 
 
+class Rebuild(NamedTuple):
+    is_unfinished: bool
+    archived_at: datetime | None
+
+
+class KeptChange(NamedTuple):
+    folder: str
+    transactions: list[int]
+
+
 _file = QueryFile("knowledge/archive")
 
 tables = _file.rows("tables", Table)
@@ -39,11 +50,16 @@ prepare_unpacked = _file.statement("prepare_unpacked")
 copy_unpacked = _file.statement("copy_unpacked")
 keep_unpacked = _file.statement("keep_unpacked")
 resume_numbering = _file.statement("resume_numbering")
-is_unfinished = _file.values("is_unfinished", bool)
-note_unfinished = _file.statement("note_unfinished")
+rebuild = _file.rows("rebuild", Rebuild)
+note_loaded = _file.statement("note_loaded")
+note_finished = _file.statement("note_finished")
 hold_records_and_pushes = _file.statement("hold_records_and_pushes")
 analyse_all = _file.statement("analyse_all")
 upgrade_format_1 = _file.statement("upgrade_format_1")
 unseen_kept = _file.values("unseen_kept", str)
 note_kept = _file.statement("note_kept")
 forget_kept = _file.statement("forget_kept")
+kept_changes = _file.rows("kept_changes", KeptChange)
+forget_kept_changes = _file.statement("forget_kept_changes")
+kept_stamp = _file.values("kept_stamp", str)
+note_kept_stamp = _file.statement("note_kept_stamp")

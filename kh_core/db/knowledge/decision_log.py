@@ -1,7 +1,8 @@
 """The log of what curators decided in the inspector."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from kh_core.db.queries import QueryFile
 
@@ -16,7 +17,10 @@ class Decision(NamedTuple):
 
 _file = QueryFile("knowledge/decision_log")
 
-add = _file.statement("add")
+begin = _file.values("begin", UUID)
+end = _file.statement("end")
+take_back = _file.statement("take_back")
 latest = _file.rows("latest", Decision)
-whole = _file.values("whole", str)
-take_over = _file.statement("take_over")
+bundle_names = _file.values("bundle_names", str)
+bundle = _file.values("bundle", dict[str, Any])
+take_in = _file.statement("take_in")

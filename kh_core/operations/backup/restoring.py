@@ -23,7 +23,6 @@ from kh_core.control.startup import join_servers, register_sources
 from kh_core.db.embedded.cluster import Cluster
 from kh_core.db.embedded.servers import Embedded
 from kh_core.db.knowledge import archive as archive_sql
-from kh_core.db.knowledge import decision_log as decision_log_sql
 from kh_core.db.knowledge import push_log as push_log_sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge import widening as widening_sql
@@ -102,7 +101,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     numbers = [(layout.read(store, layout.MANIFEST) or {}).get("last_record", 0)]
     # The outgoing servers may be past answering. If they do answer, they take no more of any until they stop.
     outgoing, losses, places, retracted, has_pushes, dumped_by = None, [], [], [], False, None
-    decided, curated = "[]", None
+    curated = None
     with suppress(HubError, psycopg.Error):
         archive_sql.hold_records_and_pushes.run(hub.knowledge)
         entries += log.entries(hub.knowledge).values()
@@ -112,7 +111,6 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
         has_pushes = push_log_sql.is_used.one(hub.knowledge)
         push_segments.dump(hub.knowledge, pushes)
         dumped_by = binding.platform_id
-        decided = decision_log_sql.whole.one(hub.knowledge)
         curated = kept.dump(hub.knowledge)
     with suppress(HubError, psycopg.Error):
         withdrawals_sql.hold_log.run(hub.platform)
@@ -140,7 +138,6 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     kept.recover(restored, store, curated)
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
     widening_sql.take_over.run(restored.knowledge, places=Jsonb(places))
-    decision_log_sql.take_over.run(restored.knowledge, entries=decided)
     return lost_since
 
 

@@ -66,7 +66,7 @@ def catch_up(hub: Hub) -> None:
         _note_carried_out(knowledge, known)
 
 
-def repeat_removals(hub: Hub, after: str) -> None:
+def repeat_removals(hub: Hub, after: datetime) -> None:
     """Deletes from a rebuilt server what went with the sources that were removed after its archive was made."""
     for removal in catalog_sql.removals.all(hub.platform, after=after):
         _carry_out_everywhere(hub.knowledge, log_sql.as_removed.all(hub.knowledge, **removal._asdict()))

@@ -69,11 +69,14 @@ drop table unpacked
 -- name: resume_numbering
 select setval(pg_get_serial_sequence({name}, {column}), max({columns})) from {table}
 
--- name: is_unfinished
-select unfinished from lineage
+-- name: rebuild
+select unfinished as is_unfinished, archived_at from lineage
 
--- name: note_unfinished
-update lineage set unfinished = %(unfinished)s
+-- name: note_loaded
+update lineage set unfinished = true, archived_at = %(archived_at)s::timestamptz
+
+-- name: note_finished
+update lineage set unfinished = false
 
 -- name: hold_records_and_pushes
 -- Until the connection ends.
@@ -95,3 +98,15 @@ insert into kept_objects select unnest(%(names)s::text[]) on conflict do nothing
 
 -- name: forget_kept
 delete from kept_objects where name = any(%(names)s::text[])
+
+-- name: kept_changes
+select folder, array_agg(transaction) as transactions from kept_changes group by folder
+
+-- name: forget_kept_changes
+delete from kept_changes where folder = %(folder)s and transaction = any(%(transactions)s::bigint[])
+
+-- name: kept_stamp
+select stamp::text from kept_stamp
+
+-- name: note_kept_stamp
+update kept_stamp set stamp = %(stamp)s::uuid where stamp is distinct from %(stamp)s::uuid
