@@ -8,6 +8,7 @@ from kh_core.interests import stage
 from kh_core.operations import briefing
 from kh_core.runs import queue
 from kh_core.runs.run import Run
+from kh_core.search.library import Filters, Query
 from tests.support.hub import STAGES, prose
 from tests.support.news import BRIDGES, OTTERS, entry, feed, follow, held, name_of, on, told
 from tests.support.site import item
@@ -56,6 +57,28 @@ def test_an_edit_reaches_a_workspace_only_by_its_own_score_and_an_unlink_wins(ne
     assert told(news, "bids") == held(news, "bids") == []
     news.kh("link", "https://news.invalid/harbour", "bids")
     assert told(news, "bids") == ["harbour"]
+
+
+def test_an_edit_s_title_and_labels_wait_with_its_text(news, site, library):
+    def edit(title, **labels):
+        text = f"<p>{on('secret merger talks', title)}</p>"
+        feed(site, "news", item(title, "https://news.invalid/mill", content=text, **labels))
+        news.synchronise(STAGES[:2])
+
+    def labels(allowed):
+        copy = library.document(number, allowed=allowed)["copies"][0]
+        return copy["title"], copy["author"], copy["date"], copy["metadata"].get("categories")
+
+    news.synchronise()
+    number = news.ids()["https://news.invalid/mill"]
+    before = labels(["bids"])
+    edit("Takeover", author="Mole", category="hushed", date="Mon, 04 Mar 2024 12:00:00 GMT")
+    assert labels(["bids"]) == before
+    assert library.search(Query("takeover", mode="keyword"), allowed=["bids"]).hits == []
+    assert library.documents(Filters(where={"categories": "hushed"}), allowed=["bids"]) == []
+    edit("Merger", author="Vole")
+    news.synchronise()
+    assert (held(news, "bids"), labels(None)[:2], labels(None)[3]) == (["harbour"], ("Merger", "Vole"), None)
 
 
 def test_of_a_source_that_is_no_feed_an_interest_sees_only_what_its_workspace_holds(divided):

@@ -30,7 +30,9 @@ class Followers:
     def configure(self):
         hub, latest = self.world.hub, {name: versions[-1] for name, versions in self.versions.items()}
         items = [
-            item(name, f"https://news.invalid/{name}", content=f"<p>{marker} {on(subject, marker, 6)}</p>")
+            item(
+                f"{name} {marker}", f"https://news.invalid/{name}", content=f"<p>{marker} {on(subject, marker, 6)}</p>"
+            )
             for name, (marker, subject) in latest.items()
         ]
         hub.sources["news"] = feed(self.site, "news", *items)

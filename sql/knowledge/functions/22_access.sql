@@ -33,6 +33,32 @@ create or replace trigger access_follows_the_text before update on source_docume
           and (new.workspaces <> '{}' or new.served_workspaces <> '{}'))
     execute function follow_the_text();
 
+-- An interest gives its workspace one version of a feed's entry. So an edit's labels wait until its text is published.
+create or replace function hold_labels() returns trigger
+language plpgsql as $$
+begin
+    if new.conversion_id is null or new.served_input = new.input_hash then
+        if new.input_hash = old.input_hash then
+            new := jsonb_populate_record(new, old.next_labels);
+        end if;
+        new.next_labels := null;
+    elsif (new.input_hash, new.title, new.author, new.dated_at, new.metadata)
+          is distinct from (old.input_hash, old.title, old.author, old.dated_at, old.metadata) then
+        new.next_labels := jsonb_build_object('title', new.title, 'author', new.author, 'dated_at', new.dated_at,
+                                              'metadata', new.metadata);
+        new.title := old.title;
+        new.author := old.author;
+        new.dated_at := old.dated_at;
+        new.metadata := old.metadata;
+    end if;
+    return new;
+end $$;
+
+create or replace trigger labels_wait_for_the_text before update on source_documents for each row
+    when (old.next_labels is not null
+          or (new.served_input <> new.input_hash and new.conversion_id is not null and starts_with(new.converter, 'entry/')))
+    execute function hold_labels();
+
 -- The workspaces that may see a copy's own name and metadata, unless its record was unlinked from them.
 create or replace function open_to(copy source_documents) returns text[]
 language sql immutable parallel safe as $$
