@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import TypedDict
 
 from kh_core.answers import alike, groups, stage, vectors
@@ -21,6 +22,8 @@ from kh_core.db.knowledge import answers as sql
 from kh_core.db.knowledge import supplied as supplied_sql
 from kh_core.db.knowledge.answers import PairPlace
 from kh_core.db.locks import corpus_lock
+from kh_core.db.platform.withdrawals import Withdrawal
+from kh_core.erasure import purge
 from kh_core.generations import generations
 from kh_core.hub.hub import Hub
 from kh_core.operations import withdrawal
@@ -141,6 +144,8 @@ def reword(
             sql.rewrite.run(
                 hub.knowledge, pair=pair, mark=secrets.token_bytes(32) if narrows else place.mark, **wording
             )
+            if narrows:  # in this transaction, so that no kill parts the two
+                purge.apply(hub, Withdrawal(0, dataset, date.today(), [place.mark], None))
         elif outside := sorted(set(given or ()) - set(place.record_workspaces or ())):
             raise UsageError(
                 f"The document of pair {pair} is not in {', '.join(outside)}: use `kh answers add` for an answer there."
@@ -149,6 +154,7 @@ def reword(
             sql.reword.run(hub.knowledge, pair=pair, **wording)
         written = _promote_written(hub, pair, by)
     if narrows and place.mark:
+        kept.send(hub)  # the archive must hold the new self before anything can take the old one from a restored server
         withdrawal.withdraw_mark(hub, dataset, place.mark)
     return replace(written, notice=_finish(hub, dataset))
 

@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
+from kh_core.archive import kept
 from kh_core.base.errors import Outdated
-from kh_core.operations import answers
+from kh_core.operations import answers, withdrawal
 from kh_core.search.library import Question
 from tests.support.hub import prose
 from tests.support.traces import archive_of, holding, traces
@@ -85,6 +86,22 @@ def test_a_rewording_keeps_to_its_document_and_ends_when_the_passage_changes(hub
     hub.kh("withdraw", "faq.md", "--yes")
     night(hub)
     assert traces(hub, "zymurgist") == []
+
+
+@pytest.mark.longer
+def test_a_workspace_that_an_answer_lost_just_before_a_kill_stays_lost(hub, night, monkeypatch):
+    hub.write_pages(1)
+    hub.synchronise()
+    pair = hub.json("answers", "add", AUDITS, "Acme.", "--workspace", "sales", "--workspace", "bids")["pair"]
+    night(hub)
+    with hub.core() as core, monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
+        for module, name in ((kept, "send"), (withdrawal, "withdraw_mark")):
+            killed.setattr(module, name, lambda *_: 1 / 0)
+        answers.reword(core, pair, workspaces=["bids"])
+    hub.kh("answers", "reword", pair, "--workspace", "bids")
+    hub.sql("drop schema kh, kh_generations cascade")
+    hub.kh("up")
+    assert [each["workspaces"] for each in hub.json("answers", "--state", "all")] == [["bids"]]
 
 
 @pytest.mark.slow
