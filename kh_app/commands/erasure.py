@@ -59,6 +59,10 @@ def withdraw(doc: str, allow_replacement: bool, yes: bool, dataset: str | None, 
         tell(f"One of its texts stays, because these records hold it now: {others}. Withdraw them too if it must go.")
     if damaged := ", ".join(map(in_command, receipt.push_again)):
         tell(f"Other files were erased with it from these pushed containers, so pack and push them again: {damaged}.")
+    if cut := ", ".join(map(in_command, receipt.corrections_cut)):
+        tell(f"Its pages were cut out of the corrections of these containers, so read them over: {cut}.")
+    if erased := ", ".join(map(in_command, receipt.corrections_erased)):
+        tell(f"The corrections of these records may have held its text and were erased, so make them again: {erased}.")
     if advice := pullmd_copies.ADVICE.get(receipt.pullmd or ""):
         tell(f"PullMD still holds withdrawn pages behind its public links. {advice}")
     if not receipt.archived:

@@ -1,8 +1,8 @@
-"""Cuts withdrawn files out of pushed archives and messages, which have no original to be converted again."""
+"""Cuts withdrawn files out of the texts that cannot be converted again: those of pushed containers, and corrections."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
+from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
@@ -13,7 +13,7 @@ from kh_core.db.knowledge import containers as sql
 from kh_core.db.knowledge.containers import ContainerText
 from kh_core.erasure.member_spans import Span, spans_of
 from kh_core.hub.hub import Hub
-from kh_core.records import content
+from kh_core.records import content, corrections
 
 _UNREAD = "some files inside were not read"
 _CUT_WIDE = "files beside a withdrawn one were erased with it, since they could not be told from it"
@@ -24,28 +24,47 @@ def cut_withdrawn(hub: Hub, dataset: str) -> list[int]:
     knowledge, damaged = hub.knowledge, []
     for conversion in sql.only_copies.all(knowledge, dataset=dataset):
         text, marker = sql.text.one(knowledge, conversion=conversion), hub.marker(dataset)
-        members, withdrawn = list(zip(text.member_marks, spans_of(text, marker), strict=True)), set(text.withdrawn)
-        cuts = {span for mark, span in members if mark in withdrawn}
-        if not all(span.is_exact for span in cuts):
+        spans = spans_of(text, marker)
+        if not (is_exact := all(span.is_exact for span in _cuts(text, spans))):
             damaged += text.records
-        gone = {page for span in cuts for page in range(span.first, span.stop)}
-        kept = [page for page in range(len(text.pages)) if page not in gone]
-        left = _without(text, gone, cuts)
-        if has_words(left.markdown) and (text.pages or all(span.is_exact for span in cuts)):
-            members = [(mark, _renumbered(span, kept)) for mark, span in members if _stays(mark, span, withdrawn, kept)]
-            _replace(hub, marker, conversion, left, members)
-        else:
+        if not ((text.pages or is_exact) and _cut(hub, marker, conversion, text, spans)):
             sql.delete_holders.run(knowledge, conversion=conversion)
         sql.forget_unlisted.run(knowledge, conversion=conversion)
     return sorted(set(damaged))
 
 
-def _renumbered(span: Span, kept: list[int]) -> Span:
-    return span._replace(first=bisect_left(kept, span.first), stop=bisect_left(kept, span.stop))
+def cut_corrections(hub: Hub, dataset: str) -> list[UUID]:
+    """Gives the corrections that it cut. Where a cut might leave some of a file behind, it leaves all to be erased."""
+    knowledge, cut = hub.knowledge, []
+    for correction, conversion, member_pages in sql.corrected_texts.all(knowledge, dataset=dataset):
+        text, spans = sql.text.one(knowledge, conversion=conversion), [Span(*span) for span in member_pages["spans"]]
+        is_exact = all(span.is_exact for span in _cuts(text, spans))
+        if is_exact and (remainder := _cut(hub, hub.marker(dataset), conversion, text, spans)):
+            sql.shorten_correction.run(knowledge, id=correction, remainder=remainder)
+            cut.append(correction)
+    corrections.apply(knowledge, dataset, cut)
+    return cut
+
+
+def _cuts(text: ContainerText, spans: list[Span]) -> set[Span]:
+    withdrawn = set(text.withdrawn)
+    return {span for mark, span in zip(text.member_marks, spans, strict=True) if mark in withdrawn}
+
+
+def _cut(hub: Hub, marker: Marker, conversion: int, text: ContainerText, spans: list[Span]) -> int | None:
+    """Stores what is left without the withdrawn files, if that has any words, and gives its conversion."""
+    cuts, withdrawn = _cuts(text, spans), set(text.withdrawn)
+    gone = {page for span in cuts for page in range(span.first, span.stop)}
+    kept = [page for page in range(len(text.pages)) if page not in gone]
+    if not has_words((left := _without(text, gone, cuts)).markdown):
+        return None
+    members = zip(text.member_marks, spans, strict=True)
+    staying = [(mark, span.among(kept)) for mark, span in members if _stays(mark, span, withdrawn, kept)]
+    return _replace(hub, marker, conversion, left, staying)
 
 
 def _stays(mark: bytes, span: Span, withdrawn: set[bytes], kept: list[int]) -> bool:
-    return mark not in withdrawn and (span.is_empty or not _renumbered(span, kept).is_empty)
+    return mark not in withdrawn and (span.is_empty or not span.among(kept).is_empty)
 
 
 def _without(text: ContainerText, gone: set[int], cuts: set[Span]) -> Converted:
@@ -83,9 +102,9 @@ def _reasons(text: ContainerText, cuts: set[Span]) -> list[str]:
     return [reason for reason in reasons if not is_of_a_cut(reason)]
 
 
-def _replace(hub: Hub, marker: Marker, conversion: int, left: Converted, members: Sequence[tuple[bytes, Span]]) -> None:
+def _replace(hub: Hub, marker: Marker, conversion: int, left: Converted, members: Sequence[tuple[bytes, Span]]) -> int:
     text_hash = content.body_hash(left.markdown)
-    sql.replace.run(
+    remainder = sql.replace.one(
         hub.knowledge,
         conversion=conversion,
         content_hash=content.record_hash(text_hash, left),
@@ -98,3 +117,4 @@ def _replace(hub: Hub, marker: Marker, conversion: int, left: Converted, members
         member_pages=Jsonb({"pages": len(left.pages), "spans": [span for _, span in members]}),
     )
     sql.note_edited.run(hub.knowledge, conversion=conversion)
+    return remainder

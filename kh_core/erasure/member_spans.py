@@ -1,8 +1,9 @@
 """Finds which pages of a container's stored text each of its members' marks stands for."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from kh_core.base.marks import Marker
 from kh_core.db.knowledge.containers import ContainerText
@@ -21,6 +22,10 @@ class Span(NamedTuple):
     def is_empty(self) -> bool:
         """The member was not read."""
         return self.first == self.stop
+
+    def among(self, kept: list[int]) -> Self:
+        """The same in a text that has only these of the pages."""
+        return self._replace(first=bisect_left(kept, self.first), stop=bisect_left(kept, self.stop))
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Applies one entry of the withdrawal log. It works from marks alone, so it suits any backup."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from psycopg import errors
 from psycopg.types.json import Jsonb
@@ -22,6 +22,14 @@ from kh_core.records import corrections, updating, workspaces
 Result = TypeVar("Result")
 
 
+class Losses(NamedTuple):
+    """The other records that a withdrawal has taken something from, as its receipt lists them."""
+
+    push_again: list[int]
+    corrections_cut: list[int]
+    corrections_erased: list[int]
+
+
 def urgently(knowledge: Connection, dataset: str, work: Callable[[], Result]) -> Result:
     """Takes every lock first. An index build or a vacuum that is in the way is cancelled, and starts again."""
     milliseconds = 500
@@ -38,8 +46,7 @@ def urgently(knowledge: Connection, dataset: str, work: Callable[[], Result]) ->
             milliseconds = min(milliseconds * 2, 8000)  # so that a queue of long publications cannot starve it
 
 
-def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> list[int]:
-    """Gives the pushed containers that lost more than the withdrawn file."""
+def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> Losses:
     knowledge, where = hub.knowledge, {"dataset": entry.dataset, "marks": entry.marks}
     sql.lock_log.run(knowledge)
     sql.apply.run(
@@ -47,7 +54,7 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     )
     if entry.curation:
         workspaces.apply(knowledge, entry.dataset, entry.curation, entry.marks, known_records)
-        return []
+        return Losses([], [], [])
     sql.block.run(knowledge, **where)
     records = sorted({*known_records, *sql.marked_records.all(knowledge, **where)})
     sql.spare_pushes.run(knowledge, records=list(set(records).difference(known_records)))
@@ -61,6 +68,8 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     sql.reopen_containers.run(knowledge, **where)
     sql.erase_addresses.run(knowledge, **where)
 
+    holders = corrections_sql.holding_withdrawn.all(knowledge, dataset=entry.dataset)
+    cut = containers.cut_corrections(hub, entry.dataset)
     corrected = corrections.erase_withdrawn(knowledge, entry.dataset, bereft)
     conversions = sql.unshared_conversions.all(knowledge, records=records, corrected=corrected, **where)
     for generation in sql.holding_generations.all(knowledge, records=records, conversions=conversions, **where):
@@ -69,4 +78,8 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> lis
     pullmd_sql.make_due.run(knowledge, records=records, conversions=conversions, **where)
     sql.erase_vectors.run(knowledge, conversions=conversions, **where)
     sql.erase_conversions.run(knowledge, records=records, conversions=conversions, **where)
-    return damaged
+    return Losses(
+        damaged,
+        corrections_cut=[record for record, correction in holders if correction in cut],
+        corrections_erased=[record for record, correction in holders if correction not in cut],
+    )

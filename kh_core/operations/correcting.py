@@ -21,14 +21,19 @@ from kh_core.convert.repaging import repaged
 from kh_core.convert.result import Converted
 from kh_core.convert.signatures import is_plain_text
 from kh_core.convert.transforms import Transforms
+from kh_core.db.knowledge import containers as containers_sql
 from kh_core.db.knowledge import corrections as sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.knowledge.corrections import ServedText
 from kh_core.db.locks import corpus_lock
+from kh_core.erasure import corrected_members
 from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import Found
 from kh_core.pipeline import correcting
 from kh_core.records import content, corrections
+
+_READ_WHOLE = ["markdown", "text", "code", "csv", "database", "rss_content"]
+"""The extraction methods that miss nothing, so that two inputs which give one text are one document."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,11 @@ def _correct(
         raise DocumentError(f"a title has from 1 to {LONGEST_TITLE} characters")
     if markdown is None and not given.title and not given.dated_at:
         raise UsageError("Give the corrected Markdown, a title or a date.")
+    if not (served.is_named or served.corrected) and _has_doubtful_copies(hub, served):
+        raise UsageError(
+            f"Record {served.id} is made of different files that convert to the same text and have different readers. "
+            f"Correct each by its key, with `kh correct`: `kh explain record:{served.id}` lists them."
+        )
     text = Converted(served.markdown, "markdown") if markdown is None else _read(hub, dataset, served, markdown)
     labels = Labels(
         title=given.title or _new_title(served, text) or served.corrected_title,
@@ -145,6 +155,10 @@ def _correct(
     if markdown is not None:
         conversion = _store_text(hub, dataset, served, replace(text, title=labels.title or served.own_title))
     _decide(hub, dataset, served, conversion, labels, by)
+
+
+def _has_doubtful_copies(hub: Hub, served: ServedText) -> bool:
+    return sql.has_doubtful_copies.one(hub.knowledge, record=served.id, read_whole=_READ_WHOLE)
 
 
 def _read(hub: Hub, dataset: str, served: ServedText, markdown: str | bytes) -> Converted:
@@ -179,7 +193,11 @@ def _new_title(served: ServedText, text: Converted) -> str | None:
 
 
 def _store_text(hub: Hub, dataset: str, served: ServedText, text: Converted) -> int:
-    pages = repaged([(offset, place) for offset, place in served.pages], served.markdown, text.markdown)
+    original, member_pages = containers_sql.text.one(hub.knowledge, conversion=served.original), None
+    if original.member_marks:
+        pages, member_pages = corrected_members.lay_out(original, text.markdown, hub.marker(dataset))
+    else:
+        pages = repaged([(offset, place) for offset, place in served.pages], served.markdown, text.markdown)
     body = content.body_hash(text.markdown)
     _refuse_withdrawn(hub, [mark := hub.marker(dataset).content(body)])
     return sql.store_text.one(
@@ -190,6 +208,7 @@ def _store_text(hub: Hub, dataset: str, served: ServedText, text: Converted) -> 
         markdown=text.markdown,
         title=text.title,
         pages=Jsonb(pages),
+        member_pages=member_pages and Jsonb(member_pages),
     )
 
 

@@ -33,6 +33,10 @@ class Receipt:
     shared_with: list[int]
     push_again: list[int]
     """The pushed containers that lost other files with it."""
+    corrections_cut: list[int]
+    """The containers whose correction lost the withdrawn file's pages, and holds for the rest."""
+    corrections_erased: list[int]
+    """The records whose whole correction was erased, since the withdrawn text could not be cut out of it."""
     key_blocked: bool
     archived: bool
     pullmd: pullmd_copies.State | None
@@ -85,7 +89,7 @@ def withdraw(
         entry = log.append(hub, dataset, marks)
         receipt.update(withdrawal=entry.number, dataset=dataset, id=number, date=entry.withdrawn_on, **extent._asdict())
         receipt["key_blocked"] = any(row.is_key for row in found)
-        receipt["push_again"] = purge.apply(hub, entry, records)
+        receipt.update(purge.apply(hub, entry, records)._asdict())
 
     purge.urgently(knowledge, dataset, erase)
     if not receipt:

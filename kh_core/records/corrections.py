@@ -1,6 +1,7 @@
 """Brings records into line with corrections that have changed. The caller of each function holds the corpus lock."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -27,6 +28,8 @@ def erase_withdrawn(knowledge: Connection, dataset: str, bereft: Sequence[UUID] 
 
 def take_in(knowledge: Connection, dataset: str, states: Sequence[dict[str, Any]]) -> None:
     """Takes over corrections from the archive or from another server, but for those that have been withdrawn since."""
-    taken = [sql.take_in.one(knowledge, state=Jsonb(state)) for state in states]
+    # The latest goes first, so that the texts of earlier states, which may hold a withdrawn file, are never stored.
+    latest_first = sorted(states, key=lambda state: datetime.fromisoformat(state["decided_at"]), reverse=True)
+    taken = [sql.take_in.one(knowledge, state=Jsonb(state)) for state in latest_first]
     sql.forget_texts.run(knowledge, conversions=erase_withdrawn(knowledge, dataset))
     apply(knowledge, dataset, taken)

@@ -163,6 +163,23 @@ def test_correcting_one_of_two_files_that_only_convert_alike_gives_no_text_to_th
     assert finds(hub, "public", "mended") == ["a/flyer.md"]
 
 
+def test_a_number_does_not_say_which_of_two_scans_with_different_readers_is_corrected(hub):
+    hub.sources["docs"]["mappings"] = mappings(a="public", b="hr")
+    hub.save()
+    scan = pdf([f"garbled {prose('scan', 9)}"])
+    for key, ending in (("a/flyer.pdf", b""), ("b/pay.pdf", b"\n")):
+        hub.write(key, scan + ending)
+    hub.synchronise()
+    (number,) = set(hub.ids().values())
+    assert "by its key" in correct(hub, f"record:{number}", MENDED, status=2).err
+    assert hub.found("mended") == []
+
+    hub.write("b/pay.pdf", scan)
+    hub.synchronise()
+    correct(hub, f"record:{number}", MENDED)
+    assert (finds(hub, "public", "mended"), finds(hub, "hr", "mended")) == (["a/flyer.pdf"], ["b/pay.pdf"])
+
+
 def test_a_bad_or_outdated_correction_is_refused_and_changes_nothing(hub):
     hub.write("a.md", "---\nowner: ann\n---\n" + GARBLED)
     hub.synchronise()
@@ -251,7 +268,8 @@ def test_a_withdrawal_erases_versions_and_corrections_and_no_correction_brings_a
         hub.write(f"{len(markdown)}.md", markdown)
     hub.synchronise()
     night(hub)
-    assert (hub.found("neighbour"), lapsed(hub)) == (["box.zip"], ["b.md", "box.zip"])
+    assert (hub.found("neighbour"), lapsed(hub)) == (["box.zip"], ["b.md"])
+    assert hub.found("remark") == ["box.zip"]
     assert traces(hub, "innerword", *words) == []
 
 

@@ -44,6 +44,11 @@ class Unpublished(NamedTuple):
     ids: list[int]
 
 
+class Holder(NamedTuple):
+    id: int
+    correction: UUID
+
+
 class Erased(NamedTuple):
     id: UUID
     conversion_id: int | None
@@ -59,6 +64,7 @@ class Decision(NamedTuple):
 _file = QueryFile("knowledge/corrections")
 
 served = _file.rows("served", ServedText)
+has_doubtful_copies = _file.values("has_doubtful_copies", bool)
 content = _file.rows("content", Content)
 store_text = _file.values("store_text", int)
 decide = _file.values("decide", UUID)
@@ -71,6 +77,7 @@ unpublished = _file.rows("unpublished", Unpublished)
 note_published = _file.statement("note_published")
 of_record = _file.rows("of_record", Decision)
 of_records = _file.values("of_records", UUID)
+holding_withdrawn = _file.rows("holding_withdrawn", Holder)
 erase_withdrawn = _file.rows("erase_withdrawn", Erased)
 forget_texts = _file.statement("forget_texts")
 expire = _file.statement("expire")

@@ -33,9 +33,29 @@ with remainder as (
     returning dataset, source, record_id, kept_conversion_id
 ), due as (
     update sources set listed_at = null where (dataset, name) in (select dataset, source from kept)
+), used as (
+    insert into record_conversions select record_id, kept_conversion_id from kept where record_id is not null
+    on conflict do nothing
 )
-insert into record_conversions select record_id, kept_conversion_id from kept where record_id is not null
-on conflict do nothing
+select id from remainder
+
+-- name: corrected_texts
+-- The corrections of containers that hold a withdrawn file, and are not withdrawn themselves.
+select k.id as correction, c.id as conversion, c.member_pages
+from corrections k join conversions c on c.id = k.conversion_id
+where k.dataset = %(dataset)s and c.member_pages is not null
+  and (select true from blocked_marks where mark = any(c.member_marks) limit 1)
+  and not exists (select from blocked_marks where mark = c.content_mark)
+
+-- name: shorten_correction
+-- It becomes a later state, and the same one on any server that applies the withdrawal. A title that only the withdrawn
+-- file had goes too.
+update corrections k
+set conversion_id = shorter.id, decided_at = k.decided_at + interval '1 microsecond',
+    member_marks = array(select unnest(k.member_marks) except select mark from blocked_marks order by 1),
+    title = case when strpos(whole.markdown, k.title) = 0 or strpos(shorter.markdown, k.title) > 0 then k.title end
+from conversions whole, conversions shorter
+where k.id = %(id)s and whole.id = k.conversion_id and shorter.id = %(remainder)s
 
 -- name: note_edited
 -- No trigger follows a text's own metadata into the index of fields or the log of changes.

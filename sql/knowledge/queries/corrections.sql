@@ -18,6 +18,16 @@ where d.record_id = coalesce((select record_id from source_documents where id = 
                              (select coalesce(merged_into, id) from content_items where id = %(record)s::bigint))
 order by d.id = %(document)s::bigint desc nulls last, d.missing_listings > 0, d.id limit 1
 
+-- name: has_doubtful_copies
+-- Whether a copy may hold more than was read of it, as a bad scan does, and another file has readers that it lacks.
+with copies as (
+    select original_input(c) as original, c.method, d.workspaces || open_to(d) as readers
+    from source_documents d join conversions c on c.id = d.conversion_id where d.record_id = %(record)s::bigint
+)
+select exists (select from (select distinct * from copies where method <> all(%(read_whole)s::text[])) as one
+               join (select distinct * from copies) as other
+                   on other.original <> one.original and not other.readers <@ one.readers)
+
 -- name: content
 select (select markdown from conversions c where c.id = k.conversion_id) as markdown, title, dated_at as date
 from corrections k where id = %(id)s
@@ -25,10 +35,10 @@ from corrections k where id = %(id)s
 -- name: store_text
 -- A corrected text is withdrawn with its original, and with any file inside that.
 insert into conversions (dataset, input_hash, converter, content_hash, input_mark, content_mark, markdown, characters,
-                         title, dated_at, metadata, pages, method, keywords, member_marks, original_mark)
+                         title, dated_at, metadata, pages, method, keywords, member_marks, member_pages, original_mark)
 select dataset, input_hash, concat('correction/1', transforms_of(converter)), %(content_hash)s, input_mark, %(content_mark)s,
        %(markdown)s, length(%(markdown)s), %(title)s, dated_at, metadata, %(pages)s, method, keywords, member_marks,
-       coalesce(original_mark, content_mark)
+       %(member_pages)s::jsonb, coalesce(original_mark, content_mark)
 from conversions where id = %(original)s
 on conflict (input_hash, converter, content_hash, dataset) do update set unused_since = null
 returning id
@@ -52,7 +62,7 @@ returning id
 select learn_original(%(id)s, d.conversion_id)
 from source_documents corrected join source_documents d using (record_id)
 where corrected.id = %(document)s and d.conversion_id is not null
-  and (not %(is_named)s or d.workspaces || d.linked <@ (corrected.workspaces || open_to(corrected)))
+  and (not %(is_named)s or d.workspaces || open_to(d) <@ (corrected.workspaces || open_to(corrected)))
 
 -- name: end_lapsed
 -- One that no copy is served with is undone, so that it does not come back with its original.
@@ -95,9 +105,17 @@ delete from unpublished_corrections where id = any(%(ids)s::bigint[])
 -- name: of_records
 select distinct correction_id from source_documents where record_id = any(%(records)s::bigint[]) and correction_id is not null
 
+-- name: holding_withdrawn
+-- The records whose corrected text has been withdrawn, or may hold a file that has.
+select distinct d.record_id as id, k.id as correction
+from corrections k join conversions c on c.id = k.conversion_id join source_documents d on d.correction_id = k.id
+where k.dataset = %(dataset)s and d.correction_id is not null
+  and (select true from blocked_marks where mark = any(c.content_mark || k.member_marks) limit 1)
+order by 1
+
 -- name: erase_withdrawn
--- A correction goes if its own text is withdrawn, or a file that this may quote. It also goes with its original, unless
--- another record is still served with it.
+-- A correction goes if its own text is withdrawn, or a file that could not be cut out of that. It also goes with its
+-- original, unless another record is still served with it.
 delete from corrections k
 where dataset = %(dataset)s
   and ((select true from conversions c, blocked_marks
@@ -131,7 +149,8 @@ select correction_state(k) from corrections k
 where id = left(%(name)s, 36)::uuid and correction_name(k) = %(name)s
 
 -- name: take_in
--- Of two states of a correction, the later decision stays, and what either knows of its original.
+-- Of two states of a correction, the later decision stays, and what either knows of its original. A withdrawn file that
+-- only the earlier one holds has been cut out since.
 with known as (
     select * from jsonb_populate_record(null::corrections, %(state)s)
 ), stored as (
@@ -149,7 +168,11 @@ select id, dataset, originals, marks, member_marks, transforms, (table stored), 
 from known
 on conflict (id) do update
 set originals = united(k.originals, excluded.originals), marks = united(k.marks, excluded.marks),
-    member_marks = united(k.member_marks, excluded.member_marks), reviewed = united(k.reviewed, excluded.reviewed),
+    reviewed = united(k.reviewed, excluded.reviewed),
+    member_marks = array(
+        select distinct member from (select k.* union all select excluded.*) as both_states, unnest(member_marks) as member
+        where decided_at = greatest(k.decided_at, excluded.decided_at)
+           or not exists (select from blocked_marks where mark = member) order by 1),
     (transforms, conversion_id, title, dated_at, decided_by, decided_at) = (
         select transforms, conversion_id, title, dated_at, decided_by, decided_at
         from (select k.* union all select excluded.*) as both_states order by decided_at desc, conversion_id nulls last limit 1)
