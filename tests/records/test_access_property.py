@@ -17,12 +17,13 @@ from kh_core.operations import forms, upkeep
 from kh_core.operations.export.exporting import Selection, export
 from kh_core.runs import queue
 from kh_core.runs.run import Run
-from kh_core.search.library import Filters, Library, Query, Question
+from kh_core.search.library import Filters, Query, Question
 from tests.support.followers import Followers
 from tests.support.historians import Historians
 from tests.support.hub import STAGES, prose
 from tests.support.mirror import Mirror
 from tests.support.pushers import Pushers
+from tests.support.resident import Remembering, Resident
 from tests.support.reviewers import Reviewers
 from tests.support.services.drive import Drive
 from tests.support.services.graph import Graph
@@ -51,6 +52,7 @@ class World:
 
     def __init__(self, hub, seed, chat, service, site):
         self.hub, self.random, self.numbers = hub, random.Random(seed), count(1)
+        self.resident = Resident(hub)
         self.files, self.excluded, self.citations, self.barred = [], set(), set(), defaultdict(set)
         self.map = dict(zip(FOLDERS, ({"public"}, {"hr"}, {"board"}), strict=True))
         self.has_backup, self.checks = False, count()
@@ -246,6 +248,7 @@ class World:
             with self.hub.core() as core:
                 upkeep.tidy(Run(core, "", queue.UPKEEP))
         else:
+            self.resident.close()
             if self.random.random() < 0.6:
                 self.hub.kh("down")
                 shutil.rmtree(self.hub.home / ".kh/knowledge")
@@ -267,17 +270,12 @@ class World:
         given = self.pushers.permitted(workspace) | self.followers.permitted(workspace)
         return markers | self.historians.of(markers) | given
 
-    def shown(self, library, head, workspace):
+    def shown(self, library, heads, workspace):
         """The markers that each reader call gives away, in its answer or by what it matches."""
-        markers = self.ever
-        everything = {"text": " ".join(markers), "k": 200, "mode": "keyword", "include_superseded": True}
-        self.citations |= {hit.citation for hit in library.search(Query(**everything), head=head).hits}
         numbers = [number for (number,) in self.hub.sql("select id from content_items")]
-        answers = [
-            library.search(Query(**everything), allowed=[workspace], head=head).hits,
-            library.search(Query(**everything, workspaces=[workspace]), head=head).hits,
-            library.search(Query("anything", k=200, mode="vector", context=1), allowed=[workspace], head=head).hits,
-            library.search(Query(**everything, ids=numbers, context="section"), allowed=[workspace], head=head).hits,
+        forbidden = " ".join(set(self.ever) - self.permitted(workspace))
+        answers = [self.searched(library, head, workspace, numbers, forbidden) for head in heads]
+        answers += [
             [library.document(number, allowed=[workspace]) for number in numbers],
             [library.outline(number, allowed=[workspace]) for number in numbers],
             [library.resolve(citation, allowed=[workspace]) | {"cited_text": None} for citation in self.citations],
@@ -286,21 +284,35 @@ class World:
             library.fields(allowed=[workspace]),
             self.followers.digests(library, workspace),
             library.entities(allowed=[workspace], limit=1000),
-            library.answers(Question("anything", k=200, min_similarity=-1), allowed=[workspace], head=head),
-            library.answers(Question("anything", k=200, min_similarity=-1, workspaces=[workspace]), head=head),
             self.exported(library, allowed=[workspace]),
             self.exported(library, allowed=[workspace], records=True),
         ]
-        if forbidden := " ".join(set(markers) - self.permitted(workspace)):
+        if forbidden:
+            assert library.documents(Filters(where={"owner": {"in": forbidden.split()}}), allowed=[workspace]) == []
+            where = {"entities": {"in": [f"Acme {marker}" for marker in forbidden.split()]}}
+            assert library.documents(Filters(where=where), allowed=[workspace]) == []
+        return set(MARKER.findall(json.dumps(answers, default=str).lower()))
+
+    def everything(self):
+        return {"text": " ".join(self.ever), "k": 200, "mode": "keyword", "include_superseded": True}
+
+    def searched(self, library, head, workspace, numbers, forbidden):
+        """The answers of the calls that a reader can put to a chosen generation."""
+        everything = self.everything()
+        if forbidden:
             assert library.search(Query(**everything | {"text": forbidden}), allowed=[workspace], head=head).hits == []
             found = library.answers(Question(forbidden, mode="keyword"), allowed=[workspace], head=head)
             assert found.answers == found.related == found.passages == []
             where = {"owner": {"in": forbidden.split()}}
             assert library.search(Query(**everything, where=where), allowed=[workspace], head=head).hits == []
-            assert library.documents(Filters(where=where), allowed=[workspace]) == []
-            where = {"entities": {"in": [f"Acme {marker}" for marker in forbidden.split()]}}
-            assert library.documents(Filters(where=where), allowed=[workspace]) == []
-        return set(MARKER.findall(json.dumps(answers, default=str).lower()))
+        return [
+            library.search(Query(**everything), allowed=[workspace], head=head).hits,
+            library.search(Query(**everything, workspaces=[workspace]), head=head).hits,
+            library.search(Query("anything", k=200, mode="vector", context=1), allowed=[workspace], head=head).hits,
+            library.search(Query(**everything, ids=numbers, context="section"), allowed=[workspace], head=head).hits,
+            library.answers(Question("anything", k=200, min_similarity=-1), allowed=[workspace], head=head),
+            library.answers(Question("anything", k=200, min_similarity=-1, workspaces=[workspace]), head=head),
+        ]
 
     def exported(self, library, **selection):
         export(library, self.hub.home / "export.jsonl", Selection(**selection))
@@ -339,18 +351,20 @@ class World:
                 assert given == self.map[folder] or not is_listed  # a restored hub may not know of a second one
             live = generations.of(core, "default", *generations.LIVE)
             heads = [generations_sql.head_of.one(core.platform, dataset="default", number=g.number) for g in live]
-        with Library(self.hub.home) as library:
-            shown = {name: set().union(*(self.shown(library, head, name) for head in heads)) for name in WORKSPACES}
-            for name in WORKSPACES:
-                self.check_names(library, name)
-            self.check_mirrors(library)
-            self.historians.check(library)
-            self.reviewers.check(library)
-            mirrored = self.sharers.any_workspace()  # one at a time, since each takes as long as any other workspace
-            assert self.shown(library, heads[-1], mirrored) <= self.permitted(mirrored)
-            self.sharers.check_people(library)
-            if withdrawn := " ".join(self.pushers.withdrawn):
-                assert library.search(Query(withdrawn, mode="keyword")).hits == []
+        library = Remembering(self.resident.library)
+        for head in heads:
+            self.citations |= {hit.citation for hit in library.search(Query(**self.everything()), head=head).hits}
+        shown = {name: self.shown(library, heads, name) for name in WORKSPACES}
+        for name in WORKSPACES:
+            self.check_names(library, name)
+        self.check_mirrors(library)
+        self.historians.check(library)
+        self.reviewers.check(library)
+        mirrored = self.sharers.any_workspace()  # one at a time, since each takes as long as any other workspace
+        assert self.shown(library, heads[-1:], mirrored) <= self.permitted(mirrored)
+        self.sharers.check_people(library)
+        if withdrawn := " ".join(self.pushers.withdrawn):
+            assert library.search(Query(withdrawn, mode="keyword")).hits == []
         assert {name: shown[name] - self.permitted(name) for name in WORKSPACES} == {name: set() for name in WORKSPACES}
         return shown
 
@@ -368,8 +382,7 @@ class World:
         self.check_pushes_are_found(shown)
         assert all(self.followers.owed(name) <= shown[name] for name in WORKSPACES)
         self.pushers.check_keys_stay_barred()
-        with Library(self.hub.home) as library:
-            self.sharers.check_people(library, is_settled=True)
+        self.sharers.check_people(self.resident.library, is_settled=True)
 
     def check_pushes_are_found(self, shown):
         assert {name: self.pushers.owed(name) - shown[name] for name in WORKSPACES} == {n: set() for n in WORKSPACES}
@@ -388,9 +401,11 @@ def drive(seed):
     + [pytest.param(seed, 2, marks=pytest.mark.slow) for seed in range(8)],
 )
 def test_each_workspace_is_shown_all_that_was_given_for_it_and_nothing_else(
-    embedded_hub, chat, drive, site, seed, turns
+    embedded_hub, chat, drive, site, seed, turns, request, monkeypatch
 ):
+    monkeypatch.setenv("PGOPTIONS", "-c synchronous_commit=off")  # no server crashes here
     world = World(embedded_hub, seed, chat, drive, site)
+    request.addfinalizer(world.resident.close)
 
     def actions_of(model):
         return [getattr(model, name) for name in dir(model) if name.startswith("do_")] * turns
