@@ -52,7 +52,7 @@ test-examples: | $(UV)
 	.venv-examples/bin/pytest -m examples tests/api/test_examples.py
 
 lock: | $(UV)
-	$(UV) pip compile pyproject.toml --group dev --extra sftp --extra smb --extra webdav --extra imap --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock
+	$(UV) pip compile pyproject.toml --group dev --extra aws --extra docling --extra sftp --extra smb --extra webdav --extra imap --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock
 	$(UV) pip compile pyproject.toml --extra celery --extra kubernetes -c requirements.lock --universal --python-version 3.11 --no-header --no-annotate | grep -vxFf requirements.lock > deploy/extras.lock
 
 bench: install

@@ -5,6 +5,7 @@ Markdown holds, each counted as often as it occurs. The XML is read here without
 numbers are not counted, since they are stored in one form and displayed in another.
 """
 
+import os
 import re
 import time
 import unicodedata
@@ -95,6 +96,7 @@ def main(data: Path, repeats: int, verbose: bool) -> None:
     stored = {file: stored_words(file) for file in files if zipfile.is_zipfile(file)}  # A locked file is no zip.
     if not stored:
         raise click.UsageError(f"{data} holds no .docx, .pptx or .xlsx file")
+    os.environ["PATH"] = ""  # Docling would have LibreOffice draw each shape, if it found it.
     fast = measure(Conversion(office="fast"), stored, repeats, verbose)
     docling = measure(Conversion(office="docling"), stored, repeats, verbose)
     click.echo(f"fast is {docling / fast:.1f} times as fast as docling, by CPU time, with both already loaded")

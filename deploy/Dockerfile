@@ -4,7 +4,7 @@ RUN pip install --no-cache-dir uv==0.14.0 && python -m venv /opt/kh
 WORKDIR /source
 COPY pyproject.toml requirements.lock deploy/extras.lock ./
 RUN uv pip install --no-cache --compile-bytecode --python /opt/kh -r pyproject.toml --extra celery --extra kubernetes \
-    --extra sftp --extra smb --extra webdav --extra imap -c requirements.lock -c extras.lock
+    --extra aws --extra docling --extra sftp --extra smb --extra webdav --extra imap -c requirements.lock -c extras.lock
 COPY . .
 RUN uv pip install --no-cache --compile-bytecode --python /opt/kh --no-deps .
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from kh_core.base.errors import HubError
+from kh_core.base.extras import needs_extra
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore, RetryConfig
@@ -21,8 +22,11 @@ def open_bucket(url: str, retries: "RetryConfig") -> "ObjectStore":
 
 def _aws_profile() -> dict[str, Any]:
     """obstore reads none of AWS's files, so AWS's own library is asked. Variables still come first."""
-    from botocore.exceptions import BotoCoreError
-    from botocore.session import get_session
+    try:
+        from botocore.exceptions import BotoCoreError
+        from botocore.session import get_session
+    except ModuleNotFoundError:
+        raise HubError(f"{needs_extra('AWS_PROFILE', 'aws')}.") from None
 
     session = get_session()
     try:

@@ -6,7 +6,6 @@ from typing import Any
 from docling_core.transforms.serializer.markdown import MarkdownDocSerializer, MarkdownParams
 from docling_core.types.doc.common.content_layer import ContentLayer
 from docling_core.types.doc.document import DoclingDocument
-from docling_core.types.doc.labels import GroupLabel
 
 from kh_core.convert.markdown import raised
 from kh_core.convert.result import Place
@@ -30,13 +29,6 @@ def serialiser(document: DoclingDocument) -> MarkdownDocSerializer:
         include_picture_classification=False,
     )
     return _Serialiser(doc=document, params=params)
-
-
-def slide_parts(document: DoclingDocument) -> list[tuple[Place | None, str]]:
-    """Docling gives OpenDocument's slides no page numbers, but each is a chapter, as PowerPoint's are."""
-    markdown = serialiser(document)
-    slides = (group for group in document.groups if group.label == GroupLabel.CHAPTER)
-    return [(number, markdown.serialize(item=slide).text) for number, slide in enumerate(slides, 1)]
 
 
 def parts_of(document: DoclingDocument, paged: bool) -> list[tuple[Place | None, str]]:

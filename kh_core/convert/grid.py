@@ -83,6 +83,14 @@ def grid_markdown(rows: Iterable[Row]) -> str:
     return "\n\n".join(filter(None, [*blocks, table_markdown(table), *_lines(lone)]))
 
 
+def with_gaps(rows: dict[int, Row]) -> Iterator[Row]:
+    """Numbered rows in order, with one empty row for each gap between them."""
+    for number in sorted(rows):
+        if number - 1 not in rows:
+            yield {}
+        yield rows[number]
+
+
 def own_cells(cells: Iterable[str]) -> list[str]:
     """The cells that start in their column."""
     return [cell for cell in cells if cell and type(cell) is not Merged]

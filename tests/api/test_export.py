@@ -1,5 +1,7 @@
 """`kh export`: what is served, in a file that is whole and of one moment."""
 
+import errno
+import io
 import json
 from datetime import UTC, datetime
 
@@ -7,6 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from kh_core.operations.export import exporting, formats
+from kh_core.operations.export import parquet as writer
 from tests.support.hub import page
 
 
@@ -22,7 +25,8 @@ def test_both_formats_hold_the_chunks_that_search_serves(divided_hub, monkeypatc
     hub.write("long.md", "---\ntags: [a, b]\nsize: 1.0e+30\n---\n" + page("long", sections=12) + "\nNaïve 日本語\n")
     hub.synchronise()
     monkeypatch.setattr(exporting, "_RECORDS_AT_ONCE", 2)
-    monkeypatch.setattr(formats, "_ROW_GROUP_BYTES", 1)
+    monkeypatch.setattr(writer, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(writer, "_CHUNKS_A_GROUP", 1)
     rows, _ = exported(hub, "--vectors")
     shared = ("id", "citation", "source", "key", "title", "headings", "text", "workspaces")
     hits = hub.search("anything", "--mode", "vector", "-k", 200, "--per-document", 200)
@@ -95,3 +99,25 @@ def test_a_failed_export_says_why_and_leaves_the_earlier_file(hub, name):
     assert "not a cursor" in hub.kh("export", earlier, "--since", "yesterday", status=2).err
     assert "No such file" in hub.kh("export", f"nowhere/{name}", status=1).err
     assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
+
+
+def test_parquet_columns_keep_their_types_and_tell_an_empty_list_from_none():
+    full = {"id": 2**40, "ordinal": 0, "date": datetime(1969, 1, 2, 3, 4, 5, 6, UTC), "page": "Q1", "headings": []}
+    rows = [full | {"embedding": [0.5, -2.0]}, dict.fromkeys([*full, "embedding"])]
+    writer.write(file := io.BytesIO(), list(rows[0]), rows)
+    table = parquet.read_table(file)
+    assert table.to_pylist() == rows
+    assert list(map(str, table.schema.types)) == [
+        *("int64", "int32", "timestamp[us, tz=UTC]", "string", "list<element: string>", "list<element: float>")
+    ]
+
+
+def test_an_error_of_the_rows_or_of_the_disk_comes_out_of_a_parquet_export_as_it_was():
+    class FullDisk(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(ZeroDivisionError):
+        writer.write(io.BytesIO(), ["id"], ({"id": 1 // number} for number in (1, 0)))
+    with pytest.raises(OSError, match="No space left"):
+        writer.write(FullDisk(), ["id"], [{"id": 1}])

@@ -128,12 +128,12 @@ def test_an_awkward_file_says_once_what_office_shows(converter, name, phrase):
     assert converter.convert(name, (AWKWARD / name).read_bytes()).markdown.count(phrase) == 1
 
 
-def test_a_sheet_too_wide_and_long_for_the_fast_reader_goes_to_docling(converter):
+def test_a_stray_cell_far_from_the_rest_does_not_stop_a_sheet_being_read(converter):
     parts = office.parts_of(documents.xlsx({"North": [*ROWS, [None, "Stray"]]}))
     sheet = "xl/worksheets/sheet1.xml"
     parts[sheet] = parts[sheet].replace(b'r="3"', b'r="9000"').replace(b'r="B3"', b'r="ZZ9000"')
     result = converter.convert("a.xlsx", documents.zipped(parts))
-    assert (result.method, result.markdown) == ("docling_xlsx", f"## North\n\n{TABLE}\n\nStray\n")
+    assert (result.method, result.markdown) == ("anydoc_xlsx", f"## North\n\n{TABLE}\n\nStray\n")
 
 
 def test_a_file_that_is_nested_without_end_is_refused_with_the_limit(converter):

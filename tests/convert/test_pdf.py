@@ -92,6 +92,21 @@ def test_arabic_is_in_logical_order_with_its_ligatures(converter):
     assert result.markdown == "السلام عليكم\n"
 
 
+@pytest.mark.parametrize(
+    ("drawn", "read"),
+    [
+        ("1,250.75 cba NEW XL 365 fed", "דהו NEW XL 365 אבג 1,250.75"),
+        ("cbaNEW fed", "דהו NEW אבג"),
+        ("cba 20 10 fed", "דהו 10 20 אבג"),
+        ("cba (fed) cba", "אבג (דהו) אבג"),
+        (r"cba \)fed\( cba", "אבג (דהו) אבג"),
+    ],
+)
+def test_numbers_latin_words_and_brackets_keep_their_sense_in_a_hebrew_line(drawn, read):
+    data = documents.pdf([drawn], characters=dict(zip("abcdef", "אבגדהו", strict=True)))
+    assert convert_file("pdf", data, Conversion()).markdown == f"{read}\n"
+
+
 def test_pdf_html_and_csv_do_not_import_docling():
     script = """
 import sys

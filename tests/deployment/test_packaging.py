@@ -59,6 +59,8 @@ class Installed:
         shutil.copytree(ROOT / "examples", self.home, ignore=shutil.ignore_patterns(".kh"))
         (self.home / "handbook" / "report.docx").write_bytes(documents.docx("Report", prose("report")))
         (self.home / "handbook" / "guide.pdf").write_bytes(documents.pdf([prose("guide", 8)]))
+        (self.home / "handbook" / "review.ics").write_text("BEGIN:VEVENT\nSUMMARY:Harbour review\nEND:VEVENT\n")
+        (self.home / "handbook" / "peace.pdf").write_bytes(documents.pdf(["ba"], characters={"a": "س", "b": "لام"}))
         if NOBODY:
             run("chown", "-R", f"{NOBODY.pw_uid}:{NOBODY.pw_gid}", self.home)
         own = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "HF_HOME")}
@@ -81,6 +83,7 @@ class Installed:
         }
         for query, key in ((prose("report"), "report.docx"), (prose("guide", 8), "guide.pdf")):
             assert json.loads(self.kh("search", query, "--json"))[0]["key"] == key
+        assert json.loads(self.kh("export", "corpus.parquet", "--vectors", "--json"))["rows"]
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
@@ -12,6 +13,7 @@ from obstore.exceptions import BaseError
 
 from kh_core.base.buckets import open_bucket
 from kh_core.base.errors import DocumentError, HubError
+from kh_core.base.extras import needs_extra
 from kh_core.catalog.sources.files import FolderSource
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.files.reader import FileReader, path_of
@@ -63,7 +65,8 @@ class ObjectStoreReader(FileReader):
             yield from self.flat_entries(self._files(), lambda key, item: self._entry(key, item, workspaces))
         except _FAILURES as error:
             if _met_a_bad_key(error):
-                self.could_not_list(f"The listing stops at an object, since {_RENAME}. {_cause(error)}.")
+                remedy = f" {needs_extra('Listing past it', 'aws')}." if self._scheme.startswith("s3") else ""
+                self.could_not_list(f"The listing stops at an object, since {_RENAME}. {_cause(error)}.{remedy}")
             elif self._has_begun:
                 self.could_not_list(f"A page of the bucket's listing failed: {_cause(error)}.")
             else:
@@ -102,7 +105,7 @@ class ObjectStoreReader(FileReader):
                 yield from objects
                 last = objects[-1]["path"]
         except _FAILURES as error:
-            if not (_met_a_bad_key(error) and self._scheme.startswith("s3")):
+            if not (_met_a_bad_key(error) and self._scheme.startswith("s3") and find_spec("botocore")):
                 raise
             yield from self._s3_objects(after=last)
 

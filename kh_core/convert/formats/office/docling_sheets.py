@@ -11,7 +11,7 @@ from docling_core.types.doc.items.text import TextItem
 from docling_core.types.doc.labels import DocItemLabel, GroupLabel
 
 from kh_core.convert.docling_document import VISIBLE, serialiser
-from kh_core.convert.grid import Merged, Row, grid_markdown
+from kh_core.convert.grid import Merged, Row, grid_markdown, with_gaps
 from kh_core.convert.result import Place
 
 
@@ -23,14 +23,13 @@ def sheet_parts(document: DoclingDocument) -> Iterator[tuple[Place | None, str]]
             name, _, cell = group.name.removeprefix("comment-").rpartition("-")
             comments[name].append(f"Comment on {cell}: {markdown.serialize(item=group).text}")
     for sheet in document.groups:
-        is_sheet = sheet.label == GroupLabel.SHEET or sheet.name.startswith("sheet: ")  # Excel's, or OpenDocument's
-        if is_sheet and sheet.content_layer in VISIBLE:
+        if sheet.label == GroupLabel.SHEET and sheet.content_layer in VISIBLE:
             rows: dict[int, Row] = defaultdict(dict)
             others: list[str] = []
             for item in (child.resolve(document) for child in sheet.children):
                 if not _place(item, rows):
                     others.append(markdown.serialize(item=item).text)
-            blocks = [grid_markdown(_with_gaps(rows)), *others, *comments[_name(sheet)]]
+            blocks = [grid_markdown(with_gaps(rows)), *others, *comments[_name(sheet)]]
             if body := "\n\n".join(filter(None, blocks)):
                 yield _name(sheet), f"## {_name(sheet)}\n\n{body}"
 
@@ -53,10 +52,3 @@ def _place(item: NodeItem, rows: dict[int, Row]) -> bool:
                 for further, column in enumerate(range(cell.start_col_offset_idx, cell.end_col_offset_idx)):
                     rows[top + row][left + column] = Merged(text) if further else text
     return True
-
-
-def _with_gaps(rows: dict[int, Row]) -> Iterator[Row]:
-    for number in sorted(rows):
-        if number - 1 not in rows:
-            yield {}
-        yield rows[number]

@@ -3,7 +3,6 @@
 import re
 from copy import deepcopy
 
-import anydoc
 from lxml import etree
 
 from kh_core.base.errors import DocumentError
@@ -24,6 +23,7 @@ from kh_core.convert.formats.office.package import (
 )
 from kh_core.convert.formats.office.phonetic import guided_word
 from kh_core.convert.formats.office.properties import with_properties
+from kh_core.convert.formats.office.slices import read_in_slices
 from kh_core.convert.formats.office.word_numbers import Numbering
 from kh_core.convert.formats.office.word_styles import Styles, W, owner_of, paragraph_of, runs_of, value
 from kh_core.convert.formats.office.writer import TITLE_MARK, Writer, as_run_text
@@ -55,9 +55,10 @@ def read(data: bytes, settings: Conversion) -> Draft:
         _apply_formatting(story, styles, tally)
     for part in package.related(main, "numbering"):
         _write_numbers(package, part, styles, list(stories.values()))
-    for part, story in stories.items():
-        package.write(part, story)
-    markdown = Writer(tally, heading_shift=1).document(anydoc.to_document(package.saved(), "docx"))
+    body = stories.pop(main).find(f"{W}body")
+    for part, notes in stories.items():
+        package.write(part, notes)
+    markdown = Writer(tally, heading_shift=1).document(*read_in_slices(package, main, body, "docx"))
     return with_properties(Draft([(None, markdown)], "anydoc_docx", left_out=reasons(tally)), data)
 
 

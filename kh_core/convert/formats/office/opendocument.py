@@ -1,6 +1,7 @@
 """OpenDocument text, sheets and slides. Their XML is brought to what LibreOffice shows before anydoc reads it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 import anydoc
@@ -12,7 +13,8 @@ from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.package import Element, Package
 from kh_core.convert.formats.office.properties import with_properties
-from kh_core.convert.formats.office.sheets import sheet_parts
+from kh_core.convert.formats.office.sheets import Cells, sheet_cells, sheet_parts
+from kh_core.convert.formats.office.slices import read_in_slices
 from kh_core.convert.formats.office.writer import SLIDE_MARK, TITLE_MARK, Writer, slides_of
 from kh_core.convert.markdown import raised
 from kh_core.convert.quality import refuse_long
@@ -56,7 +58,9 @@ class _Document:
             if shape.tag.startswith(_DRAW):  # anydoc finds only those that are anchored in a paragraph
                 shape.addprevious(anchor := _paragraph(""))
                 anchor.append(shape)
-        return [(None, Writer(self.tally, heading_shift=1).document(self._read("odt")))]
+        for number, note in enumerate(self._body.iter(f"{_TEXT}note")):
+            note.set(f"{_TEXT}id", str(number))  # a file need not name its notes, and each slice would count anew
+        return [(None, Writer(self.tally, heading_shift=1).document(*self._read("odt")))]
 
     def sheets(self) -> Parts:
         extras: dict[str, list[str]] = {}
@@ -70,23 +74,28 @@ class _Document:
             boxes = (as_paragraph(_words(block)) for shape in shapes for block in shape.iter(*_PARAGRAPHS))
             extras[sheet.get(f"{_TABLE}name", "")] = [*boxes, *comments]
             self._drop(shapes)
-        return sheet_parts(self._read("ods").blocks if extras else [], extras, self.tally)
+        cells: Cells = defaultdict(list)
+        for each in self._read("ods") if extras else ():
+            names = (sheet.get(f"{_TABLE}name", "") for sheet in self._body.iterfind(f"{_TABLE}table"))
+            for name, rows in sheet_cells(each.blocks, names, self.tally).items():
+                cells[name] += rows
+        return sheet_parts(cells, extras)
 
     def slides(self) -> Parts:
         numbers = {slide: number for number, slide in enumerate(self._body.iterfind(f"{_DRAW}page"), 1)}
         for slide in self._pages(f"{_DRAW}page", f"{_SLIDES}visibility", "hidden"):
             slide.append(_frame(map(_paragraph, [*self._take_comments(slide), f"{SLIDE_MARK}{numbers[slide]}"])))
         writer = Writer(self.tally, heading_shift=-1)
-        return [(number, writer.slide(blocks)) for number, blocks in slides_of(self._read("odp").blocks)]
+        slides = slides_of([block for each in self._read("odp") for block in each.blocks])
+        return [(number, writer.slide(blocks)) for number, blocks in slides]
 
-    def _read(self, kind: anydoc.Format) -> anydoc.Document:
+    def _read(self, kind: anydoc.Format) -> Iterator[anydoc.Document]:
         for shape in list(self._body.iter(f"{_DRAW}*")):
             # anydoc would run a drawn shape's paragraphs together, or pass over them.
             is_drawn = shape.tag not in (f"{_DRAW}text-box", f"{_DRAW}image")
             if is_drawn and (blocks := list(shape.iterchildren(*_PARAGRAPHS, f"{_TEXT}list"))):
                 shape.tag, shape[:] = f"{_DRAW}frame", list(_frame(blocks))
-        self._package.write(_CONTENT, self._root)
-        return anydoc.to_document(self._package.saved(), kind)
+        return read_in_slices(self._package, _CONTENT, self._body, kind)
 
     def _show(self) -> None:
         """Takes out what is hidden, and marks raised numbers and the title."""

@@ -1,4 +1,4 @@
-"""Office and OpenDocument files, through Docling's readers that need no model."""
+"""Word, PowerPoint and Excel files, through Docling's readers that need no model."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from docling_core.types.io import DocumentStream
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.docling_document import parts_of, slide_parts
+from kh_core.convert.docling_document import parts_of
 from kh_core.convert.formats.office.docling_sheets import sheet_parts
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.properties import with_properties
@@ -38,10 +38,7 @@ def read_with_docling(kind: str, data: bytes, settings: Conversion) -> Draft:
         raise DocumentError("only part of the file could be converted: open it and save it again")
     document = result.document
     refuse_long(len(document.pages), settings.max_pages)
-    if kind in ("xlsx", "ods"):
-        parts = list(sheet_parts(document))
-    else:
-        parts = slide_parts(document) if kind == "odp" else parts_of(document, paged=kind == "pptx")
+    parts = list(sheet_parts(document)) if kind == "xlsx" else parts_of(document, paged=kind == "pptx")
     draft = Draft(parts, f"docling_{kind}", left_out=reasons(_left_out(kind, document, data)))
     return with_properties(draft, data)
 

@@ -42,10 +42,11 @@ class Writer:
         self._italic_is_raised = italic_is_raised
         self._note_numbers: dict[str | None, int] = {}
 
-    def document(self, document: anydoc.Document) -> str:
-        self._note_numbers = {note.id: number for number, note in enumerate(document.notes, 1)}
-        notes = (f"[^{self._note_numbers[note.id]}]: {self.one_line(note.blocks)}" for note in document.notes)
-        return joined([self.blocks(document.blocks), *notes])
+    def document(self, *slices: anydoc.Document) -> str:
+        notes = {note.id: note for each in slices for note in each.notes}
+        self._note_numbers = {name: number for number, name in enumerate(notes, 1)}
+        written = (f"[^{self._note_numbers[name]}]: {self.one_line(note.blocks)}" for name, note in notes.items())
+        return joined([self.blocks(block for each in slices for block in each.blocks), *written])
 
     def slide(self, blocks: list[anydoc.Block]) -> str:
         """The title goes first, wherever it was drawn. anydoc gives the speaker's notes as a quotation."""

@@ -11,7 +11,7 @@ from kh_core.catalog.conversion import Conversion
 from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.formats.office.compound import CompoundFile
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
-from kh_core.convert.formats.office.sheets import header_text, sheet_parts
+from kh_core.convert.formats.office.sheets import header_text, sheet_cells, sheet_parts
 from kh_core.convert.quality import refuse_long
 from kh_core.convert.result import Draft
 from kh_core.convert.signatures import LOCKED
@@ -47,7 +47,7 @@ def read(data: bytes, settings: Conversion) -> Draft:
             encoding = code_page(next((_number(body) for kind, body in workbook if kind == _CODE_PAGE), 1252))
             extras[str(body[7 : 7 + body[6]], encoding, "replace")] = []
     file.write(name, stream)
-    parts = sheet_parts(anydoc.to_document(file.saved(), "xlsx").blocks, extras, tally)
+    parts = sheet_parts(sheet_cells(anydoc.to_document(file.saved(), "xlsx").blocks, extras, tally), extras)
     return file.with_properties(Draft(parts, "anydoc_xls", left_out=reasons(tally)))
 
 

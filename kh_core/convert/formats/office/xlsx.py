@@ -14,7 +14,8 @@ from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.number_formats import spell_out_formats
 from kh_core.convert.formats.office.package import RELATIONSHIP_ID, TRUE, Element, Package, mark_raised
 from kh_core.convert.formats.office.properties import with_properties
-from kh_core.convert.formats.office.sheets import header_text, sheet_parts
+from kh_core.convert.formats.office.sheets import Cells, header_text, sheet_cells, sheet_parts
+from kh_core.convert.formats.office.slices import SIZE_LIMITS
 from kh_core.convert.quality import refuse_long, refuse_partial
 from kh_core.convert.result import Draft
 
@@ -37,13 +38,24 @@ def read(data: bytes, settings: Conversion) -> Draft:
         spell_out_formats(styles := package.xml(part))
         package.write(part, styles)
     has_cells = names.keys() & package.related(main, "worksheet")  # anydoc refuses a workbook that shows only charts.
-    parts = sheet_parts(anydoc.to_document(package.saved(), "xlsx").blocks if has_cells else [], extras, tally)
+    parts = sheet_parts(_cells(package, main, names, tally) if has_cells else {}, extras)
     return with_properties(Draft(parts, "anydoc_xlsx", left_out=reasons(tally)), data)
 
 
 def formulas_without_results(sheet: bytes) -> int:
     """A script that writes a workbook calculates nothing."""
     return len(_NO_RESULT.findall(sheet))
+
+
+def _cells(package: Package, main: str, names: dict[str, str], tally: Tally) -> Cells:
+    try:
+        return sheet_cells(anydoc.to_document(package.saved(), "xlsx").blocks, names.values(), tally)
+    except anydoc.ResourceLimitError as error:
+        if error.limit not in SIZE_LIMITS:
+            raise
+    from kh_core.convert.formats.office.large_workbook import large_cells  # openpyxl is slow to import
+
+    return large_cells(package, main, names)
 
 
 def _prepare(package: Package, part: str, tally: Tally) -> list[str]:

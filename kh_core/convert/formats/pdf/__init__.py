@@ -7,6 +7,7 @@ import pypdfium2
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
+from kh_core.convert.extras import needing_docling
 from kh_core.convert.formats.pdf.fast import read_fast
 from kh_core.convert.formats.pdf.first_page import date_of, own_title
 from kh_core.convert.metadata import parse_date
@@ -23,8 +24,9 @@ def read_pdf(data: bytes, settings: Conversion) -> Draft:
         if settings.pdf == "fast":
             draft = read_fast(pdf, data, settings)
         else:
-            from kh_core.convert.formats.pdf.layout import read_layout
-
+            extra = "layout" if settings.pdf == "docling" else "docling"
+            with needing_docling(f"conversion.pdf: {settings.pdf}", extra):
+                from kh_core.convert.formats.pdf.layout import read_layout
             draft = read_layout(data, len(pdf), settings)
         first_page = next((text for _, text in draft.parts if text), "")
         title = own_title(_property(pdf, "Title"), first_page)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from docling_core.types.doc.document import DoclingDocument
 
 from kh_core.base.errors import DocumentError
+from kh_core.base.extras import needs_extra
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.docling_document import parts_of
 from kh_core.convert.formats.pdf.docling_serve import convert_remotely
@@ -40,7 +41,7 @@ def _convert_here(data: bytes, ocr: bool) -> tuple[str, DoclingDocument]:
     from docling_core.types.io import DocumentStream
 
     if find_spec("docling_ibm_models") is None:
-        raise DocumentError("conversion.pdf: docling needs an extra: pip install '.[layout]'", transient=True)
+        raise DocumentError(needs_extra("conversion.pdf: docling", "layout"), transient=True)
     converter = layout_converter(ocr)
     try:
         converter.initialize_pipeline(InputFormat.PDF)
