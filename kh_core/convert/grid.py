@@ -111,7 +111,11 @@ def _is_header(row: Row, table: list[Row], columns: set[int]) -> bool:
 
 def _in_columns(rows: list[Row]) -> list[list[str]]:
     """Only the columns in which some cell starts."""
-    columns = sorted({column for row in rows for column, cell in row.items() if type(cell) is not Merged})
+    starts: set[int] = set()
+    for row in rows:
+        if not row.keys() <= starts:
+            starts.update(column for column, cell in row.items() if type(cell) is not Merged)
+    columns = sorted(starts)
     return [[row.get(column, "") for column in columns] for row in rows]
 
 

@@ -48,10 +48,7 @@ def normalise(text: str) -> str:
 def pipe_table(rows: Sequence[Sequence[str]]) -> str:
     """A table whose first row is its header."""
     width = max(map(len, rows))
-    lines = [
-        _row([*(" ".join(cell.split()).replace("|", r"\|") for cell in row), *[""] * (width - len(row))])
-        for row in rows
-    ]
+    lines = [_row([*_as_cells(row), *[""] * (width - len(row))]) for row in rows]
     return "\n".join([lines[0], _row(["---"] * width), *lines[1:]])
 
 
@@ -73,6 +70,13 @@ def first_heading(markdown: str) -> str | None:
 def _plain(heading: str) -> str:
     heading = re.sub(r" (?:#+|\{ ?#[^{}]*\})$", "", _LINK.sub(r"\1", heading))
     return heading.replace("**", "").replace("`", "").strip()
+
+
+def _as_cells(row: Sequence[str]) -> Sequence[str]:
+    whole = f" {' '.join(filter(None, row))} "
+    if "|" not in whole and "  " not in whole and whole.isprintable():  # Most rows need no change.
+        return row
+    return [" ".join(cell.split()).replace("|", r"\|") for cell in row]
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -33,4 +33,4 @@ def read_epub(data: bytes, settings: Conversion) -> Draft:
     texts = (chapter for chapter in chapters if not chapter.lower().endswith((".jpg", ".jpeg", ".png", ".gif")))
     parts = [part for chapter in texts for part in read_html(package.read(chapter), settings).parts]
     tally = Tally({LeftOut.PICTURES: sum(item.get("media-type", "").startswith("image/") for item in items.values())})
-    return with_properties(Draft(parts, "epub", left_out=reasons(tally)), data)
+    return with_properties(Draft(parts, "epub", left_out=reasons(tally)), package)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from icalendar import vDuration
-from icalendar.parser import Contentlines
+from icalendar.parser import Contentline
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
@@ -16,7 +16,7 @@ from kh_core.convert.formats.text import text_of
 from kh_core.convert.result import Draft
 
 _ENTRIES = {"VEVENT": "Event", "VTODO": "Task", "VJOURNAL": "Journal entry", "VFREEBUSY": "Free and busy times"}
-_FOLD = re.compile(rb"\r?\n[ \t]")
+_FOLD = r"\r?\n[ \t]"
 _MOMENT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d)(Z?))?")
 _DURATION = re.compile(r"[-+]?P(?=.*\d)[\dWDTHMS]+")
 _WORDS = {
@@ -67,7 +67,8 @@ class _Component:
 
 def read_calendar(data: bytes, settings: Conversion) -> Draft:
     # A long line may be folded in the middle of a character.
-    components, damaged = _components(text_of(_FOLD.sub(b"", data), settings).lstrip())
+    unfolded = data if b"\0" in data else re.sub(_FOLD.encode(), b"", data)  # UTF-16 is unfolded as text.
+    components, damaged = _components(text_of(unfolded, settings).lstrip())
     if not any(component.kind in (*_ENTRIES, "VCALENDAR") for component in components):
         raise DocumentError("the file holds no calendar: export it again from its original")
     markdown = "\n\n".join(block for component in components for block in _blocks(component))
@@ -79,7 +80,7 @@ def _components(text: str) -> tuple[list[_Component], int]:
     components: list[_Component] = []
     opened: list[_Component] = []
     damaged = 0
-    for written in filter(str.strip, Contentlines.from_ical(text)):
+    for written in (Contentline(line) for line in re.split(r"[\r\n]+", re.sub(_FOLD, "", text)) if line.strip()):
         try:
             name, parameters, value = written.parts()
         except ValueError:
@@ -156,7 +157,7 @@ def _moment(found: re.Match[str]) -> str:
 
 def _length(written: str) -> str:
     try:
-        length = abs(vDuration.from_ical(written))
+        length = abs(vDuration.from_ical(written))  # type: ignore[no-untyped-call]
     except ValueError:
         return written
     minutes, seconds = divmod(length.seconds, 60)

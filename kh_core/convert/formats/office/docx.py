@@ -33,6 +33,8 @@ from kh_core.convert.result import Draft
 from kh_core.convert.signatures import markup_kind, true_kind
 
 _PAGE_NUMBER = re.compile(r"\W*\d{1,3}\W*")
+# Word's list of the styles that it offers is often half of a short document's XML.
+_LATENT_STYLES = re.compile(rb"<w:lsdException [^<>]*/>")
 _PREFIXES = {"w": WORD, "r": RELATIONSHIPS}
 # Word stores these as positions in the Symbol and Wingdings fonts.
 _SYMBOLS = {
@@ -44,6 +46,8 @@ _SYMBOLS = {
 def read(data: bytes, settings: Conversion) -> Draft:
     package, tally = Package(data), Tally()
     main = package.main_part("word/document.xml")
+    for part in package.related(main, "styles"):
+        package.write(part, _LATENT_STYLES.sub(b"", package.read(part)))
     styles = Styles(next(map(package.xml, package.related(main, "styles")), None))
     stories = {part: _story(package, part) for part in (main, *package.related(main, "footnotes", "endnotes"))}
     _append_margins(package, main, stories[main].find(f"{W}body"))
@@ -59,7 +63,7 @@ def read(data: bytes, settings: Conversion) -> Draft:
     for part, notes in stories.items():
         package.write(part, notes)
     markdown = Writer(tally, heading_shift=1).document(*read_in_slices(package, main, body, "docx"))
-    return with_properties(Draft([(None, markdown)], "anydoc_docx", left_out=reasons(tally)), data)
+    return with_properties(Draft([(None, markdown)], "anydoc_docx", left_out=reasons(tally)), package)
 
 
 def _story(package: Package, part: str) -> Element:

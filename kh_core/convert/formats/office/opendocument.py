@@ -36,9 +36,9 @@ Parts = list[tuple[Place | None, str]]
 
 
 def read(kind: str, data: bytes, settings: Conversion) -> Draft:
-    document = _Document(Package(data), settings)
+    document = _Document(package := Package(data), settings)
     parts = {"odt": document.text, "ods": document.sheets, "odp": document.slides}[kind]()
-    return with_properties(Draft(parts, f"anydoc_{kind}", left_out=reasons(document.tally)), data)
+    return with_properties(Draft(parts, f"anydoc_{kind}", left_out=reasons(document.tally)), package)
 
 
 class _Document:

@@ -27,12 +27,16 @@ _STRICT_NAMES = {
 }
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\r\n'
 _OPAQUE = re.compile(r"/(?:media|embeddings)/|^(?:Pictures|ObjectReplacements|Thumbnails)/")
-_UNUSED = re.compile(r"^(?:docProps|customXml)/|/(?:theme|fonts|charts|diagrams|printerSettings|glossary)/|WithEffects")
+_UNUSED = re.compile(
+    r"^(?:docProps|customXml)/|/(?:theme|fonts|charts|diagrams|printerSettings|glossary|pivotCache|notesMasters)/"
+    r"|WithEffects|^(?:word|ppt|xl)/(?:settings|webSettings|fontTable|presProps|viewProps|tableStyles|calcChain)\.xml"
+)
 
 
 class Package:
     def __init__(self, data: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(data))
+        self._unpacked: dict[str, bytes] = {}
         self._names = {name.lower(): name for name in self._archive.namelist()}
         self._changed: dict[str, bytes] = {}
         self._links: dict[str, dict[str, tuple[str, str]]] = {}
@@ -41,7 +45,9 @@ class Package:
         return next(iter(self.related("", "officeDocument")), usual)
 
     def read(self, part: str) -> bytes:
-        return self._changed.get(part) or self._archive.read(part)
+        if part not in self._changed and part not in self._unpacked:
+            self._unpacked[part] = self._archive.read(part)
+        return self._changed[part] if part in self._changed else self._unpacked[part]
 
     def xml(self, part: str) -> Element:
         """A damaged part raises an error here, whereas anydoc would pass over it in silence."""
@@ -52,7 +58,16 @@ class Package:
         return self._names.get(posixpath.normpath(path).lstrip("/").lower())
 
     def write(self, part: str, content: bytes | Element) -> None:
+        self._unpacked.pop(part, None)
         self._changed[part] = content if isinstance(content, bytes) else etree.tostring(content, encoding="utf-8")
+
+    def leave_out(self, part: str) -> None:
+        """Spares the time that it takes to hand anydoc a part which it will not look at."""
+        for name in filter(None, (part, self.relationships_part(part))):
+            self._names.pop(name.lower(), None)
+
+    def parts(self) -> list[str]:
+        return list(self._names.values())
 
     def relationships_part(self, part: str) -> str | None:
         folder, name = posixpath.split(part)

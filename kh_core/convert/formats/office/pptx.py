@@ -37,6 +37,10 @@ def read(data: bytes, settings: Conversion) -> Draft:
     refuse_partial(len(slides), len(listed))
     shown = {number: part for number, part in enumerate(slides, 1) if _prepare(package, part, number, tally)}
     tally[LeftOut.HIDDEN] += len(slides) - len(shown)
+    used = {layout for part in slides for layout in package.related(part, "slideLayout")}
+    for master in package.related(main, "slideMaster"):
+        for layout in set(package.related(master, "slideLayout")) - used:
+            package.leave_out(layout)
     writer = Writer(tally, heading_shift=-1)
     parts: list[tuple[Place | None, str]] = [
         (number, joined([writer.slide(blocks), *_comments(package, shown[number])]))
@@ -44,7 +48,7 @@ def read(data: bytes, settings: Conversion) -> Draft:
         if number in shown
     ]
     refuse_partial(len(parts), len(shown))
-    return with_properties(Draft(parts, "anydoc_pptx", left_out=reasons(tally)), data)
+    return with_properties(Draft(parts, "anydoc_pptx", left_out=reasons(tally)), package)
 
 
 def _prepare(package: Package, part: str, number: int, tally: Tally) -> bool:
@@ -67,7 +71,9 @@ def _prepare(package: Package, part: str, number: int, tally: Tally) -> bool:
         part: slide,
         **{notes: package.xml(notes) for notes in package.related(part, "notesSlide")},
     }.items():
-        for paragraph in root.iter("{*}p"):
+        for paragraph in {
+            setting.getparent().getparent() for setting in root.iter("{*}rPr") if setting.get("baseline")
+        }:
             mark_raised(paragraph, is_raised)
         package.write(name, root)
     return slide.get("show", "1") in TRUE

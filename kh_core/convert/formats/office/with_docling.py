@@ -17,6 +17,7 @@ from kh_core.catalog.conversion import Conversion
 from kh_core.convert.docling_document import parts_of
 from kh_core.convert.formats.office.docling_sheets import sheet_parts
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
+from kh_core.convert.formats.office.package import Package
 from kh_core.convert.formats.office.properties import with_properties
 from kh_core.convert.formats.office.xlsx import formulas_without_results
 from kh_core.convert.quality import refuse_long
@@ -40,7 +41,7 @@ def read_with_docling(kind: str, data: bytes, settings: Conversion) -> Draft:
     refuse_long(len(document.pages), settings.max_pages)
     parts = list(sheet_parts(document)) if kind == "xlsx" else parts_of(document, paged=kind == "pptx")
     draft = Draft(parts, f"docling_{kind}", left_out=reasons(_left_out(kind, document, data)))
-    return with_properties(draft, data)
+    return with_properties(draft, Package(data))
 
 
 def _left_out(kind: str, document: DoclingDocument, data: bytes) -> Tally:

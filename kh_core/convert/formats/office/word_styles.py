@@ -1,6 +1,9 @@
 """A Word file's formatting, with what paragraphs and runs inherit from their styles."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
+from functools import cache
+
+from lxml import etree
 
 from kh_core.convert.formats.office.package import WORD, Element
 
@@ -9,8 +12,14 @@ W = f"{{{WORD}}}"
 
 def value(element: Element | None, path: str) -> str | None:
     """The value of a property. One that is only named, such as `<w:vanish/>`, is switched on."""
-    found = None if element is None else element.find(path, {"": WORD})
-    return None if found is None else str(found.get(f"{W}val", "1"))
+    found = None if element is None else _finder(path)(element)
+    return str(found[0].get(f"{W}val", "1")) if found else None
+
+
+@cache
+def _finder(path: str) -> Callable[[Element], list[Element]]:
+    finder: Callable[[Element], list[Element]] = etree.ETXPath("/".join(W + step for step in path.split("/")))
+    return finder
 
 
 def owner_of(setting: Element) -> Element:

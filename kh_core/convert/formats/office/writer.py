@@ -60,6 +60,10 @@ class Writer:
         return joined(texts)
 
     def one_line(self, blocks: list[anydoc.Block]) -> str:
+        if len(blocks) == 1 and len(inlines := blocks[0].content or ()) == 1:  # Most cells of a sheet are so.
+            style, text = inlines[0].style, inlines[0].text
+            if text and style and not (style.strike or style.italic or TITLE_MARK in text or _LINE_MARK in text):
+                return " ".join(text.split())
         return " ".join(" ".join(map(self._flat, blocks)).split())
 
     def cells(self, table: anydoc.Table) -> Iterator[Row]:
@@ -132,7 +136,7 @@ class Writer:
         return table_markdown(self.cells(table), table.header_rows if table.header_rows > 1 else 0)
 
     def _inlines(self, inlines: list[anydoc.Inline]) -> str:
-        if len(inlines) == 1 and not self._look(inlines[0]):  # Most cells of a sheet are so.
+        if len(inlines) == 1 and not self._look(inlines[0]):  # Most paragraphs are so.
             return self._inline(inlines[0])
         pieces: list[str] = []
         for look, group in groupby(inlines, key=self._look):

@@ -39,12 +39,12 @@ def read(data: bytes, settings: Conversion) -> Draft:
         package.write(part, styles)
     has_cells = names.keys() & package.related(main, "worksheet")  # anydoc refuses a workbook that shows only charts.
     parts = sheet_parts(_cells(package, main, names, tally) if has_cells else {}, extras)
-    return with_properties(Draft(parts, "anydoc_xlsx", left_out=reasons(tally)), data)
+    return with_properties(Draft(parts, "anydoc_xlsx", left_out=reasons(tally)), package)
 
 
 def formulas_without_results(sheet: bytes) -> int:
     """A script that writes a workbook calculates nothing."""
-    return len(_NO_RESULT.findall(sheet))
+    return len(_NO_RESULT.findall(sheet)) if b"<f" in sheet else 0
 
 
 def _cells(package: Package, main: str, names: dict[str, str], tally: Tally) -> Cells:
@@ -65,8 +65,9 @@ def _prepare(package: Package, part: str, tally: Tally) -> list[str]:
     root = _with_raised_numbers(package.xml(part))
     # anydoc drops hidden rows and columns, but a filter or a folded group is only how the sheet was last looked at.
     etree.strip_attributes(root, "hidden")
-    for date in root.iterfind("{*}sheetData/{*}row/{*}c[@t='d']/{*}v"):
-        date.text = re.sub(r"T00:00:00(\.0+)?Z?$", "", date.text or "")
+    if b"T00:00:00" in package.read(part):
+        for date in root.iterfind("{*}sheetData/{*}row/{*}c[@t='d']/{*}v"):
+            date.text = re.sub(r"T00:00:00(\.0+)?Z?$", "", date.text or "")
     package.write(part, root)
     headers = dict.fromkeys(header_text(header.text or "") for header in root.iterfind("{*}headerFooter/*"))
     return [*_drawings(package, part, tally), *_comments(package, part), *headers]

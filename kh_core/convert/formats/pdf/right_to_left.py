@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
+from math import inf
 
 from kh_core.convert.formats.pdf.lines import Piece, paragraphs, rows
 
@@ -45,7 +46,7 @@ def _with_marks(glyphs: list[Piece]) -> list[Piece]:
     """Puts each vowel mark or joiner after its letter: the nearer of those drawn just before and just after it."""
     letters: list[Piece] = []
     marks: list[Piece] = []
-    for glyph in [*glyphs, Piece("", *[float("inf")] * 4)]:
+    for glyph in [*glyphs, Piece("", inf, inf, inf, inf)]:
         if glyph.text and all(unicodedata.category(character) in ("Mn", "Cf") for character in glyph.text):
             marks.append(glyph)
             continue
