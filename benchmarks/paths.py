@@ -28,6 +28,7 @@ LAUNCH = """mutation { launchRun(executionParams: {
     executionMetadata: {tags: [{key: "dagster/partition", value: "default/corpus"}]}
 }) { ... on LaunchRunSuccess { run { id } } } }"""
 RUN = "query ($id: ID!) { runOrError(runId: $id) { ... on Run { status startTime endTime } } }"
+_PAUSES = (0, 1.2, 1.4, 1.6, 1.8)  # so that the clicks fall all over the second for which Dagster's queue sleeps
 
 
 def seconds(action: Callable[[], object], repeats: int = 1) -> float:
@@ -54,6 +55,15 @@ def run_from_the_ui(home: Path) -> Iterator[tuple[str, float]]:
         body = {"query": query, "variables": variables}
         return httpx.post(f"http://127.0.0.1:{port}/graphql", json=body, trust_env=False, timeout=60).json()["data"]
 
+    def click_and_wait(pause: float) -> tuple[float, Any]:
+        time.sleep(pause)
+        launched, run_id = time.time(), ask(LAUNCH)["launchRun"]["run"]["id"]
+        while not (run := ask(RUN, id=run_id)["runOrError"])["endTime"]:
+            time.sleep(0.5)
+        if run["status"] != "SUCCESS":
+            raise click.ClickException("The run that was launched from the UI failed.")
+        return launched, run
+
     with subprocess.Popen([PROGRAMS / "kh", "ui", "--port", str(port)], cwd=home, stderr=subprocess.DEVNULL) as ui:
         try:
             while ui.poll() is None:
@@ -62,19 +72,14 @@ def run_from_the_ui(home: Path) -> Iterator[tuple[str, float]]:
                     break
                 time.sleep(0.5)
             time.sleep(15)  # the daemon loads the code too
-            launched, run_id = time.time(), ask(LAUNCH)["launchRun"]["run"]["id"]
-            while not (run := ask(RUN, id=run_id)["runOrError"])["endTime"]:
-                time.sleep(0.5)
+            runs = [click_and_wait(pause) for pause in _PAUSES]
         finally:
             ui.terminate()
-    if run["status"] != "SUCCESS":
-        raise click.ClickException("The run that was launched from the UI failed.")
-    yield "A run from the UI, click to end", run["endTime"] - launched
-    yield "A run from the UI, start to end", run["endTime"] - run["startTime"]
+    yield "A run from the UI, click to end", median(run["endTime"] - launched for launched, run in runs)
+    yield "A run from the UI, start to end", median(run["endTime"] - run["startTime"] for _, run in runs)
 
 
 def measure(hub: driven.Hub, home: Path) -> Iterator[tuple[str, float]]:
-    hub.ingest()
     for command in (
         "--help",
         "search shards",
@@ -98,9 +103,12 @@ def measure(hub: driven.Hub, home: Path) -> Iterator[tuple[str, float]]:
 
 @click.command()
 @click.argument("home", metavar="HUB", type=FOLDER)
-def main(home: Path) -> None:
+@click.option("--only-ui", is_flag=True, help="Time only a run from the UI, which leaves the corpus as it is.")
+def main(home: Path, only_ui: bool) -> None:
     with driven.open_kept_hub(home) as hub:
-        print(table(["Path", "Seconds"], [(path, f"{taken:.2f}") for path, taken in measure(hub, home)]))
+        hub.ingest()
+        timed = run_from_the_ui(home) if only_ui else measure(hub, home)
+        print(table(["Path", "Seconds"], [(path, f"{taken:.2f}") for path, taken in timed]))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,12 @@
 pyproject.toml pins the release that these were tried on. Before moving it, run tests/control/test_private_api.py.
 """
 
+import multiprocessing
 import time
 from collections.abc import Callable, Mapping
 from functools import cache
+from importlib import import_module
+from multiprocessing import forkserver
 from typing import Any
 
 import dagster as dg
@@ -71,6 +74,49 @@ def latest_answer(
 def keep_connections(instance: dg.DagsterInstance, seconds: int = 3600, spare: int = 10) -> None:
     """By default Dagster connects anew for each query, which takes longer than a small run's work."""
     instance.optimize_for_webserver(statement_timeout=0, pool_recycle=seconds, max_overflow=spare)
+
+
+def prepare_for_runs(keeps_connection: bool) -> None:
+    """Loads what Dagster needs for any run, in the process that runs are forked from."""
+    from dagster._grpc import impl
+
+    for module in ("dagster_postgres", "psycopg2.extras", "upath", "dagster._core.secrets.env_file"):
+        import_module(module)
+    execute = impl.core_execute_run
+
+    def execute_on_one_connection(job: Any, run: Any, instance: dg.DagsterInstance, **options: Any) -> Any:
+        # It is renewed after a second, so that a run which has sat through a restart of the server goes on.
+        instance.event_log_storage.optimize_for_webserver(statement_timeout=0, pool_recycle=1, max_overflow=4)
+        return execute(job, run, instance, **options)
+
+    if keeps_connection:
+        impl.core_execute_run = execute_on_one_connection  # type: ignore[assignment]
+
+
+def use_code_server(module: str) -> None:
+    """Has this process start its code servers with that module, in place of `python -m dagster`."""
+    from dagster._grpc import server
+
+    server.get_python_environment_entry_point = lambda executable_path: [executable_path, "-m", module]  # type: ignore[attr-defined]
+
+
+def run_forking_code_server(warm_module: str) -> None:
+    """Runs `dagster api grpc`, patched to fork each run from a process that has imported the module.
+
+    Dagster would start a new interpreter, whose imports take longer than a small run.
+    """
+    from dagster._cli import main
+    from dagster._grpc import server
+
+    class Server(server.DagsterApiServer):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options)
+            self._mp_ctx = multiprocessing.get_context("forkserver")  # type: ignore[assignment]
+            self._mp_ctx.set_forkserver_preload([warm_module])
+            forkserver.ensure_running()
+
+    server.DagsterApiServer = Server  # type: ignore[misc]
+    main()
 
 
 def run_quiet_daemon(keeps_connections: bool, is_current: Callable[[float], bool]) -> None:

@@ -1,6 +1,7 @@
 """Dagster's daemon as `kh ui` runs it."""
 
 import os
+import sys
 
 from kh_assets import private_api
 from kh_core.control.startup import join_servers
@@ -29,4 +30,6 @@ def main() -> None:
         before, loaded = loaded, features_at(None)
         return age < _RELOAD_SECONDS and before == loaded
 
+    if sys.platform == "linux":  # macOS's own libraries do not survive a fork
+        private_api.use_code_server("kh_app.ui.code_server")
     private_api.run_quiet_daemon(bool(os.environ.get(capacity.KEEP_CONNECTIONS)), is_current)

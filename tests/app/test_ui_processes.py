@@ -1,15 +1,24 @@
 import os
 import signal
+import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from kh_core.db.locks import claim
+from kh_core.hub.hub import Hub
+from kh_core.runs import leases
 from tests.support.hub import eventually, page
 from tests.support.ui import answers, running_ui
 
 DAEMONS = "{ instance { daemonHealth { allDaemonStatuses { daemonType healthy } } } }"
+LAUNCH = """mutation { launchRun(executionParams: {
+    selector: {repositoryLocationName: "knowledge_hub", repositoryName: "__repository__", jobName: "ingest"},
+    executionMetadata: {tags: [{key: "dagster/partition", value: "default/docs"}]}
+}) { ... on LaunchRunSuccess { run { id } } } }"""
+RUN = "query ($id: ID!) { runOrError(runId: $id) { ... on Run { status endTime } } }"
 
 
 def command_lines(group):
@@ -70,3 +79,30 @@ def test_the_sensors_carry_on_after_losing_their_connections_and_their_code_serv
         for code_server in daemon.children():
             code_server.kill()
         assert is_listed()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+@pytest.mark.skipif(sys.platform != "linux", reason="runs are forked only on Linux")
+def test_a_run_from_the_ui_is_forked_reads_the_catalog_afresh_and_can_be_terminated(hub):
+    hub.write_pages(1)
+    hub.ingest()
+
+    def launch():
+        return ui.graphql(LAUNCH)["launchRun"]["run"]["id"]
+
+    def ending(run):
+        eventually(lambda: ui.graphql(RUN, id=run)["runOrError"]["endTime"], 240)
+        return ui.graphql(RUN, id=run)["runOrError"]["status"]
+
+    with running_ui(hub) as ui:
+        with Hub(hub.home) as other, claim(other.knowledge, "listing/default/docs", wait=True):
+            stuck = launch()
+            (worker,) = eventually(lambda: [each for each in leases.listed(other) if each.dagster_run_id == stuck], 240)
+            assert "forkserver" in str(psutil.Process(worker.pid).cmdline())
+            ui.graphql("mutation ($id: String!) { terminateRun(runId: $id) { __typename } }", id=stuck)
+            assert ending(stuck) == "CANCELED"
+        hub.catalog["datasets"]["default"]["sources"]["docs"]["workspaces"] = ["sales"]
+        hub.save()
+        assert ending(launch()) == "SUCCESS"
+        assert hub.sql("select workspaces from source_documents") == [(["sales"],)]
