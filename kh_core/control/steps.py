@@ -85,10 +85,14 @@ def in_lane(run: Run, dagster_run_id: str, work: Callable[[Run], Result], may_sl
         _sleep_until_night(run, dagster_run_id)
 
 
+def archive_pushes(run: Run) -> None:
+    with suppress(HubError, psycopg.Error):  # the next sync sends them instead
+        push_segments.after_sync(run.hub, run.ref)
+
+
 def _end(run: Run, dagster_run_id: str, state: str, error: str | None = None) -> None:
     if state != "cancelled":
-        with suppress(HubError, psycopg.Error):  # the next sync sends them instead
-            push_segments.after_sync(run.hub, run.ref)
+        archive_pushes(run)
     with suppress(HubError, psycopg.Error):  # with the server away, the lease runs out instead
         retrying(leases.dismiss)(run.hub, dagster_run_id, state, error)
         join_servers(run.hub)

@@ -4,7 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from kh_core.answers.stage import find_pairs, publish_with_pairs
+from kh_core.catalog.sources.rows import PushSource
 from kh_core.control.results import Figures, Work
+from kh_core.control.steps import archive_pushes
 from kh_core.generations import generations
 from kh_core.generations.spending import with_cost
 from kh_core.hub.hub import Hub, SourceRef
@@ -45,8 +47,16 @@ def _convert(run: Run) -> Figures:
     return {**sync.extract_markdown(run), **_failures(run.hub, run.ref)}
 
 
+def _follow_words(run: Run) -> None:
+    """Nothing here needs the vectors, which may be hours away. The one job is Python's and the other Postgres's."""
+    jobs = [lambda: run.count(Counter(pairs=find_pairs(run)["pairs"]))]
+    if run.ref in run.hub.sources(lambda source: isinstance(source, PushSource)):
+        jobs.append(lambda: archive_pushes(run))
+    run.in_threads(lambda job: job(), jobs, len(jobs), stoppable=False)
+
+
 def _embed(run: Run) -> Figures:
-    run.after_wave = lambda: run.count(Counter(pairs=find_pairs(run)["pairs"]))
+    run.after_wave = lambda: _follow_words(run)
     return with_cost({"tokens": 0, **sync.embed_chunks(run)}, generations.active(run.hub, run.dataset))
 
 

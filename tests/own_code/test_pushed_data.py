@@ -10,6 +10,7 @@ from kh_core.archive import push_segments
 from kh_core.base.document import Document
 from kh_core.operations import pushing
 from kh_core.operations.pushing import Deleted, Put, Refused
+from kh_core.pipeline import waves
 from kh_core.search.library import Query
 from tests.support.access import note
 from tests.support.documents import zipped
@@ -321,3 +322,17 @@ def test_a_rebuild_brings_back_nothing_that_went_with_a_source_whose_name_is_use
     assert served("archived sent") == []
     hub.synchronise()
     assert served("archived sent fresh") == ["fresh"]
+
+
+def test_a_large_put_reaches_the_archive_before_it_is_embedded(hub, inbox, monkeypatch):
+    unsent, embed_awaited = [], waves.embed_awaited
+
+    def note_then_embed(*arguments):
+        unsent.extend(hub.sql("select count(*) from push_log where segment is null"))
+        return embed_awaited(*arguments)
+
+    monkeypatch.setattr(waves, "SMALL_CHANGE", 0)
+    monkeypatch.setattr(waves, "embed_awaited", note_then_embed)
+    inbox("put", [doc("steady"), doc("plain")])
+    hub.ingest("--source", "inbox")
+    assert unsent[0] == (0,)

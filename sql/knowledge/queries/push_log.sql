@@ -88,9 +88,12 @@ select name from push_segments where weight < %(weight)s
 drop table if exists pg_temp.leaving;
 create temporary table leaving as
 select entry.*
-from (select key_mark, source, sum(weight) over (rows unbounded preceding) - weight as before from push_entries()
-      where segment = any({retiring}::text[])
-         or (segment is null and (data is null or dataset <> all({transformed}::text[])))
+from (select key_mark, source, sum(weight) over (rows unbounded preceding) - weight as before
+      from push_log l,
+           lateral (select weight, data is null as is_bare from push_entries() e
+                    where (e.key_mark, e.source) = (l.key_mark, l.source) offset 0) as e
+      where (segment is null or segment = any({retiring}::text[]))
+        and (segment is not null or is_bare or dataset <> all({transformed}::text[]))
       limit {weight} / 2000) as chosen,
      lateral (select * from push_entries() e where (e.key_mark, e.source) = (chosen.key_mark, chosen.source) offset 0) as entry
 where before < {weight}
