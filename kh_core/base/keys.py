@@ -1,6 +1,7 @@
-"""Several pushed documents, or several of a service, may have one key.
+"""Keys as paths, and as they are stored.
 
-The stored keys differ in an ending that no one is shown.
+Several pushed documents, or several of a service, may have one key. The stored keys then differ in an ending that no
+one is shown.
 """
 
 _ENDING = "\x1e\x1f"
@@ -22,3 +23,8 @@ def slot_of(stored: str) -> str:
 def name_of(key: str) -> str:
     """The last part of its path."""
     return key.rpartition("/")[2]
+
+
+def lies_under(key: str, path: str) -> bool:
+    """Whether a key is that path or lies below it. The empty path is the whole source."""
+    return not path or f"{key}/".startswith(f"{path}/")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, TypeAdapter, field_validator
 
+from kh_core.base.keys import lies_under
 from kh_core.catalog.base import Duration, Settings
 
 _YEAR = timedelta(days=365)
@@ -53,7 +54,7 @@ class Review(Rule):
         given = {"": self} | {plain_path(path): rule for path, rule in self.paths.items()}
         rules = {}
         for path in given:
-            above = [given[p] for p in sorted(given, reverse=True) if not p or f"{path}/".startswith(f"{p}/")]
+            above = [given[outer] for outer in sorted(given, reverse=True) if lies_under(path, outer)]
             every = next((rule.every for rule in above if rule.every is not None), None)
             rules[path] = {
                 "every": f"{every.total_seconds():f} seconds" if isinstance(every, timedelta) else None,

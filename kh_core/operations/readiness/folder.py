@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kh_core.base import progress
 from kh_core.base.errors import DocumentError, HubError, UsageError
 from kh_core.base.file_names import HIDDEN, TEMPORARY
-from kh_core.base.keys import shown_key
+from kh_core.base.keys import lies_under, shown_key
 from kh_core.base.wording import counted
 from kh_core.convert.converter import Converter
 from kh_core.operations.readiness.tally import Tally
@@ -16,7 +16,7 @@ def check_folder(reader: Reader, within: str, converter: Converter, tally: Tally
     """`within` is the key of the one file or sub-folder to look at, or is empty."""
     report = tally.report
     try:
-        entries = [entry for entry in reader.entries() if not within or f"{entry.key}/".startswith(f"{within}/")]
+        entries = [entry for entry in reader.entries() if lies_under(entry.key, within)]
     except UsageError:
         raise
     except HubError as error:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from kh_core.base.decoding import decode
 from kh_core.base.errors import HubError
+from kh_core.base.keys import lies_under
 from kh_core.catalog.base import Settings
 from kh_core.catalog.sources.files import Mapping
 
@@ -35,11 +36,6 @@ def parse_map(data: bytes, source: str) -> list[Mapping]:
 def _segments(prefix: str) -> str:
     parts = unicodedata.normalize("NFC", prefix).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", "."))
-
-
-def lies_under(key: str, path: str) -> bool:
-    """Whether a key is that path or lies below it. The empty path is the whole source."""
-    return not path or f"{key}/".startswith(f"{path}/")
 
 
 def enclosing(key: str) -> Iterator[str]:

@@ -40,8 +40,8 @@ def follow(knowledge: Connection, ref: SourceRef, marks: list[bytes]) -> None:
     feeds_sql.ask_for_listing.run(knowledge, **ref.where)
 
 
-def by_source(hub: Hub, after: datetime | None = None) -> dict[SourceRef, list[Retraction]]:
-    return _grouped(platform_sql.entries.all(hub.platform, after=after))
+def by_source(hub: Hub) -> dict[SourceRef, list[Retraction]]:
+    return _grouped(platform_sql.entries.all(hub.platform, after=None))
 
 
 def _grouped(retractions: Sequence[Retraction]) -> dict[SourceRef, list[Retraction]]:

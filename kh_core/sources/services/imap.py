@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote
 
 from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError
-from kh_core.base.keys import name_of, shown_key, slot_of
+from kh_core.base.keys import lies_under, name_of, shown_key, slot_of
 from kh_core.catalog.sources.services import ImapSource
 from kh_core.convert.converter import Converter
 from kh_core.convert.result import Converted
@@ -140,9 +140,9 @@ class ImapReader(ServiceReader):
         for flags, delimiter, name in listed:
             marks = {flag.lower() for flag in flags}
             path = path_of(str(name).split(delimiter.decode()) if delimiter else [str(name)])
-            if marks & _UNWANTED and not f"{top}/".startswith(f"{path}/"):
+            if marks & _UNWANTED and not lies_under(top, path):
                 unwanted.append(f"{path}/")
-            elif not marks & _NOT_FOLDERS and (not top or f"{path}/".startswith(f"{top}/")):
+            elif not marks & _NOT_FOLDERS and lies_under(path, top):
                 folders[str(name)] = path
         if not folders:
             raise DocumentError("the mailbox has no such folder, or the login needs the right to look it up")

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.base.file_names import NAMES_VERSION
+from kh_core.base.keys import lies_under
 from kh_core.catalog.sources.files import GitSource
 from kh_core.convert import registry
 from kh_core.convert.converter import Converter
@@ -24,7 +25,7 @@ from kh_core.sources.files.git.program import Git, GitError
 from kh_core.sources.files.git.remote import Remote
 from kh_core.sources.files.git.tree import Tree
 from kh_core.sources.files.reader import FileReader, hidden_folder, moment
-from kh_core.sources.files.workspace_map import WorkspaceMap, lies_under
+from kh_core.sources.files.workspace_map import WorkspaceMap
 from kh_core.sources.reader import Entry, Inspection, Located, Outcome
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
