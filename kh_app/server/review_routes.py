@@ -48,7 +48,7 @@ def review_routes(writer: Writer, problems: dict[int | str, dict[str, Any]]) -> 
         """List the records that are overdue for review, or in another state, as `kh review` does."""
         grant: Grant = request.scope[GRANT]
         grant.check_curator("Reviewing")
-        chosen = asked.model_dump() | {"dataset": grant.dataset(asked.dataset)}
+        chosen: dict[str, Any] = asked.model_dump() | {"dataset": grant.dataset(asked.dataset)}
         return await writer.call(
             lambda hub: DueList.model_validate({"records": reviews.listing(hub, **chosen)}, from_attributes=True)
         )

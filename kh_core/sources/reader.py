@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from kh_core.base.errors import DocumentError, NothingToRead, UsageError
+from kh_core.base.extras import needs_extra
 from kh_core.base.marks import Marker
 from kh_core.catalog.file import Raw
 from kh_core.convert.converter import Converter
@@ -198,9 +199,7 @@ class Reader(ABC):
         try:
             return import_module(module)
         except ModuleNotFoundError:
-            raise UsageError(
-                f'Source {self.ref.name} needs an extra: run `pip install ".[{extra}]"` in the folder of Knowledge Hub.'
-            ) from None
+            raise UsageError(needs_extra(f"Source {self.ref.name}", extra) + ".") from None
 
     def refuse_if_large(self, size: int) -> None:
         if reason := too_large_reason(size, self.conversion):
