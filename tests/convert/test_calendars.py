@@ -80,6 +80,11 @@ def test_an_event_of_whole_days_ends_on_its_last_day():
     assert markdown == "## Event\n\nStart: 2024-02-27 (all day)\n\nEnd: 2024-02-29 (all day)\n"
 
 
+def test_spaces_after_a_value_and_a_reminder_that_does_nothing_are_passed_over():
+    alarm = (b"BEGIN:VALARM", b"ACTION:NONE", b"TRIGGER:19760401T005545Z", b"END:VALARM")
+    assert event(b"DTEND:20240301  ", *alarm).markdown == "## Event\n\nEnd: 2024-02-29 (all day)\n"
+
+
 def test_a_fold_inside_a_character_is_undone():
     assert event(b"SUMMARY:Caf\xc3", b" \xa9 rota").markdown == "## Café rota\n"
 

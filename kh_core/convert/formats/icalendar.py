@@ -62,7 +62,7 @@ class _Component:
     lines: list[_Line] = field(default_factory=list)
 
     def named(self, *names: str) -> list[_Line]:
-        return [line for line in self.lines if line.name in names and line.value.strip()]
+        return [line for line in self.lines if line.name in names and line.value]
 
 
 def read_calendar(data: bytes, settings: Conversion) -> Draft:
@@ -92,13 +92,14 @@ def _components(text: str) -> tuple[list[_Component], int]:
         elif name.upper() == "END":
             del opened[-1:]
         elif opened:
-            opened[-1].lines.append(_Line(name.upper(), parameters, value))
+            opened[-1].lines.append(_Line(name.upper(), parameters, value.strip()))
     return components, damaged
 
 
 def _blocks(component: _Component) -> Iterator[str]:
     if component.kind == "VALARM":
-        yield from (f"Reminder: {_trigger(line)}" for line in component.named("TRIGGER"))
+        if all(line.value != "NONE" for line in component.named("ACTION")):
+            yield from (f"Reminder: {_trigger(line)}" for line in component.named("TRIGGER"))
         return
     if component.kind == "VCALENDAR":
         yield from (f"# {_one_line(line.value)}" for line in component.named("X-WR-CALNAME", "NAME")[:1])
@@ -110,7 +111,7 @@ def _blocks(component: _Component) -> Iterator[str]:
     for name, (label, say) in _FIELDS.items():
         if said := [_one_line(say(line)) for line in component.named(name) if line.value not in ("PUBLISH", "PUBLIC")]:
             yield f"{label}: {'; '.join(said)}"
-    yield from (as_paragraph(line.value.strip()) for line in component.named("X-WR-CALDESC", "DESCRIPTION"))
+    yield from (as_paragraph(line.value) for line in component.named("X-WR-CALDESC", "DESCRIPTION"))
 
 
 def _one_line(text: str) -> str:
