@@ -26,10 +26,11 @@ def candidates(record: RecordText, stored: Sequence[StoredPair]) -> list[Candida
     distinct = {(each.key, each.digest): each for each in reversed(list(_found(record, stored)))}
     left = defaultdict[bytes, list[StoredPair]](list)
     for pair in stored:
-        if same := distinct.get((pair.question_key, pair.digest)):
+        key = key_of(pair.question)  # an earlier release may have stored another
+        if (same := distinct.get((key, pair.digest))) is None:
+            left[key].append(pair)
+        elif same.id is None or pair.question_key == key:
             same.id = pair.id
-        else:
-            left[pair.question_key].append(pair)
     found = list(reversed(distinct.values()))
     for candidate in reversed(found):
         if candidate.id is None and left[candidate.key]:  # the same question, with another answer

@@ -16,7 +16,8 @@ _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _DECORATION = re.compile(r"\*\*|`|\{[:#][^{}]*\}|</?(?:a|b|br|code|em|i|span|strong)\b[^<>]*>|\\(?=[^\w\s])")
 _EMPHASISED = re.compile(r"(?<!\S)(\*|_{1,2})(?=\w)([^*_]+)\1(?=[\s?,]|$)")
 _NUMBER = re.compile(rf"^(?:{QUESTION_LABEL} ?[\d.]*(?: ?[:：)]|(?<=[\d.]) )|\d+(?:\.\d+)+\.? |\d+[.)] ) *")
-_QUESTION_MARK = re.compile(r"(?<=[\w\"'’”)\]>*+#.])(?:\?(?![\w=])| \?(?!.?[a-z]))|[？؟]")
+# The range holds the scripts in which a word may end in a combining mark.
+_QUESTION_MARK = re.compile(r"(?<=[\w\u0300-\u1dff\"'’”)\]>*+#.])(?:\?(?![\w=])| \?(?!.?[a-z]))|[？؟]")
 _AUXILIARY = "is|are|was|were|do|does|did|can|could|should|will|would|may|must|has|have"
 _WORDED_AS_QUESTION = re.compile(
     rf"(?:what|why|where|when|who|which|how(?: many| much| long| often)?) (?:{_AUXILIARY}) "
@@ -67,8 +68,13 @@ def names_an_faq(title: str) -> bool:
 
 def key_of(question: str) -> bytes:
     """A digest that is equal for questions which differ only in case, spacing or punctuation."""
-    words = re.findall(r"[^\W_]+[+#]*", unicodedata.normalize("NFKC", question).casefold())
-    return digest_of(" ".join(words))
+    text = re.sub(r"[^\w\s+#]|_", _mark_or_space, unicodedata.normalize("NFKC", question).casefold())
+    return digest_of(" ".join(re.findall(r"\w[^\s+#]*[+#]*", text)))
+
+
+def _mark_or_space(sign: re.Match[str]) -> str:
+    """Python takes a combining mark for no part of a word, but in Hindi or Thai it is a vowel."""
+    return sign[0] if unicodedata.category(sign[0]).startswith("M") else " "
 
 
 def digest_of(text: str) -> bytes:

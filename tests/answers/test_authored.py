@@ -78,6 +78,12 @@ def test_prose_code_and_blank_forms_give_none(markdown):
 
 def test_questions_are_equal_whatever_their_case_and_punctuation():
     assert key_of("Do you support C++?") == key_of("do you  support c++") != key_of("Do you support C?")
+    assert key_of("Is it_free ❤️?") == key_of("is it free")
+
+
+def test_a_vowel_sign_is_part_of_its_word():
+    assert key_of("दिन क्या है?") == key_of("दिन, क्या है") != key_of("दान क्या है?")
+    assert len(found("## दिन क्या है?\n\nसमय।")) == 1
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -9,6 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 from starlette.testclient import TestClient
 
 from kh_app.inspector.site import Site
+from kh_core.answers.questions import digest_of, key_of
 from kh_core.enrichment import stage as enrichment
 from kh_core.pipeline import sync
 from kh_core.runs import queue
@@ -235,3 +236,15 @@ def test_a_token_finds_only_its_own_workspaces_answers_over_http_and_mcp(hub, mo
         assert search(workspaces=["board"]).json()["answers"] == []
         assert search(k=201).status_code == search(workspace="sales").status_code == 422
         assert server.http.get("/answers/search?query=park").status_code == 401
+
+
+def test_a_promotion_stays_with_its_question_when_a_key_that_two_shared_is_renewed(hub, pairs):
+    day, gift = "दिन क्या है?", "दान क्या है?"
+    hub.write("faq.md", f"Q: {day}\nA: नहीं।\n")
+    hub.synchronise()
+    hub.kh("answers", "promote", "--all")
+    hub.sql("update q_a_pairs set question_key = %s", digest_of("द न क य ह"))  # as 2.0.0 stored it
+    hub.write("faq.md", f"Q: {gift}\nA: नहीं।\n\nQ: {day}\nA: नहीं।\n")
+    hub.synchronise()
+    assert {question: pair["state"] for question, pair in pairs().items()} == {day: "promoted", gift: "candidate"}
+    assert sorted(hub.sql("select question_key from q_a_pairs")) == sorted([(key_of(day),), (key_of(gift),)])

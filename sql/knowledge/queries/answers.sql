@@ -37,8 +37,9 @@ with found as (
         answer text, question_key text, digest text, position integer, passage text, place integer)
 ), updated as (
     update q_a_pairs p
-    set (conversion_id, origin, unconfirmed, section, question, answer, digest, position, passage)
-          = (f.conversion_id, f.origin, f.unconfirmed, f.section, f.question, f.answer, f.digest, f.position, f.passage),
+    set (conversion_id, origin, unconfirmed, section, question, answer, question_key, digest, position, passage)
+          = (f.conversion_id, f.origin, f.unconfirmed, f.section, f.question, f.answer, f.question_key, f.digest, f.position,
+             f.passage),
         state = case when p.state = 'promoted' and p.digest <> f.digest then 'review' else p.state end,
         approved_answer = case when p.state = 'promoted' and p.digest <> f.digest then p.answer else p.approved_answer end
     from found f where p.id = f.id and p.id = any(array(select id from found))
