@@ -47,24 +47,27 @@ _BODIES: dict[str, dict[str, object]] = {
 def add_schema(api: FastAPI, reader: Reader) -> None:
     @api.get("/openapi.json", include_in_schema=False)
     async def schema(request: Request) -> JSONResponse:
-        # Behind tokens this path stays open, so it has no grant, and may name nothing of the hub's.
+        # Behind tokens this path stays open, and names nothing of the hub's to a caller who has none.
         grant = request.scope.get(GRANT)
-        return JSONResponse(with_examples(api.openapi(), await _own_values(reader, grant) if grant else {}))
+        own = await _own_values(reader, grant) if grant else {}
+        return JSONResponse(with_examples(api.openapi(), own), headers={"Cache-Control": "no-store"})
 
 
 async def _own_values(reader: Reader, grant: Grant) -> dict[str, object]:
     """Values that name something which this caller can read, as far as the hub has it and can answer."""
-    values: dict[str, object] = {}
+    values: dict[str, object] = {"source": grant.write[0]} if grant.write else {}
     datasets = grant.datasets or reader.datasets
     dataset = datasets[0] if len(datasets) > 1 and "default" not in datasets else None
     if dataset:
         values["dataset"] = dataset
     with suppress(HubError):
-        for document in (await reader.documents(grant, Listing.model_validate(values | {"limit": 1}))).documents:
+        listing = Listing.model_validate({"dataset": dataset, "limit": 1})
+        for document in (await reader.documents(grant, listing)).documents:
             values["id"] = document.id
             for latest in (await reader.versions(grant, document.id, dataset)).versions[-1:]:
                 values |= {"old": latest.version, "new": latest.version}
         for workspace in (await reader.workspaces(grant, dataset)).workspaces[:_WORKSPACES_TRIED]:
+            values.setdefault("workspace", workspace.name)
             with suppress(NoDigest):
                 await reader.digest(grant, workspace.name, dataset)
                 return values | {"workspace": workspace.name}
@@ -85,6 +88,7 @@ def with_examples(schema: dict[str, Any], own: dict[str, object]) -> dict[str, A
         if example := _BODIES.get(operation["operationId"]):
             is_in_the_url = any(parameter["name"] == "dataset" for parameter in parameters)
             content = operation["requestBody"]["content"]["application/json"]
+            example = {name: own.get(name, value) for name, value in example.items()}
             content["example"] = example if is_in_the_url else example | dataset
     return schema
 

@@ -18,7 +18,9 @@ from kh_core.base.errors import HubError
 
 GRANT = "kh.grant"
 """Where a request's scope holds its grant."""
-_OPEN_PATHS = ("/health", "/openapi.json", *docs.PATHS, *SIGN_IN_PATHS)
+_OPEN_PATHS = ("/health", *docs.PATHS, *SIGN_IN_PATHS)
+_SCHEMA = "/openapi.json"
+"""Anyone may read it, and a token makes its examples the caller's own."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] == "lifespan" else await self._refusal(scope)
+        if refusal and scope["path"] == _SCHEMA and isinstance(self._access, Bearers):
+            refusal = None
         await (refusal or self._app)(scope, receive, send)
 
     async def _refusal(self, scope: Scope) -> JSONResponse | None:

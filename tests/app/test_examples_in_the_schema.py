@@ -47,7 +47,25 @@ def test_the_examples_name_what_the_caller_can_read_unless_the_schema_is_open_to
                 tried.append(path)
         assert {"/documents/{id}/diff", "/workspaces/{workspace}/digest", "/feedback"} <= set(tried)
 
-    os.environ["KH_SERVE_TOKENS"] = json.dumps(["token" * 4])
+    grants = {"staff": {"write": ["docs"]}, "other": {}}
+    os.environ["KH_SERVE_TOKENS"] = json.dumps(
+        [{"token": name * 4, "workspaces": [name], **grant} for name, grant in grants.items()]
+    )
     with running_server(hub) as server:
-        schema = server.http.get("/openapi.json").raise_for_status().text
-    assert '"handbook"' not in schema and '"staff"' not in schema
+
+        def examples(token):
+            reply = server.http.get("/openapi.json", headers={"Authorization": f"Bearer {token}"} if token else {})
+            operations = [
+                each for methods in reply.raise_for_status().json()["paths"].values() for each in methods.values()
+            ]
+            given = {
+                each["name"]: each.get("example")
+                for it in operations
+                for each in it.get("parameters", ())
+                if "example" in each
+            }
+            return given["id"], given["workspace"], given["source"], '"handbook"' in reply.text
+
+        assert examples(None) == examples("wrong") == (1, "example", "inbox", False)
+        assert examples("other" * 4) == (1, "example", "inbox", True)
+        assert examples("staff" * 4) == (2, "staff", "docs", True)

@@ -19,9 +19,9 @@ TOKEN = "token" * 4
 def hub(tmp_path, postgres, capfd):
     with postgres.fresh_databases() as environment, EmbeddingServer() as embedder:
         hub = HubUnderTest(tmp_path / "hub", embedder, capfd, environment)
-        hub.sources["inbox"] = {"push": True}
-        hub.sources["docs"]["workspaces"] = ["example"]
-        hub.dataset["interests"] = {"example": {"sources": ["docs"], "about": {"leave": "Holiday of a team"}}}
+        hub.sources["notes"] = {"push": True}
+        hub.sources["docs"]["workspaces"] = ["staff"]
+        hub.dataset["interests"] = {"staff": {"sources": ["docs"], "about": {"leave": "Holiday of a team"}}}
         hub.save()
         for product in ("router", "switch"):
             hub.write(f"{product}.md", f"---\nproduct: {product}\n---\n# Holiday\n\nThe {product} team has 28 days.\n")
@@ -31,7 +31,7 @@ def hub(tmp_path, postgres, capfd):
 
 @pytest.fixture
 def server(hub):
-    os.environ["KH_SERVE_TOKENS"] = json.dumps([{"token": TOKEN, "write": ["inbox", "docs"]}])
+    os.environ["KH_SERVE_TOKENS"] = json.dumps([{"token": TOKEN, "write": ["notes", "docs"]}])
     with running_server(hub) as server:
         yield server
 
@@ -47,13 +47,14 @@ def test_every_example_works_untouched_and_where_can_be_sent_in_a_url(server, vi
     tab.get_by_role("button", name="Authorize", exact=True).click()
     tab.locator(".auth-container input").fill(TOKEN)
     tab.get_by_role("button", name="Apply credentials").click()
+    tab.wait_for_function("() => ui.specSelectors.specStr().includes('staff')")
     tab.get_by_role("button", name="Close").last.click()
     paths = server.http.get("/openapi.json").json()["paths"]
     names = [operation["operationId"] for methods in paths.values() for operation in methods.values()]
     for name in sorted(names, key="unlink".__eq__):  # the others need the record in the workspace
         block = tab.locator(f"#operations-default-{name}")
         block.locator(".opblock-summary-control").click()
-        if name == "sync_source":  # a sync of the inbox would fetch the example page
+        if name == "sync_source":  # a sync of the push source would fetch the example page
             block.locator("tr[data-param-name=source] input").fill("docs")
         response = execute(block)
         assert response.ok, (name, response.url, response.text())
