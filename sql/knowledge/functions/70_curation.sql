@@ -62,7 +62,8 @@ declare
                           ' union all ')
         from generate_series(0, graph.parts - 1) as part);
 begin
-    perform set_config('hnsw.ef_search', ceil(40 / sqrt(graph.parts))::text, true);
+    -- A narrow beam will do, since a version lies very near, and each of the two records probes for the other.
+    perform set_config('hnsw.ef_search', ceil(24 / sqrt(graph.parts))::text, true);
     return query execute format($sql$
         select r.id, near.record_id, near.place
         from unnest($1) as r (id),
