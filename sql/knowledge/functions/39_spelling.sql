@@ -66,26 +66,32 @@ language sql immutable as $$
 $$;
 
 -- The letters of the script that a word is written in. Terms have a spelling without accents too.
+-- It uses no regular expression, since a session keeps only 32 compiled, and a search needs nearly all of them.
 create or replace function alphabet(word text) returns text
 language sql immutable as $$
     select string_agg(chr(code), '')
     from (values (97, 122), (945, 969), (1072, 1111), (1377, 1414), (1488, 1514), (1569, 1610), (2305, 2381), (4304, 4336))
          as scripts (first, last), generate_series(first, last) as code
-    where word ~ format('[%s-%s]', chr(first), chr(last))
+    where exists (select from string_to_table(word, null) as letter where ascii(letter) between first and last offset 0)
 $$;
 
 -- Of some spellings, the one that most of the reader's passages hold as it is. Another form of it will do if none does.
 create or replace function likeliest(generation generations, spellings text[], workspaces text[]) returns text
 language sql stable as $$
-    with known as (
-        select lexeme, array_agg(spelling order by place) as forms, min(place) as place
-        from unnest(spellings) with ordinality as s (spelling, place), unnest(generation.languages::regconfig[]) as language,
-             kh.stem_of(language, spelling) as lexeme, kh.counted(generation.number, lexeme)
+    with stems as materialized (
+        select spelling, place, kh.stem_of(language, spelling) as lexeme
+        from unnest(spellings) with ordinality as s (spelling, place), unnest(generation.languages::regconfig[]) as language
+    ), known as (
+        -- Nearly all are no term, and one pass through the index finds the few that are.
+        select lexeme, array_agg(spelling order by place) as forms, min(place) as place from stems
+        where kh.term(lexeme) = any(array(select c.term from kh.term_counts c
+                                          where c.generation = (likeliest.generation).number
+                                            and c.term = any(array(select kh.term(lexeme) from stems))))
         group by lexeme
     )
     select form
     from known,
-         lateral (select array_agg(' ' || lower(kh.unaccented(kh.matches(passage, '\w+'))) || ' ')
+         lateral (select array_agg(' ' || lower(kh.unaccented(regexp_replace(passage, '\W+', ' ', 'g'))) || ' ')
                   from kh.readable_chunks(generation, array[lexeme], workspaces, 5) as passage
          ) as readable (passages),
          unnest(forms) with ordinality as f (form, rank),

@@ -131,13 +131,18 @@ returns bigint[] language plpgsql stable set plan_cache_mode = force_custom_plan
 declare
     ours constant bigint := library_of(served.dataset, served.space);
     signs constant bit varying := binary_quantize(asked);
+    scope constant bigint[] := search_scope(served.dataset, within, '{}');
 begin
     return array(
-        (select pair_id from question_codes
-         where library = ours and record_id <> all(hidden)
-           and (within is null or record_id in (select w.record_id from content_item_workspaces w
-                                                where w.dataset = served.dataset and w.workspace = any(within)))
-         order by code <~> signs limit wanted)
+        with codes as not materialized (
+            select pair_id, code <~> signs as distance,
+                   record_id <> all(hidden) and coalesce(record_id = any(scope), true) as is_open
+            from question_codes where library = ours)
+        -- None that is wanted is further than the last that a sample would give, so few codes need sorting.
+        (select pair_id from codes
+         where is_open and distance <= coalesce((select distance from (select * from codes limit 40 * wanted) as sample
+                                                 where is_open order by distance offset wanted - 1 limit 1), length(signs))
+         order by distance, pair_id limit wanted)
         union
         (select pair_id from q_a_pairs p join question_codes c on (c.pair_id, c.space) = (p.id, served.space)
          where within is not null and p.dataset = served.dataset and p.workspaces && within and p.record_id is null
