@@ -68,10 +68,10 @@ begin
         order by score desc, record_id, chunk_key limit wanted);
 end $$;
 
--- `effort` scales the beam, and with it the number of vectors that are read.
+-- `effort` scales the beam, and with it the number of vectors that are read. `spare` more of those are given too.
 create or replace function vector_candidates(
     generation generations, embedding halfvec, wanted integer, scope bigint[], scope_chunks bigint, hidden bigint[],
-    effort real default 1
+    effort real default 1, spare integer default 0
 ) returns candidate[]
 language plpgsql stable as $$
 declare
@@ -82,7 +82,7 @@ declare
                                                                      when scope is null then 15 else 20 end));
     -- A code ranks only roughly, so several are scored for each that is wanted.
     depth constant integer := greatest(least(beam, 400), 3 * wanted);
-    enough constant integer := least(3 * wanted, 500 + wanted / 2);
+    enough constant integer := greatest(least(3 * wanted, 500 + wanted / 2), wanted + spare);
     graph graphs;
     code bit varying;
     near coded_chunk[];
@@ -105,7 +105,7 @@ begin
         while beam <= 1000 loop
             near := nearest_codes(graph, code, depth, scope, hidden, beam);
             if cardinality(near) >= enough then
-                return rescored(generation, near, embedding, wanted);
+                return rescored(generation, near, embedding, wanted + spare);
             end if;
             beam := 1.2 * (beam + 1) * enough / (cardinality(near) + 0.1);
         end loop;
@@ -114,12 +114,12 @@ begin
             perform set_config('hnsw.iterative_scan', 'relaxed_order', true),
                     set_config('hnsw.max_scan_tuples', '100000', true), set_config('hnsw.scan_mem_multiplier', '8', true);
             near := nearest_codes(graph, code, depth, scope, hidden, 1000);
-            if cardinality(near) >= wanted then
-                return rescored(generation, near, embedding, wanted);
+            if cardinality(near) >= wanted + spare then
+                return rescored(generation, near, embedding, wanted + spare);
             end if;
         end if;
     end if;
-    return rescored(generation, nearest_codes(graph, code, depth, scope, hidden, null), embedding, wanted);
+    return rescored(generation, nearest_codes(graph, code, depth, scope, hidden, null), embedding, wanted + spare);
 end $$;
 
 -- Tells the caller, by a notice with the code KH100, what share of the chunks in its workspaces lack a vector.

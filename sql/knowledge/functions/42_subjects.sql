@@ -25,17 +25,18 @@ end $$;
 
 -- Scores the records of some candidates, and those whose names hold the query's weightier words. The lift grows with
 -- the documents' `length`, since the longer they are, the less a passage says of what they are about.
+-- Where only a `share` of the records pass the filters and they are not listed, more names are found, and then tested.
 -- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function subjects_of(
     generation generations, query text, pool candidate[], length double precision, wanted integer, scope bigint[],
-    hidden bigint[], workspaces text[], broad jsonb
+    hidden bigint[], workspaces text[], filters jsonb, share real
 ) returns subject[]
 language plpgsql stable set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     joined constant tsquery := run_together_names(query);
     spellings tsquery[];
     idfs double precision[];
-    shares double precision[];
+    factors double precision[];
     whole double precision;
     probes tsquery[];
     few bigint[];
@@ -52,7 +53,7 @@ begin
            array_agg(spelling) filter (where idf >= 0.15 * total)
                || array_agg(spelling && latest::tsquery) filter (where latest is not null and year is null and place <= 12)
                || string_agg('(' || spelling::text || ')', ' & ')::tsquery || joined
-    into spellings, idfs, shares, whole, probes
+    into spellings, idfs, factors, whole, probes
     from words;
 
     if cardinality(scope) <= 200 then
@@ -73,10 +74,10 @@ begin
                            lateral (select record_id from open_copies(generation.dataset, workspaces)
                                     where id = n.document_id offset 0) as d
                       where coalesce(d.record_id = any(scope), true) and d.record_id <> all(hidden)
-                      limit wanted * 2 / 5) as names);
+                      limit wanted * 2 / 5 / coalesce(share, 1)) as names);
     perform set_config('plan_cache_mode', 'force_generic_plan', true);
-    if broad is not null and named <> '{}' then
-        named := search_scope(generation.dataset, workspaces, broad, named);
+    if share is not null and named <> '{}' then
+        named := search_scope(generation.dataset, workspaces, filters, named);
     end if;
 
     return array(
@@ -90,11 +91,11 @@ begin
                                  (select lexemes from copy_openings where document_id = d.id) as opening
                           from open_copies(generation.dataset, workspaces) as d where d.record_id = r.record_id
                           limit 20) as c,
-                 unnest(spellings || joined, idfs, shares) with ordinality as w (spelling, idf, share, word)
+                 unnest(spellings || joined, idfs, factors) with ordinality as w (spelling, idf, factor, word)
             where c.name @@ w.spelling or (w.idf is not null and c.opening @@ w.spelling)
         ), weighed as (
             -- A word counts as far as it tells these records apart.
-            select *, coalesce(share, 1) * sqrt(idf(holders::integer, total) / idf(1, total)) as weight
+            select *, coalesce(factor, 1) * sqrt(idf(holders::integer, total) / idf(1, total)) as weight
             from matches join (select word, count(distinct record_id) as holders from matches group by 1) as h using (word)
         ), copies as (
             -- Words in an opening add ever less, or a wordy one would pass a name that fits.

@@ -61,7 +61,7 @@ end $$;
 -- How many records a search lists as its scope, where it could test its candidates instead.
 create or replace function most_listed() returns integer
 language sql immutable parallel safe as $$
-    select 20000
+    select 5000
 $$;
 
 -- The share of the records that pass, judged from a sample, if they are too many to list and common enough to be met
@@ -69,15 +69,18 @@ $$;
 create or replace function broad_share(generation generations, workspaces text[], filters jsonb) returns real
 language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
 declare
+    is_filtered constant boolean := filters - 'include_superseded' <> '{}';
+    -- A workspace's records are listed from one index, where a filter reads each copy.
+    most constant integer := most_listed() * case when is_filtered then 1 else 4 end;
     records bigint;
     sample bigint[];
     share real;
 begin
-    if (workspaces is null and filters - 'include_superseded' = '{}') or filters ? 'ids' then
+    if (workspaces is null and not is_filtered) or filters ? 'ids' then
         return null;
     end if;
     records := (select sum(s.records) from served_sizes s where s.generation = (broad_share.generation).number);
-    if coalesce(records, 0) <= most_listed() then
+    if coalesce(records, 0) <= most then
         return null;
     end if;
     sample := array(
@@ -87,7 +90,7 @@ begin
         from (select min(record_id), max(record_id) from published) as ends (first, last), generate_series(0, 39) as step);
     share := (select count(distinct id) from unnest(search_scope(generation.dataset, workspaces, filters, sample)) as id)
              / cardinality(sample)::real;
-    return case when share >= 0.2 and share * records > most_listed() then share end;
+    return case when share >= 0.2 and share * records > most then share end;
 end $$;
 
 -- How many chunks a scope holds. It only chooses a plan, so that of a large scope is judged from a sample.

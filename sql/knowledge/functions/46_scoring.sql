@@ -10,13 +10,18 @@ declare
     -- The fixed text by which a model is recognised also shows what cosine this model gives to unrelated texts.
     probe constant halfvec := (select l2_normalize(s.probe::halfvec) from vector_spaces s
                                where embedding is not null and (s.dataset, s.space) = (generation.dataset, generation.space));
+    once constant candidate[] := array(
+        select (record_id, chunk_key, null)::candidate from unnest(pool) group by record_id, chunk_key order by record_id, chunk_key);
+    -- A record's only chunk can repeat no part.
+    with_several constant bigint[] := array(select record_id from unnest(once) where with_parts group by 1 having count(*) > 1);
     chunks measured_chunk[];
 begin
     execute format($sql$
         select array(
             select (c.record_id, c.chunk_key, v.similarity, v.unrelated, t.bm25, t.terms_held, t.has_words,
-                    case when c.score > 1 then (select hashtext(coalesce(page::text, headings::text)) from kh_generations.%I
-                                       where record_id = c.record_id and chunk_key = c.chunk_key) end)::measured_chunk
+                    case when c.record_id = any($7) then (
+                        select hashtext(coalesce(page::text, headings::text)) from kh_generations.%I
+                        where record_id = c.record_id and chunk_key = c.chunk_key) end)::measured_chunk
             from unnest($1) as c
             left join lateral (select -(embedding <#> $2), -(embedding <#> $3) from %s
                                where $2 is not null and record_id = c.record_id and chunk_key = c.chunk_key offset 0
@@ -26,11 +31,7 @@ begin
                                  and chunk_key = c.chunk_key offset 0
             ) as t (bm25, terms_held, has_words) on true)
     $sql$, 'content_chunks_' || generation.number, embeddings_of(generation), 'chunk_terms_' || generation.number)
-    into chunks
-    -- The score here is how many of the record's chunks there are. One alone can repeat no part.
-    using array(select (record_id, chunk_key, case when with_parts then count(*) over (partition by record_id) end)::candidate
-                from unnest(pool) group by record_id, chunk_key order by 1),
-          l2_normalize(embedding), probe, keywords.weights, keywords.any_term[1], all_words;
+    into chunks using once, l2_normalize(embedding), probe, keywords.weights, keywords.any_term[1], all_words, with_several;
     return chunks;
 end $$;
 

@@ -103,25 +103,30 @@ begin
         order by place);
 end $$;
 
--- The first few of one side's candidates whose records pass. Null if they are too few, and the side had more to give.
-create or replace function kept(side candidate[], asked integer, passing bigint[], wanted integer) returns candidate[]
+-- The first of one side's candidates whose records pass. Null if they are under `fewest`, and the side had more to give.
+create or replace function kept(side candidate[], asked integer, passing bigint[], wanted integer, fewest integer)
+returns candidate[]
 language sql immutable as $$
-    select case when cardinality(hits) = wanted or cardinality(side) < asked then hits end
+    select case when cardinality(hits) >= fewest or cardinality(side) < asked then hits end
     from (select array(select hit from unnest(side) as hit where hit.record_id = any(passing) limit wanted)) as k (hits)
 $$;
 
 -- What both sides put forward, each `depth` deep. Where `is_varied` and a few long records crowd out the others, they
 -- look again without those. `is_cut` says that there was more, and `only_exact` that there were more exact matches.
--- Under `broad` filters, which that `share` of the records pass, they look deeper and test what they find. `chunks` is
--- null if too few of those pass.
+-- Where a `share` of the records pass the filters and are not listed, they look deeper and test what they find.
+-- `chunks` is null if too few of those pass.
 create or replace function gathered(
     generation generations, mode text, embedding halfvec, keywords keywords, phrases text[], depth integer,
-    is_varied boolean, scope bigint[], scope_chunks bigint, hidden bigint[], workspaces text[], broad jsonb, share real,
+    is_varied boolean, scope bigint[], scope_chunks bigint, hidden bigint[], workspaces text[], filters jsonb, share real,
     out chunks candidate[], out exact candidate[], out is_cut boolean, out only_exact boolean
 )
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
 declare
-    asked constant integer := greatest(depth, case when broad is not null then least(1.5 * depth / share, 900) end);
+    -- So many hold enough that pass, on average. Half as many again are tested, which needs no harder search.
+    sought constant integer := greatest(depth, least(depth / coalesce(share, 1), 600));
+    asked constant integer := greatest(depth, case when share is not null then least(1.5 * sought, 900) end);
+    -- In hybrid search each side also scores what the other finds, and so need not look as hard.
+    effort constant real := case mode when 'hybrid' then 0.33 else 1 end * sqrt(depth::real / sought);
     by_vector candidate[] := '{}';
     by_keyword candidate[] := '{}';
     by_phrase candidate[] := '{}';
@@ -132,9 +137,7 @@ declare
 begin
     for look in 1..3 loop
         if mode <> 'keyword' then
-            -- In hybrid search each side also scores what the other finds, and so need not look as hard.
-            by_vector := vector_candidates(generation, embedding, asked, scope, scope_chunks, hidden,
-                                           (case mode when 'hybrid' then 0.33 else 1 end * sqrt(depth::real / asked))::real);
+            by_vector := vector_candidates(generation, embedding, sought, scope, scope_chunks, hidden, effort, asked - sought);
         end if;
         if mode <> 'vector' then
             by_keyword := keyword_candidates(generation, keywords, asked, scope, scope_chunks, hidden);
@@ -142,12 +145,14 @@ begin
         if phrases <> '{}' then
             by_phrase := exact_candidates(generation, phrases, keywords, asked, scope, hidden);
         end if;
-        if broad is not null then
-            passing := search_scope(generation.dataset, workspaces, broad,
+        has_more := greatest(cardinality(by_vector), cardinality(by_keyword), cardinality(by_phrase)) = asked;
+        if share is not null then
+            passing := search_scope(generation.dataset, workspaces, filters,
                                     array(select distinct record_id from unnest(by_vector || by_keyword || by_phrase)));
-            by_vector := kept(by_vector, asked, passing, depth);
-            by_keyword := kept(by_keyword, asked, passing, depth);
-            by_phrase := kept(by_phrase, asked, passing, depth);
+            -- A record's chunks pass or fail together, so a side often falls a little short. It still has its best.
+            by_vector := kept(by_vector, asked, passing, depth, depth - 20);
+            by_keyword := kept(by_keyword, asked, passing, depth, depth - 20);
+            by_phrase := kept(by_phrase, asked, passing, depth, depth);
             if num_nulls(by_vector, by_keyword, by_phrase) > 0 then
                 chunks := null;
                 return;
@@ -155,7 +160,7 @@ begin
         end if;
         chunks := chunks || by_vector || by_keyword || by_phrase;
         exact := exact || by_phrase;
-        has_more := greatest(cardinality(by_vector), cardinality(by_keyword), cardinality(by_phrase)) = depth;
+        has_more := has_more or greatest(cardinality(by_vector), cardinality(by_keyword), cardinality(by_phrase)) = depth;
         is_cut := coalesce(is_cut, has_more);
         only_exact := coalesce(only_exact, cardinality(by_phrase) = depth);
         exit when not is_varied or not has_more;
@@ -180,7 +185,6 @@ language plpgsql stable as $$
 declare
     total constant double precision := holding(generation.number, 0);
     scope_chunks bigint := case when scope is null then total * coalesce(share, 1) else scope_size(generation, scope) end;
-    broad jsonb := case when share is not null then filters end;
     is_varied constant boolean := per_document is null;
     phrases constant text[] := case when mode <> 'vector' then phrases_of(query) else '{}' end;
     all_words constant tsquery := case when mode <> 'vector' or min_similarity is not null
@@ -207,15 +211,15 @@ begin
                                                        * total / greatest(scope_chunks, 1));
         end if;
         pool := gathered(generation, mode, embedding, keywords, phrases, depth, is_varied, scope, scope_chunks, hidden,
-                         workspaces, broad, share);
+                         workspaces, filters, share);
         if pool.chunks is null then  -- what passes lies away from the query, so it is listed after all
-            select listed, scope_size(generation, listed), null, null into scope, scope_chunks, broad, share
+            select listed, scope_size(generation, listed), null into scope, scope_chunks, share
             from search_scope(generation.dataset, workspaces, filters) as listed;
             continue;
         end if;
         if mode <> 'vector' then
             length := document_length(generation, pool.chunks);
-            subjects := subjects_of(generation, query, pool.chunks, length, depth, scope, hidden, workspaces, broad);
+            subjects := subjects_of(generation, query, pool.chunks, length, depth, scope, hidden, workspaces, filters, share);
             pool.chunks := pool.chunks || subject_candidates(generation, subjects, embedding, keywords, depth / 2, scope);
         end if;
         measures := measured(generation, pool.chunks, embedding, keywords, all_words, is_varied);
