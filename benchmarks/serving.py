@@ -55,7 +55,8 @@ def ask(port: int, queries: Sequence[str], goes_on: Callable[[], bool]) -> list[
                 connection.close()
                 answer = {}
             # An empty answer, or one from keywords alone, is an error too.
-            times.append(time.perf_counter() - started if answer.get("hits") and not answer["notice"] else None)
+            is_whole = answer.get("hits") and "keywords alone" not in (answer["notice"] or "")
+            times.append(time.perf_counter() - started if is_whole else None)
     return times
 
 
