@@ -218,3 +218,5 @@ def test_a_broad_filter_is_put_to_the_candidates_and_finds_what_a_listed_scope_d
     ((share,),) = hub.sql("select broad_share(g, '{odd}', '{}') from generations g")
     assert 0.3 < share < 0.7
     assert answers() == listed
+    hub.sql("create or replace function most_listed() returns integer language sql as 'select 29'")
+    assert hub.sql("""select broad_share(g, null, '{"where": {"half": "late"}}') from generations g""") == [(None,)]

@@ -90,7 +90,9 @@ begin
         from (select min(record_id), max(record_id) from published) as ends (first, last), generate_series(0, 39) as step);
     share := (select count(distinct id) from unnest(search_scope(generation.dataset, workspaces, filters, sample)) as id)
              / cardinality(sample)::real;
-    return case when share >= 0.2 and share * records > most then share end;
+    -- Short records may be many and still have few enough chunks to be searched in full.
+    return case when share >= 0.2 and share * records > most and share * holding(generation.number, 0) > 6 * most_listed()
+                then share end;
 end $$;
 
 -- How many chunks a scope holds. It only chooses a plan, so that of a large scope is judged from a sample.

@@ -11,7 +11,8 @@ declare
     probe constant halfvec := (select l2_normalize(s.probe::halfvec) from vector_spaces s
                                where embedding is not null and (s.dataset, s.space) = (generation.dataset, generation.space));
     once constant candidate[] := array(
-        select (record_id, chunk_key, null)::candidate from unnest(pool) group by record_id, chunk_key order by record_id, chunk_key);
+        select (record_id, chunk_key, null)::candidate from unnest(pool)
+        group by record_id, chunk_key order by record_id, chunk_key);
     -- A record's only chunk can repeat no part.
     with_several constant bigint[] := array(select record_id from unnest(once) where with_parts group by 1 having count(*) > 1);
     chunks measured_chunk[];
