@@ -27,6 +27,7 @@ def past_the_limit(monkeypatch, kind, data, most_elements):
     with monkeypatch.context() as patch:
         patch.setattr(anydoc, "to_document", limited)
         patch.setattr(slices, "MOST_ELEMENTS", most_elements)
+        patch.setattr(slices, "MOST_UNDIVIDED", 20)
         return office.read(kind, data), len(calls) - 1
 
 
@@ -53,3 +54,15 @@ def test_opendocument_sheets_are_put_together_again(monkeypatch):
     data = documents.opendocument("spreadsheet", *sheets)
     result, count = past_the_limit(monkeypatch, "ods", data, 60)
     assert (result, count > 4) == (office.read("ods", data), True)
+
+
+def test_a_text_keeps_its_headings_and_notes_across_slices(monkeypatch):
+    from odfdo import Header, Paragraph
+
+    paragraphs = [Paragraph(f"Clause {number} holds.") for number in range(12)]
+    for number, paragraph in enumerate(paragraphs):
+        paragraph.insert_note(after="holds", note_id="same", citation="1", body=f"Note {number}")
+    data = documents.opendocument("text", Header(1, "Terms"), *paragraphs)
+    result, count = past_the_limit(monkeypatch, "odt", data, 15)
+    assert (result, count > 2) == (office.read("odt", data), True)
+    assert "Clause 11 holds[^12]." in result.markdown and "[^12]: Note 11" in result.markdown

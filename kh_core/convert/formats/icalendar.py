@@ -80,9 +80,9 @@ def _components(text: str) -> tuple[list[_Component], int]:
     components: list[_Component] = []
     opened: list[_Component] = []
     damaged = 0
-    for written in (Contentline(line) for line in re.split(r"[\r\n]+", re.sub(_FOLD, "", text)) if line.strip()):
+    for written in [line for line in re.split(r"[\r\n]+", re.sub(_FOLD, "", text)) if line.strip()]:
         try:
-            name, parameters, value = written.parts()
+            name, parameters, value = Contentline(written).parts()  # type: ignore[no-untyped-call]
         except ValueError:
             damaged += 1
             continue

@@ -62,7 +62,8 @@ def read(data: bytes, settings: Conversion) -> Draft:
     body = stories.pop(main).find(f"{W}body")
     for part, notes in stories.items():
         package.write(part, notes)
-    markdown = Writer(tally, heading_shift=1).document(*read_in_slices(package, main, body, "docx"))
+    slices = (each.document for each in read_in_slices(package, main, body, "docx"))
+    markdown = Writer(tally, heading_shift=1).document(*slices)
     return with_properties(Draft([(None, markdown)], "anydoc_docx", left_out=reasons(tally)), package)
 
 

@@ -14,7 +14,7 @@ from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.package import Element, Package
 from kh_core.convert.formats.office.properties import with_properties
 from kh_core.convert.formats.office.sheets import Cells, sheet_cells, sheet_parts
-from kh_core.convert.formats.office.slices import read_in_slices
+from kh_core.convert.formats.office.slices import Slice, read_in_slices
 from kh_core.convert.formats.office.writer import SLIDE_MARK, TITLE_MARK, Writer, slides_of
 from kh_core.convert.markdown import raised
 from kh_core.convert.quality import refuse_long
@@ -60,7 +60,7 @@ class _Document:
                 anchor.append(shape)
         for number, note in enumerate(self._body.iter(f"{_TEXT}note")):
             note.set(f"{_TEXT}id", str(number))  # a file need not name its notes, and each slice would count anew
-        return [(None, Writer(self.tally, heading_shift=1).document(*self._read("odt")))]
+        return [(None, Writer(self.tally, heading_shift=1).document(*(each.document for each in self._read("odt"))))]
 
     def sheets(self) -> Parts:
         extras: dict[str, list[str]] = {}
@@ -76,8 +76,8 @@ class _Document:
             self._drop(shapes)
         cells: Cells = defaultdict(list)
         for each in self._read("ods") if extras else ():
-            names = (sheet.get(f"{_TABLE}name", "") for sheet in self._body.iterfind(f"{_TABLE}table"))
-            for name, rows in sheet_cells(each.blocks, names, self.tally).items():
+            names = (sheet.get(f"{_TABLE}name", "") for sheet in each.body.iterfind(f"{_TABLE}table"))
+            for name, rows in sheet_cells(each.document.blocks, names, self.tally).items():
                 cells[name] += rows
         return sheet_parts(cells, extras)
 
@@ -86,10 +86,10 @@ class _Document:
         for slide in self._pages(f"{_DRAW}page", f"{_SLIDES}visibility", "hidden"):
             slide.append(_frame(map(_paragraph, [*self._take_comments(slide), f"{SLIDE_MARK}{numbers[slide]}"])))
         writer = Writer(self.tally, heading_shift=-1)
-        slides = slides_of([block for each in self._read("odp") for block in each.blocks])
+        slides = slides_of([block for each in self._read("odp") for block in each.document.blocks])
         return [(number, writer.slide(blocks)) for number, blocks in slides]
 
-    def _read(self, kind: anydoc.Format) -> Iterator[anydoc.Document]:
+    def _read(self, kind: anydoc.Format) -> Iterator[Slice]:
         for shape in list(self._body.iter(f"{_DRAW}*")):
             # anydoc would run a drawn shape's paragraphs together, or pass over them.
             is_drawn = shape.tag not in (f"{_DRAW}text-box", f"{_DRAW}image")

@@ -2,26 +2,37 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import pairwise
+from typing import NamedTuple
 
 import anydoc
+from lxml import etree
 
 from kh_core.convert.formats.office.package import Element, Package
 
 # An ordinary large file can pass these limits, whereas only a damaged one passes the others.
 SIZE_LIMITS = ("max_entry_bytes", "max_total_bytes", "max_xml_nodes", "max_grid_slots")
 MOST_ELEMENTS = 500_000  # With their text, they are well within anydoc's two million nodes.
-_ROWS = ("{*}tr", "{*}table-row", "{*}table-header-rows")
+MOST_UNDIVIDED = 5000  # lxml takes quadratic time to move a large element.
+_ROWS = ("tr", "table-row", "table-header-rows")
+
+_Path = tuple[Element, ...]
 
 
-def read_in_slices(package: Package, part: str, body: Element, kind: anydoc.Format) -> Iterator[anydoc.Document]:
-    """The whole document if anydoc takes it. While each slice is in use, `body` holds just that slice."""
+class Slice(NamedTuple):
+    body: Element
+    document: anydoc.Document
 
-    def read() -> anydoc.Document:
-        package.write(part, body.getroottree().getroot())
-        return anydoc.to_document(package.saved(), kind)
+
+def read_in_slices(package: Package, part: str, body: Element, kind: anydoc.Format) -> Iterator[Slice]:
+    """The whole document is one slice if anydoc takes it. Otherwise `body` is used up."""
+
+    def read(content: Element) -> Slice:
+        package.write(part, content.getroottree().getroot())
+        return Slice(content, anydoc.to_document(package.saved(), kind))
 
     try:
-        whole = read()
+        whole = read(body)
     except anydoc.ResourceLimitError as error:
         if error.limit not in SIZE_LIMITS:
             raise
@@ -29,33 +40,47 @@ def read_in_slices(package: Package, part: str, body: Element, kind: anydoc.Form
         yield whole
         return
     # A sheet's rows are put together again, whereas a table in a text goes on as another table.
-    for piece, _ in list(_divided(body, repeats_header=kind != "ods")):
-        body[:] = list(piece)
-        yield read()
+    yield from map(read, _bodies(body, repeats_header=kind != "ods"))
 
 
-def _divided(element: Element, repeats_header: bool) -> Iterator[tuple[Element, int]]:
-    """Copies of the element among which its children are shared out, each with its size."""
-    if (size := _size(element)) <= MOST_ELEMENTS:
-        yield element, size
-        return
-    header = next(element.iterchildren(*_ROWS), None) if repeats_header else None
-    copy, size = _emptied(element), 1
-    for child in list(element):
-        for piece, more in _divided(child, repeats_header):
-            if len(copy) and size + more > MOST_ELEMENTS:
-                yield copy, size
-                copy, size = _emptied(element), 1
-                if header is not None and header is not child and len(header):
-                    copy.append(deepcopy(header))
-            copy.append(piece)
-            size += more
-    yield copy, size
+def _bodies(body: Element, repeats_header: bool) -> Iterator[Element]:
+    """Copies of the document's frame, among which the body's content is shared out."""
+    copies, total = {body: _frame(body)}, 0
+    headers: dict[Element, Element] = {}
+    for path, piece, size in _pieces((body,)):
+        if total and total + size > MOST_ELEMENTS:
+            yield copies[body]
+            copies, total = {body: _frame(body)}, 0
+        for outer, inner in pairwise(path):
+            if inner not in copies:
+                copies[inner] = etree.SubElement(copies[outer], inner.tag, inner.attrib)
+                if inner in headers:
+                    copies[inner].append(deepcopy(headers[inner]))
+        if repeats_header and _is_row(piece):
+            headers.setdefault(path[-1], piece)
+        copies[path[-1]].append(piece)
+        total += size
+    yield copies[body]
 
 
-def _size(element: Element) -> int:
-    return sum(1 for _ in element.iter())
+def _pieces(path: _Path) -> Iterator[tuple[_Path, Element, int]]:
+    """The small elements that make up the last one of the path, each with the large ones around it and its size."""
+    for child in list(path[-1]):
+        size = sum(1 for _ in child.iter())
+        if size > MOST_UNDIVIDED and not _is_row(child):
+            yield from _pieces((*path, child))
+        else:
+            yield path, child, size
 
 
-def _emptied(element: Element) -> Element:
-    return element.makeelement(element.tag, element.attrib, element.nsmap)
+def _is_row(element: Element) -> bool:
+    return str(element.tag).rpartition("}")[2] in _ROWS
+
+
+def _frame(element: Element) -> Element:
+    """An empty copy of the element, in a copy of all that surrounds it."""
+    if (parent := element.getparent()) is None:
+        return etree.Element(element.tag, element.attrib, element.nsmap)
+    outer = _frame(parent)
+    outer.extend(deepcopy(other) for other in parent if other is not element)
+    return etree.SubElement(outer, element.tag, element.attrib)

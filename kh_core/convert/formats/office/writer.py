@@ -60,7 +60,7 @@ class Writer:
         return joined(texts)
 
     def one_line(self, blocks: list[anydoc.Block]) -> str:
-        if len(blocks) == 1 and len(inlines := blocks[0].content or ()) == 1:  # Most cells of a sheet are so.
+        if len(blocks) == 1 and len(inlines := blocks[0].content or []) == 1:  # Most cells of a sheet are so.
             style, text = inlines[0].style, inlines[0].text
             if text and style and not (style.strike or style.italic or TITLE_MARK in text or _LINE_MARK in text):
                 return " ".join(text.split())
