@@ -119,7 +119,7 @@ class World:
         self.hub.sources["shared"] = self.sharers.server.settings
         self.followers.configure()
         self.hub.save()
-        self.hub.synchronise(stages)
+        self.resident.synchronise(stages)
         self.sharers.note_listed()
         self.followers.note_synced()
         self.templates = {asks: (f, given & self.map[f]) for asks, (f, given) in self.templates.items()}

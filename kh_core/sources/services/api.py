@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
@@ -88,6 +89,14 @@ class Client(ExitStack):
                 yield result
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@lru_cache(maxsize=32)
+def signing_key(pem: str) -> Any:
+    """An RSA key for `jwt.encode`. Checking one takes sixty times as long as signing, so that is done once."""
+    from jwt.algorithms import RSAAlgorithm
+
+    return RSAAlgorithm(RSAAlgorithm.SHA256).prepare_key(pem)
 
 
 class Token:

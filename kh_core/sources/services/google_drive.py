@@ -12,7 +12,7 @@ from kh_core.base.errors import DocumentError, UsageError
 from kh_core.base.principals import DOMAIN, GROUP, USER, named
 from kh_core.catalog.sources.services import GoogleDriveSource
 from kh_core.convert.registry import FORMATS
-from kh_core.sources.services.api import Api, Json, Token, needing
+from kh_core.sources.services.api import Api, Json, Token, needing, signing_key
 from kh_core.sources.services.items import Access, NotUnderstood, access_of
 from kh_core.sources.services.tree import TOP, Node, TreeReader
 from kh_core.web.fetch.errors import FetchError
@@ -37,7 +37,7 @@ class GoogleDriveReader(TreeReader):
             key = json.loads(self.secret_file("service_account", "{"))
             claims = {"iss": key["client_email"], "aud": key["token_uri"], "scope": _SCOPES + scope}
             claims |= {"iat": now, "exp": now + 3600} | ({"sub": user} if user else {})
-            assertion = jwt.encode(claims, key["private_key"], "RS256")
+            assertion = jwt.encode(claims, signing_key(key["private_key"]), "RS256")
         except (ValueError, LookupError, TypeError, jwt.PyJWTError):
             raise UsageError(f"The `service_account` of source {self.ref.name} is not a key in JSON.") from None
         return key["token_uri"], {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion": assertion}

@@ -12,7 +12,7 @@ from kh_core.base.change_log import CursorExpired, Removed
 from kh_core.base.errors import DocumentError, UsageError
 from kh_core.base.principals import GROUP, USER, named
 from kh_core.catalog.sources.services import SharePointSource
-from kh_core.sources.services.api import Api, Json, Token, needing
+from kh_core.sources.services.api import Api, Json, Token, needing, signing_key
 from kh_core.sources.services.items import Access, NotUnderstood, access_of
 from kh_core.sources.services.tree import TOP, Node, TreeReader
 from kh_core.web.fetch.errors import FetchError
@@ -49,7 +49,7 @@ class SharePointReader(TreeReader):
         claims = {"aud": audience, "iss": client, "sub": client, "jti": str(uuid.uuid4()), "nbf": now, "exp": now + 600}
         try:
             thumbprint = base64.urlsafe_b64encode(x509.load_pem_x509_certificate(pem.encode()).fingerprint(SHA256()))
-            return jwt.encode(claims, pem, "PS256", {"x5t#S256": thumbprint.decode().rstrip("=")})
+            return jwt.encode(claims, signing_key(pem), "PS256", {"x5t#S256": thumbprint.decode().rstrip("=")})
         except (ValueError, TypeError, AttributeError, jwt.PyJWTError):
             problem = "must hold an RSA private key with no passphrase, and its certificate, in PEM"
             raise UsageError(f"The `certificate` of source {self.ref.name} {problem}.") from None
