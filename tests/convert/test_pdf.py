@@ -107,6 +107,12 @@ def test_numbers_latin_words_and_brackets_keep_their_sense_in_a_hebrew_line(draw
     assert convert_file("pdf", data, Conversion()).markdown == f"{read}\n"
 
 
+def test_a_right_to_left_page_that_only_pdfium_can_read_keeps_its_words():
+    data = documents.pdf(["cba"], characters=dict(zip("abc", "אבג", strict=True)))
+    result = convert_file("pdf", data.replace(b"/Type /Page ", b"/Kind /Page "), Conversion())
+    assert (result.method, result.markdown) == ("liteparse", "אבג\n")
+
+
 def test_pdf_html_and_csv_do_not_import_docling():
     script = """
 import sys

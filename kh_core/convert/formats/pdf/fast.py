@@ -51,10 +51,11 @@ def _pages(pdf: pypdfium2.PdfDocument, data: bytes, scans: Scans) -> Iterator[Pa
 def _read_right_to_left(sheets: list[Sheet], data: bytes, draft: Draft) -> None:
     texts = (" ".join(block.text or " ".join(map(" ".join, block.rows)) for block in sheet.blocks) for sheet in sheets)
     if known := {number: text for number, text in enumerate(texts, 1) if is_right_to_left(text)}:
-        for number, text in read_right_to_left(data, known):
+        read = dict(read_right_to_left(data, known))
+        for number, text in read.items():
             sheet = sheets[number - 1]
             sheet.blocks = [Block("paragraph", _NOWHERE, text), *(b for b in sheet.blocks if b.kind == "comment")]
-        draft.method += "+pdfminer"
+        draft.method += "+pdfminer" if read else ""
 
 
 def _report(scans: Scans, draft: Draft) -> None:

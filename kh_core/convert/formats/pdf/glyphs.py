@@ -14,13 +14,18 @@ from kh_core.convert.formats.pdf.lines import Piece, around
 
 
 def glyphs_of(data: bytes, numbers: list[int]) -> Iterator[tuple[int, list[Piece]]]:
-    """The numbers of the pages count from 1, and are in order."""
+    """The numbers of the pages count from 1, and are in order. A damaged page is not given, nor are those after it."""
     resources = PDFResourceManager()
     pages = PDFPage.get_pages(io.BytesIO(data), {number - 1 for number in numbers}, maxpages=numbers[-1])
-    for number, page in zip(numbers, pages, strict=False):
-        collector = _Collector(resources)
-        PDFPageInterpreter(resources, collector).process_page(page)
-        yield number, [glyph for glyph in collector.glyphs if glyph.text]
+    try:
+        for number, page in zip(numbers, pages, strict=False):
+            collector = _Collector(resources)
+            PDFPageInterpreter(resources, collector).process_page(page)
+            yield number, [glyph for glyph in collector.glyphs if glyph.text]
+    except MemoryError:
+        raise
+    except Exception:  # pdfminer raises anything at all on damage that PDFium has already read past
+        return
 
 
 class _Collector(PDFLayoutAnalyzer):

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise
 from math import inf
 
@@ -29,17 +28,14 @@ def is_right_to_left(text: str) -> bool:
 
 def read_right_to_left(data: bytes, known: dict[int, str]) -> Iterator[tuple[int, str]]:
     """`known` has each page's text as PDFium or OCR read it, which stays where the glyphs give fewer letters."""
-    from pdfminer.psexceptions import PSException
-
     from kh_core.convert.formats.pdf.glyphs import glyphs_of
 
-    with suppress(PSException):  # PDFium opens some damaged files that pdfminer does not.
-        for number, glyphs in glyphs_of(data, list(known)):
-            lines = ((row[0], line) for row in rows(_with_marks(glyphs)) if (line := _line(row)))
-            # NFKC turns the shaped forms of letters, which nobody types, into the letters.
-            text = unicodedata.normalize("NFKC", paragraphs(lines))
-            if len(_LETTER.findall(text)) >= 0.8 * len(_LETTER.findall(known[number])):
-                yield number, text
+    for number, glyphs in glyphs_of(data, list(known)):
+        lines = ((row[0], line) for row in rows(_with_marks(glyphs)) if (line := _line(row)))
+        # NFKC turns the shaped forms of letters, which nobody types, into the letters.
+        text = unicodedata.normalize("NFKC", paragraphs(lines))
+        if len(_LETTER.findall(text)) >= 0.8 * len(_LETTER.findall(known[number])):
+            yield number, text
 
 
 def _with_marks(glyphs: list[Piece]) -> list[Piece]:
