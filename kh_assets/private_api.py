@@ -116,7 +116,7 @@ def run_forking_code_server(warm_module: str) -> None:
             forkserver.ensure_running()
 
     server.DagsterApiServer = Server  # type: ignore[misc]
-    main()
+    main()  # type: ignore[no-untyped-call]
 
 
 def run_quiet_daemon(keeps_connections: bool, is_current: Callable[[float], bool]) -> None:

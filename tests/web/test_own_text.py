@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kh_core.web.feeds.parsing import read_feed
-from kh_core.web.pages.articles import convert_entry, main_text
+from kh_core.web.pages.articles import convert_entry, page_draft
 from kh_core.web.pages.wording import says_less
 from tests.support.site import article, prose
 
@@ -28,7 +28,7 @@ def entry_of(*elements):
 
 
 def page(html):
-    return main_text(html, "http://a.test/one")
+    return page_draft(html, "http://a.test/one").parts[0][1]
 
 
 def test_a_videos_description_keeps_its_lines_and_outlasts_its_player_page():

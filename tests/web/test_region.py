@@ -7,7 +7,7 @@ import pytest
 
 from kh_core.convert.formats.html.reader import fragment_text, read_html
 from kh_core.web.pages import region
-from kh_core.web.pages.articles import main_text, page_draft
+from kh_core.web.pages.articles import page_draft
 from tests.support.site import prose
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "awkward"
@@ -43,7 +43,7 @@ HELP = f"<h1>Vents</h1>{prose('vents')}{''.join(PARTS.values())}"
 
 
 def read(html):
-    return main_text(html, "http://a.test/vents")
+    return page_draft(html, "http://a.test/vents").parts[0][1]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import html as escapes
 import re
 import warnings
+from copy import deepcopy
 from dataclasses import replace
 
 from kh_core.base.errors import DocumentError
@@ -23,35 +24,34 @@ _OWN_WORDS = 4
 """A summary with this many words that its page lacks says something of its own."""
 FROM_PAGE, FROM_ENTRY = "trafilatura", "rss_content"
 # trafilatura takes any element with "author" in its name for the byline.
-_NOT_A_BYLINE = re.compile(r"""\b(?:id|class)=["'][^"'<>]{0,200}authori[szt][^"'<>]*["']""", re.IGNORECASE)
+_NOT_A_BYLINE = re.compile("authori[szt]", re.IGNORECASE)
 
 
-def main_text(html: str, url: str) -> str:
-    """Markdown of a page's main region. The extractor only shows where that is, since it drops much of a manual."""
+def page_draft(html: str, url: str) -> Draft:
+    """A page's main text, with the title, author and date that its HTML declares.
+
+    The extractor only shows where the text is, since it drops much of a manual.
+    """
     import trafilatura
 
+    from kh_core.convert.formats.html.spelling_out import as_titled
     from kh_core.convert.formats.html.to_markdown import markdown_of
-    from kh_core.web.pages.region import main_region
+    from kh_core.convert.formats.html.tree import parse
+    from kh_core.web.pages.region import drop_all_but_labels, main_region
 
     def extract() -> str:
         return trafilatura.extract(html, url=url, fast=True, include_comments=False) or ""
 
-    return markdown_of(main_region(html, extract, url))
-
-
-def page_draft(html: str, url: str) -> Draft:
-    """A page's main text, with the title, author and date that its HTML declares."""
-    import trafilatura
-
-    from kh_core.convert.formats.html.spelling_out import as_titled
-    from kh_core.convert.formats.html.tree import parse
-    from kh_core.web.pages.region import drop_middle
-
-    drop_middle(page := parse(_NOT_A_BYLINE.sub("", html)))
-    as_titled(page)
-    declared = trafilatura.extract_metadata(page, url, dict(_DATES), extensive=False)
+    page = parse(html)
+    drop_all_but_labels(labels := deepcopy(page))
+    for attribute in ("id", "class"):
+        for name in filter(_NOT_A_BYLINE.search, labels.xpath(f"//@{attribute}")):
+            del name.getparent().attrib[attribute]
+    as_titled(labels)
+    declared = trafilatura.extract_metadata(labels, url, dict(_DATES), extensive=False)
     metadata = {"author": declared.author} if declared.author else {}
-    return Draft([(None, main_text(html, url))], FROM_PAGE, declared.title, parse_date(declared.date), metadata)
+    text = markdown_of(main_region(page, extract, url))
+    return Draft([(None, text)], FROM_PAGE, declared.title, parse_date(declared.date), metadata)
 
 
 def convert_entry(

@@ -38,9 +38,8 @@ _AROUND_A_STORY = re.compile(
 )
 
 
-def main_region(html: str, extract: Callable[[], str], url: str = "") -> HtmlElement:
-    """The page's main region, with its links resolved. `extract` gives what an article extractor finds in it."""
-    page = parse(html)
+def main_region(page: HtmlElement, extract: Callable[[], str], url: str = "") -> HtmlElement:
+    """Cuts the page down to its main region, with its links resolved. `extract` asks an article extractor."""
     says_it_is_a_story = bool(page.xpath(_STORY_SIGNS))
     as_seen(page)
     shown = page.text_content()
@@ -77,9 +76,10 @@ def _letters_in(element: HtmlElement) -> int:
     return len(letters_of(element.text_content()))
 
 
-def drop_middle(page: HtmlElement) -> None:
-    """Leaves of a manual's long text only the parts that may say what it is called, who wrote it and when."""
+def drop_all_but_labels(page: HtmlElement) -> None:
+    """Leaves of a manual's page only the parts that may say what it is called, who wrote it and when."""
     if len(mains := page.xpath(_MAINS)) == 1 and not page.xpath(_STORY_SIGNS):
+        drop(page, page.xpath("descendant::pre | descendant::*[self::nav or @role='navigation'][not(.//h1)]"))
         elements = list(mains[0].iter())
         if middle := elements[_OPENING:-_ENDING]:
             kept = {outer for inner in (elements[-_ENDING], *mains[0].iter(*_DECLARING)) for outer in _around(inner)}
