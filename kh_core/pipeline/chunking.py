@@ -177,6 +177,8 @@ def _keyed(conversion: PagedText, chunks: Sequence[Chunk], language: str) -> Ite
         identity = f"{seen[embedded]}/{len(chunk.text)}/{language}/{title}".encode() + embedded
         if chunk.text != chunk.embedded:
             identity += chunk.text.encode()
+        if not all(map(chunk.embed_text.__contains__, chunk.headings)):  # one that there was no room for is a term too
+            identity += "\n".join(chunk.headings).encode()
         seen[embedded] += 1
         key = int.from_bytes(hashlib.sha256(identity).digest()[:8], signed=True)
         yield _Keyed(chunk, ordinal, key, embedded, title, language)

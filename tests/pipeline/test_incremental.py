@@ -68,3 +68,11 @@ def test_the_incremental_result_equals_a_fresh_ingest(hub, postgres, monkeypatch
         hub.sql("update generations set average_terms = %s", average)
         hub.synchronise()
         assert incremental == hub.state()
+
+
+def test_a_heading_that_is_too_far_up_to_be_embedded_leaves_no_terms_when_it_changes(hub):
+    for top in ("Walrus", "Narwhal"):
+        hub.write("a.md", f"# {top} {'wide ' * 35}\n\n## {'deep ' * 35}\n\n{prose(0)}\n\n### Last\n\n{prose(1)}\n")
+        hub.ingest()
+        assert hub.found(top) == ["a.md"]
+    assert hub.found("walrus") == []
