@@ -217,9 +217,10 @@ set html = '', summary = '', title = d.title, author = d.author, categories = d.
     forgotten_size = coalesce(forgotten_size, octet_length(a.html)),
     forgotten_title = coalesce(forgotten_title, sha256(convert_to(a.title, 'UTF8')))
 from (select ('x' || encode(location, 'hex'))::bit(64)::bigint as article, decode(stamp, 'hex') as input_hash,
-             coalesce(title, '') as title, author,
-             array(select jsonb_path_query(metadata, '$.categories[*] ? (@.type() == "string")') #>> '{}') as categories
-      from source_documents d
+             coalesce(next.title, '') as title, next.author,
+             array(select jsonb_path_query(next.metadata, '$.categories[*] ? (@.type() == "string")') #>> '{}') as categories
+      from source_documents d,
+           lateral (select title, author, metadata from jsonb_populate_record(d, d.next_labels)) as next
       where dataset = %(dataset)s and source = %(source)s and is_converted(d) and is_transformed(d)
         and length(location) = 8 and (%(documents)s::bigint[] is null or id = any(%(documents)s::bigint[]))
       union all
