@@ -38,11 +38,16 @@ begin
                         from visible_copies(p.record_id, audience.allowed)),
                        case when audience.allowed is null then own.workspaces end, own.labels,
                        case when exists (select from near_duplicates where older = p.record_id and state = 'confirmed')
-                            then successor(served, p.record_id, audience.allowed) end)::text, 0) as digest
+                            then successor(served, p.record_id, audience.allowed) end)::text
+                       -- A version's number can change alone, as when a copy takes over the past of one that has gone.
+                       || coalesce((select version::text from versions_of(p.record_id, p.record_id, null, audience.allowed)
+                                    where own.has_past and served_until is null and version > 1), ''), 0) as digest
             from publications p,
                  lateral (select array(select workspace from content_item_workspaces w
                                        where w.record_id = p.record_id order by 1),
-                                 case when has_labels then labels_of(p.record_id) end offset 0) as own (workspaces, labels),
+                                 case when has_labels then labels_of(p.record_id) end,
+                                 (select max(version) > 1 from source_documents d where d.record_id = p.record_id)
+                          offset 0) as own (workspaces, labels, has_past),
                  lateral (select '', null union all select name, array[name] from unnest(own.workspaces) as name)
                      as audience (workspace, allowed)
             where p.generation = served.number and p.record_id = any(records) and p.record_id <> all(hidden)
@@ -89,10 +94,12 @@ begin
     select array_agg(o.record_id) || array_agg(n.record_id) from earlier o join later n using (id)
     where coalesce(o.conversion_id, n.conversion_id) is not null
       and (o.record_id, o.conversion_id, o.source, o.key, o.url, o.title, o.author, o.dated_at, o.metadata, o.excluded,
-           o.served_workspaces, o.withheld, o.linked, o.by_interest, o.missing_listings > 0, o.corrected_title, o.corrected_date)
+           o.served_workspaces, o.withheld, o.linked, o.by_interest, o.missing_listings > 0, o.corrected_title, o.corrected_date,
+           o.version)
           is distinct from
           (n.record_id, n.conversion_id, n.source, n.key, n.url, n.title, n.author, n.dated_at, n.metadata, n.excluded,
-           n.served_workspaces, n.withheld, n.linked, n.by_interest, n.missing_listings > 0, n.corrected_title, n.corrected_date)
+           n.served_workspaces, n.withheld, n.linked, n.by_interest, n.missing_listings > 0, n.corrected_title, n.corrected_date,
+           n.version)
     having count(*) > 0;
     return null;
 end $$;
