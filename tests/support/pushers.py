@@ -82,7 +82,8 @@ class Pushers:
         own, ending = [self.world.marker() for _ in range(2)], self.random.choice([".zip", ".eml"])
         inner = zipped({"a.markdown": text_of(own[0]), "m.markdown": text})
         files = {"inner.zip": inner, "z.markdown": text_of(own[1]).encode()}
-        data = zipped(files) if ending == ".zip" else eml("Files", "See the files.", list(files.items()))
+        body = f"See the files of parcel {len(self.documents)}."  # or it would be the same message as a withdrawn one
+        data = zipped(files) if ending == ".zip" else eml("Files", body, list(files.items()))
         self.put(self.new(), own + markers, data=data, name=f"files{ending}")
 
     def do_pack(self):
