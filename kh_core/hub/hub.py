@@ -1,6 +1,7 @@
 """A hub: its catalog, its two servers and the services that it works with."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -114,14 +115,22 @@ class Hub:
         """Reads the catalog again, and says whether it changed. An invalid one leaves the last good one in use."""
         try:
             raw = file.read_raw(self.path) if self.has_file else versions.latest(self.platform, self.knowledge)
-            if changed := raw != self.raw:
-                self.catalog, self.raw = file.parse(raw, self.path if self.has_file else None), raw
+            changed = self._adopt(raw, self.path if self.has_file else None)
         except UsageError as problem:
             self.catalog_problem = str(problem)
+            # Another process may have followed an edit that this one missed, and the older catalog would undo it.
+            with suppress(UsageError):
+                copy = last_good.path_in(self.home)
+                return self.has_file and copy.exists() and self._adopt(file.read_raw(copy), None)
             return False
         self.catalog_problem = None
         if changed and self.has_file:
             last_good.keep(self.home, raw, create=False)
+        return changed
+
+    def _adopt(self, raw: dict[str, Any], path: Path | None) -> bool:
+        if changed := raw != self.raw:
+            self.catalog, self.raw = file.parse(raw, path), raw
         return changed
 
     @property
@@ -167,7 +176,10 @@ class Hub:
 
     @property
     def datasets(self) -> dict[str, Dataset]:
-        return {name: dataset for name, dataset in self.catalog.datasets.items() if self._is_kept(SourceRef(name, ""))}
+        written, dropped = self.catalog.datasets, {ref.dataset for ref in self.deleted if not ref.name}
+        if dropped.isdisjoint(written):  # this is asked for each source, so a copy would cost their number squared
+            return written
+        return {name: dataset for name, dataset in written.items() if name not in dropped}
 
     def _is_kept(self, ref: SourceRef) -> bool:
         return ref not in self.deleted

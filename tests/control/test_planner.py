@@ -7,8 +7,11 @@ import pytest
 from kh_app.dagster_setup.factory import build_definitions
 from kh_core.base.errors import HubError
 from kh_core.control import steps
+from kh_core.control.startup import prepare_for_writing
+from kh_core.hub.hub import Hub, Services, SourceRef
 from kh_core.runs import queue
 from kh_core.runs.run import Options, Paused, Run
+from kh_core.sync import driver
 from tests.support.hub import eventually, page, window
 from tests.support.webhook import Webhook
 
@@ -97,3 +100,21 @@ def test_an_invalid_catalog_alerts_once_and_syncs_go_on_under_the_last_good_one(
     tick("alert_sensor")
     assert [alert["title"] for alert in hook.received[1:]] == ["Recovered: The catalog is invalid"]
     assert (hub.home / ".kh/last-good.yaml").stat().st_mode & 0o077 == 0
+
+
+def test_a_mistake_in_the_catalog_does_not_undo_an_edit_that_an_idle_daemon_missed(hub):
+    hub.sources["docs"]["workspaces"] = ["hr", "staff"]
+    hub.save()
+    hub.write("pay.md", page("quince"))
+    hub.ingest()
+    with Hub.unattended(hub.home, Services()) as idle:
+        hub.sources["docs"]["workspaces"] = ["hr"]
+        hub.save()
+        hub.ingest()
+        (hub.home / "kh.yaml").write_text(MISTAKES[1])
+        idle.reload()
+        prepare_for_writing(idle)
+        driver.sync(idle, SourceRef("default", "docs"), Options())
+        assert idle.catalog_problem
+    hub.save()
+    assert (hub.found("quince", "--workspace", "hr"), hub.found("quince", "--workspace", "staff")) == (["pay.md"], [])
