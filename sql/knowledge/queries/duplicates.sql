@@ -140,17 +140,21 @@ with pairs as materialized (
     where dataset = %(dataset)s and state = any(%(states)s::text[])
       and (%(sources)s::text[] is null or is_in_sources(older, newer, %(sources)s::text[]))
     order by similarity desc, older, newer limit %(limit)s::bigint
-), shown as materialized (
-    select distinct on (i.id) i.id, i.conversion_id, shown_key(key) as key, source
-    from content_items i join source_documents d on d.record_id = i.id and d.conversion_id is not null
-    where i.id in (select unnest(array[older, newer]) from pairs) and i.conversion_id is not null
-    order by i.id, dated_at desc nulls last, modified_at desc nulls last, d.id
+), shown as not materialized (
+    select i.id, i.conversion_id, key, source
+    from content_items i,
+         lateral (select shown_key(key) as key, source from source_documents d
+                  where d.record_id = i.id and d.conversion_id is not null
+                  order by dated_at desc nulls last, modified_at desc nulls last, d.id limit 1) as latest
+    where i.conversion_id is not null
 )
 select o.key as older, n.key as newer, similarity, evidence, state, o.id as older_id, n.id as newer_id,
        o.source as older_source, n.source as newer_source, decided_by, decided_at,
        (select differences from pair_differences p
         where (p.older_conversion, p.newer_conversion) = (o.conversion_id, n.conversion_id))
-from pairs join shown o on o.id = pairs.older join shown n on n.id = pairs.newer
+-- `offset 0` has each record looked up by its key. Just after a scan, a join would be planned for very few pairs.
+from pairs, lateral (select * from shown where id = pairs.older offset 0) as o,
+     lateral (select * from shown where id = pairs.newer offset 0) as n
 order by similarity desc, o.id, n.id
 
 -- name: keep_differences
