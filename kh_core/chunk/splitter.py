@@ -1,5 +1,6 @@
 """Splits Markdown into chunks that follow its structure and fit the model's window."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -118,9 +119,10 @@ def _chunks(
     fits = end - start + len(counted_opening(outline, start, size) + closing(outline, end)) <= size
     for edges in pairwise((start, end) if fits else cuts(outline, start, section.body, end, size)):
         for left, right in framed(outline, *edges):
-            if right <= section.body < edges[1] and outline.table_headed_at(section.body + 1):
-                continue  # only the headings of a table are left, and its rows have those
             piece, before = markdown[left:right], openings(outline, left, right)
+            heads_a_table = right <= section.body < edges[1] and outline.table_headed_at(section.body + 1)
+            if heads_a_table and _words(without_targets(piece)) <= _words(" ".join(section.headings)):
+                continue  # only the headings of a table are left, and its rows have those
             text = before[0] + piece + closing(outline, right)
             above = section.headings[: section.inherited] if left == section.start else section.headings
             path = _path(above, path_bytes)
@@ -128,6 +130,10 @@ def _chunks(
             embedded = without_targets(shown) + without_targets(piece, partial(_is_code, outline, left))
             chunk = Chunk(left, right, section.headings, section.page, text, path and f"{path}\n\n", embedded)
             yield chunk, len(shown + piece)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _is_code(outline: Outline, start: int, offset: int) -> bool:

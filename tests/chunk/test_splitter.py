@@ -185,6 +185,13 @@ def test_every_piece_of_a_table_has_its_caption_and_every_row_of_its_header(abov
     assert all(chunk.embedded.startswith(f"{caption}|  | Spring 2023 | Autumn 2024 |\n| ---") for chunk in rest)
 
 
+@pytest.mark.parametrize("headings", ["## Harbour Mills\n\n## Accounts", "## " + "Long " * 45 + "Harbour Mills"])
+def test_a_heading_above_a_table_is_kept_if_the_rows_do_not_carry_it(headings):
+    row = "| " + " | ".join(["some words in a cell " * 7] * 3) + " |\n"
+    chunks = split(f"{headings}\n\n{row}| --- | --- | --- |\n{row}", 300)
+    assert any("Harbour Mills" in chunk.text for chunk in chunks)
+
+
 def test_a_links_target_is_served_but_not_embedded():
     text = "Get [the kit](https://a.example/kit_(new).zip), not `a[0](b)`.\n\n```\nc[1](d)\n```"
     (_, chunk) = split(f"# [Kits](https://a.example/)\n\nAll.\n\n## New\n\n{text}")
