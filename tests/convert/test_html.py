@@ -88,3 +88,47 @@ def test_a_heading_that_links_to_the_contents_stays_and_a_docbook_bar_goes(conve
     <tr><td>Chapter 2. Bees</td></tr></table></div>"""
     markdown = converter.convert("a.html", html.encode()).markdown
     assert markdown == "# FAQ\n\n## Why?\n\nBecause.\n\n## Use\n\nDaily.\n"
+
+
+FIGURES = "<table><tr><th>Item<th>Cost<tr><td>Tea<td>12</table>"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<table><tr><form><td>{}</td></form></tr></table>",
+        "<table><form><tbody><tr><td>{}</td></tr></tbody></form></table>",
+        "<table><td>{}</td></table>",
+        "<td>{}</td>",
+    ],
+)
+def test_a_table_is_kept_however_loosely_the_layout_around_it_is_written(converter, layout):
+    markdown = converter.convert("a.html", layout.format(FIGURES).encode()).markdown
+    assert markdown == "| Item | Cost |\n| --- | --- |\n| Tea | 12 |\n"
+
+
+@pytest.mark.parametrize(
+    ("html", "words"),
+    [
+        ("<tr><td>Tea</td><td>12</td></tr>", "Tea 12"),
+        (
+            "<div role=tablist><div><div role=tab>npm</div><div role=tab>yarn</div></div></div>"
+            "<div role=tabpanel>Install.</div><div role=tabpanel>Add.</div>",
+            "npm Install. yarn Add.",
+        ),
+        (
+            "<div role=tablist><div role=tab>Fees<div role=tabpanel>None.</div></div>"
+            "<div role=tab>Dates<div role=tabpanel>In May.</div></div></div>",
+            "Fees None. Dates In May.",
+        ),
+        (
+            "<div class=sortable><label>Open</label><label>Closed</label></div><div><div>A</div><div>B</div></div>",
+            "Open Closed A B",
+        ),
+        ("<p><math><mtext>net <b>of</b> tax</mtext></math>", "net of tax"),
+        ("<p>At <math><math><mn>40</mn></math></math> hertz", "At 40 hertz"),
+        ("<p>At <math><mn>40</mn> hertz it hums</p>", "At 40 hertz it hums"),
+    ],
+)
+def test_cells_tabs_and_formulas_keep_their_words_however_they_are_nested(converter, html, words):
+    assert converter.convert("a.html", html.encode()).markdown.split() == words.split()

@@ -8,6 +8,7 @@ from lxml.html import Element, HtmlElement
 
 from kh_core.convert.formats.html.tree import HEADINGS, drop, drop_unseen, names_of
 
+_FORMULAS = "descendant::math[not(ancestor::math)] | descendant::script[starts-with(@type, 'math/tex')]"
 _DRAWN_FORMULA = re.compile(r"\b(?:katex-html|math-?jax|mjx|math-fallback)")
 _PLAIN_FORMULA = re.compile(r"[\w.,%+ -]*")
 _MATH_SHAPES = {
@@ -27,6 +28,11 @@ _YES = re.compile(r"\b(?:check|checkmark|check2|checked|tick|yes)\b")
 _DECORATION = re.compile(r"icon|green|red|small|circle|[\W\d_]")
 _TABS = """descendant::*[count(*[@role='tab']) > 1 or count(*/*[@role='tab']) > 1 and @role='tablist'
     or (count(label) > 1 and contains(translate(@class, 'T', 't'), 'tab'))]"""
+_TAB_NAME = re.compile("tab(?!le)")  # and not table, sortable or editable
+# A panel inside its tab has its label above it already.
+_PANELS = (
+    "descendant::*[@role='tabpanel'][count(ancestor::*[@role='tabpanel']) = $depth][not(ancestor::*[@role='tab'])]"
+)
 _PERMALINK_SIGNS = "¶#§🔗⚓\u200b\uf0c1 "
 _PERMALINK_NAME = re.compile(r"\b(?:headerlink|permalink|hash-link|anchor)\b")
 _PERMALINK_WORDS = re.compile(
@@ -44,7 +50,8 @@ def as_seen(page: HtmlElement) -> None:
     for control in page.iter("label", "button", "a"):  # style sheets set these apart
         following = control.getnext()
         if following is not None and following.tag == control.tag and not control.tail:
-            control.tail = None if control.get("href", 0) == following.get("href") else " "
+            is_one_link = "href" in control.attrib and control.get("href") == following.get("href")
+            control.tail = None if is_one_link else " "
     drop_unseen(page)
 
 
@@ -73,7 +80,7 @@ def _become(element: HtmlElement, text: str) -> None:
 def _write_formulas(page: HtmlElement) -> None:
     """KaTeX, MathJax and MediaWiki give a formula's source, and beside it the same formula drawn."""
     drawn: list[HtmlElement] = []
-    for source in page.xpath("descendant::math | descendant::script[starts-with(@type, 'math/tex')]"):
+    for source in page.xpath(_FORMULAS):
         tex = source.xpath("string(descendant::annotation[contains(@encoding, 'tex') or contains(@encoding, 'TeX')])")
         text = " ".join((source.text or "" if source.tag == "script" else tex or source.get("alttext", "")).split())
         text = re.sub(r"^\{\\(?:display|text)style (.*)\}$", r"\1", text) or _linear(source)
@@ -104,12 +111,18 @@ def _linear(node: HtmlElement) -> str:
     """MathML on one line, in which a power or a fraction cannot pass for a longer number."""
     if node.tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
-    parts = [_linear(child) for child in node]
+    parts = [_linear(child) + _unless_blank(child.tail) for child in node]
     if (shape := _MATH_SHAPES.get(node.tag, "")).count("{}") == len(parts) > 0:
         return shape.format(*(part if part.isalnum() or len(part) < 2 else f"({part})" for part in parts))
-    text = (node.text or "").strip() + {"mtable": "; ", "mtr": ", ", "mfenced": ", "}.get(node.tag, "").join(parts)
+    own = _unless_blank(node.text) if parts else (node.text or "").strip()
+    text = own + {"mtable": "; ", "mtr": ", ", "mfenced": ", "}.get(node.tag, "").join(parts)
     is_spaced = node.tag in ("mfrac", "mtext")
     return {"msqrt": f"√({text})", "mfenced": f"({text})"}.get(node.tag, f" {text} " if is_spaced else text)
+
+
+def _unless_blank(text: str | None) -> str:
+    """The space between MathML's elements only lays out its source."""
+    return text if text and text.strip() else ""
 
 
 def _write_icon(icon: HtmlElement) -> None:
@@ -143,13 +156,14 @@ def _texts_in(element: HtmlElement) -> Iterator[str]:
 def _label_panels(tabs: HtmlElement) -> None:
     """Moves each tab's label to the top of its panel, where it says what the text applies to."""
     labels = tabs.xpath("*[@role='tab' or self::label] | */*[@role='tab']")
-    panels: list[HtmlElement]
+    panels: list[HtmlElement] = []
+    if not labels:  # an element around this one has moved them
+        return
     if labels[0].get("role") == "tab":
         holders = [tabs, *tabs.iterancestors()][:4]
-        own_panels = "descendant::*[@role='tabpanel'][count(ancestor::*[@role='tabpanel']) = $depth]"
         depth = tabs.xpath("count(ancestor::*[@role='tabpanel'])")
-        panels = next(filter(None, (holder.xpath(own_panels, depth=depth) for holder in holders)), [])
-    else:  # labels that stand together, with the panels in the next element
+        panels = next(filter(None, (holder.xpath(_PANELS, depth=depth) for holder in holders)), [])
+    elif _TAB_NAME.search(names_of(tabs, "class")):  # labels that stand together, with the panels in the next element
         panels = tabs.xpath("self::*[not(div or section)]/following-sibling::*[1]/*[self::div or self::section]")
     for number, label in enumerate(labels):
         if len(panels) == len(labels):

@@ -14,6 +14,8 @@ _LAYOUT_TABLES = """descendant::table[
     @role='presentation' or descendant::table or descendant::h1[ancestor::td] or descendant::h2[ancestor::td]
     or descendant::pre[contains(., '\n') or descendant::br]
     or (count(descendant::tr) = 1 and not(descendant::th) and (descendant::p or descendant::li or descendant::pre))]"""
+_PARTS_OF_NO_TABLE = """descendant::*[
+    self::td or self::th or self::tr or self::tbody or self::thead or self::tfoot][not(ancestor::table)]"""
 _PLACE = re.compile(rf"^(?P<margin>(?:[> ]|[-*+] |\d+\. )*){MARK}(?P<own_line>\d+){MARK}|{MARK}(\d+){MARK}", re.M)
 
 Write = Callable[[HtmlElement], str]
@@ -22,9 +24,9 @@ Write = Callable[[HtmlElement], str]
 def with_tables(region: HtmlElement, write: Write) -> str:
     """The region as `write` gives it, but with each table laid out by the rules that all formats share."""
     for table in region.xpath(_LAYOUT_TABLES):
-        rows = [*table.findall("tr"), *table.findall("*/tr")]
-        for part in [table, *table.findall("*[tr]"), *rows, *(cell for row in rows for cell in row)]:
-            part.tag = "div"
+        table.tag = "div"
+    for part in region.xpath(_PARTS_OF_NO_TABLE):
+        part.tag = "div"
     tables: list[str] = []
     for table in region.xpath("descendant::table"):
         tables.append(_take_cells(table, write))
