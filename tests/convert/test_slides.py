@@ -78,3 +78,12 @@ def test_a_deck_with_a_missing_slide_fails_rather_than_serving_part():
 def test_a_deck_over_the_page_limit_is_refused():
     with pytest.raises(DocumentError, match="max_pages"):
         read("pptx", saved(deck_of("Aims", "Costs")), max_pages=1)
+
+
+def test_a_shape_that_is_a_link_keeps_its_words_in_an_opendocument_deck(converter):
+    names = {"office": "office", "draw": "drawing", "text": "text"}
+    spaces = " ".join(f'xmlns:{key}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for key, name in names.items())
+    shape = "<draw:a><draw:frame><draw:text-box><text:p>Book a visit</text:p></draw:text-box></draw:frame></draw:a>"
+    body = f"<office:body><office:presentation><draw:page>{shape}</draw:page></office:presentation></office:body>"
+    deck = f"<office:document {spaces}>{body}</office:document>"
+    assert converter.convert("a.fodp", deck.encode()).markdown == "Book a visit\n"

@@ -82,6 +82,7 @@ class _Document:
         return sheet_parts(cells, extras)
 
     def slides(self) -> Parts:
+        etree.strip_tags(self._body, f"{_DRAW}a")  # anydoc passes over a shape that is a link
         numbers = {slide: number for number, slide in enumerate(self._body.iterfind(f"{_DRAW}page"), 1)}
         for slide in self._pages(f"{_DRAW}page", f"{_SLIDES}visibility", "hidden"):
             slide.append(_frame(map(_paragraph, [*self._take_comments(slide), f"{SLIDE_MARK}{numbers[slide]}"])))
