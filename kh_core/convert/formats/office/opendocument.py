@@ -66,14 +66,14 @@ class _Document:
         extras: dict[str, list[str]] = {}
         for sheet in self._pages(f"{_TABLE}table", f"{_TABLE}display", "false"):
             comments = [f"Comment on {name}: {_words(note)}" for name, note in _cell_comments(sheet)]
-            self._drop(sheet.iter("{*}annotation"))
+            self._drop(sheet.iter("{*}annotation"), sheet)
             shapes = [shape for shape in sheet.iter(f"{_DRAW}*") if not shape.getparent().tag.startswith(_DRAW)]
             self.tally[LeftOut.PICTURES] += sum(shape.find(f"{_DRAW}image") is not None for shape in shapes)
             for shape in shapes:  # a chart's data is in the sheet's cells already
                 self._drop(shape.iter(f"{_TABLE}table"), shape)
             boxes = (as_paragraph(_words(block)) for shape in shapes for block in shape.iter(*_PARAGRAPHS))
             extras[sheet.get(f"{_TABLE}name", "")] = [*boxes, *comments]
-            self._drop(shapes)
+            self._drop(shapes, sheet)
         cells: Cells = defaultdict(list)
         for each in self._read("ods") if extras else ():
             names = (sheet.get(f"{_TABLE}name", "") for sheet in each.body.iterfind(f"{_TABLE}table"))
@@ -151,7 +151,7 @@ class _Document:
         comments = [
             f"Comment{f' by {by}' if by else ''}: {_words(note)}" for by, note in zip(authors, notes, strict=True)
         ]
-        self._drop(notes)
+        self._drop(notes, within)
         return comments
 
     def _lineage(self, name: str | None) -> Iterator[Element]:
