@@ -142,8 +142,8 @@ def _in_text(outline: Outline, section: Section, is_faq: bool) -> Iterator[Quest
 
 
 def _is_prose(outline: Outline, offset: int) -> bool:
-    fence, (opened, closed) = outline.fence_before(offset), outline.comment_around(offset)
-    return not (fence and offset < fence.end) and opened == closed and outline.table_at(offset) is None
+    opened, closed = outline.comment_around(offset)
+    return outline.fence_at(offset) is None and opened == closed and outline.table_at(offset) is None
 
 
 def _labelled(text: str, labels: Sequence[re.Match[str]]) -> Iterator[_Opening]:

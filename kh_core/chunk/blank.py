@@ -19,7 +19,7 @@ _BLANK = re.compile(
 
 def is_blank(outline: Outline, start: int, end: int) -> bool:
     """Whether the stretch holds only comments, template tags, empty HTML and rules. In code, those are text."""
-    if (fence := outline.fence_before(start)) and start < fence.end:
+    if fence := outline.fence_at(start):
         if outline.markdown[start : min(end, fence.end)].strip() != fence.marks.strip():
             return False
         start = fence.end

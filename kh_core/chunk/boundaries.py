@@ -59,7 +59,7 @@ def _strands_a_frame(outline: Outline, offset: int) -> bool:
     """Whether a cut here would part a table's caption or header from its rows, or a fence from all of its code."""
     if outline.table_headed_at(offset):
         return True
-    if (fence := outline.fence_before(offset)) and offset < fence.end:
+    if fence := outline.fence_at(offset):
         return offset <= fence.code + len(fence.marks) or offset >= fence.end - len(fence.marks)
     return False
 

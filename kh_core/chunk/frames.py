@@ -17,7 +17,7 @@ def openings(outline: Outline, start: int, end: int) -> list[str]:
             return [table.caption, ""] if start == table.start else [""]
         header = table.header_for(start, end)
         return [table.caption + header, header, ""]
-    if (fence := outline.fence_before(start)) and start < fence.end:
+    if fence := outline.fence_at(start):
         before = outline.markdown[max(0, start - _DEEPEST_INDENT) : start].rpartition("\n")[2]
         return [f"{fence.marks}{fence.language}\n{before if before.isspace() else ''}", ""]
     return [""]
@@ -28,8 +28,8 @@ def closing(outline: Outline, end: int) -> str:
 
     No other chunk ends in a line break, which is how SQL tells this line from the passage that it cites.
     """
-    fence = outline.fence_before(end)
-    return f"\n{fence.marks}\n" if fence and end < fence.end else ""
+    fence = outline.fence_at(end)
+    return f"\n{fence.marks}\n" if fence else ""
 
 
 def counted_opening(outline: Outline, start: int, size: int) -> str:

@@ -79,9 +79,9 @@ class Outline:
         index = bisect_right(self._fence_starts, offset) - 1
         return self._fences[index] if index >= 0 else None
 
-    def is_code(self, offset: int) -> bool:
+    def fence_at(self, offset: int) -> Fence | None:
         fence = self.fence_before(offset)
-        return fence is not None and offset < fence.end
+        return fence if fence and offset < fence.end else None
 
     def comment_around(self, offset: int) -> tuple[int, int]:
         """The start and end of the HTML comment that `offset` is in. Outside one, both are `offset`."""

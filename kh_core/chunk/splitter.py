@@ -137,7 +137,7 @@ def _words(text: str) -> set[str]:
 
 
 def _is_code(outline: Outline, start: int, offset: int) -> bool:
-    return outline.is_code(start + offset)
+    return outline.fence_at(start + offset) is not None
 
 
 def _path(headings: tuple[str, ...], most_bytes: int) -> str:
