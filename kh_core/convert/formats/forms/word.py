@@ -19,7 +19,7 @@ def word_rows(data: bytes) -> Iterator[Row]:
 
 def rows_in(package: Package, root: Element) -> Iterator[Row]:
     """Takes out of the tree whatever Word does not show."""
-    styles = Styles(next(map(package.xml, package.related(package.main_part("word/document.xml"), "styles")), None))
+    styles = Styles(package, package.main_part("word/document.xml"))
     keep_first_choices(root)
     for run in styles.runs_with(root, "vanish", TRUE):
         run.clear()

@@ -48,7 +48,7 @@ def read(data: bytes, settings: Conversion) -> Draft:
     main = package.main_part("word/document.xml")
     for part in package.related(main, "styles"):
         package.write(part, _LATENT_STYLES.sub(b"", package.read(part)))
-    styles = Styles(next(map(package.xml, package.related(main, "styles")), None))
+    styles = Styles(package, main)
     stories = {part: _story(package, part) for part in (main, *package.related(main, "footnotes", "endnotes"))}
     _append_margins(package, main, stories[main].find(f"{W}body"))
     for part, story in stories.items():

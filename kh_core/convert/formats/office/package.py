@@ -45,9 +45,11 @@ class Package:
         return next(iter(self.related("", "officeDocument")), usual)
 
     def read(self, part: str) -> bytes:
-        if part not in self._changed and part not in self._unpacked:
+        if part in self._changed:
+            return self._changed[part]
+        if part not in self._unpacked:
             self._unpacked[part] = self._archive.read(part)
-        return self._changed[part] if part in self._changed else self._unpacked[part]
+        return self._unpacked[part]
 
     def xml(self, part: str) -> Element:
         """A damaged part raises an error here, whereas anydoc would pass over it in silence."""

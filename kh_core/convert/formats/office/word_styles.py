@@ -5,7 +5,7 @@ from functools import cache
 
 from lxml import etree
 
-from kh_core.convert.formats.office.package import WORD, Element
+from kh_core.convert.formats.office.package import WORD, Element, Package
 
 W = f"{{{WORD}}}"
 
@@ -37,7 +37,8 @@ def runs_of(paragraph: Element) -> list[Element]:
 
 
 class Styles:
-    def __init__(self, root: Element | None) -> None:
+    def __init__(self, package: Package, main: str) -> None:
+        root = next(map(package.xml, package.related(main, "styles")), None)
         self._styles = {} if root is None else {style.get(f"{W}styleId"): style for style in root.iter(f"{W}style")}
         self._lineages: dict[str | None, list[str]] = {}
         self._values: dict[tuple[str | None, str], str | None] = {}

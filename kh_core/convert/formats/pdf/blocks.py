@@ -23,6 +23,11 @@ class Block:
     is_underlined: bool = False
     runs_on: bool = False  # a table that carries on the previous page's
 
+    @property
+    def all_text(self) -> str:
+        """Its text, or that of all its cells."""
+        return self.text or " ".join(map(" ".join, self.rows))
+
 
 @dataclass(slots=True)
 class Sheet:

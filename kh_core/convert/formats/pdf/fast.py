@@ -49,7 +49,7 @@ def _pages(pdf: pypdfium2.PdfDocument, data: bytes, scans: Scans) -> Iterator[Pa
 
 
 def _read_right_to_left(sheets: list[Sheet], data: bytes, draft: Draft) -> None:
-    texts = (" ".join(block.text or " ".join(map(" ".join, block.rows)) for block in sheet.blocks) for sheet in sheets)
+    texts = (" ".join(block.all_text for block in sheet.blocks) for sheet in sheets)
     if known := {number: text for number, text in enumerate(texts, 1) if is_right_to_left(text)}:
         read = dict(read_right_to_left(data, known))
         for number, text in read.items():

@@ -14,6 +14,7 @@ from kh_core.convert.formats.pdf.lines import Style, letters
 
 _LONGEST = 170  # characters
 _DEEPEST = 6
+_UNNUMBERED = len(DIVISIONS) + _DEEPEST  # ranks after every kind of numbering
 _FOOT = 0.93  # of the page's height
 _MOST_REPEATS = 12  # more often than this, words label a form's fields or a list's entries
 _DECIMAL = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.?\s+(?=[^\W\d])")
@@ -101,7 +102,7 @@ def _stands_out(block: Block, body: Style) -> bool:
     alphabetic = sum(map(str.isalpha, text))
     if alphabetic < max(2 if text[0] > "\u3000" else 3, len(text) / 2) or text[0].islower() or _NO_HEADING.match(text):
         return False
-    is_numbered = _numbering(text) < len(DIVISIONS) + _DEEPEST
+    is_numbered = _numbering(text) < _UNNUMBERED
     words = len(text.split())
     may_have_full_stop = (is_numbered and words <= 16) or text.isupper() or style.size > 1.3 * body.size
     if (text.endswith((".", "。")) and not may_have_full_stop) or (words > 10 and _TWO_SENTENCES.search(text)):
@@ -123,14 +124,15 @@ def _numbering(text: str) -> int:
     for number, division in enumerate(DIVISIONS):
         if division.match(text):
             return number
-    return len(DIVISIONS) + (min(found[1].count("."), _DEEPEST - 1) if (found := _DECIMAL.match(text)) else _DEEPEST)
+    found = _DECIMAL.match(text)
+    return len(DIVISIONS) + min(found[1].count("."), _DEEPEST - 1) if found else _UNNUMBERED
 
 
 def _rank(block: Block) -> _Rank:
     style, numbering = block.box.style, _numbering(block.text)
     is_capitals = block.text.isupper() and sum(map(str.isalpha, block.text)) > 6  # and no mere acronym
     marks = style.is_bold, is_capitals, block.is_centred, not style.is_italic, block.is_underlined
-    is_numbered = numbering < len(DIVISIONS) + _DEEPEST
+    is_numbered = numbering < _UNNUMBERED
     return _Rank(_DEEPEST + 1, -round(style.size), numbering, () if is_numbered else tuple(not mark for mark in marks))
 
 

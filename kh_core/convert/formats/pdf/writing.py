@@ -15,7 +15,7 @@ _DOUBLED_QUOTES = re.compile(r"''(?<!\w'')(\w[^\n]{0,300}?)''(?!\w)")  # typeset
 def written(sheets: list[Sheet]) -> Iterator[tuple[int, str]]:
     """Each page's number and Markdown."""
     blocks = [block for sheet in sheets for block in sheet.blocks]
-    spelling = Spelling(block.text or " ".join(map(" ".join, block.rows)) for block in blocks)
+    spelling = Spelling(block.all_text for block in blocks)
     for earlier, later in pairwise(block for block in blocks if block.kind in ("paragraph", "item")):
         earlier.text, later.text = spelling.mend_between(earlier.text, later.text)
     for sheet in sheets:
