@@ -41,7 +41,6 @@ class PushReader(Reader):
     def __init__(self, hub: Hub, ref: SourceRef, source: PushSource) -> None:
         super().__init__(hub, ref)
         self.source = source
-        self._where = ref.where
         self._page_readers: dict[bool, Reader] = {}
         self._first_use = threading.Lock()
 
@@ -63,7 +62,7 @@ class PushReader(Reader):
         if not self.dry_run:
             renames.follow(self, list(self.source.workspaces))
         knowledge, after = self.hub.knowledge, 0
-        while rows := sql.next_pushed.all(knowledge, after=after, limit=_BATCH, **self._where):
+        while rows := sql.next_pushed.all(knowledge, after=after, limit=_BATCH, **self.where):
             after = rows[-1].id
             for row in rows:
                 workspaces = sorted({*self.source.workspaces, *row.workspaces})
@@ -72,16 +71,14 @@ class PushReader(Reader):
                     row.url or self.link_to(shown_key(row.key)), row.title, row.author, row.dated_at,
                     metadata=row.metadata,
                 )  # fmt: skip
-        for page in sql.added_pages.all(knowledge, **self._where):
+        for page in sql.added_pages.all(knowledge, **self.where):
             workspaces = sorted({*self.source.workspaces, *page.workspaces})
             yield Entry(page.key, page.stamp, page.converter, workspaces=workspaces, location=PAGE, url=page.url)
 
     def inspect(self, entry: ListedEntry) -> Inspection:
         return Inspection(bytes.fromhex((entry.stamp or "").partition(" ")[0]))
 
-    def extract(
-        self, documents: Sequence[PendingDocument], converter: "Converter"
-    ) -> Iterator[tuple[PendingDocument, Extraction | DocumentError]]:
+    def extract(self, documents: Sequence[PendingDocument], converter: "Converter") -> Iterator[Outcome]:
         """A document that has been pushed again since its listing waits for the next."""
         pushed = {self.key_mark(document.key): document for document in documents if document.location != PAGE}
         originals: list[tuple[PendingDocument, sql.Original]] = []
@@ -113,7 +110,7 @@ class PushReader(Reader):
                 unread -= 1
                 yield outcome
         if unread and not self.dry_run:  # a link led to a known page, which gains its workspaces at a listing
-            feeds_sql.ask_for_listing.run(self.hub.knowledge, **self._where)
+            feeds_sql.ask_for_listing.run(self.hub.knowledge, **self.where)
 
     def _jobs(
         self, rows: list[tuple[PendingDocument, sql.Original]]
@@ -139,9 +136,9 @@ class PushReader(Reader):
     def forget_originals(self, documents: Sequence[int] | None) -> None:
         knowledge = self.hub.knowledge
         if documents is None:
-            if push_log_sql.has_recovered.one(knowledge, **self._where):
-                push_log_sql.attach_recovered.run(knowledge, **self._where)
-            documents = sql.converted_originals.all(knowledge, transformed=bool(self.transforms), **self._where)
+            if push_log_sql.has_recovered.one(knowledge, **self.where):
+                push_log_sql.attach_recovered.run(knowledge, **self.where)
+            documents = sql.converted_originals.all(knowledge, transformed=bool(self.transforms), **self.where)
         sql.forget_pushed.run(knowledge, documents=list(documents))
 
     def close(self) -> None:

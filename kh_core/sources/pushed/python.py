@@ -24,7 +24,7 @@ from kh_core.db.knowledge.extraction import PendingDocument
 from kh_core.db.knowledge.listing import ListedEntry
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.sources.pushed import supplied
-from kh_core.sources.reader import Entry, Extraction, Inspection, Reader
+from kh_core.sources.reader import Entry, Extraction, Inspection, Outcome, Reader
 from kh_core.sources.services.cursor import StoredCursor
 
 if TYPE_CHECKING:
@@ -175,9 +175,7 @@ class PythonReader(Reader):
             raise DocumentError(failure or "it changed while it was being listed", transient=True)
         return Inspection(supplied.hash_of(supplied.Content.unpacked(payload).data), payload)
 
-    def extract(
-        self, documents: Sequence[PendingDocument], converter: "Converter"
-    ) -> Iterator[tuple[PendingDocument, Extraction | DocumentError]]:
+    def extract(self, documents: Sequence[PendingDocument], converter: "Converter") -> Iterator[Outcome]:
         """A document that is tried again after its payload was dropped waits for the next listing to bring it."""
         jobs = ((document, supplied.Content.unpacked(document.payload)) for document in documents if document.payload)
         for document, result in supplied.convert(self, jobs, converter):

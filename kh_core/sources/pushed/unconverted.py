@@ -35,10 +35,8 @@ class Coming:
     def __init__(self, hub: Hub, puts: list[Unconverted]) -> None:
         self._texts, self._members, self._contents = set[bytes](), set[bytes](), set[bytes]()
         for put, text in _converted(hub, puts):
-            marker, whole = (
-                hub.marker(put.dataset),
-                content.text_hash(content.body_hash(text.markdown), text.front_matter),
-            )
+            marker = hub.marker(put.dataset)
+            whole = content.text_hash(content.body_hash(text.markdown), text.front_matter)
             self._texts.update(map(marker.content, filter(None, (whole, text.own_hash))))
             self._members.update(mark for member in text.members for mark in content.member_marks(marker, member))
             self._contents.add(content.record_hash(whole, supplied.titled(text, put.title)))
@@ -56,9 +54,8 @@ class Coming:
 def _converted(hub: Hub, rows: Iterable[Unconverted]) -> Iterator[tuple[Unconverted, Converted]]:
     readable = [row for row in rows if row.is_readable]
     for dataset in sorted({row.dataset for row in readable}):
-        settings = (hub.datasets[dataset].conversion if dataset in hub.datasets else Conversion.model_validate({})).at(
-            hub.home
-        )
+        conversion = hub.datasets[dataset].conversion if dataset in hub.datasets else Conversion.model_validate({})
+        settings = conversion.at(hub.home)
         with hub.services.converter(settings.model_copy(update={"workers": 1})) as converter:
             for row in (row for row in readable if row.dataset == dataset):
                 where = {"mark": row.key_mark, "input_hash": row.input_hash, "source": row.source}

@@ -92,9 +92,8 @@ class DatabaseReader(Reader):
 
     def read(self, document: Located) -> tuple[str, bytes]:
         """A row that is tried again after a later stage failed has no payload left, so the query runs again."""
-        return "row.md", (document.payload if isinstance(document, PendingDocument) else None) or self._row(
-            document.key
-        )
+        payload = document.payload if isinstance(document, PendingDocument) else None
+        return "row.md", payload or self._row(document.key)
 
     def convert(
         self, jobs: Iterable[tuple[Token, str, bytes]], converter: Converter
