@@ -43,6 +43,8 @@ def join_servers(hub: Hub) -> None:
         catalog_sql.note_last_record.run(hub.platform, number=knowledge.last_record)
     if knowledge.last_withdrawal or platform.last_withdrawal:
         log.catch_up(hub)
+    if knowledge.last_narrowing > platform.last_narrowing:
+        narrowings.require(hub, knowledge.last_narrowing)
     is_behind = knowledge.last_narrowing < platform.last_narrowing
     narrowings.catch_up(hub, is_behind)
     outlines.catch_up(hub.knowledge)

@@ -12,7 +12,7 @@ from kh_core.db.platform.withdrawals import Curation
 from kh_core.erasure import log, purge
 from kh_core.hub.hub import Hub
 from kh_core.operations.lookup import Found
-from kh_core.records import workspaces
+from kh_core.records import narrowings, workspaces
 
 _LONGEST_NAME = 200
 
@@ -27,6 +27,8 @@ def set_link(hub: Hub, found: Found, workspace: str, linked: bool) -> Linked:
     knowledge, workspace = hub.knowledge, workspace.strip()
     if not 0 < len(workspace) <= _LONGEST_NAME:
         raise UsageError(f"A workspace's name has from 1 to {_LONGEST_NAME} characters.")
+    if not linked:
+        narrowings.announce(hub)
     with corpus_lock(knowledge, found.dataset):
         record = withdrawal_sql.survivor.first(knowledge, record=found.record)
         status = sql.status.one(knowledge, record=record, workspace=workspace)

@@ -16,6 +16,7 @@ from kh_core.hub.hub import Hub
 from kh_core.operations import lookup
 from kh_core.pipeline import correcting
 from kh_core.pipeline.listing import list_source
+from kh_core.records import narrowings
 from kh_core.sources.pushed import unconverted
 
 
@@ -91,6 +92,7 @@ def withdraw(
         receipt["key_blocked"] = any(row.is_key for row in found)
         receipt.update(purge.apply(hub, entry, records)._asdict())
 
+    narrowings.announce(hub)
     purge.urgently(knowledge, dataset, erase)
     if not receipt:
         raise UsageError(
@@ -111,5 +113,6 @@ def withdraw(
 
 def withdraw_mark(hub: Hub, dataset: str, mark: bytes) -> bool:
     """Erases for good what is no document, such as a hand-written answer. Says whether the archive was reached."""
+    narrowings.announce(hub)
     log.append(hub, dataset, [mark])
     return archived_log.replay(hub) and kept.send(hub)

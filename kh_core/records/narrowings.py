@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kh_core.db.knowledge import narrowings as knowledge_sql
 from kh_core.db.knowledge import services as services_sql
+from kh_core.db.platform import catalog as catalog_sql
 from kh_core.db.platform import narrowings as platform_sql
 from kh_core.db.platform.narrowings import Narrowing
 from kh_core.hub.hub import Hub
@@ -18,8 +19,18 @@ def share(hub: Hub) -> None:
 
 
 def announce(hub: Hub) -> None:
-    """Makes readers refuse a replica until it has all that has been committed so far."""
-    platform_sql.count_at_least.run(hub.platform, count=knowledge_sql.count_one_more.one(hub.knowledge))
+    """Makes readers refuse a replica until it has all that has been committed so far.
+
+    A replica of a state that a restore has undone never has that, though it may have as many withdrawals. So this is
+    also called before an entry joins their log.
+    """
+    known = catalog_sql.hub.one(hub.platform).last_narrowing
+    require(hub, knowledge_sql.count_on.first(hub.knowledge, known=known) or known + 1)
+
+
+def require(hub: Hub, count: int) -> None:
+    """Makes readers refuse a knowledge server whose count is lower."""
+    platform_sql.count_at_least.run(hub.platform, count=count)
 
 
 def keep(hub: Hub, narrowings: Sequence[Narrowing]) -> None:

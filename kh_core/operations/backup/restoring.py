@@ -138,6 +138,7 @@ def _catch_up(hub: Hub, restored: Hub, pushes: IO[bytes]) -> datetime | None:
     kept.recover(restored, store, curated)
     register_sources(restored, versions.public_form(restored.raw, restored.marker))
     widening_sql.take_over.run(restored.knowledge, places=Jsonb(places))
+    narrowings.announce(restored)  # a replica of the outgoing server may be ahead of the backup's count
     return lost_since
 
 

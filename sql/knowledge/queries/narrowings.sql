@@ -44,8 +44,11 @@ where d.id = lost.document_id
 select setval('source_documents_id_seq', %(id)s)
 where coalesce(pg_sequence_last_value('source_documents_id_seq'), 0) < %(id)s
 
--- name: count_one_more
-update lineage set last_narrowing = last_narrowing + 1 returning last_narrowing
+-- name: count_on
+-- The count keeps up with the clock, so a number that a restore takes back is never given again.
+-- A server that has yet to catch up with the platform server's count must not pass it, and gives no row.
+update lineage set last_narrowing = greatest(last_narrowing + 1, extract(epoch from clock_timestamp()) * 1000)
+where last_narrowing >= %(known)s returning last_narrowing
 
 -- name: count_at_least
 update lineage set last_narrowing = greatest(last_narrowing, %(count)s)
