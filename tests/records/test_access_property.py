@@ -51,7 +51,8 @@ class World:
     """A model of what has been given to whom. Each of its `do_` methods changes the hub and the model alike."""
 
     def __init__(self, hub, seed, chat, service, site):
-        self.hub, self.random, self.numbers = hub, random.Random(seed), count(1)
+        self.hub, self.random = hub, random.Random(seed)
+        self.numbers = count(101)  # they name the files, and a text that held such a number would match the name
         self.resident = Resident(hub)
         self.files, self.excluded, self.citations, self.barred = [], set(), set(), defaultdict(set)
         self.map = dict(zip(FOLDERS, ({"public"}, {"hr"}, {"board"}), strict=True))
@@ -347,8 +348,9 @@ class World:
         with self.hub.core() as core:
             for template in forms.templates(core, "default"):
                 folder, given = self.templates[template.fields[0]["question"]]
-                assert given == {template.workspace} <= self.map[folder]
-                assert given == self.map[folder] or not is_listed  # a restored hub may not know of a second one
+                assert template.workspace in given & self.map[folder]
+                if is_listed:  # until then, a restored hub does not know of a workspace that was added since
+                    assert given == self.map[folder] == {template.workspace}
             live = generations.of(core, "default", *generations.LIVE)
             heads = [generations_sql.head_of.one(core.platform, dataset="default", number=g.number) for g in live]
         library = Remembering(self.resident.library)
