@@ -17,7 +17,7 @@ from psycopg.types.json import Jsonb
 from benchmarks.report import table
 from kh_core.db.knowledge import corpus as corpus_sql
 from kh_core.hub.hub import Hub
-from kh_core.search.judgements import judged_queries, scores
+from kh_core.search.judgements import read, scores
 from kh_core.search.services import Services
 
 GRID = list(product((1.2, 1.4, 1.6), (24.0, 36.0, 54.0)))
@@ -38,7 +38,7 @@ def measure(home: Path, folder: Path) -> Scores:
         records, services = {posixpath.splitext(key)[0]: record for key, record in keys}, Services(home, None)
         asked = [
             (text, services.embed(head, text), {records.get(name, name): grade for name, grade in grades.items()})
-            for text, grades in judged_queries(folder)
+            for _, text, grades, _ in read(folder)
         ]
 
         def score(mode: str) -> float:

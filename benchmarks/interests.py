@@ -28,7 +28,7 @@ from kh_core.catalog.sources.web import Keep
 from kh_core.control.startup import prepare_for_writing
 from kh_core.hub import hub as core
 from kh_core.operations import briefing
-from kh_core.search.judgements import judged_queries
+from kh_core.search import judgements
 from kh_core.web.feeds.gate import Gate
 
 _POLLS, _MARKS, _FEEDS = 7, 3, 10
@@ -133,10 +133,10 @@ def main() -> None:
 @click.option("--alone", is_flag=True, help="Leave out `keep` and the marks.")
 def quality(test_set: Path, threshold: float, alone: bool) -> None:
     """Streams a set's documents, in seven polls, past its queries as interests, with the default model's vectors."""
-    documents, judged, chance = _documents(test_set), judged_queries(test_set), random.Random(0)
+    documents, judged, chance = _documents(test_set), judgements.read(test_set), random.Random(0)
     chance.shuffle(documents)
-    relevant = {(query, id_) for query, (_, grades) in enumerate(judged) for id_, grade in grades.items() if grade > 0}
-    about = {f"q{query}": text for query, (text, _) in enumerate(judged)}
+    relevant = {(query, id_) for query, each in enumerate(judged) for id_, grade in each.grades.items() if grade > 0}
+    about = {f"q{query}": each.text for query, each in enumerate(judged)}
     with (
         tempfile.TemporaryDirectory() as scratch,
         running_endpoint(model_vectors) as endpoint,
@@ -170,7 +170,7 @@ def cost(test_set: Path, entries: int, count: int, runs: int, instant: bool) -> 
     """Times a first ingest with and without interests."""
     copies = enumerate(islice(cycle(_documents(test_set)), entries))
     documents = [each | {"_id": str(number), "text": f"Paper {number}. {each['text']}"} for number, each in copies]
-    queries = list(enumerate(text for text, _ in islice(cycle(judged_queries(test_set)), count)))
+    queries = list(enumerate(each.text for each in islice(cycle(judgements.read(test_set)), count)))
     interests = {
         f"team{team}": {"sources": ["news"], "about": {f"q{number}": text for number, text in queries[team::10]}}
         for team in range(10)

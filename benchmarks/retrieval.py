@@ -44,9 +44,7 @@ def write_documents(test_set: Path, folder: Path) -> None:
 def noticed(home: Path, test_set: Path, mode: str) -> float:
     """The share of a set's queries of which a hub says that nothing matches well."""
     with Library(home) as library:
-        answers = (
-            library.search(Query(text, mode=cast(Mode, mode))) for text, _ in judgements.judged_queries(test_set)
-        )
+        answers = (library.search(Query(each.text, mode=cast(Mode, mode))) for each in judgements.read(test_set))
         return fmean("Nothing matches" in (answer.notice or "") for answer in answers)
 
 
@@ -64,7 +62,7 @@ def score_hub(
 
 
 def score_peer(test_set: Path, corpus: Corpus, name: str) -> Iterator[Score]:
-    queries, grades = zip(*judgements.judged_queries(test_set), strict=True)
+    _, queries, grades, _ = zip(*judgements.read(test_set), strict=True)
     with (
         tempfile.TemporaryDirectory(prefix="kh-peers-") as scratch,
         running_endpoint(model_vectors) as endpoint,

@@ -19,8 +19,9 @@ from kh_core.db.knowledge.export import Changes
 from kh_core.db.knowledge.reading import Version
 from kh_core.operations.pushing import Put, Refusal, Refused
 from kh_core.search.history import Difference
-from kh_core.search.library import Answer, Feedback, Heading, Hit, PromotedAnswers
+from kh_core.search.library import Feedback, Heading, Hit
 from kh_core.search.query import Query, Question, as_json
+from kh_core.search.searcher import Answer, PromotedAnswers
 
 Row = TypeVar("Row")
 Allowed = Sequence[str] | None

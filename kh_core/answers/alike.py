@@ -8,12 +8,12 @@ from operator import attrgetter, itemgetter
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from kh_core.base.batches import batches_of
 from kh_core.db.knowledge import answers as sql
 from kh_core.db.knowledge.answers import Comparable
 from kh_core.db.locks import corpus_lock
 from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
-from kh_core.runs.run import batches_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

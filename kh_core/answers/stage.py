@@ -7,12 +7,13 @@ from psycopg.types.json import Jsonb
 from kh_core.answers import vectors
 from kh_core.answers.candidates import Candidate, candidates
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.db.knowledge import answers as sql
 from kh_core.db.knowledge.answers import RecordText, StoredPair
 from kh_core.db.locks import corpus_lock
 from kh_core.hub.hub import Hub
 from kh_core.pipeline import building, sync
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Run
 
 _BATCH_CHARACTERS = 2_000_000
 _LONGEST_CITATION = 99_999

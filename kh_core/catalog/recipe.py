@@ -134,5 +134,9 @@ class Recipe(Settings):
         return f"{_fingerprint(settings)}.{INDEX_VERSION}"
 
 
+def without_index_version(fingerprint: str) -> str:
+    return fingerprint.partition(".")[0]
+
+
 def differ_only_in_index_version(fingerprint: str, other: str) -> bool:
-    return fingerprint != other and fingerprint.partition(".")[0] == other.partition(".")[0]
+    return fingerprint != other and without_index_version(fingerprint) == without_index_version(other)

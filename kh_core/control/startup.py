@@ -51,7 +51,7 @@ def join_servers(hub: Hub) -> None:
     retractions.catch_up(hub)
     if is_behind:  # this lets readers in again, so it follows all that takes access away
         narrowings.note_caught_up(hub, platform.last_narrowing)
-    hub.deleted = {SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)}
+    hub.note_deleted(frozenset(SourceRef(row.dataset, row.source) for row in catalog_sql.deletions.all(hub.platform)))
     if was_lost:
         recovery.finish(hub)
 

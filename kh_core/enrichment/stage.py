@@ -11,6 +11,7 @@ import orjson
 from psycopg.types.json import Jsonb
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.catalog.model import Enrichment
 from kh_core.convert.metadata import json_safe
@@ -22,7 +23,7 @@ from kh_core.db.locks import corpus_lock
 from kh_core.enrichment.tasks import Replies, Task, questions_task, tasks_of
 from kh_core.hub.hub import Hub
 from kh_core.runs import backlog, queue
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Run
 
 if TYPE_CHECKING:
     from kh_core.enrichment.chat import Chat

@@ -10,7 +10,7 @@ from psycopg.types.json import Jsonb
 
 from kh_core.base import progress
 from kh_core.base.errors import UsageError
-from kh_core.catalog.recipe import Recipe, differ_only_in_index_version
+from kh_core.catalog.recipe import Recipe, differ_only_in_index_version, without_index_version
 from kh_core.db.platform import generations as sql
 from kh_core.generations import languages, partitions, recipes, windows
 from kh_core.hub.hub import Hub
@@ -127,9 +127,9 @@ def was_gone_back_from(hub: Hub, dataset: str) -> bool:
     """Whether the catalog's recipe was requested, and is now neither served nor coming, as after a rollback."""
     wanted = windows.fitted(hub, dataset, hub.datasets[dataset].recipe.chosen(languages.recorded(hub, dataset)))
     requested = sql.requested_recipe.first(hub.platform, dataset=dataset) or ""
-    is_requested = requested == wanted.fingerprint or differ_only_in_index_version(requested, wanted.fingerprint)
-    standing = (generation.fingerprint.partition(".")[0] for generation in of(hub, dataset, "active", *COMING))
-    return is_requested and requested.partition(".")[0] not in standing
+    standing = {without_index_version(generation.fingerprint) for generation in of(hub, dataset, "active", *COMING)}
+    recipe = without_index_version(wanted.fingerprint)
+    return without_index_version(requested) == recipe and recipe not in standing
 
 
 def _request(hub: Hub, dataset: str, stored: dict[str, Any], where: dict[str, str], reason: str | None) -> None:

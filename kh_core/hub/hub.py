@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from kh_core.base.errors import UsageError
 from kh_core.base.marks import Marker
 from kh_core.catalog import file, versions
-from kh_core.catalog.model import Catalog, Dataset
+from kh_core.catalog.model import Catalog
 from kh_core.catalog.sources import Source
 from kh_core.db.per_thread import PerThread
 from kh_core.db.queries import Connection
@@ -77,13 +77,12 @@ class Hub:
         self.has_file = written is not None
         self.services = services or Services()
         self.servers = servers_of(self.home, written)
-        self.deleted: set[SourceRef] = set()
-        """What was removed or dropped on purpose, whatever kh.yaml says. A dataset has an empty name."""
         self._connections = PerThread(lambda server: self.services.connect(self.servers, server))
         self._models: dict[str, Model] = {}
         self._public: tuple[dict[str, Any], dict[str, Any]] | None = None
         self.raw = versions.latest(self.platform, self.knowledge) if written is None else written
         self.catalog: Catalog = file.parse(self.raw, self.path if self.has_file and not raw else None)
+        self.note_deleted(frozenset())
         self.catalog_problem: str | None = None
         """What is wrong with the catalog as it is now written, while the last good one is used instead."""
         if self.has_file and not raw:
@@ -96,9 +95,9 @@ class Hub:
             hub = cls(home, services)
         except UsageError as problem:
             home = folder_of(home)
-            if not last_good.path_in(home).exists():
+            if not (good := last_good.read(home)):
                 raise
-            hub = cls(home, services, file.read_raw(last_good.path_in(home)))
+            hub = cls(home, services, good)
             hub.catalog_problem = str(problem)
         else:
             if hub.has_file:
@@ -120,8 +119,8 @@ class Hub:
             self.catalog_problem = str(problem)
             # Another process may have followed an edit that this one missed, and the older catalog would undo it.
             with suppress(UsageError):
-                copy = last_good.path_in(self.home)
-                return self.has_file and copy.exists() and self._adopt(file.read_raw(copy), None)
+                if self.has_file and (good := last_good.read(self.home)):
+                    return self._adopt(good, None)
             return False
         self.catalog_problem = None
         if changed and self.has_file:
@@ -131,7 +130,15 @@ class Hub:
     def _adopt(self, raw: dict[str, Any], path: Path | None) -> bool:
         if changed := raw != self.raw:
             self.catalog, self.raw = file.parse(raw, path), raw
+            self.note_deleted(self.deleted)
         return changed
+
+    def note_deleted(self, deleted: frozenset[SourceRef]) -> None:
+        """Leaves out what was removed or dropped on purpose, whatever kh.yaml says. A dataset has an empty name."""
+        self.deleted = deleted
+        self.datasets = {
+            name: each for name, each in self.catalog.datasets.items() if self._is_kept(SourceRef(name, ""))
+        }
 
     @property
     def platform(self) -> Connection:
@@ -173,13 +180,6 @@ class Hub:
         if key not in self._models:
             self._models[key] = self.services.model(settings, self.home)
         return self._models[key]
-
-    @property
-    def datasets(self) -> dict[str, Dataset]:
-        written, dropped = self.catalog.datasets, {ref.dataset for ref in self.deleted if not ref.name}
-        if dropped.isdisjoint(written):  # this is asked for each source, so a copy would cost their number squared
-            return written
-        return {name: dataset for name, dataset in written.items() if name not in dropped}
 
     def _is_kept(self, ref: SourceRef) -> bool:
         return ref not in self.deleted

@@ -15,6 +15,10 @@ def path_in(home: Path) -> Path:
     return home / ".kh" / "last-good.yaml"
 
 
+def read(home: Path) -> file.Raw | None:
+    return file.read_raw(path_in(home)) if path_in(home).exists() else None
+
+
 def keep(home: Path, valid: file.Raw, create: bool) -> None:
     """Brings the copy up to date, unless kh.yaml has changed again since it was read as `valid`."""
     copy = path_in(home)

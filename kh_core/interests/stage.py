@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.db.knowledge import digests as digests_sql
 from kh_core.db.knowledge import interests as sql
 from kh_core.db.locks import corpus_lock
@@ -13,7 +14,7 @@ from kh_core.generations.generations import Generation
 from kh_core.hub.hub import Hub
 from kh_core.interests import judging
 from kh_core.records import narrowings
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Run
 
 _BATCH_CHUNKS = 15_000  # large, since each batch reads the recent stories again
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from kh_core.base.batches import batches_of
 from kh_core.base.document import Document
 from kh_core.base.errors import DocumentError, HubError, TooLarge, UsageError
 from kh_core.base.urls import is_web_url, normalise, split_secrets
@@ -28,7 +29,6 @@ from kh_core.db.platform import catalog as catalog_sql
 from kh_core.hub.hub import Hub, SourceRef
 from kh_core.pipeline import deletion
 from kh_core.records import content, narrowings
-from kh_core.runs.run import batches_of
 from kh_core.sources.pushed import deleting, renames, retractions, supplied
 from kh_core.sources.pushed.push import PushReader, is_url
 from kh_core.sources.pushed.push_slots import NO_WORKSPACE, Caller, Slots

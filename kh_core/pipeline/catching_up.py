@@ -6,6 +6,7 @@ from collections.abc import Collection
 import psycopg
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.base.errors import HubError
 from kh_core.db.knowledge import partitions as partitions_sql
 from kh_core.db.locks import corpus_lock
@@ -14,7 +15,7 @@ from kh_core.generations import generations, graphs, partitions, writing
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import chunking, embedding
 from kh_core.runs import faults
-from kh_core.runs.run import Options, Paused, Run, batches_of
+from kh_core.runs.run import Options, Paused, Run
 
 _BATCH_CHARACTERS = 8_000_000
 

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.base.errors import DocumentError
 from kh_core.base.machine import CORES
 from kh_core.base.marks import vector_key
@@ -20,7 +21,7 @@ from kh_core.db.knowledge.staging import ConversionSize, PagedText
 from kh_core.db.locks import corpus_lock, refresh_statistics
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import outlines
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Run
 
 if TYPE_CHECKING:
     from kh_core.generations.terms import Vocabulary

@@ -8,13 +8,14 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.base.errors import DocumentError, HubError
 from kh_core.db.knowledge import embedding as sql
 from kh_core.db.knowledge.embedding import Bucket, PendingText
 from kh_core.db.locks import claim, corpus_lock, vector_lock
 from kh_core.generations.generations import Generation
 from kh_core.pipeline import failures
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Run
 
 if TYPE_CHECKING:
     from kh_core.embed.model import Model

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.base.errors import DocumentError, NothingToRead, Skipped
 from kh_core.convert.converter import Converter
 from kh_core.convert.labels import Labels
@@ -16,7 +17,7 @@ from kh_core.db.locks import claim, corpus_lock
 from kh_core.pipeline import failures, transforming
 from kh_core.pipeline.listing import PAYLOAD_BYTES
 from kh_core.records import content
-from kh_core.runs.run import Run, batches_of
+from kh_core.runs.run import Run
 from kh_core.sources.kinds import open_reader
 from kh_core.sources.reader import Extraction, Outcome, Reader
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from psycopg.types.json import Jsonb
 
+from kh_core.base.batches import batches_of
 from kh_core.chunk.outline import Outline
 from kh_core.db.knowledge import staging as sql
 from kh_core.db.knowledge.staging import PagedText
 from kh_core.db.queries import Connection
-from kh_core.runs.run import batches_of
 
 _BATCH_CHARACTERS = 4_000_000
 

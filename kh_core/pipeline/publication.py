@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import psycopg
 
 from kh_core.base import progress
+from kh_core.base.batches import batches_of
 from kh_core.db.knowledge import coding as coding_sql
 from kh_core.db.knowledge import publication as sql
 from kh_core.db.knowledge.publication import ReadyDocument
@@ -17,7 +18,7 @@ from kh_core.pipeline import catching_up, chunking
 from kh_core.pipeline.widening.converted import hold_changed_copies
 from kh_core.records import brake, updating
 from kh_core.runs import queue
-from kh_core.runs.run import Paused, Run, batches_of
+from kh_core.runs.run import Paused, Run
 
 _BATCH_CHARACTERS = 8_000_000
 _EARLY_FIGURES = ("published", "removed", "chunks_added", "chunks_removed", "pairs")

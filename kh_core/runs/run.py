@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
@@ -145,17 +145,3 @@ class Run:
         if errors:  # where calls are nested, a thread may stop for an error before that error arrives here
             raise next((error for error in errors if not isinstance(error, _Abandoned)), errors[0])
         return results
-
-
-def batches_of(items: Iterable[Item], weight: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
-    """Only an item that is alone in its batch may pass the limit."""
-    batch: list[Item] = []
-    total = 0
-    for item in items:
-        if batch and total + weight(item) > limit:
-            yield batch
-            batch, total = [], 0
-        batch.append(item)
-        total += weight(item)
-    if batch:
-        yield batch

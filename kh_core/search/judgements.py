@@ -28,10 +28,6 @@ class Judged(NamedTuple):
     """What it was made from, if it was made from the corpus."""
 
 
-def judged_queries(folder: Path) -> list[tuple[str, dict[str, float]]]:
-    return [(query.text, query.grades) for query in read(folder)]
-
-
 def read(folder: Path) -> list[Judged]:
     """Each query that has a relevant document."""
     questions, judged = _read_queries(folder), _read_judgements(folder)

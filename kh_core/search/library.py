@@ -1,8 +1,7 @@
 """The corpus as a reader sees it, through the reader role's functions and nothing else."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from threading import Thread
@@ -13,13 +12,11 @@ from psycopg.types.json import Jsonb
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from kh_core.base.errors import HubError, UsageError
-from kh_core.db.knowledge import answers as answers_sql
 from kh_core.db.knowledge import export as export_sql
 from kh_core.db.knowledge import metrics as metrics_sql
 from kh_core.db.knowledge import reading as sql
 from kh_core.db.knowledge import search_log as log_sql
 from kh_core.db.knowledge import services as services_sql
-from kh_core.db.knowledge.answers import AnswerHit
 from kh_core.db.knowledge.export import Changes
 from kh_core.db.knowledge.reading import Entity, Group, Heading, Hit, ListedDocument, MetadataField, Version
 from kh_core.db.names import SERVERS
@@ -30,17 +27,15 @@ from kh_core.db.queries import Connection, Select
 from kh_core.db.retries import is_passing, retrying
 from kh_core.hub.home import locate, servers_of
 from kh_core.search import history
-from kh_core.search.options import Filters, ListOptions, Mode, QueryOptions, defaults
+from kh_core.search.options import Filters, ListOptions, defaults
 from kh_core.search.query import Query, Question, as_parameters, query_text
 from kh_core.search.recorder import Recorder
+from kh_core.search.searcher import Access, Answer, PromotedAnswers, Searcher, Shown
 from kh_core.search.services import Head, Services
 
-__all__ = ["Answer", "Feedback", "Filters", "Heading", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
+__all__ = ["Feedback", "Filters", "Heading", "Hit", "Library", "Metrics", "NotReady", "Query", "Question"]
 
 Result = TypeVar("Result")
-Access = dict[str, object]
-"""The `head` and `allowed` that each of the reader's functions takes."""
-Shown = Hit | ListedDocument | AnswerHit
 Metrics = tuple[list[metrics_sql.LaneFigures], list[runs_sql.LaneRuns]]
 _PATIENCE_SECONDS = 5.0
 
@@ -50,37 +45,12 @@ class NotReady(HubError):
 
 
 @dataclass(frozen=True)
-class Answer:
-    hits: list[Hit] = field(default_factory=list)
-    notice: str | None = None
-    """Says so when the answer came from keywords alone or without the reranker, and what the search remarked on."""
-    is_degraded: bool = False
-    """Whether a model that the search should have used was out of reach."""
-    embedding: str | None = field(default=None, repr=False, compare=False)
-    """The query's vector, as a Postgres array."""
-
-
-@dataclass(frozen=True)
 class Feedback:
     """What became of a caller's mark on a hit."""
 
     recorded: bool
     notice: str | None = None
     """Why it was not recorded."""
-
-
-@dataclass(frozen=True)
-class PromotedAnswers:
-    answers: list[AnswerHit]
-    """The pairs that ask the same thing."""
-    notice: str | None = None
-    """Says so when they were found by keywords alone, or when a workspace holds nothing."""
-    is_degraded: bool = False
-    """Whether the model was out of reach."""
-    related: list[AnswerHit] = field(default_factory=list)
-    """Near pairs that ask something else, and so are no answer to the question."""
-    passages: list[Hit] = field(default_factory=list)
-    """The corpus's best passages, if there is no answer."""
 
 
 def _is_not_ready(error: BaseException) -> bool:
@@ -106,10 +76,6 @@ def _patiently(attempt: Callable[[], Result]) -> Result:
 def _access(head: Head, allowed: Sequence[str] | None) -> Access:
     names = [allowed] if isinstance(allowed, str) else allowed  # or each letter would be a workspace
     return {"head": Jsonb(head), "allowed": None if names is None else list(names)}
-
-
-def _joined(*notices: str | None) -> str | None:
-    return " ".join(filter(None, dict.fromkeys(notices))) or None
 
 
 def _number(id_: int) -> int | None:
@@ -171,9 +137,7 @@ class Library:
         is_logged = self._is_for_readers and head is None and generation is None and not query.options["offset"]
 
         def ask(head: Head) -> Answer:
-            with self._remarks() as remarks:
-                answer = self._answer(query, text, allowed, head)
-            answer = replace(answer, notice=_joined(answer.notice, *remarks))
+            answer = self._searcher(head, allowed).search(query, text)
             if is_logged:
                 self._recorder.note(head, allowed, text, answer.hits, answer.notice, answer.embedding)
             return answer
@@ -213,20 +177,11 @@ class Library:
         text = query_text(question.text)
 
         def ask(head: Head) -> PromotedAnswers:
-            mode, embedding, notices = self._embedded(text, question.options["mode"], head)
-            embedded, access = {"query": text, "embedding": embedding, "mode": mode}, _access(head, allowed)
-            found = answers_sql.search.all(self._knowledge, **as_parameters(question.options) | embedded, **access)
-            answers, passages, remarks = [hit for hit in found if hit.asks_the_same], [], list[str]()
-            if not answers and question.options["passages"]:
-                wanted = as_parameters({**defaults(QueryOptions), **question.options}) | {
-                    "k": question.options["passages"]
-                }
-                with self._remarks() as remarks:
-                    passages = sql.search.all(self._knowledge, **wanted | embedded, **access)
-            notice = _joined(self._unknown_names(question.options, [*found, *passages], access), *notices)
+            found, for_the_log = self._searcher(head, allowed).answers(question, text)
             if self._is_for_readers:
-                self._recorder.note(head, allowed, text, answers or passages, _joined(notice, *remarks), embedding)
-            return PromotedAnswers(answers, notice, bool(notices), found[len(answers) :], passages)
+                shown = found.answers or found.passages
+                self._recorder.note(head, allowed, text, shown, for_the_log.notice, for_the_log.embedding)
+            return found
 
         return self._read(dataset, ask, head)
 
@@ -252,9 +207,8 @@ class Library:
         self, id_: int, dataset: str | None = None, allowed: Sequence[str] | None = None, key: str | None = None
     ) -> list[Version] | None:
         """Lists those of a record's versions that the reader may see, oldest first."""
-        found: list[dict[str, Any]] | None = self._list(sql.list_versions, dataset, allowed, id=_number(id_), key=key)[
-            0
-        ]
+        found: list[dict[str, Any]] | None
+        (found,) = self._list(sql.list_versions, dataset, allowed, id=_number(id_), key=key)
         if found is None:
             return None
         for each in found:
@@ -327,7 +281,7 @@ class Library:
         self, filters: Filters, shown: Sequence[Shown], dataset: str | None = None, allowed: Sequence[str] | None = None
     ) -> str | None:
         """Says which of the filters' workspaces, sources and fields no document has, with the nearest that one has."""
-        return self.call(lambda _, access: self._unknown_names(filters, shown, access), dataset, allowed)
+        return self._read(dataset, lambda head: self._searcher(head, allowed).unknown_names(filters, shown))
 
     def features(self, dataset: str | None = None, allowed: Sequence[str] | None = None) -> list[str]:
         """Lists which of `classifications`, `entity_mentions` and `answers` a reader can use."""
@@ -377,76 +331,8 @@ class Library:
     ) -> list[Result]:
         return self.call(lambda knowledge, access: query.all(knowledge, **parameters, **access), dataset, allowed)
 
-    def _unknown_names(self, options: Mapping[str, Any], shown: Sequence[Shown], access: Access) -> str | None:
-        """What was found usually shows that every name is known, and then nothing need be asked."""
-        seen: dict[str, set[str | None]] = {
-            "workspaces": {name for each in shown for name in each.workspaces},
-            "sources": {each.source for each in shown},
-            "where": {name for each in shown for name in getattr(each, "metadata", ())},
-        }
-        are_seen = all(names.issuperset(options.get(option) or ()) for option, names in seen.items())
-        if are_seen and (shown or access["allowed"] is None):
-            return None
-        return sql.unknown_names.first(self._knowledge, **as_parameters(options), **access)
-
-    def _embedded(self, text: str, mode: Mode, head: Head) -> tuple[Mode, str | None, list[str]]:
-        """The mode to search in, the query's vector, and a notice if a hybrid search must do without one."""
-        try:
-            return mode, None if mode == "keyword" else self._services.embed(head, text), []
-        except HubError as error:
-            if mode == "vector":
-                raise
-            return "keyword", None, [f"The query could not be embedded, so this answer is from keywords alone. {error}"]
-
-    @contextmanager
-    def _remarks(self) -> Iterator[list[str]]:
-        """The SQL function remarks on a search, such as on a word that it mended, by notices with the code KH100."""
-        knowledge, remarks = self._knowledge, list[str]()
-
-        def note(notice: psycopg.errors.Diagnostic) -> None:
-            if notice.sqlstate == "KH100" and notice.message_primary:
-                remarks.append(notice.message_primary)
-
-        knowledge.add_notice_handler(note)
-        try:
-            yield remarks
-        finally:
-            knowledge.remove_notice_handler(note)
-
-    def _answer(self, query: Query, text: str, allowed: Sequence[str] | None, head: Head) -> Answer:
-        mode, embedding, notices = self._embedded(text, query.options["mode"], head)
-        asked = as_parameters(query.options) | {"query": text, "embedding": embedding, "mode": mode}
-        access = _access(head, allowed)
-
-        def page(offset: int, k: int) -> list[Hit]:
-            return sql.search.all(self._knowledge, **asked | {"offset": offset, "k": k, "context": 0}, **access)
-
-        hits = None
-        try:
-            hits = self._reranked(query, text, head, page)
-        except HubError as error:
-            notices.append(f"These hits were not reranked. {error}")
-        if hits is None:
-            hits = sql.search.all(self._knowledge, **asked, **access)
-        elif context := query.options["context"]:  # only now is it known which hit comes first, and so holds it
-            citations = [hit.citation for hit in hits]
-            contexts = sql.contexts.one(self._knowledge, citations=citations, context=context, **access)
-            hits = [hit._replace(context=each) for hit, each in zip(hits, contexts, strict=True)]
-        unknown = self._unknown_names(query.options, hits, access)
-        return Answer(hits, _joined(unknown, *notices), bool(notices), embedding)
-
-    def _reranked(self, query: Query, text: str, head: Head, page: Callable[[int, int], list[Hit]]) -> list[Hit] | None:
-        """Gives None if no reranker reaches this page. Every page reranks the same hits, so that pages agree."""
-        reranker, start = self._services.reranker(head), query.options["offset"]
-        end = start + query.options["k"]
-        if reranker is None or start >= reranker.candidates or query.options["order"] == "newest":
-            return None
-        hits = page(0, reranker.candidates)
-        with self._services.calling(reranker):
-            hits = reranker.reorder(text, hits)
-        if end > len(hits) == reranker.candidates:
-            hits += page(len(hits), end - len(hits))
-        return hits[start:end]
+    def _searcher(self, head: Head, allowed: Sequence[str] | None) -> Searcher:
+        return Searcher(self._knowledge, self._services, head, _access(head, allowed))
 
     @property
     def _knowledge(self) -> Connection:

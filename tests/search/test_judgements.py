@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from kh_core.base.errors import UsageError
-from kh_core.search.judgements import judged_queries
+from kh_core.search import judgements
 
 BROKEN = ("q1\ta\tnan", "q1\ta\tinf", "q1\t\t1")
 CLEAN = "query-id\tcorpus-id\tscore\nq1\tblåbær\t1\n"
@@ -14,7 +14,7 @@ CLEAN = "query-id\tcorpus-id\tscore\nq1\tblåbær\t1\n"
 def test_judgements_as_a_mac_saves_them_read_like_clean_ones(tmp_path, text):
     (tmp_path / "qrels.tsv").write_bytes(text.encode())
     (tmp_path / "queries.jsonl").write_text('{"_id": "q1", "text": "berries"}')
-    assert judged_queries(tmp_path) == [("berries", {"blåbær": 1})]
+    assert judgements.read(tmp_path) == [("q1", "berries", {"blåbær": 1}, None)]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_a_broken_line_is_refused_by_number(tmp_path, query, judgement, place):
     (tmp_path / "queries.jsonl").write_text(f'{{"_id": "q1", "text": {query}}}')
     (tmp_path / "qrels.tsv").write_text(CLEAN + judgement, encoding="utf-8")
     with pytest.raises(UsageError, match=place):
-        judged_queries(tmp_path)
+        judgements.read(tmp_path)
 
 
 def test_eval_names_the_judgements_that_match_no_document(hub):

@@ -13,7 +13,8 @@ from kh_core.db.knowledge.export import Changes, ExportedChunk, ExportedRecord
 from kh_core.db.private_files import replacing_privately
 from kh_core.db.queries import Connection
 from kh_core.operations.export.formats import WRITERS, Row
-from kh_core.search.library import Access, Library
+from kh_core.search.library import Library
+from kh_core.search.searcher import Access
 
 _RECORDS_AT_ONCE = 2000
 

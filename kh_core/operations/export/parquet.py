@@ -10,6 +10,8 @@ from arro3.core import Array, DataType, Field, RecordBatch, RecordBatchReader, S
 from arro3.io import write_parquet
 from pydantic_core import to_json
 
+from kh_core.base.batches import batches_of
+
 Row = dict[str, Any]
 _BATCH_BYTES = 8_000_000
 _ROW_BYTES = 1000
@@ -25,7 +27,7 @@ def write(file: IO[bytes], columns: list[str], rows: Iterable[Row]) -> None:
     schema = Schema([Field(name, _column(name, [None]).type) for name in columns])
     batches = (
         RecordBatch([_column(name, [row.get(name) for row in batch]) for name in columns], schema=schema)
-        for batch in _batches(rows)
+        for batch in batches_of(rows, _bytes_of, _BATCH_BYTES)
     )
     guard = _Guard(file)
     write_parquet(
@@ -82,15 +84,6 @@ def _json(value: object) -> str:
     return to_json(value).decode()
 
 
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += _ROW_BYTES + _NUMBER_BYTES * len(row.get("embedding") or ())
-        size += sum(len(value) for value in row.values() if isinstance(value, str))
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _bytes_of(row: Row) -> int:
+    text = sum(len(value) for value in row.values() if isinstance(value, str))
+    return _ROW_BYTES + _NUMBER_BYTES * len(row.get("embedding") or ()) + text

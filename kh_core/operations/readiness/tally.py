@@ -1,7 +1,8 @@
 """Adds converted documents to a report: their copies, their chunks and the tokens that they would cost."""
 
+from hashlib import sha256
+
 from kh_core.base.errors import DocumentError, NothingToRead
-from kh_core.base.marks import vector_key
 from kh_core.base.wording import counted
 from kh_core.convert.result import Converted
 from kh_core.convert.signatures import LOCKED
@@ -35,7 +36,7 @@ class Tally:
             report.add("scans", key, f"{len(scanned):,} of {counted(pages, 'page')} read by OCR")
         if left_out := outcome.metadata.get("left_out"):
             report.add("left_out", key, "; ".join(left_out))
-        same = self._copies.setdefault(vector_key(markdown), [])
+        same = self._copies.setdefault(sha256(markdown.encode()).digest(), [])
         same.append(key)
         if len(same) == 1:
             self._unsplit.append((document, outcome))
