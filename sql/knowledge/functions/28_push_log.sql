@@ -1,7 +1,6 @@
 -- The state of each slot, in a form that another server can take over. A document comes with its original or else with
 -- its text. Rows are JSON, so that the schema may move on, but an original may be too large for that.
-drop function if exists push_entries;
-create function push_entries()
+create or replace function push_entries()
 returns table (dataset text, source text, key_mark bytea, written_at timestamptz, released jsonb, document jsonb,
                conversion jsonb, data bytea, segment text, is_outdated boolean, digest text, weight bigint)
 language sql stable as $$

@@ -13,8 +13,4 @@ where id in (select conversion_id from publications union all select conversion_
 
 alter type hit add attribute section text;
 
-drop function if exists search;
-drop function if exists hits_of;
-drop function if exists get_document;
-drop function if exists checked_filters;
-drop function if exists classified;
+drop function if exists hits_of, get_document, checked_filters, classified;

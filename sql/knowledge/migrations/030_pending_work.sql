@@ -19,6 +19,7 @@ create table served_sizes (
     source     text not null,
     documents  bigint not null,
     chunks     bigint not null,  -- a record's count once, however many copies it has in the source
+    records    bigint not null,
     primary key (generation, dataset, source)
 );
 

@@ -11,7 +11,7 @@ create table chunk_vectors (
     primary key (record_id, chunk_key, generation)
 ) partition by list (generation);
 alter table only chunk_vectors alter text_hash set statistics 0, alter code set statistics 0;
-drop function if exists graph_type(integer);
+drop function if exists graph_type, vector_candidates;
 
 create type coded_chunk as (record_id bigint, chunk_key bigint, text_hash bytea);
 

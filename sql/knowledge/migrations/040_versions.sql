@@ -60,5 +60,3 @@ create table unpublished_corrections (
 create table kept_objects (name text primary key);
 
 alter type hit add attribute corrected boolean;
-
-drop function if exists get_document;

@@ -5,7 +5,8 @@ create table decision_log (
     decided_by text not null,
     dataset    text not null,
     summary    text not null,
-    records    bigint[] not null
+    records    bigint[] not null,
+    has_ended  boolean not null default true                -- a line is written first, so no kill leaves a decision without one
 );
 create index on decision_log (decided_at);
 create index on decision_log using gin (records);

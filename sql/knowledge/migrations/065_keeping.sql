@@ -16,9 +16,6 @@ insert into kept_stamp default values;
 -- When the archive that this server was rebuilt from was made.
 alter table lineage add column archived_at timestamptz;
 
--- A line is written before its operation, so that no kill leaves a decision without one.
-alter table decision_log add column has_ended boolean not null default true;
-
 -- The title, author, date and metadata of a feed entry's edit, until that is published.
 alter table source_documents add column next_labels jsonb;
 alter table source_documents alter next_labels set statistics 0;
