@@ -3,17 +3,30 @@ import re
 import pytest
 
 from kh_core.convert.formats.html.reader import read_html
-from kh_core.sources.services.confluence import as_html
+from kh_core.sources.services.confluence_pages import as_html
 from tests.support.services.confluence import Confluence
 from tests.support.services.server import SECRET
 from tests.support.traces import traces
+
+
+def mention(account):
+    return f'<ac:link><ri:user ri:account-id="{account}" /></ac:link>'
+
+
+def macro(name, /, **parameters):
+    given = "".join(f'<ac:parameter ac:name="{key}">{value}</ac:parameter>' for key, value in parameters.items())
+    return f'<ac:structured-macro ac:name="{name}">{given}</ac:structured-macro>'
+
+
+def read(storage):
+    return read_html(as_html("Plan", storage, str.title).encode()).parts[0][1]
 
 
 def test_what_is_restricted_or_lies_under_a_restriction_is_hidden_at_the_next_poll(company, hub):
     with Confluence() as server:
         firm, folder = company(server), server.add("Teams")
         firm.settings["workspaces"] = ["staff"]
-        pay = server.add("Pay", firm.text("pay"), folder)
+        pay = server.add("Pay", f"{mention('557058:ann')}, {mention('gone')}: {firm.text('pay')}", folder)
         server.add("bands.md", firm.text("bands"), pay, is_attachment=True)
         pages = [server.add(f"Page {number}", firm.text(number)) for number in range(4)]
         server.add("notes.md", firm.text("notes"), pages[2], is_attachment=True)
@@ -21,6 +34,7 @@ def test_what_is_restricted_or_lies_under_a_restriction_is_hidden_at_the_next_po
         server.throttled = 1
         assert firm.sync() == 7
         assert firm.hits()["Home/Teams/Pay.html"].url == f"{server.url}/wiki/spaces/ENG/pages/{pay}"
+        assert re.search(r"@Ann \\?<Lee\\?>, @unknown user", firm.hits()["Home/Teams/Pay.html"].text)
 
         server.change(folder, name="Groups")
         assert (firm.sync(), server.reads) == (0, [])
@@ -107,6 +121,39 @@ def test_macros_keep_their_words_and_lose_their_settings():
         "<ac:task-list><ac:task><ac:task-id>77</ac:task-id><ac:task-status>complete</ac:task-status>"
         "<ac:task-body>Book it</ac:task-body></ac:task></ac:task-list>"
     )
-    text = read_html(as_html("Plan", storage).encode()).parts[0][1]
+    text = read(storage)
     assert all(part in text for part in ("# Plan", "if a <b: pass", "See Holiday rules by 2026-03-05.", "Book it"))
     assert "cobol" not in text and "77" not in text
+
+
+def test_a_page_keeps_what_its_reader_sees_and_that_once():
+    def extension(content, fallback):
+        node = f'<ac:adf-attribute key="local-id">d1</ac:adf-attribute><ac:adf-content>{content}</ac:adf-content>'
+        both = f"<ac:adf-node>{node}</ac:adf-node><ac:adf-fallback>{fallback}</ac:adf-fallback>"
+        return f"<ac:adf-extension>{both}</ac:adf-extension>"
+
+    def task(status, body):
+        return f"<ac:task><ac:task-status>{status}</ac:task-status><ac:task-body>{body}</ac:task-body></ac:task>"
+
+    tick, cross = '<ac:emoticon ac:name="tick" ac:emoji-fallback=":check_mark:" />', '<ac:emoticon ac:name="cross"/>'
+    page, file = '<ri:page ri:content-title="R&amp;D" />', '<ri:attachment ri:filename="a.pdf" />'
+    seen = {
+        f"<table><tr><th>A</th><th>B</th></tr><tr><td>{tick}</td><td>{cross}</td></tr></table>": "| ✓ | ✗ |",
+        '<ac:emoticon ac:name="blue-star" ac:emoji-fallback="👎" /> <ac:emoticon ac:name="minus" />': "👎 :minus:",
+        f"<p>Fixed in {macro('jira', server='Jira', key='ENG-42')}.</p>": "Fixed in **ENG-42**.",
+        macro("status", colour="Green", title="Done") + macro("status", colour="Red"): "**Done** **Red**",
+        macro("chart", key="setting") + macro("view-file", name=file): "a.pdf",
+        f"<p>Ask&nbsp;{mention('ann')}{mention('bob')}</p>": "Ask @Ann @Bob",
+        f'<ac:link><ri:attachment ri:filename="a.pdf">{page}</ri:attachment></ac:link>': "a.pdf",
+        f"<ac:link>{page}\n<ac:link-body>the lab</ac:link-body></ac:link>": "the lab",
+        f'<ac:link>{page}<ac:link-body /></ac:link><ac:link ac:anchor="Costs" />': "R&D Costs",
+        f'<ac:image ac:alt="A map">{file}<ac:caption>Sites</ac:caption></ac:image>': "A map Sites",
+        '<span style="text-decoration: line-through;">40</span> 45': "~~40~~ 45",
+        "<ac:layout-cell>Left</ac:layout-cell><ac:layout-cell>Right</ac:layout-cell>": "Left Right",
+        f"<ac:task-list>{task('complete', 'Book')}<ac:task-list>{task('incomplete', 'Pay')}</ac:task-list>"
+        "</ac:task-list>": "- [x] Book * [ ] Pay",
+        extension("Ship it", "<ul><li>Ship it</li></ul>"): "- Ship it",
+        extension("<p>Ship it</p>", "<p>This cannot be shown</p>"): "Ship it",
+    }
+    written = {storage: " ".join(read(storage).removeprefix("# Plan").split()) for storage in seen}
+    assert {storage: text.removeprefix("| A | B | | --- | --- | ") for storage, text in written.items()} == seen

@@ -2,9 +2,8 @@
 
 import base64
 import re
-from collections.abc import Iterator
-from functools import cached_property
-from html import escape
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -15,25 +14,14 @@ from kh_core.convert.metadata import parse_date
 from kh_core.db.knowledge import services as sql
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.sources.services.api import AT_ONCE, Api, Json, needing
+from kh_core.sources.services.confluence_pages import as_html
 from kh_core.sources.services.items import Access, Item, path_of
 from kh_core.sources.services.reader import Change, ServiceReader
 from kh_core.web.fetch.errors import FetchError
 
 _VIEW = "the right to view the space"
 _RESTRICTED, _UNREAD = "is restricted", "has restrictions that cannot be read"
-_AS_HTML = (
-    (r'<ac:parameter ac:name="title">([^<]*)</ac:parameter>', r"<strong>\1</strong> "),
-    (r"<ac:(parameter|task-id|task-uuid|placeholder|adf-attribute)\b[^>]*(?<!/)>.*?</ac:\1>", ""),
-    (r'<ri:(?:page|attachment)\b[^>]*?ri:(?:content-title|filename)="([^"]*)"[^>]*>(?!<ac:[\w-]*link-body)', r"\1"),
-    (r'<time\b[^>]*?datetime="([^"]*)"[^>]*>', r"\1"),
-    (r"<ac:task-status>complete</ac:task-status>", "[x] "),
-    (r"<ac:task-status>\w*</ac:task-status>", "[ ] "),
-    (r"<(/?)ac:task-list\b[^>]*>", r"<\1ul>"),
-    (r"<(/?)ac:task>", r"<\1li>"),
-    (r"<(/?)ac:plain-text-body>", r"<\1pre>"),
-    (r"</?(?:ac|ri):[^>]*>", ""),
-)
-"""From the storage format to HTML. A rendered page would hold the text of other pages, which may be restricted."""
+_UNKNOWN = "unknown user"
 
 
 class Place(NamedTuple):
@@ -159,7 +147,21 @@ class ConfluenceReader(ServiceReader):
         if detail:
             return self._api.content(f"/rest/api/content/{detail}/child/attachment/{id_}/download")
         page = self._api.get(f"/api/v2/pages/{id_}", {"body-format": "storage"})
-        return as_html(page["title"], page["body"]["storage"]["value"]).encode(errors="replace")
+        return as_html(page["title"], page["body"]["storage"]["value"], self._name_of).encode(errors="replace")
+
+    @cached_property
+    def _name_of(self) -> Callable[[str], str]:
+        return cache(self._ask_name)
+
+    def _ask_name(self, account: str) -> str:
+        """A page is worth reading without a name that is refused, but a passing error must not cost it one."""
+        try:
+            user = self._api.get("/rest/api/user", {"accountId": account}) if account else {}
+        except FetchError as error:
+            if error.status not in (400, 401, 403, 404):
+                raise
+            return _UNKNOWN
+        return user.get("displayName") or user.get("publicName") or _UNKNOWN
 
     def try_rights(self) -> str:
         if page := next(self._pages(), None):
@@ -184,11 +186,3 @@ def _place(page: str, nodes: dict[str, Json | None], closed: dict[str, str | Non
         line.append(node)
         id_ = node.get("parentId") or ""
     return Place(line[::-1], reasons.get(_RESTRICTED) or reasons.get(_UNREAD), _RESTRICTED in reasons)
-
-
-def as_html(title: str, storage: str) -> str:
-    body = re.sub(r"<!\[CDATA\[(.*?)\]\]>", lambda data: escape(data[1]), storage, flags=re.DOTALL)
-    for pattern, replacement in _AS_HTML:
-        body = re.sub(pattern, replacement, body, flags=re.DOTALL)
-    title = escape(title)
-    return f'<html><head><meta charset="utf-8"><title>{title}</title></head><body><h1>{title}</h1>{body}</body></html>'

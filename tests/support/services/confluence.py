@@ -22,6 +22,7 @@ class Confluence(Tree):
         r"/wiki/api/v2/pages/(\w+)/attachments": "attachments",
         r"/wiki/rest/api/content/(\w+)/restriction/byOperation/read": "restrictions",
         r"/wiki/rest/api/content/(\w+)/child/attachment/(\w+)/download": "download",
+        "/wiki/rest/api/user": "user",
     }
     authorization = "Basic " + base64.b64encode(f"hub@example.org:{SECRET}".encode()).decode()
 
@@ -93,6 +94,11 @@ class Confluence(Tree):
         groups = [{"type": "group", "name": name, "id": name} for name in self.live(id_).grants or ()]
         named = {"user": {"results": []}, "group": {"results": groups, "start": 0, "limit": 100, "size": len(groups)}}
         return {"operation": "read", "restrictions": named, "_expandable": {}, "_links": {}}
+
+    def user(self, request):
+        if request.query["accountId"] != "557058:ann":
+            raise Refusal(404)
+        return {"type": "known", "accountId": "557058:ann", "displayName": "Ann <Lee>"}
 
     def download(self, request, page, id_):
         assert self.nodes[id_].parent == page
