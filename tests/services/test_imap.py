@@ -109,3 +109,10 @@ def test_a_reply_loses_only_what_it_repeats_at_length():
         html.get_payload(decode=True).decode().startswith(f"<p>No</p><blockquote><p>{MARK}\n</p></blockquote><p>Café")
     )
     assert without_quotes(reply.as_bytes(), message("other", prose("other")).as_bytes()) == reply.as_bytes()
+
+
+def test_a_quotation_is_found_from_its_first_line_though_that_line_also_stands_earlier():
+    said = prose("said", 60)
+    earlier, reply = message("earlier", f"Yes\nNo\nYes\n{said}\n"), message("reply", f"> Yes\n{quoted(said)}\nAgreed\n")
+    shortened = email.message_from_bytes(without_quotes(reply.as_bytes(), earlier.as_bytes()))
+    assert shortened.get_payload(decode=True).decode() == f"{MARK}\nAgreed\n"

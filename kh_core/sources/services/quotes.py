@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from email.errors import MessageError
 from email.message import Message
 from html import unescape
+from itertools import accumulate
 
 MARK = "[Quoted from the earlier message]"
 _SHORTEST = 200
@@ -20,8 +21,10 @@ def without_quotes(reply: bytes, earlier: bytes) -> bytes:
     try:
         known = "\0".join("".join(_bare(*text)) for text in _texts(email.message_from_bytes(earlier)))
         message, is_changed = email.message_from_bytes(reply), False
-        for part, pieces in list(_texts(message)):
-            if runs := list(_repeats(_bare(part, pieces), known)):
+        texts = [(part, pieces, _bare(part, pieces)) for part, pieces in _texts(message)]
+        starts = _starts({opening for *_, bare in texts for opening in _openings(bare)}, known)
+        for part, pieces, bare in texts:
+            if runs := list(_repeats(bare, known, starts)):
                 for first, *rest in runs:
                     pieces[first] = f"{MARK}\n"
                     for place in rest:
@@ -54,17 +57,29 @@ def _bare(part: Message, pieces: list[str]) -> list[str]:
     return [_LAYOUT.sub("", piece) for piece in pieces]
 
 
-def _repeats(pieces: list[str], known: str) -> Iterator[list[int]]:
+def _openings(pieces: list[str]) -> Iterator[int]:
+    """For each piece, a hash of the shortest quotation that could start with it."""
+    text = "".join(pieces)
+    return (hash(text[start : start + _SHORTEST]) for start in accumulate(map(len, pieces[:-1]), initial=0))
+
+
+def _starts(openings: set[int], known: str) -> dict[int, int]:
+    """Where each opening first stands in the known text. One pass serves all, where a search for each takes minutes."""
+    places = range(len(known) - _SHORTEST, -1, -1)
+    return {opening: at for at in places if (opening := hash(known[at : at + _SHORTEST])) in openings}
+
+
+def _repeats(pieces: list[str], known: str, starts: dict[int, int]) -> Iterator[list[int]]:
     """The places of each long run of pieces that also follow one another in the known text."""
     run, start, end = list[int](), 0, 0
-    for place, piece in enumerate(pieces):
+    for place, (piece, opening) in enumerate(zip(pieces, _openings(pieces), strict=False)):
         if not piece:
             continue
         if not (run and known.startswith(piece, end)):
             if run and end - start >= _SHORTEST:
                 yield run
-            run, start = [], known.find(piece)
-            if (end := start) < 0:
+            run, start = [], starts.get(opening, len(known))
+            if not known.startswith(piece, end := start):
                 continue
         run.append(place)
         end += len(piece)
