@@ -1,7 +1,6 @@
 """Calls to a service's web API, through the guarded fetcher."""
 
 import json
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,11 +19,12 @@ if TYPE_CHECKING:
     from kh_core.web.fetch.fetcher import Fetcher
 
 Json = dict[str, Any]
+Throttling = Callable[["Answer"], bool]
+"""Whether an answer asks us to slow down, for a service that has more ways to say so than 429."""
 Given = TypeVar("Given")
 Result = TypeVar("Result")
 AT_ONCE = 4
 _ATTEMPTS, _LONGEST_WAIT, _MOST_REDIRECTS = 4, 300, 5
-_GOOGLES_THROTTLING = re.compile(rb"(?:[rR]ate|daily)LimitExceeded")
 FIRST_WAIT = 1.0
 """In seconds, where a service does not say how long to wait. It doubles with each attempt."""
 
@@ -47,7 +47,13 @@ class Client(ExitStack):
             self._fetcher = self._fetcher or self.enter_context(Fetcher(self._web))
         return self._fetcher
 
-    def call(self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None) -> "Answer":
+    def call(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        form: Mapping[str, str] | None = None,
+        throttling: Throttling | None = None,
+    ) -> "Answer":
         """Sits out throttling and a server's passing errors. Raises FetchError if they last."""
         for attempt in range(_ATTEMPTS):
             self._wait(0)
@@ -58,9 +64,7 @@ class Client(ExitStack):
                     raise
                 failure, asked = error, error.retry_after
             else:
-                is_throttled = answer.status == 429 or (
-                    answer.status == 403 and _GOOGLES_THROTTLING.search(answer.body)
-                )
+                is_throttled = answer.status == 429 or (throttling and throttling(answer))
                 if not is_throttled and answer.status < 500:
                     return answer
                 failure = FetchError(f"the service answered {answer.status}", transient=True)
@@ -129,15 +133,19 @@ class Token:
 class Api:
     """One API. Its credential goes to its own origin, and to no other that a link or a redirect names."""
 
-    def __init__(self, client: Client, base: str, authorization: Callable[[], str]) -> None:
+    def __init__(
+        self, client: Client, base: str, authorization: Callable[[], str], throttling: Throttling | None = None
+    ) -> None:
         self._client, self._base, self._authorization = client, base.rstrip("/"), authorization
+        self._throttling = throttling
 
     def content(self, path: str, query: Mapping[str, object] | None = None, **headers: str) -> bytes:
         """`path` may be a whole URL that the service gave. Raises FetchError."""
         url = (self._base + path if path.startswith("/") else path) + (f"?{urlencode(query)}" if query else "")
         for _ in range(_MOST_REDIRECTS):
             is_ours = urlsplit(url)[:2] == urlsplit(self._base)[:2]
-            answer = self._client.call(url, {"authorization": self._authorization(), **headers} if is_ours else {})
+            sent = {"authorization": self._authorization(), **headers} if is_ours else {}
+            answer = self._client.call(url, sent, throttling=self._throttling)
             if answer.status == 200:
                 return answer.body
             if answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:

@@ -1,10 +1,11 @@
 """A shared drive or a folder of Google Drive, through the changes API."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from kh_core.base.change_log import CursorExpired, Removed
@@ -16,6 +17,9 @@ from kh_core.sources.services.api import Api, Json, Token, needing, signing_key
 from kh_core.sources.services.items import Access, NotUnderstood, access_of
 from kh_core.sources.services.tree import TOP, Node, TreeReader
 from kh_core.web.fetch.errors import FetchError
+
+if TYPE_CHECKING:
+    from kh_core.web.fetch.connections import Answer
 
 _SCOPES, _NATIVE = "https://www.googleapis.com/auth/", "application/vnd.google-apps."
 _DRIVE_SCOPE, _GROUP_SCOPE = "drive.readonly", "admin.directory.group.member.readonly"
@@ -45,12 +49,12 @@ class GoogleDriveReader(TreeReader):
     @cached_property
     def _drive(self) -> Api:
         token = Token(self.client, partial(self._login, _DRIVE_SCOPE, self.source.user))
-        return Api(self.client, f"{self.source.api_url.rstrip('/')}/drive/v3", token)
+        return Api(self.client, f"{self.source.api_url.rstrip('/')}/drive/v3", token, _is_throttled)
 
     @cached_property
     def _directory(self) -> Api:
         token = Token(self.client, partial(self._login, _GROUP_SCOPE, self.source.admin or self.source.user))
-        return Api(self.client, f"{self.source.directory_url.rstrip('/')}/admin/directory/v1", token)
+        return Api(self.client, f"{self.source.directory_url.rstrip('/')}/admin/directory/v1", token, _is_throttled)
 
     @cached_property
     def _root(self) -> Json:
@@ -138,6 +142,11 @@ class GoogleDriveReader(TreeReader):
         if self.mirrors:
             self.try_permissions(self._root["id"])
         return f"Its folder can be read{', with its permissions' if self.mirrors else ''}."
+
+
+def _is_throttled(answer: "Answer") -> bool:
+    """Google may say so with a 403, which would otherwise pass for a lost right."""
+    return answer.status == 403 and bool(re.search(rb"(?:[rR]ate|daily)LimitExceeded|quotaExceeded", answer.body))
 
 
 def _pages(api: Api, path: str, query: Json) -> Iterator[Json]:
