@@ -275,3 +275,40 @@ def test_only_claims_that_a_user_cannot_choose_say_who_they_are():
     assert names_of(claims | {"email_verified": True}, None) == ["acl:domain:example.org", "acl:user:ann@example.org"]
     assert "acl:user:ann@corp.example.org" in names_of(claims, "upn")
     assert workspaces_of("groups", ["sales", "acl:user:ann@example.org"], None) == ("sales",)
+
+
+@pytest.mark.slow
+def test_googles_refusal_for_the_rate_of_calls_is_waited_out(company):
+    class Busy(Drive):
+        def answer(self, request):
+            if request.form or request.path in self.requests:
+                return super().answer(request)
+            self.requests.append(request.path)
+            return 403, {"error": {"errors": [{"reason": "userRateLimitExceeded"}]}}, {"Retry-After": "0"}
+
+    with Busy() as server:
+        firm = company(server)
+        server.groups["sales"] = ["bob"]
+        server.add("plan.md", firm.text("plan"), grants=["group:sales"])
+        assert (firm.sync(), firm.found("bob")) == (1, ["plan.md"])
+
+
+@pytest.mark.slow
+def test_a_source_that_is_pointed_elsewhere_gives_its_old_groups_no_new_members(company):
+    with Graph() as server:
+        firm = company(server)
+        firm.settings["certificate"] = str(firm.hub.write("hub.pem", certificate(), "."))
+        server.groups |= {"4": ["bob"], "staff": ["bob"]}
+        server.add("plan.md", firm.text("plan"), grants=["siteGroup:4"])
+        server.add("news.md", firm.text("news"), grants=["c:0(.s|true"])
+        firm.sync()
+        assert firm.found("bob") == ["news.md", "plan.md"]
+
+        # Every site has a group 4. The old site's documents stay until the new one has been listed.
+        server.routes = server.routes | {"/other/oauth2/v2.0/token": "token"}
+        server.site, server.forbidden = lambda request: {"id": "another-site"}, "/drives"
+        firm.settings["tenant"] = "other"
+        server.groups |= {"4": ["eve"], "staff": ["eve"]}
+        with pytest.raises(HubError):
+            firm.sync()
+        assert firm.found("eve") == []

@@ -174,6 +174,8 @@ class SharePointReader(TreeReader):
         raise NotUnderstood("an unknown kind of group")
 
     def members(self, group: str) -> set[str]:
+        if self._is_former(group):
+            raise DocumentError("it is of a site or a tenant that the source no longer reads")
         if _SITE_GROUP in group:
             return self._site_members(group.rpartition("/")[2])
         query, right = {"$select": "id,mail,userPrincipalName", "$top": 999}, _GROUPS
@@ -186,6 +188,12 @@ class SharePointReader(TreeReader):
         with needing(right):
             users = [each for each in self._all(path, query) if each.get("@odata.type", ".user").endswith(".user")]
         return named(USER, *(user.get(name) for user in users for name in ("id", "mail", "userPrincipalName")))
+
+    def _is_former(self, group: str) -> bool:
+        """Every site numbers its groups alike, and every tenant has an Everyone, so these are known by their owner."""
+        if _SITE_GROUP in group:
+            return not group.lower().startswith(self._site_id.lower() + _SITE_GROUP)
+        return group.startswith(_EVERYONE) and group.lower() != _EVERYONE + self.needed("tenant").lower()
 
     def _site_members(self, number: str) -> set[str]:
         """Graph does not list a site's own groups, and SharePoint's API takes no client secret."""
