@@ -99,6 +99,25 @@ def test_each_copy_keeps_its_own_past_through_a_merge_a_fork_and_a_move_to_anoth
     assert readable(library, hub.ids()["c.md"], "hr") == [ONE, THREE]
 
 
+@pytest.mark.longer
+def test_copies_that_are_deleted_together_each_leave_the_earliest_past_to_their_twin(hub):
+    for number in range(12):
+        hub.write(f"kept{number}.md", note(f"kept{number}"))
+    pasts = {"a.md": (ONE, "kept0"), "b.md": (TWO, "kept0"), "c.md": (THREE, "kept1")}
+    for key, (earlier, _) in pasts.items():
+        serve(hub, key, earlier)
+    for key, (_, twin) in pasts.items():
+        hub.write(key, note(twin))
+    hub.synchronise()
+    for key in pasts:
+        (hub.docs / key).unlink()
+    hub.synchronise()
+    hub.synchronise()
+
+    assert [texts(hub, key) for key in ("kept0.md", "kept1.md")] == [[ONE, note("kept0")], [THREE, note("kept1")]]
+    assert hub.sql("select count(*) from earlier_versions") == [(2,)]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "after_ten_days", "after_fifty"),

@@ -48,28 +48,32 @@ create or replace trigger versions_are_kept before update of conversion_id, corr
           is distinct from coalesce(new.corrected_conversion_id, new.conversion_id))
     execute function keep_replaced_version();
 
--- A copy that takes another's place carries on its line, unless it has one of its own.
-create or replace function carry_on(departed source_documents, heir bigint) returns void
-language sql as $$
+-- Each heir takes a departed copy's place, and carries on its line unless it has one of its own.
+-- The settings have each row looked up by its key, whatever the statistics say.
+create or replace function carry_on(departures source_documents[], heirs bigint[]) returns void
+language sql set enable_nestloop = on set enable_seqscan = off set jit = off as $$
     with carried as (
         update kh.source_documents d
-        set version = departed.version, served_from = least(kh.served_since(departed), kh.served_since(d)),
-            correction_id = coalesce(d.correction_id, departed.correction_id),
-            edited_at = departed.edited_at, rescheduled = departed.rescheduled
-        where d.id = heir and d.version = 1 and (d.conversion_id is null or d.record_id = departed.record_id)
-        returning d.id
+        set version = (departed).version, served_from = least(kh.served_since(departed), kh.served_since(d)),
+            correction_id = coalesce(d.correction_id, (departed).correction_id),
+            edited_at = (departed).edited_at, rescheduled = (departed).rescheduled
+        from (select unnest(departures) as departed, unnest(heirs) as heir) as pairs
+        where d.id = heir and d.version = 1 and (d.conversion_id is null or d.record_id = (departed).record_id)
+        returning (departed).id as departure, heir
     )
-    update kh.earlier_versions set document_id = heir where document_id = departed.id and exists (table carried)
+    update kh.earlier_versions set document_id = heir from carried where document_id = departure
 $$;
 
--- A deleted copy's versions go with it, unless its record lives on in another.
+-- A deleted copy's versions go with it, unless its record lives on in another. Of several, the earliest with a past counts.
 create or replace function pass_on_versions() returns trigger
 language plpgsql set enable_seqscan = off set jit = off as $$
 begin
-    perform kh.carry_on(row(t.*)::kh.source_documents, heir.id)
-    from (select * from touched where conversion_id is not null and (version > 1 or lapsed_at is not null) order by id) as t,
+    perform kh.carry_on(array_agg(row(t.*)::kh.source_documents), array_agg(heir.id))
+    from (select distinct on (record_id) * from touched
+          where conversion_id is not null and (version > 1 or lapsed_at is not null) order by record_id, version = 1, id) as t,
          lateral (select id from kh.source_documents d
-                  where d.record_id = t.record_id and d.conversion_id is not null and d.version = 1 order by id limit 1) as heir;
+                  where d.record_id = t.record_id and d.conversion_id is not null and d.version = 1 order by id limit 1) as heir
+    having count(*) > 0;
     delete from kh.earlier_versions where document_id = any(array(select id from touched where version > 1));
     return null;
 end $$;

@@ -129,6 +129,6 @@ join source_documents o on o.id = m.departure and o.id = any(%(departures)s::big
 where d.id = m.arrival and d.id = any(%(arrivals)s::bigint[]) and o.linked || o.shared_links <> '{}'
 
 -- name: hand_over_versions
-select carry_on(o, m.arrival)
+select carry_on(array_agg(o), array_agg(m.arrival))
 from unnest(%(departures)s::bigint[], %(arrivals)s::bigint[]) as m (departure, arrival)
 join source_documents o on o.id = m.departure and o.id = any(%(departures)s::bigint[])
