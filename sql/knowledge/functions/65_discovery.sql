@@ -196,7 +196,7 @@ begin
     return nullif(array_to_string(notices, ' '), '');
 end $$;
 
--- Which of the optional things a reader can use: `classifications`, `entity_mentions` and promoted `answers`.
+-- Which of the optional things a reader can use: `classifications`, `entity_mentions`, `digests` and promoted `answers`.
 create or replace function features(head jsonb, allowed text[] default null) returns text[]
 language plpgsql stable security definer set search_path from current set jit = off
 set plan_cache_mode = force_custom_plan as $$

@@ -38,6 +38,7 @@ set plan_cache_mode = force_custom_plan as $$
 declare
     served generations := readable_generation(head);
     reader constant text := workspace;
+    wanted constant integer := least(greatest(digests, 1), 31);
     days date[];
     earlier date;
 begin
@@ -52,10 +53,10 @@ begin
               order by 1 desc offset 0) as known
         where exists (select from standing_items(served, reader) as t where t.day = known.day)
            or (known.day is null and exists (select from standing_items(served, reader) as t where t.day is null))
-        order by known.day desc limit least(greatest(get_digests.digests, 1), 31) + 1);
-    if cardinality(days) > least(greatest(get_digests.digests, 1), 31) then
-        earlier := days[cardinality(days)];
-        days := days[:cardinality(days) - 1];
+        order by known.day desc limit wanted + 1);
+    if cardinality(days) > wanted then
+        earlier := days[wanted + 1];
+        days := days[:wanted];
     end if;
     return jsonb_build_object('earlier', earlier, 'items', coalesce((
         select jsonb_agg(jsonb_build_object(

@@ -1,9 +1,8 @@
 revoke all on all functions in schema kh from public;
 grant usage on schema kh to :"worker", :"reader";
-grant execute on function search, get_document, list_versions, outline, contexts, resolve_citation, list_sources, list_workspaces,
-    list_fields, unknown_names, features, list_documents, changes, export_records, export_chunks, search_answers, list_entities, corpus_metrics,
-    mirrored_workspaces to :"reader";
-grant execute on function get_digests, log_searches, mark_hit to :"reader";
+grant execute on function search, get_document, list_versions, outline, contexts, resolve_citation, list_sources,
+    list_workspaces, list_fields, unknown_names, features, list_documents, changes, export_records, export_chunks, search_answers,
+    list_entities, corpus_metrics, mirrored_workspaces, get_digests, log_searches, mark_hit to :"reader";
 
 grant execute on all functions in schema kh to :"worker";
 grant select, insert, update, delete on all tables in schema kh to :"worker";

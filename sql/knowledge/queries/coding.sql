@@ -1,9 +1,10 @@
 -- name: add_vectors
 -- Gives the published chunks of these records their codes, wherever the cache has the vector.
+-- Each `offset 0` keeps its subquery a look-up by an index, whatever the statistics of a table that is being loaded.
+-- `+ 0` keeps Postgres from finding the rows by generation, which would read far more of them.
 insert into chunk_vectors_N
 select %(generation)s, record_id, chunk_key, text_hash,
        code_of(embedding, (select centre from graphs where generation = %(generation)s))
--- Each `offset 0` keeps its subquery a look-up by an index, whatever the statistics of a table that is being loaded.
 from (select p.record_id, s.chunk_key, s.text_hash
       from publications p,
            lateral (select chunk_key, text_hash from staged_chunks s

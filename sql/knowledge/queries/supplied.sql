@@ -192,8 +192,7 @@ where p.dataset = %(dataset)s and p.source = %(source)s and not p.is_page and (p
 
 -- name: forget_pushed
 -- A converted document lets go of its original, and keeps the labels that its transforms left.
--- Each row is looked up by its key, since a table that has just been filled has no statistics.
--- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
+-- `offset 0` has each row looked up by its key, since a table that has just been filled has no statistics.
 with converted as materialized (
     select p.place, d.stamp, case when is_transformed(d) then d.url else p.url end as url, d.title, d.author, d.dated_at,
            d.metadata
@@ -216,7 +215,7 @@ update feed_articles a
 set html = '', summary = '', title = d.title, author = d.author, categories = d.categories,
     forgotten_size = coalesce(forgotten_size, octet_length(a.html)),
     forgotten_title = coalesce(forgotten_title, sha256(convert_to(a.title, 'UTF8')))
-from (select ('x' || encode(location, 'hex'))::bit(64)::bigint as article, decode(stamp, 'hex') as input_hash,
+from (select article_of(d) as article, decode(stamp, 'hex') as input_hash,
              coalesce(next.title, '') as title, next.author,
              array(select jsonb_path_query(next.metadata, '$.categories[*] ? (@.type() == "string")') #>> '{}') as categories
       from source_documents d,
