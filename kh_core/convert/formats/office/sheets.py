@@ -12,10 +12,11 @@ from kh_core.convert.result import Place
 
 Cells = dict[str, list[Row]]  # by the sheet's name
 
+PAGE_WORD = r"(?i:\b(?:page|p|p[aá]gina|seite|sid[ae]|sivu|str[ao]n[ai]?|oldal|sayfa|страница|стр|ページ|페이지)\b)"
 # A header's codes choose a font, a colour, a size or a side of the page, or stand for the date or a page's number.
 _HEADER_FONT = re.compile(r'&(?:"[^"]*"|K[-+\w]{6}|\d+)')
 _HEADER_SIDE = re.compile(r"&[LCR]")
-_HEADER_FIELD = re.compile(r"(?:\w+\W*)?&P(?:\W*\w*\W*&N)?|&[A-Z]")
+_HEADER_FIELD = re.compile(rf"(?:{PAGE_WORD}[^\w&]*)?&P(?:\W*\w*\W*&N)?|&[A-Z]")
 
 
 def sheet_cells(blocks: list[anydoc.Block], names: Iterable[str], tally: Tally) -> Cells:
