@@ -7,7 +7,8 @@ from lxml import etree
 
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
-from kh_core.convert.formats.office.drawings import graphic_markdown
+from kh_core.convert.escaping import as_paragraph
+from kh_core.convert.formats.office.drawings import graphic_markdown, paragraphs
 from kh_core.convert.formats.office.left_out import LeftOut, Tally, reasons
 from kh_core.convert.formats.office.package import (
     RELATIONSHIP_ID,
@@ -51,10 +52,11 @@ def read(data: bytes, settings: Conversion) -> Draft:
     styles = Styles(package, main)
     stories = {part: _story(package, part) for part in (main, *package.related(main, "footnotes", "endnotes"))}
     _append_margins(package, main, stories[main].find(f"{W}body"))
+    unread: list[str] = []
     for part, story in stories.items():
         _accept_changes(story)
         _write_guided_words(story)
-        _insert_files(package, part, story, settings, tally)
+        unread += _insert_files(package, part, story, settings, tally)
         _spell_out(story)
         _apply_formatting(story, styles, tally)
     for part in package.related(main, "numbering"):
@@ -64,13 +66,17 @@ def read(data: bytes, settings: Conversion) -> Draft:
         package.write(part, notes)
     slices = (each.document for each in read_in_slices(package, main, body, "docx"))
     markdown = Writer(tally, heading_shift=1).document(*slices)
-    return with_properties(Draft([(None, markdown)], "anydoc_docx", left_out=reasons(tally)), package)
+    return with_properties(Draft([(None, markdown)], "anydoc_docx", left_out=reasons(tally) + unread), package)
 
 
 def _story(package: Package, part: str) -> Element:
-    """A part that holds paragraphs, with its charts and SmartArt as text."""
+    """A part that holds paragraphs, with its charts, SmartArt, WordArt and watermarks as text."""
     root = package.xml(part)
     keep_first_choices(root)
+    for drawn in list(root.iter("{*}textpath", "{*}txSp")):
+        holder = next(drawn.iterancestors(f"{W}pict", f"{W}drawing"), None)
+        if holder is not None and (words := drawn.get("string") or " ".join(paragraphs(drawn))):
+            holder.addprevious(_text(as_run_text(as_paragraph(words))))
     for drawing in reversed(list(root.iter(f"{W}drawing"))):  # A chart in a text box comes before the box.
         if (markdown := graphic_markdown(package, part, drawing)) is not None:
             drawing.addnext(_text(as_run_text(markdown)))
@@ -125,19 +131,23 @@ def _accept_changes(story: Element) -> None:
             remove(paragraph)
 
 
-def _insert_files(package: Package, part: str, story: Element, settings: Conversion, tally: Tally) -> None:
-    """A program may leave HTML, Rich Text or another document for Word to merge in when it opens the file."""
+def _insert_files(package: Package, part: str, story: Element, settings: Conversion, tally: Tally) -> list[str]:
+    """Merge in the HTML, Rich Text or documents that a program left for Word to merge, and give what they leave out."""
+    unread: list[str] = []
     for place in list(story.iter(f"{W}altChunk")):
         name = package.target(part, place.get(RELATIONSHIP_ID))
         try:
             data = package.read(name or "")
             kind = true_kind(markup_kind(data) or kind_of(name or "") or "text", data, settings.max_unpacked_mb)
-            markdown = assemble(FORMATS[kind].read(data, settings)).markdown
+            markdown = assemble(draft := FORMATS[kind].read(data, settings)).markdown
         except (DocumentError, KeyError):
             tally[LeftOut.EMBEDDED] += 1
             continue
         replace(place, [paragraph := etree.Element(f"{W}p")])
         _prefix(paragraph, as_run_text(markdown))
+        tally[LeftOut.EMBEDDED] += len(draft.enclosed)
+        unread += (f"{name}: {reason}" for reason in draft.left_out)
+    return unread
 
 
 def _write_guided_words(story: Element) -> None:
@@ -157,7 +167,7 @@ def _write_guided_words(story: Element) -> None:
 
 def _spell_out(story: Element) -> None:
     """Turn what anydoc would pass over into plain text and plain rows."""
-    for element in list(story.iter(f"{W}noBreakHyphen", f"{W}sym", f"{W}ruby", f"{W}checkBox")):
+    for element in list(story.iter(f"{W}noBreakHyphen", f"{W}sym", f"{W}ruby", f"{W}checkBox", f"{W}ddList")):
         match etree.QName(element).localname:
             case "noBreakHyphen":
                 replace(element, [_text("-")])
@@ -169,6 +179,10 @@ def _spell_out(story: Element) -> None:
             case "checkBox":
                 is_ticked = (value(element, "checked") or value(element, "default")) in TRUE
                 element.getparent().getparent().addprevious(_text("☒" if is_ticked else "☐"))
+            case "ddList":
+                entries = {str(at): entry.get(f"{W}val", "") for at, entry in enumerate(element.iter(f"{W}listEntry"))}
+                chosen = value(element, "result") or value(element, "default") or "0"
+                element.getparent().getparent().addprevious(_text(entries.get(chosen, "")))
     while wrappers := story.xpath(".//w:tbl/w:sdt | .//w:tbl/w:customXml", namespaces=_PREFIXES):
         for wrapper in wrappers:
             replace(wrapper, wrapper.xpath("w:sdtContent/* | w:tr | w:sdt | w:customXml", namespaces=_PREFIXES))

@@ -6,6 +6,7 @@ joins the lines of a SmartArt box into one word.
 
 from collections.abc import Iterator
 
+from kh_core.convert.escaping import as_paragraph
 from kh_core.convert.formats.office.package import RELATIONSHIP_ID, RELATIONSHIPS, Element, Package, mark_raised
 from kh_core.convert.formats.office.writer import joined
 from kh_core.convert.markdown import pipe_table
@@ -17,7 +18,10 @@ def graphic_markdown(package: Package, part: str, frame: Element) -> str | None:
     """The chart or SmartArt that a frame shows, if it shows one."""
     for link in frame.iterfind(".//{*}graphicData/*"):
         if link.tag.endswith("}chart") and (target := package.target(part, link.get(RELATIONSHIP_ID))):
-            return _chart(package.xml(target))
+            boxes = (
+                box for drawn in package.related(target, "chartUserShapes") for box in paragraphs(package.xml(drawn))
+            )
+            return joined([_chart(package.xml(target)), *map(as_paragraph, boxes)])
         if target := package.target(part, link.get(f"{{{RELATIONSHIPS}}}dm")):
             boxes = (" ".join(paragraphs(point)) for point in package.xml(target).iter("{*}pt"))
             return "\n".join(f"- {box}" for box in boxes if box)
@@ -47,7 +51,9 @@ def _chart(chart: Element) -> str:
         columns.append(("Size", _points(series, "bubbleSize")))
     # Waterfalls, funnels and the other kinds that came with Office 2016 keep their values apart from their series.
     newer = [[("", _values(level)) for level in data.iter("{*}lvl")] for data in chart.iter("{*}data")]
-    return joined([*titles, *map(_table, [*tables.values(), *newer])])
+    # A label that has a field is filled in from the values, whereas any other was typed.
+    labels = (" ".join(paragraphs(label)) for label in chart.iter("{*}dLbl") if label.find(".//{*}fld") is None)
+    return joined([*titles, *map(_table, [*tables.values(), *newer]), *map(as_paragraph, labels)])
 
 
 def _points(series: Element, name: str) -> dict[int, str]:

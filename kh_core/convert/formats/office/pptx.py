@@ -64,8 +64,10 @@ def _prepare(package: Package, part: str, number: int, tally: Tally) -> bool:
     for frame in list(shapes.iter("{*}graphicFrame")):
         if (markdown := graphic_markdown(package, part, frame)) is not None:
             replace(frame, [_text_shape(as_run_text(markdown))])
-    for placeholder in shapes.findall(".//{*}ph[@type='ftr']"):
-        remove(placeholder)  # anydoc passes over a footer, but reads it as an ordinary shape.
+    for placeholder in shapes.findall(".//{*}ph[@type]"):
+        kind, shape = placeholder.get("type"), placeholder.getparent().getparent().getparent()
+        if kind == "ftr" or (kind == "dt" and shape.find(".//{*}fld") is None):
+            remove(placeholder)  # anydoc passes over a footer or a typed date, but reads it as an ordinary shape.
     shapes.append(_text_shape(f"{SLIDE_MARK}{number}"))
     for name, root in {
         part: slide,

@@ -18,7 +18,7 @@ from kh_core.convert.metadata import chosen_title
 from kh_core.convert.result import Draft
 
 _TOKEN = re.compile(rb"(?:\\\*\s*)?\\([a-zA-Z]+)(-?\d{1,10})? ?|\\'\w\w|\\.|[{}]|[^\\{}]+", re.DOTALL)
-_MARGIN = re.compile(rb"(?:header|footer)[lrf]?|annotation")
+_MARGIN = re.compile(rb"(?:header|footer)[lrf]?|annotation|dptxbxtext")
 _CHARACTER = re.compile(rb"u|tab|bullet|e[mn]dash|[lr](?:dbl)?quote")
 _LIST_LABEL = re.compile(rb"\{\\listtext([^{}]*)\}")
 _FORMATTING = re.compile(rb"\\(?!u-?\d)[a-z]+-?\d* ?|[\r\n]")
@@ -29,6 +29,10 @@ _MOMENT = re.compile(rb"\\(revtim|creatim)\s*\\yr(\d+)\s*\\mo(\d+)\s*\\dy(\d+)\s
 _WRAPS_HTML = re.compile(rb"\\fromhtml1")  # as Outlook stores a message that came as HTML
 _UNSHOWN = re.compile(rb"bkmk\w+|fldinst|datafield|objdata|generator|blipuid|picprop|falt|panose|shpinst")
 _NOT_THE_FIELDS_TEXT = re.compile(rb"(\\[\\{}]|\\u-?\d+ ?)|\\[a-z]+-?\d* ?|[{}\r\n]")
+_LIST_ENTRY = re.compile(rb"\\ffl\b ?([^{}]*)")
+_TICKS = [rb"\uc1\u9744?", rb"\uc1\u9746?"]
+_CHOICE = re.compile(rb"\\ffres(?!25)(\d+)")  # 25 stands for the default
+_DEFAULT_CHOICE = re.compile(rb"\\ffdefres(\d+)")
 _FONT = re.compile(rb"\\(?:f|uc)\d+")
 _CODE_PAGE = re.compile(rb"\\ansicpg\d+")
 # anydoc reports no raised text, so that is made the only italic text.
@@ -43,6 +47,9 @@ class _Group:
     is_stand_in: bool = False
     """It only renders the HTML that the file wraps."""
     is_in_styles: bool = False
+    is_in_note: bool = False
+    is_second_copy: bool = False
+    """It draws a shape again, for older programs."""
     instruction: int | None = None
     """Where in the output the field's instruction that it belongs to starts."""
 
@@ -105,7 +112,7 @@ class _Rewriter:
             raise DocumentError("the file is cut short: copy it again from its original")
 
     def document(self) -> bytes:
-        """The headers, footers and comments follow the body, because anydoc would pass over them in their places."""
+        """Headers, footers, comments and old text boxes follow the body, as anydoc passes over them in place."""
         margins = (rb"\par{\pard\plain %b}" % margin for margin in dict.fromkeys(map(bytes, self._margins)))
         return b"".join([b"{", self._groups[0].output, *margins, b"}"])
 
@@ -115,7 +122,7 @@ class _Rewriter:
             self._groups.append(replace(group))
         elif text == b"}":
             if (closed := self._groups.pop()).instruction is not None and self._groups[-1].instruction is None:
-                _write_guided_word(closed.output, closed.instruction)
+                _write_result(closed.output, closed.instruction)
             group = self._groups[-1]
         elif word and not _CHARACTER.fullmatch(word):
             text = self._control(self._without_stray_star(text, word), word, is_on)
@@ -146,6 +153,10 @@ class _Rewriter:
                 group.is_hidden = group.is_deleted = False
             case b"stylesheet":
                 group.is_in_styles = True
+            case b"footnote":
+                group.is_in_note = True
+            case b"shprslt":
+                group.is_second_copy = True
             case b"fldinst" if group.instruction is None:
                 group.instruction = len(group.output)
             case b"htmlrtf":
@@ -156,6 +167,12 @@ class _Rewriter:
                 return b""
             case _ if group.is_stand_in and not _FONT.match(text) and not text.startswith(rb"\*"):
                 return b""
+            case b"cell" | b"nestcell" if group.is_in_note:
+                return rb"\tab" + text  # anydoc would run the cells together.
+            case b"shptxt":
+                return text.rstrip() + rb"\line "  # anydoc would join a box's first word to the one before it.
+            case b"dptxbxtext" if group.is_second_copy:
+                return text
             case b"objdata":
                 self._tally[LeftOut.EMBEDDED] += 1
             case b"title" if len(self._groups) > 1:
@@ -168,11 +185,14 @@ class _Rewriter:
         return _REWRITTEN.get(word, text)
 
 
-def _write_guided_word(output: bytearray, start: int) -> None:
-    """If the instruction that ends the output is a phonetic guide, its word becomes the field's result."""
+def _write_result(output: bytearray, start: int) -> None:
+    """If the instruction that ends the output is a phonetic guide, a list or a tick box, write what it shows."""
     instruction = _NOT_THE_FIELDS_TEXT.sub(rb"\1", output[start:]).removeprefix(rb"\*")
     if word := guided_word(instruction.decode("latin-1")):
         output[start:] = rb"\fldrslt%b %b" % (b"".join(_FONT.findall(output, start)), instruction[word])
+    elif entries := _TICKS if b"FORMCHECKBOX" in instruction else _LIST_ENTRY.findall(output, start):
+        chosen = int([*_CHOICE.findall(output, start), *_DEFAULT_CHOICE.findall(output, start), 0][0])
+        output[start:] = rb"\fldrslt %b" % b"".join(entries[chosen : chosen + 1])
 
 
 def _title(data: bytes, title: bytes) -> str | None:
