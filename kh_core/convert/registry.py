@@ -95,7 +95,7 @@ _ALL = (
     _text("csv", 3, ".csv .tsv", "text/csv application/csv text/tab-separated-values", ".delimited:read_csv"),
     _text("asciidoc", 2, ".adoc .asciidoc", "text/asciidoc", ".asciidoc:read_asciidoc"),
     _text("notebook", 2, ".ipynb", "application/x-ipynb+json", ".notebook:read_notebook"),
-    _text("subtitles", 1, ".vtt .srt", "text/vtt application/x-subrip", ".subtitles:read_subtitles"),
+    _text("subtitles", 2, ".vtt .srt", "text/vtt application/x-subrip", ".subtitles:read_subtitles"),
     _text("calendar", 2, ".ics", "text/calendar application/ics", ".icalendar:read_calendar"),
     Format("pdf", 3, ".pdf", "application/pdf application/x-pdf", ".pdf:read_pdf", settings=("pdf", *_OCR)),
     Format("picture", 2, _PICTURES, _PICTURE_TYPES, ".picture:read_picture", settings=_OCR, is_slow=True),

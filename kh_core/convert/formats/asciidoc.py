@@ -11,7 +11,7 @@ from kh_core.convert.grid import Cell, spread, table_markdown
 from kh_core.convert.result import Draft
 
 _BLOCK = re.compile(
-    r"^(?:\[(?P<options>[^\[\]\n]*)\]\n)?(?P<edge>-{4,}+|\.{4,}+|/{4,}+|\|={3,}+|```(?=\w*$))\w*\n"
+    r"^(?:\[(?P<options>[^\[\]\n]*)\]\n)?(?P<edge>-{4,}+|\.{4,}+|/{4,}+|\|={3,}+|```)(?:(?<=`)\w+)?\n"
     r"(?P<body>.*?)(?:^(?P=edge)$|\Z)",
     re.MULTILINE | re.DOTALL,
 )
@@ -24,6 +24,7 @@ _CELL_EDGE = re.compile(
     r"(?:(?<!\S)(?:(?P<times>\d{1,3})\*|(?P<columns>\d{1,3})?(?:\.(?P<rows>\d{1,4}))?\+)?[<^>]?(?:\.[<^>])?"
     r"(?:(?:(?<![^\n])|(?<=\S))[adehlms])?)?(?<!\\)\|"
 )
+_WORDED_OPTIONS = re.compile(r"^(?:(?:quote|verse) *,|[A-Z]+$)|\b(?:title|caption)=")  # these are shown with the block
 _BLOCK_TITLE = re.compile(r"^\.(?=[^\s.].*\n(?:\[.*\]\n)*\Z)", re.MULTILINE)
 
 
@@ -34,6 +35,8 @@ def read_asciidoc(data: bytes, settings: Conversion) -> Draft:
     position = 0
     for block in _BLOCK.finditer(text):
         before = _BLOCK_TITLE.sub("", text[position : block.start()])
+        if _WORDED_OPTIONS.search(block["options"] or ""):
+            before += f"[{block['options']}]\n"
         blocks += [_prose(before, attributes), _delimited(block, attributes)]
         position = block.end()
     blocks.append(_prose(text[position:], attributes))

@@ -1,6 +1,7 @@
 """EPUB books, whose chapters are read as any other HTML."""
 
 import posixpath
+import re
 from urllib.parse import unquote
 
 from kh_core.base.errors import DocumentError
@@ -13,6 +14,7 @@ from kh_core.convert.quality import refuse_partial
 from kh_core.convert.result import Draft
 
 _ENCRYPTION = "META-INF/encryption.xml"
+_LITERAL = re.compile(rb"<!\[CDATA\[((?:(?!<!\[CDATA\[|</script|</style).)*?)\]\]>", re.DOTALL)
 
 
 def read_epub(data: bytes, settings: Conversion) -> Draft:
@@ -31,6 +33,11 @@ def read_epub(data: bytes, settings: Conversion) -> Draft:
         if set(locked) & set(chapters):
             raise DocumentError("the book is copy-protected: get a copy that is not")
     texts = (chapter for chapter in chapters if not chapter.lower().endswith((".jpg", ".jpeg", ".png", ".gif")))
-    parts = [part for chapter in texts for part in read_html(package.read(chapter), settings).parts]
+    parts = [part for chapter in texts for part in read_html(_as_html(package.read(chapter)), settings).parts]
     tally = Tally({LeftOut.PICTURES: sum(item.get("media-type", "").startswith("image/") for item in items.values())})
     return with_properties(Draft(parts, "epub", left_out=reasons(tally)), package)
+
+
+def _as_html(chapter: bytes) -> bytes:
+    """A chapter is XML, which shows its CDATA sections, whereas an HTML parser takes them for comments."""
+    return _LITERAL.sub(lambda text: text[1].replace(b"&", b"&amp;").replace(b"<", b"&lt;"), chapter)

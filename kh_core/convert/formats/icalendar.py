@@ -12,6 +12,7 @@ from icalendar.parser import Contentline
 from kh_core.base.errors import DocumentError
 from kh_core.catalog.conversion import Conversion
 from kh_core.convert.escaping import as_paragraph
+from kh_core.convert.formats.html.reader import fragment_text
 from kh_core.convert.formats.text import text_of
 from kh_core.convert.result import Draft
 
@@ -112,6 +113,8 @@ def _blocks(component: _Component) -> Iterator[str]:
         if said := [_one_line(say(line)) for line in component.named(name) if line.value not in ("PUBLISH", "PUBLIC")]:
             yield f"{label}: {'; '.join(said)}"
     yield from (as_paragraph(line.value) for line in component.named("X-WR-CALDESC", "DESCRIPTION"))
+    if not component.named("DESCRIPTION"):
+        yield from (fragment_text(line.value) for line in component.named("X-ALT-DESC"))
 
 
 def _one_line(text: str) -> str:

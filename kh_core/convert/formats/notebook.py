@@ -44,7 +44,10 @@ def _output(output: dict[str, Any]) -> str:
     if output.get("output_type") == "error":
         return fenced(f"{output.get('ename')}: {output.get('evalue')}")
     text = _joined(output.get("text") or forms.get("text/plain"))
-    return "" if forms and _PLACEHOLDER.fullmatch(text) else fenced(_BASE64.sub("", text))
+    if forms and (not text or (_PLACEHOLDER.fullmatch(text) and (len(forms) > 1 or " at 0x" in text))):
+        values = json.dumps(forms["application/json"], ensure_ascii=False) if "application/json" in forms else ""
+        text = _joined(forms.get("text/latex")) or values
+    return fenced(_BASE64.sub("", text))
 
 
 def _joined(lines: str | list[str] | None) -> str:

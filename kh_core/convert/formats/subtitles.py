@@ -11,13 +11,16 @@ from kh_core.convert.result import Draft
 _TIMING = re.compile(r"\s*[\d:]+(?:[.,]\d+)?\s*-->\s*\d")
 _NOT_SHOWN = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)? ([^<>]*)>")
-_MARKUP = re.compile(r"</?(?:[biucv]|ruby|rt|lang|font)(?:[. ][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE)
+_BREAK = re.compile(r"<br ?/?>|\\N|(?=<v[. ])")  # a new line or a new speaker
+_MARKUP = re.compile(
+    r"<rt>[^<>]*|</?(?:[biucv]|ruby|rt|lang|font)(?:[. ][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE
+)
 
 
 def read_subtitles(data: bytes, settings: Conversion) -> Draft:
     paragraphs: list[list[str]] = [[]]
     speaker = previous = ""
-    for line in _spoken_lines(text_of(data, settings)):
+    for line in (piece for whole in _spoken_lines(text_of(data, settings)) for piece in _BREAK.split(whole)):
         voice = _VOICE.search(line)
         words = html.unescape(_MARKUP.sub("", line)).strip()
         if voice and voice[1] != speaker:

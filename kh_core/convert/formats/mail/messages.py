@@ -132,7 +132,9 @@ def _body(part: Message, draft: Draft, settings: Conversion) -> str:
     elif _is_wrapper(part):
         return _unwrapped(part, draft, settings)
     elif _is_shown_text(part) and media_type == "text/rtf":
-        return FORMATS["rtf"].read(_content(part).rstrip(b"\0"), settings).parts[0][1]
+        rich = FORMATS["rtf"].read(_content(part).rstrip(b"\0"), settings)
+        draft.left_out += rich.left_out
+        return rich.parts[0][1]
     elif _is_shown_text(part):
         text = text_in(part, settings)
         return read_html(text.encode()).parts[0][1] if media_type == "text/html" else as_paragraph(normalise(text))
