@@ -55,12 +55,13 @@ def apply(hub: Hub, entry: Withdrawal, known_records: Sequence[int] = ()) -> Los
     if entry.curation:
         workspaces.apply(knowledge, entry.dataset, entry.curation, entry.marks, known_records)
         return Losses([], [], [])
+    written = search_log_sql.written_pairs.all(knowledge, **where)  # blocking their marks deletes them
     sql.block.run(knowledge, **where)
     records = sorted({*known_records, *sql.marked_records.all(knowledge, **where)})
     sql.spare_pushes.run(knowledge, records=list(set(records).difference(known_records)))
     bereft = corrections_sql.of_records.all(knowledge, records=records)
     documents = sql.release_documents.all(knowledge, records=records, **where)
-    names = search_log_sql.names.all(knowledge, documents=documents)
+    names = written + search_log_sql.names.all(knowledge, documents=documents)
     settlement_sql.remove_documents.run(knowledge, documents=documents)
     updating.empty(knowledge, records)
     sql.stop_arrivals.run(knowledge, **where)

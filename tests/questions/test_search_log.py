@@ -65,7 +65,7 @@ def test_a_search_of_the_answers_is_logged_and_only_case_and_punctuation_make_no
     hub.write("walrus.md", f"# Walrus\n\n{prose('walrus')}\n")
     keep(hub, "30d")
     hub.synchronise()
-    hub.kh("answers", "add", "Do you encrypt laptops?", "Yes.")
+    pair = hub.json("answers", "add", "Do you encrypt laptops?", "Yes.")["pair"]
     with kh.connect(hub.home) as python:
         for question in ("do you encrypt laptops", "walrus", "narwhal tusks"):
             python.search_answers(question, mode="keyword")
@@ -76,6 +76,9 @@ def test_a_search_of_the_answers_is_logged_and_only_case_and_punctuation_make_no
         "narwhal tusks": (1, []),
     }
     assert counts(hub, "--unanswered") == {"narwhal tusks": 1}
+
+    hub.kh("answers", "withdraw", pair, "--yes")  # it alone had these words, as a withdrawn document may
+    assert stored(hub) == ["Walrus!", "narwhal tusks", "walrus"]
 
     distinct = {"दिन", "दान", "C", "C#", "C++", "€", "£"}
     with kh.connect(hub.home) as python:

@@ -65,6 +65,9 @@ where dataset = coalesce(%(dataset)s::text, dataset) and concat_ws(' ', query, n
 -- name: names
 select concat_ws(' ', shown_key(key), title, author) from source_documents where id = any(%(documents)s::bigint[])
 
+-- name: written_pairs
+select concat_ws(' ', question, answer) from q_a_pairs where dataset = %(dataset)s and mark = any(%(marks)s::bytea[])
+
 -- name: erase
 -- A query may quote or name a withdrawn document. So it goes if that was its best hit or was marked, or if they share a
 -- keyword and the document was a hit, or no other document has that keyword. Other rows lose the number. They lose
