@@ -14,6 +14,7 @@ from kh_core.base.errors import DocumentError, HubError, Outdated, UsageError
 from kh_core.catalog.versions import curator
 from kh_core.convert.labels import Labels, labels_of
 from kh_core.convert.markdown import first_heading
+from kh_core.convert.metadata import parse_date
 from kh_core.convert.quality import LONGEST_TITLE
 from kh_core.convert.readers import convert_file
 from kh_core.convert.registry import too_large_reason
@@ -134,7 +135,7 @@ def _correct(
     date: str | dt.date | None,
     by: str | None,
 ) -> None:
-    given = labels_of(Document(served.key, "", title=title, date=date))
+    given = labels_of(Document(served.key, "", title=title, date=None if date is None else _date_of(date)))
     if title is not None and not 0 < len(given.title or "") <= LONGEST_TITLE:
         raise DocumentError(f"a title has from 1 to {LONGEST_TITLE} characters")
     if markdown is None and not given.title and not given.dated_at:
@@ -174,10 +175,20 @@ def _read(hub: Hub, dataset: str, served: ServedText, markdown: str | bytes) -> 
     whole = content.text_hash(body, text.front_matter)
     _refuse_withdrawn(hub, [marker.input(sha256(data).digest()), marker.content(body), marker.content(whole)])
     for name, value in text.front_matter.items():
-        if name.lower() not in ("title", "date") and value != served.metadata.get(name):
+        if value == served.metadata.get(name):
+            continue
+        if name.lower() == "date":
+            _date_of(value)  # a file's reader passes over a date that it cannot read
+        elif name.lower() != "title":
             raise DocumentError(f"its front matter changes `{name}`, and only `title` and `date` can be corrected")
     named = {name.lower() for name in text.front_matter}
     return replace(text, title=text.title if "title" in named else None, date=text.date if "date" in named else None)
+
+
+def _date_of(written: object) -> dt.datetime:
+    if (date := parse_date(written)) is None:
+        raise DocumentError("its date cannot be read: write it as 2026-03-05 or 5 March 2026")
+    return date
 
 
 def _refuse_withdrawn(hub: Hub, marks: list[bytes]) -> None:

@@ -187,10 +187,12 @@ def test_a_bad_or_outdated_correction_is_refused_and_changes_nothing(hub):
         (" \n", "no text"),
         (b"%PDF-1.7 ...", "not Markdown"),
         ("---\nowner: bo\n---\nText", "`owner`"),
+        ("---\nDate: 01/02/2026\n---\nText", "date cannot be read"),
     ):
         assert cause in correct(hub, "a.md", markdown, status=2).err
     for options in ([], ["--undo"], ["--again"], ["--title", " "], ["--date", "1/2/3"], ["--undo", "--title", "x"]):
         hub.kh("correct", "a.md", *options, status=2)
+    assert "date cannot be read" in hub.kh("correct", "a.md", "--title", "New", "--date", "", status=2).err
     assert texts(hub, "a.md") == [GARBLED]
 
     with hub.core() as core:
