@@ -42,7 +42,8 @@ class Sent:
 
 def dataset_of(hub: Hub, workspace: str, dataset: str | None) -> str:
     """The dataset in which a workspace has interests."""
-    found = [name for name, each in hub.datasets.items() if workspace in each.interests and dataset in (None, name)]
+    among = [hub.choose_dataset(dataset)] if dataset else hub.datasets
+    found = [name for name in among if workspace in hub.datasets[name].interests]
     if not found:
         raise UsageError(f"Workspace {workspace} has no interests: describe some under `interests` in kh.yaml.")
     return found[0] if len(found) == 1 else hub.dataset_to_read(dataset)

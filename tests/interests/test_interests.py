@@ -156,6 +156,7 @@ def test_a_chat_model_judges_only_the_borderline_entries_once_and_its_reason_is_
 
 def test_removing_a_source_takes_it_out_of_the_interests(news):
     news.synchronise()
+    assert "no dataset defualt" in news.kh("digest", "bids", "--dataset", "defualt", status=2).err
     news.kh("remove", "news", "--yes", "--reason", "closed")
     assert [each["sources"] for each in news.json("interests")] == [[], []]
     assert news.sql("select from interest_matches union all select from digest_items") == []
