@@ -26,9 +26,9 @@ now_option = click.option("--now", is_flag=True, help="Do not wait for the night
 def open_hub(writing: bool = False, home: Path | None = None) -> Iterator["Hub"]:
     from kh_core.control.startup import join_servers, prepare_for_writing
     from kh_core.hub.hub import Hub
-    from kh_core.operations.session import explaining_outages
+    from kh_core.operations.session import explaining_outages, refusing_non_text
 
-    with explaining_outages(), Hub(home) as hub:
+    with explaining_outages(), refusing_non_text(), Hub(home) as hub:
         (prepare_for_writing if writing else join_servers)(hub)
         yield hub
 

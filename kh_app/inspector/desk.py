@@ -19,6 +19,7 @@ from kh_app.inspector.rendering import Forbidden, Renderer, TooLarge, opened
 from kh_app.server.background import BackgroundSyncs
 from kh_core.archive import kept
 from kh_core.base.errors import HubError, Outdated, UsageError
+from kh_core.catalog.versions import LONGEST_CURATOR, curator
 from kh_core.control.startup import prepare_for_writing
 from kh_core.db.knowledge import decision_log as log_sql
 from kh_core.hub.hub import Hub
@@ -31,7 +32,6 @@ _MOST_FILES = 200
 _MOST_TICKETS = 50
 _TICKET_SECONDS = 30 * 60
 _NAME_COOKIE = "kh_curator"
-_LONGEST_NAME = 80
 _OUTDATED = "What this decision rests on has changed since the page was shown. Look at it again, and then decide."
 
 
@@ -79,18 +79,17 @@ class Desk:
             return self._refusal(request, error, form)
         number = self._keep(_Slot(_Ticket(action, form, proposal), proposal.then or _back(form)))
         name = unquote(request.cookies.get(_NAME_COOKIE, "")) or self._guard.user
-        shown = {"proposal": proposal, "ticket": number, "back": _back(form), "name": name, "longest": _LONGEST_NAME}
+        shown = {"proposal": proposal, "ticket": number, "back": _back(form), "name": name, "longest": LONGEST_CURATOR}
         return self._renderer.page("confirm", request, shown | {"dataset": proposal.dataset})
 
     async def confirm(self, request: Request) -> Response:
         form = None
         try:
             form = await self._form(request)
-            number, name = form.text("ticket"), " ".join(form.text("by").split()) or self._guard.user
+            number, name = form.text("ticket"), form.text("by").strip() or self._guard.user
             if (slot := self._slots.get(number)) and slot.ticket:
                 form = slot.ticket.form  # for a refusal to give back what was typed there
-            if len(name) > _LONGEST_NAME or not name.isprintable():
-                raise UsageError(f"Your name must be ordinary text, of up to {_LONGEST_NAME} characters.")
+            name = curator(name)
             slot = await self._use(number, name)
         except HubError as error:
             return self._refusal(request, error, form)

@@ -14,6 +14,7 @@ from kh_app.server.messages import Asked, Dataset
 from kh_app.server.reader import NoDocument, Reader
 from kh_app.server.tokens import Grant
 from kh_app.server.writer import Writer
+from kh_core.catalog.versions import LONGEST_CURATOR
 from kh_core.digests import atom
 from kh_core.digests.reading import Item
 from kh_core.operations import briefing
@@ -85,7 +86,7 @@ def digest_routes(reader: Reader, writer: Writer, problems: dict[int | str, dict
             relevant=mark.relevant,
             dataset=grant.dataset(mark.dataset),
             interest=mark.interest,
-            by=grant.name[:200],
+            by=grant.name[:LONGEST_CURATOR],
             seen=mark.version,
             only_shown=grant.workspaces is not None,
         )

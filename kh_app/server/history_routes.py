@@ -51,7 +51,7 @@ def history_routes(reader: Reader, writer: Writer, problems: dict[int | str, dic
         grant = request.scope[GRANT]
         found = await writer.to_curate(grant, id, dataset, "Correcting")  # before the body is read
         with checking():
-            given = Correction.model_validate_json(await uploads.body_of(request, _LONGEST_BODY, _TOO_LONG))
+            given = await uploads.json_of(request, Correction, _LONGEST_BODY, _TOO_LONG)
         return await writer.call(lambda hub: correcting.correct(hub, found, **dict(given), by=grant.name))
 
     @router.delete("/documents/{id}/correction")

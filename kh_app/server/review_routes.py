@@ -13,14 +13,13 @@ from kh_app.server.writer import Writer
 from kh_core.operations import reviews
 from kh_core.reviews.overdue import STATES
 
-_Name = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _Seen = Annotated[int | None, Query(description="From the list. The mark is refused if the text has changed since.")]
 
 
 class DueListing(Asked):
     state: str = Field("overdue", description=f"One of {', '.join(STATES)}.")
-    owner: _Name | None = Field(None, description="Only this owner's. An empty name gives those that have none.")
-    source: _Name | None = None
+    owner: str | None = Field(None, description="Only this owner's. An empty name gives those that have none.")
+    source: str | None = None
     limit: int | None = Field(None, description="By default, all.")
 
 

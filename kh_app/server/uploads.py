@@ -1,7 +1,8 @@
 """From the body of a PUT to a document: JSON that holds its text, or else a file's own bytes."""
 
 import asyncio
-from typing import Any
+from codecs import BOM_UTF8
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field, Json
@@ -10,6 +11,8 @@ from starlette.requests import ClientDisconnect
 from kh_app.server.messages import checking
 from kh_core.base.document import Document
 from kh_core.base.errors import UsageError
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _UPLOAD_SECONDS = 300
 _LABEL_BYTES = 128 * 1024
@@ -62,14 +65,19 @@ async def read(request: Request, key: str, limit: int) -> Document:
         raise HTTPException(415, "Send a document as application/json, or a file as application/octet-stream.")
     with checking():
         if kind != "application/json":
-            return Document(key, **dict(_File.model_validate(labels)), data=await body_of(request, limit))
+            return Document(key, **dict(_File.model_validate(labels)), data=await _body_of(request, limit))
         if labels:
             raise UsageError("With a JSON body, only `dataset` goes in the URL: move the other fields to the body.")
         # JSON may take six bytes for a character of two. The text itself is held to the limit once it is read.
-        return Document(key, **dict(_Text.model_validate_json(await body_of(request, 3 * limit + _LABEL_BYTES))))
+        return Document(key, **dict(await json_of(request, _Text, 3 * limit + _LABEL_BYTES)))
 
 
-async def body_of(request: Request, limit: int, refusal: str = _TOO_LARGE) -> bytes:
+async def json_of(request: Request, model: type[Model], limit: int, refusal: str = _TOO_LARGE) -> Model:
+    """It may open with a byte order mark, as the bodies that FastAPI reads may."""
+    return model.model_validate_json((await _body_of(request, limit, refusal)).removeprefix(BOM_UTF8))
+
+
+async def _body_of(request: Request, limit: int, refusal: str = _TOO_LARGE) -> bytes:
     too_large = HTTPException(413, refusal)
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large

@@ -1,5 +1,7 @@
 """Expected errors. Each message is one sentence with its remedy."""
 
+NOT_TEXT = "The request holds a character that is not text: take it out."
+
 
 class HubError(Exception):
     """A failure that the user can act on.

@@ -9,12 +9,13 @@ from psycopg.types.json import Jsonb
 
 from kh_core.base.errors import UsageError
 from kh_core.base.marks import Marker
+from kh_core.base.wording import one_line
 from kh_core.catalog import redaction
 from kh_core.db.knowledge import sources as sources_sql
 from kh_core.db.platform import catalog as catalog_sql
 from kh_core.db.queries import Connection
 
-_LONGEST_NAME = 200
+LONGEST_CURATOR = 200
 
 
 def operator() -> str:
@@ -26,9 +27,10 @@ def operator() -> str:
 
 def curator(name: str | None) -> str:
     """Who a decision is recorded under: the name that was given, or else the user's."""
-    name = operator() if name is None else name.strip()
-    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
-        raise UsageError(f"A curator's name is one line of 1 to {_LONGEST_NAME} characters.")
+    typed = operator() if name is None else name.strip()
+    name = one_line(typed)  # which keeps the joiners of Persian and Hindi, and makes any space a plain one
+    if not 0 < len(name) <= LONGEST_CURATOR or len(typed.splitlines()) > 1 or name.split() != typed.split():
+        raise UsageError(f"A curator's name is one line of ordinary text, of 1 to {LONGEST_CURATOR} characters.")
     return name
 
 

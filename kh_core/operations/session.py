@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from kh_core.base.errors import HubError, UsageError
+from kh_core.base.errors import NOT_TEXT, HubError, UsageError
 from kh_core.db.retries import retrying
 from kh_core.hub.hub import Hub
 
@@ -21,6 +21,17 @@ def explaining_outages() -> Iterator[None]:
         raise HubError(f"A server failed the command ({cause}): run `kh doctor`, then try again.") from None
 
 
+@contextmanager
+def refusing_non_text() -> Iterator[None]:
+    """For an argument that cannot be sent to Postgres: it holds NUL, or a byte that was typed in another encoding."""
+    try:
+        yield
+    except (psycopg.DataError, UnicodeEncodeError) as error:
+        if "NUL (0x00)" not in str(error) and "surrogates not allowed" not in str(error):
+            raise
+        raise UsageError(NOT_TEXT) from None
+
+
 class Session:
     """Follows kh.yaml as commands would. It is safe to share between threads, and connects only when first used."""
 
@@ -32,7 +43,7 @@ class Session:
 
     @contextmanager
     def writing(self) -> Iterator[Hub]:
-        with explaining_outages():
+        with explaining_outages(), refusing_non_text():
             with self._lock:
                 hub = retrying(self._prepared)()
             yield hub

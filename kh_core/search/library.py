@@ -11,7 +11,7 @@ import psycopg
 from psycopg.types.json import Jsonb
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
-from kh_core.base.errors import HubError, UsageError
+from kh_core.base.errors import NOT_TEXT, HubError, UsageError
 from kh_core.db.knowledge import export as export_sql
 from kh_core.db.knowledge import metrics as metrics_sql
 from kh_core.db.knowledge import reading as sql
@@ -356,7 +356,7 @@ class Library:
         except psycopg.errors.NumericValueOutOfRange:
             raise UsageError("A number in the request is out of range.") from None
         except (psycopg.DataError, UnicodeError):
-            raise UsageError("The request holds a character that is not text: take it out.") from None
+            raise UsageError(NOT_TEXT) from None
         except psycopg.Error as error:
             message = error.diag.message_primary or ""
             if error.sqlstate == "KH002":

@@ -68,7 +68,7 @@ def test_a_hold_is_approved_once_by_a_named_person_from_a_current_page_of_our_ow
         assert (syncs, read(http, "/decisions", "td")) == ([], [])
 
         proposal = press(http, http.get(DOCS), "Approve", back="//other.example")
-        assert press(http, proposal, "Approve", by="x" * 81).status_code == 400
+        assert press(http, proposal, "Approve", by="x" * 201).status_code == 400
         for _ in range(2):
             done = press(http, proposal, "Approve", by="<b>Zoë")
             assert done.url.path == "/" and "remove 13 documents" in texts(done, ".done")[0]

@@ -355,6 +355,9 @@ def test_over_http_only_a_token_that_may_correct_a_record_lists_and_marks_review
         )
         with knowledge_hub.connect(hub.home) as local:
             (due,) = local.reviews()
+            for owner in ("a\0", "a\udcff"):
+                with pytest.raises(UsageError, match="a character that is not text"):
+                    local.reviews(owner=owner)
         assert curator.reviews(owner="people-team", source="docs") == [due]
         for refused in (limited, reader):
             with pytest.raises(UsageError, match="Reviewing needs a token"):
@@ -373,3 +376,16 @@ def test_over_http_only_a_token_that_may_correct_a_record_lists_and_marks_review
 
         marked = curator.mark_reviewed(due.id, seen=due.seen)
         assert (marked.id, marked.by, str(marked.due), curator.reviews()) == (due.id, "curator", day(365), [])
+
+        sent = {"Authorization": f"Bearer {'curator' * 3}", "Content-Type": "application/json"}
+        saved = '{"title": "Saved with a mark"}'.encode("utf-8-sig")
+        assert server.http.put(f"/documents/{due.id}/correction", content=saved, headers=sent).status_code == 200
+
+
+def test_a_curator_s_name_may_be_in_any_script_and_an_argument_that_is_not_text_is_refused(hub):
+    write(hub, "old.md")
+    hub.synchronise()
+    for typed, recorded in (("山田\u3000太郎", "山田 太郎"), ("Anne\xa0Marie", "Anne Marie"), ("علی\u200cرضا",) * 2):
+        assert hub.json("review", "done", "old.md", "--by", typed)["by"] == recorded
+    for command in (["review", "--owner"], ["searches", "forget", "--yes"], ["forms", "--workspace"]):
+        assert "a character that is not text" in hub.kh(*command, "caf\udce9", status=2).err
