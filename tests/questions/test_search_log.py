@@ -143,15 +143,17 @@ def test_the_log_stays_on_the_knowledge_server_and_ends_with_its_period_or_its_s
 def test_find_lists_logged_searches_and_erasure_takes_those_that_could_name_the_document(hub):
     hub.write("holiday.md", f"# Holiday\n\nThe holiday is long. Ask Smith. {prose('holiday')}\n")
     hub.write("pay.md", f"# Pay\n\nThe pay is monthly. Ask Jane. {prose('pay')}\n")
-    hub.write("case-quillon.md", f"# Case\n\nJane Smith is the zymurgist. {prose('case')}\n")
+    hub.write("case-quillon.md", f"# Case\n\nJane Smith is the zymurgist. {prose('case')}\n\nQ: Is it shut?\nA: No.\n")
     keep(hub, "30d")
     hub.synchronise()
     case = hub.ids()["case-quillon.md"]
+    hub.kh("correct", f"record:{case}", "--title", "Fenwick")
+    hub.kh("answers", "reword", hub.json("answers")[0]["pair"], "Not until Lammas.")
     for query in ("the holiday", "Jane Smith", "Ottoline Marsh"):
         hub.search(query)
     hub.search("zymurgst", *KEYWORDS)
     with kh.connect(hub.home) as python:
-        for unseen in ("are zymurgists paid", "quillon"):
+        for unseen in ("are zymurgists paid", "quillon", "fenwick", "lammas"):
             assert python.search(unseen, allowed=["elsewhere"]) == []
         python.feedback(python.search("zymurgist")[0].citation, True, query="who brews")
     assert case in hub.json("searches", "--limit", 9)[-1]["hits"]
@@ -169,7 +171,7 @@ def test_find_lists_logged_searches_and_erasure_takes_those_that_could_name_the_
     hub.sql("select kh.log_searches(%s)", json.dumps([late]), role="reader")
     (left,) = hub.json("searches")
     assert (left["query"], len(left["hits"]), case in left["hits"]) == ("the holiday", 2, False)
-    assert traces(hub, "zymurg", "quillon", "Ottoline", "brews") == []
+    assert traces(hub, "zymurg", "quillon", "Ottoline", "brews", "fenwick", "lammas") == []
 
     hub.kh("drop", "default", "--reason", "done", "--yes")
     assert stored(hub) == []

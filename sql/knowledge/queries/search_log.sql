@@ -63,7 +63,11 @@ delete from search_log
 where dataset = coalesce(%(dataset)s::text, dataset) and concat_ws(' ', query, notice) ~* %(pattern)s
 
 -- name: names
-select concat_ws(' ', shown_key(key), title, author) from source_documents where id = any(%(documents)s::bigint[])
+-- What is said of some documents beside their texts, by their sources or by curators.
+select concat_ws(' ', shown_key(key), title, author, (select k.title from corrections k where k.id = d.correction_id),
+                 (select string_agg(concat_ws(' ', reworded_question, reworded_answer), ' ')
+                  from q_a_pairs p where p.record_id = d.record_id))
+from source_documents d where id = any(%(documents)s::bigint[])
 
 -- name: written_pairs
 select concat_ws(' ', question, answer) from q_a_pairs where dataset = %(dataset)s and mark = any(%(marks)s::bytea[])
