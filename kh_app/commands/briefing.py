@@ -33,11 +33,14 @@ def digest(workspace: str, day: datetime | None, send: bool, again: bool, datase
         raise UsageError("--again goes with --send.")
     until = day.date() if day else None
     with open_hub(writing=True) as hub:
+        dataset = briefing.dataset_of(hub, workspace, dataset)
         if send:
             sent = briefing.send(hub, workspace, dataset, until, again)
+            if not hub.datasets[dataset].interests[workspace].digest.to:
+                tell(f"Workspace {workspace} has no `digest.to` in kh.yaml, so its digests are only stored.")
             done = f"The digest of {sent.day} went to {sent.sent:,} of its destinations."
             return report(sent, as_json, lambda: say(done if sent.sent else "There was nothing to send."))
-        dataset = _scored(hub, briefing.dataset_of(hub, workspace, dataset))
+        _scored(hub, dataset)
     with Library(hub.home) as library:
         found = reading.read(library, workspace, dataset, until=until)
     items = [item for item in found.items if until in (None, item.day)]

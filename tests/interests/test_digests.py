@@ -30,7 +30,7 @@ def stories(hub, workspace):
 
 def close_the_day(hub, workspace):
     """Makes the digest, and then lets a day pass."""
-    hub.kh("digest", workspace, "--send")
+    assert "has no `digest.to`" in hub.kh("digest", workspace, "--send").err
     for table in ("digests", "digest_items"):
         hub.sql(f"update {table} set day = day - 1")
 
