@@ -46,7 +46,9 @@ def dataset_of(hub: Hub, workspace: str, dataset: str | None) -> str:
     found = [name for name in among if workspace in hub.datasets[name].interests]
     if not found:
         raise UsageError(f"Workspace {workspace} has no interests: describe some under `interests` in kh.yaml.")
-    return found[0] if len(found) == 1 else hub.dataset_to_read(dataset)
+    if len(found) > 1 and "default" not in found:
+        raise UsageError(f"Several datasets have its interests: choose one of {', '.join(found)} with --dataset.")
+    return found[0] if len(found) == 1 else "default"
 
 
 def refresh(hub: Hub, dataset: str) -> str | None:

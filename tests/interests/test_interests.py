@@ -156,10 +156,17 @@ def test_a_chat_model_judges_only_the_borderline_entries_once_and_its_reason_is_
 
 def test_removing_a_source_takes_it_out_of_the_interests(news):
     news.synchronise()
-    assert "no dataset defualt" in news.kh("digest", "bids", "--dataset", "defualt", status=2).err
     news.kh("remove", "news", "--yes", "--reason", "closed")
     assert [each["sources"] for each in news.json("interests")] == [[], []]
     assert news.sql("select from interest_matches union all select from digest_items") == []
+
+
+def test_a_digest_s_dataset_that_is_unknown_or_in_doubt_is_named(news):
+    news.catalog["datasets"] = {"default": {"sources": {}}, "north": news.dataset, "south": news.dataset}
+    news.catalog["datasets"]["default"]["recipe"] = news.dataset["recipe"]
+    news.save()
+    assert "no dataset nroth" in news.kh("digest", "bids", "--dataset", "nroth", status=2).err
+    assert "choose one of north, south" in news.kh("digest", "bids", status=2).err
 
 
 def catalog(interests, **more):
