@@ -312,3 +312,18 @@ def test_a_source_that_is_pointed_elsewhere_gives_its_old_groups_no_new_members(
         with pytest.raises(HubError):
             firm.sync()
         assert firm.found("eve") == []
+
+
+def test_a_folder_that_cannot_be_walked_keeps_no_one_from_losing_access(company):
+    with Graph() as server:
+        firm, folder = company(server), server.add("pay", grants=["user:ann", "user:bob"])
+        server.add("bands.md", firm.text("bands"), folder)
+        memo = server.add("memo.md", firm.text("memo"), grants=["user:ann", "user:bob"])
+        firm.sync()
+        assert firm.found("bob") == ["memo.md", "pay/bands.md"]
+
+        server.forbidden = f"/{folder}/children"
+        for each in (folder, memo):
+            server.change(each, grants=["user:ann"])
+        firm.sync()
+        assert (firm.found("ann"), firm.found("bob")) == (["memo.md", "pay/bands.md"], [])

@@ -8,7 +8,7 @@ import pytest
 
 from kh_core.base.errors import HubError
 from kh_core.sources.services.quotes import MARK, without_quotes
-from tests.support.hub import prose
+from tests.support.hub import STAGES, prose
 from tests.support.services.dovecot import dovecot, message
 from tests.support.services.server import SECRET
 from tests.support.traces import traces
@@ -73,6 +73,22 @@ def test_a_mailbox_is_followed_and_left_unread(company, hub):
         firm.sync()
         assert one not in folders()
         assert len(hub.found(prose("first").split()[5])) == 1, "the reply now holds the only copy of what it quotes"
+
+
+@pytest.mark.servers
+def test_a_reply_that_is_not_yet_published_regains_its_quotation_when_the_earlier_message_goes(company, hub):
+    with dovecot() as server:
+        firm, client = company(server), server.client
+        client.append("INBOX", message("first", firm.text("first")).as_bytes())
+        firm.sync()
+        client.append("INBOX", message("reply", f"Agreed.\n\n{quoted(firm.text('first'))}", "first").as_bytes())
+        hub.synchronise(STAGES[:2])
+
+        client.select_folder("INBOX")
+        client.delete_messages([1])
+        client.expunge()
+        firm.sync()
+        assert len(hub.found(prose("first").split()[5])) == 1
 
 
 @pytest.mark.servers

@@ -88,7 +88,7 @@ class TreeReader(ServiceReader):
         folders = self._place([node for node in nodes.values() if isinstance(node, Node) and node.is_folder])
         changed = [node.id for node in folders if node.is_reshared or self._folders[node.id] != before.get(node.id)]
         if cursor:
-            below = {node.id: node for node in self.walk(changed)}
+            below = self._below(changed)
             self._place([node for node in below.values() if node.is_folder])
             nodes |= below
         self._folders = {id_: folder for id_, folder in self._folders.items() if _lineage(self._folders, id_)}
@@ -102,6 +102,14 @@ class TreeReader(ServiceReader):
                 yield Removed(id_)
         yield from self._items(files)
         self.cursor = {"position": position, "folders": self._folders}
+
+    def _below(self, folders: list[str]) -> dict[str, Node]:
+        try:
+            return {node.id: node for node in self.walk(folders)}
+        except FetchError as error:
+            if _is_closed(error):  # every later poll would stop at the same folder, and take no access away
+                raise CursorExpired from None
+            raise
 
     def _place(self, nodes: list[Node]) -> list[Node]:
         """Puts folders in the tree, and gives those that lie within the source.
@@ -141,7 +149,7 @@ class TreeReader(ServiceReader):
         try:
             return self.node(id_)
         except FetchError as error:
-            if error.gone or error.status == 403:  # one file that is closed to us must not stop every poll
+            if _is_closed(error):  # one file that is closed to us must not stop every poll
                 return Removed(id_)
             raise
 
@@ -160,6 +168,10 @@ class TreeReader(ServiceReader):
             return Access(hidden=f"its permissions cannot be read: {error}")
         except (TypeError, AttributeError):
             return Access(hidden="its permissions are not in the form that the service documents")
+
+
+def _is_closed(error: FetchError) -> bool:
+    return error.gone or error.status == 403
 
 
 def _lineage(folders: dict[str, Folder], id_: str | None) -> list[str]:

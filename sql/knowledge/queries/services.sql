@@ -57,9 +57,10 @@ where dataset = %(dataset)s and source = %(source)s and exists (
 select key from source_documents where id = any(array(select id from gone)) and missing_since = now()
 
 -- name: convert_again
-update source_documents set todo = 'convert', reconvert = true
-where dataset = %(dataset)s and source = %(source)s and key = any(%(keys)s::text[]) and todo is null
-  and conversion_id is not null and missing_listings = 0
+-- A text that is converted and not yet published is as outdated as one that is served.
+update source_documents set todo = 'convert', reconvert = true, next_conversion_id = null, rewritten = false
+where dataset = %(dataset)s and source = %(source)s and key = any(%(keys)s::text[]) and missing_listings = 0
+  and (conversion_id is not null or todo is not null)
 
 -- name: rename
 update source_documents d set key = n.key, place_mark = n.place_mark
