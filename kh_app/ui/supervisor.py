@@ -27,6 +27,7 @@ from kh_core.runs import capacity
 
 _HOST = "127.0.0.1"
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_GRACE_SECONDS = 5.0
 
 
 def is_taken(port: int) -> bool:
@@ -66,8 +67,10 @@ def serve(hub: Hub, port: int) -> int:
     shared += ["--code-server-log-level", "error"]  # each routine reload is a warning
     webserver = [sys.executable, "-m", "dagster_webserver", "--host", _HOST, "--port", str(port)]
     commands = [[*webserver, "--dagster-log-level", "warning", *shared], [*_daemon("main"), "run", *shared]]
-    for ending in _ENDINGS:
+    for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.default_int_handler)
+    # The children inherit this, so that a terminal which closes leaves it to us to stop them in order.
+    is_under_nohup = signal.signal(signal.SIGHUP, signal.SIG_IGN) == signal.SIG_IGN
     children: list[subprocess.Popen[bytes]] = []
     # Every run prints its whole event log, which the UI shows better. The end is kept to explain a crash.
     printed: deque[bytes] = deque(maxlen=40)
@@ -79,6 +82,8 @@ def serve(hub: Hub, port: int) -> int:
                 command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing
             )
             children.append(child)
+        if not is_under_nohup:
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
         with site.serving(hub.home, listener, curate=True):
             if _run_until(children, lambda: _is_listening(port)):
                 with watcher.following(hub.home, _HOST, port, features_of(hub.catalog)):
@@ -112,9 +117,11 @@ def _stop(children: list[subprocess.Popen[bytes]]) -> None:
         child.terminate()
     for child in children:
         with suppress(subprocess.TimeoutExpired):
-            child.wait(10)
-    for end in (psutil.Process.terminate, psutil.Process.kill):
+            child.wait(2 * _GRACE_SECONDS)
+    # Python's resource trackers ignore SIGTERM. Once the others are gone, they remove their semaphores and leave.
+    for end, spares_trackers in ((signal.SIGTERM, True), (signal.SIGKILL, True), (signal.SIGKILL, False)):
         for process in family:
             with suppress(psutil.Error):
-                end(process)
-        family = psutil.wait_procs(family, 5)[1]
+                if not (spares_trackers and "resource_tracker import main" in " ".join(process.cmdline())):
+                    process.send_signal(end)
+        family = psutil.wait_procs(family, _GRACE_SECONDS)[1]

@@ -1,7 +1,9 @@
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -33,8 +35,12 @@ def command_lines(group):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "stop",
-    [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)],
-    ids=["Ctrl-C", "SIGTERM"],
+    [
+        lambda pid: os.killpg(pid, signal.SIGINT),
+        lambda pid: os.kill(pid, signal.SIGTERM),
+        lambda pid: os.killpg(pid, signal.SIGHUP),
+    ],
+    ids=["Ctrl-C", "SIGTERM", "closed-terminal"],
 )
 def test_the_ui_shows_no_password_prints_one_line_and_leaves_no_process(hub, stop):
     hub.write_pages(1)
@@ -106,3 +112,28 @@ def test_a_run_from_the_ui_is_forked_reads_the_catalog_afresh_and_can_be_termina
         hub.save()
         assert ending(launch()) == "SUCCESS"
         assert hub.sql("select workspaces from source_documents") == [(["sales"],)]
+
+
+STOPS_A_SLOW_RUN = """
+import subprocess, sys
+from kh_app.ui import supervisor
+run = subprocess.Popen([sys.executable, "-c", sys.argv[1]], stdout=subprocess.PIPE, text=True)
+print(run.stdout.readline(), end="")
+supervisor._GRACE_SECONDS = 0.5
+supervisor._stop([])
+"""
+SLOW_RUN = """
+import multiprocessing, signal, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+lock = multiprocessing.get_context("spawn").Lock()
+print(lock._semlock.name[1:], flush=True)
+time.sleep(60)
+"""
+
+
+@pytest.mark.longer
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows semaphores as files")
+def test_a_run_that_has_to_be_killed_leaves_no_semaphore():
+    name = subprocess.check_output([sys.executable, "-c", STOPS_A_SLOW_RUN, SLOW_RUN], text=True, timeout=50).strip()
+    assert name.startswith("mp-")
+    assert not Path(f"/dev/shm/sem.{name}").exists()
