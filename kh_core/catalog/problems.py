@@ -21,8 +21,10 @@ Location = Sequence[str | int]
 
 def problem_at(location: Location, problem: str, path: Path | None) -> UsageError:
     line = f", line {line_of(path.read_bytes(), location)}" if path and path.is_file() else ""
-    keys = f" ({'.'.join(map(shown, location))})" if location else ""
-    return UsageError(f"kh.yaml{line}{keys}: {problem}.")
+    # The sentence reaches Dagster and alerts, and a key under a source's `review.paths` may name a document.
+    names = ["PATH" if tuple(location[4:at]) == ("review", "paths") else shown(key) for at, key in enumerate(location)]
+    keys = f" ({'.'.join(names)})" if names else ""
+    return UsageError(f"kh.yaml{line}{keys}: {problem}{'' if problem.endswith('?') else '.'}")
 
 
 def first_problem(errors: "list[ErrorDetails]", raw: dict[str, Any], path: Path | None) -> UsageError:

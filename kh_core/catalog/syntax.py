@@ -40,7 +40,8 @@ class _Loader(AsTypedLoader):
             if not isinstance(key, yaml.ScalarNode):
                 raise UsageError(f"{where}: a key must be a plain name; put quotes round a value that has braces.")
             if key.value in seen:
-                raise UsageError(f"{where}: '{shown(key.value)}' is given twice; remove or rename one.")
+                which = "this key" if re.search("[./ ]", key.value) else f"'{shown(key.value)}'"  # it may be a path
+                raise UsageError(f"{where}: {which} is given twice; remove or rename one.")
             seen.add(key.value)
         self.flatten_mapping(node)
         # Deep, so that an anchor which contains itself is refused.

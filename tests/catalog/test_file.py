@@ -39,6 +39,8 @@ def test_a_file_as_people_type_it_means_what_they_meant(tmp_path, encoding):
         ("datasets: &a {d: *a}", "line 1.*anchor"),
         ("datasets:\n  a b: {}", "line 2.*a name is"),
         (SOURCE + "folder: x\n        exlude: s3cret", "line 6.*'exclude'"),
+        (SOURCE + "folder: x\n        review: {paths: {s3cret.md: {evry: 1y}}}", "line 6.*'every'"),
+        (SOURCE + "folder: x\n        review: {paths: {s3cret.md: {}, s3cret.md: {}}}", "line 6.*twice"),
         (SOURCE + "foldr: x", "line 5.*'folder'"),
         (SOURCE + "folder: x\n        urls: []", "line 6.*only one"),
         (SOURCE + "folder: ${KH_UNSET}", "line 5.*KH_UNSET"),
