@@ -13,6 +13,7 @@ from kh_core.base.errors import UsageError
 from kh_core.catalog.recipe import Recipe, differ_only_in_index_version, without_index_version
 from kh_core.db.platform import generations as sql
 from kh_core.generations import languages, partitions, recipes, windows
+from kh_core.hub import stemmers
 from kh_core.hub.hub import Hub
 from kh_core.runs import queue
 
@@ -104,7 +105,7 @@ def _follow_recipe(hub: Hub, dataset: str, finding: languages.Finding | None, in
         sql.refresh_access.run(platform, recipe=Jsonb(stored), **where)
         requested = sql.requested_recipe.first(platform, **where)
         if insist or (requested != recipe.fingerprint and not _was_rolled_back(hub, dataset, requested, recipe)):
-            partitions.check_languages(hub.knowledge, recipe.language)
+            stemmers.check(hub.knowledge, dataset, recipe.language)
             sql.request_recipe.run(platform, **where)
             _request(hub, dataset, stored, where, reason)
         if finding:

@@ -1,14 +1,13 @@
 """A generation's three partitions: making, indexing, attaching and dropping them. Every step can be repeated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from psycopg import errors
 from psycopg.sql import Identifier
 
-from kh_core.base.errors import HubError, UsageError
+from kh_core.base.errors import HubError
 from kh_core.db import exclusive
 from kh_core.db.knowledge import partitions as sql
 from kh_core.db.locks import claim, corpus_lock
@@ -29,15 +28,6 @@ def define(knowledge: Connection, statement: Statement, number: int, table: str)
         index=f"{table}_{number}_search",
         number=number,
     ).run(knowledge)
-
-
-def check_languages(knowledge: Connection, languages: Sequence[str]) -> None:
-    known = sql.languages.all(knowledge)
-    for language in languages:
-        if language not in known:
-            nearest = get_close_matches(language.lower(), known, 1, 0.7)
-            remedy = f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(known)}."
-            raise UsageError(f"Postgres cannot stem '{language}': {remedy}")
 
 
 def has_records(knowledge: Connection, dataset: str) -> bool:

@@ -15,7 +15,7 @@ from kh_core.catalog.sources import Source
 from kh_core.db.per_thread import PerThread
 from kh_core.db.queries import Connection
 from kh_core.db.servers import Servers
-from kh_core.hub import last_good
+from kh_core.hub import last_good, stemmers
 from kh_core.hub.home import folder_of, locate, servers_of
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ class Hub:
         self.catalog_problem: str | None = None
         """What is wrong with the catalog as it is now written, while the last good one is used instead."""
         if self.has_file and not raw:
+            if good := last_good.read(self.home):  # which a mistake must not replace
+                stemmers.check_edit(self.servers, good, self.raw, self.path)
             last_good.keep(self.home, self.raw, create=False)
 
     @classmethod
@@ -129,7 +131,10 @@ class Hub:
 
     def _adopt(self, raw: dict[str, Any], path: Path | None) -> bool:
         if changed := raw != self.raw:
-            self.catalog, self.raw = file.parse(raw, path), raw
+            catalog = file.parse(raw, path)
+            if path:
+                stemmers.check_edit(self.servers, self.raw, raw, path)
+            self.catalog, self.raw = catalog, raw
             self.note_deleted(self.deleted)
         return changed
 

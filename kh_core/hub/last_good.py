@@ -16,7 +16,9 @@ def path_in(home: Path) -> Path:
 
 
 def read(home: Path) -> file.Raw | None:
-    return file.read_raw(path_in(home)) if path_in(home).exists() else None
+    with suppress(UsageError):
+        return file.read_raw(path_in(home))
+    return None  # there is none, or it is another user's
 
 
 def keep(home: Path, valid: file.Raw, create: bool) -> None:

@@ -118,3 +118,19 @@ def test_a_mistake_in_the_catalog_does_not_undo_an_edit_that_an_idle_daemon_miss
         assert idle.catalog_problem
     hub.save()
     assert (hub.found("quince", "--workspace", "hr"), hub.found("quince", "--workspace", "staff")) == (["pay.md"], [])
+
+
+def test_a_language_that_postgres_lacks_is_a_mistake_in_the_catalog_and_stops_no_daemon(hub):
+    with Hub.unattended(hub.home, Services()) as idle:
+        hub.dataset["recipe"]["language"] = "germn"
+        hub.save()
+        refusal = hub.kh("ingest", status=2).err
+        idle.reload()
+        with Hub.unattended(hub.home, Services()) as fresh:
+            for daemon in (idle, fresh):
+                prepare_for_writing(daemon)
+                assert daemon.catalog_problem == refusal.strip()
+        assert "kh.yaml, line" in refusal and "did you mean german" in refusal
+        hub.dataset["recipe"]["language"] = "german"
+        hub.save()
+        assert (idle.reload(), idle.catalog_problem) == (True, None)
