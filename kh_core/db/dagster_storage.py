@@ -16,6 +16,7 @@ def make_dagster_storage(owner: Login) -> Login:
     with owner.connect() as connection:
         place = sessions.place_of(connection)
         database = name_after(place.database, "dagster")
+        sessions.lift_time_limits(connection)
         sql.lock_setup.run(connection)
         found = sql.dagster_storage.one(connection, database=database, schema=SCHEMA)
         if found.has_schema or not (found.has_database or found.may_create_database):

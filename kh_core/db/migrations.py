@@ -17,7 +17,7 @@ from kh_core.db.names import GROUP_ROLES, Role, Server, name_after
 from kh_core.db.platform import setup as sql
 from kh_core.db.queries import Connection
 from kh_core.db.roles import provide_roles
-from kh_core.db.sessions import place_of
+from kh_core.db.sessions import lift_time_limits, place_of
 
 PATIENCE_SECONDS = 60.0
 _ABOUT_PASSWORDS = re.compile(r"password|control plane", re.IGNORECASE)
@@ -61,6 +61,7 @@ def migrate(connection: Connection, scripts: Scripts, logins: Mapping[Role, Logi
     place = place_of(connection)
     try:
         with connection.transaction():
+            lift_time_limits(connection, for_transaction=True)
             sql.lock_setup_for_transaction.run(connection)
             before = sql.enter_schema.one(connection)
             scripts.pending_migrations(before.stamp)

@@ -20,6 +20,7 @@ _TIME_LIMITS = (
     "idle_session_timeout",
     "idle_in_transaction_session_timeout",
 )
+_NO_TIME_LIMITS = dict.fromkeys(_TIME_LIMITS, "0")
 
 
 class Place(NamedTuple):
@@ -57,10 +58,19 @@ def enter(connection: Connection, place: Place, role: Role, search_path: str) ->
         return
     settings = {"search_path": search_path}
     if role != "reader":  # an index build may take hours, and an idle session holds its claims
-        settings |= dict.fromkeys(_TIME_LIMITS, "0")
+        settings |= _NO_TIME_LIMITS
     if role != "owner":  # as the group role, whatever a worker creates belongs to all workers
         settings["role"] = name_after(place.database, role)
     try:
-        sql.apply_settings.run(connection, names=list(settings), values=list(settings.values()))
+        _apply(connection, settings)
     except (psycopg.errors.InvalidParameterValue, psycopg.errors.InsufficientPrivilege) as error:
         raise psycopg.OperationalError(str(error)) from None  # as good as a refused login
+
+
+def lift_time_limits(connection: Connection, for_transaction: bool = False) -> None:
+    """For set-up, which may migrate for long, or wait for another set-up that does."""
+    _apply(connection, _NO_TIME_LIMITS, for_transaction)
+
+
+def _apply(connection: Connection, settings: dict[str, str], is_local: bool = False) -> None:
+    sql.apply_settings.run(connection, names=list(settings), values=list(settings.values()), is_local=is_local)

@@ -53,3 +53,14 @@ def test_workers_lift_the_providers_time_limit_and_readers_keep_it(new_process, 
             assert worker.execute("show statement_timeout").fetchone() == ("0",)
     with servers.connect("knowledge", "reader") as reader, pytest.raises(psycopg.errors.QueryCanceled):
         reader.execute("select pg_sleep(5)")
+
+
+def test_set_up_lifts_every_time_limit_of_the_providers(new_process, provider, sql_root):
+    limits = ("statement_timeout", "lock_timeout", "transaction_timeout", "idle_in_transaction_session_timeout")
+    with provider.superuser() as connection:
+        for limit in limits:
+            connection.execute(f"alter role {urlsplit(os.environ['KH_KNOWLEDGE_URL']).username} set {limit} = '9s'")
+    noting = "; ".join(f"insert into notes values (current_setting('{limit}'))" for limit in limits)
+    (sql_root / "knowledge/migrations/002_limits.sql").write_text(noting)
+    with new_process().connect("knowledge") as worker:
+        assert worker.execute("select array_agg(body) from notes").fetchone() == (["0"] * len(limits),)

@@ -12,8 +12,8 @@ select 2 * pg_size_bytes(current_setting('shared_buffers')) <= %(megabytes)s::bi
    and not exists (select from pg_locks where locktype = 'advisory');
 
 -- name: apply_settings
--- Those that this version of Postgres has, for the session.
-select set_config(name, value, false) from unnest(%(names)s::text[], %(values)s::text[]) as wanted (name, value)
+-- Those that this version of Postgres has, for the session or the transaction.
+select set_config(name, value, %(is_local)s) from unnest(%(names)s::text[], %(values)s::text[]) as wanted (name, value)
 where current_setting(name, true) is not null;
 
 -- name: enter_schema
@@ -37,8 +37,7 @@ select split_part(current_setting('server_version'), ' ', 1) as postgres,
 select pg_advisory_lock(hashtextextended('kh setup', 0));
 
 -- name: lock_setup_for_transaction
--- Lift a provider's time limit for long migrations, and keep other set-ups out until the commit.
-set local statement_timeout = 0;
+-- Keep other set-ups out until the commit.
 select pg_advisory_xact_lock(hashtextextended('kh setup', 0));
 
 -- name: create_pgvector
