@@ -19,7 +19,7 @@ from kh_core.db.knowledge.export import Changes
 from kh_core.db.knowledge.reading import Version
 from kh_core.operations.pushing import Put, Refusal, Refused
 from kh_core.search.history import Difference
-from kh_core.search.library import Feedback, Heading, Hit
+from kh_core.search.library import Feedback, Heading, Hit, NotReady
 from kh_core.search.query import Query, Question, as_json
 from kh_core.search.searcher import Answer, PromotedAnswers
 
@@ -27,6 +27,7 @@ Row = TypeVar("Row")
 Allowed = Sequence[str] | None
 _TIMEOUT = httpx.Timeout(60, connect=10)
 _STATES = ("added", "changed", "removed")
+_NOT_READY = "The knowledge server is not ready"
 
 
 class _NoDocument(HubError):
@@ -82,6 +83,8 @@ class Server:
             detail = f"{self.url} answered {status}, and not as `kh serve` does: check the address and the server."
         if status == HTTPStatus.CONFLICT:
             return Outdated(detail)
+        if detail.startswith(_NOT_READY):
+            return NotReady(detail)
         return (HubError if status >= 500 or status in (408, 429) else UsageError)(detail)
 
 

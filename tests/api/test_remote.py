@@ -84,6 +84,9 @@ def test_a_server_gives_the_same_reads_and_puts_as_the_hubs_folder(hub):
             with pytest.raises(kh.UsageError, match=words):
                 mistake()
         assert ALL not in repr(remote)
+        hub.sql("update generations set attached = false")
+        with pytest.raises(kh.NotReady):
+            remote.search("walrus")
         server.process.terminate()
         server.process.wait(30)
         with pytest.raises(kh.HubError, match="did not answer"):
