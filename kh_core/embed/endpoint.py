@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -84,11 +85,14 @@ class EndpointModel:
 
     def true_window(self, chunk_size: int) -> int | None:
         """The most tokens that the server reads, if it would cut a chunk of so many characters without saying so."""
+        import numpy as np
+
+        request = self._connection().request
+        # No words wait for a server that is away, but once it has answered it may be busy between the requests.
+        attempts: Iterator[Callable[[Sequence[str], float], Embedded]] = chain([request], repeat(patiently(request)))
 
         def embed(texts: Sequence[str]) -> Vectors:
-            import numpy as np
-
-            return np.concatenate([self._connection().request([text], _PROBE_SECONDS).vectors for text in texts])
+            return np.concatenate([next(attempts)([text], _PROBE_SECONDS).vectors for text in texts])
 
         try:
             return find_window(embed, min(_TOKENS_PER_CHARACTER * chunk_size, _WINDOW - 100))

@@ -66,13 +66,8 @@ def reconcile(hub: Hub, dataset: str, insist: bool = False) -> None:
     _create_live(hub, dataset)
 
 
-def review_languages_and_window(hub: Hub, dataset: str, arriving: int | None = None) -> None:
-    """Requests a generation if the server cuts chunks, or if `auto` now stands for something else.
-
-    Few arriving documents are not worth a look at the languages.
-    """
-    if arriving != 0:
-        review_window(hub, dataset)
+def review_languages(hub: Hub, dataset: str, arriving: int | None = None) -> None:
+    """Requests a generation if `auto` now stands for something else. Few arriving documents are not worth a look."""
     if arriving is None or languages.could_change(hub, dataset, arriving):
         if finding := languages.finding(hub, dataset):
             _follow_recipe(hub, dataset, finding)

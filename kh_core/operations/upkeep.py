@@ -66,7 +66,8 @@ def _parts(run: Run) -> Iterator[Callable[[], object]]:
     yield lambda: kept.exchange(hub, open_store(hub))
     yield partial(snapshot.take, hub, run.checkpoint)
     for dataset in hub.datasets:
-        yield partial(generations.review_languages_and_window, hub, dataset)
+        yield partial(generations.review_window, hub, dataset)
+        yield partial(generations.review_languages, hub, dataset)
         yield partial(_mend, run, dataset)
         for generation in generations.of(hub, dataset, *generations.LIVE):
             yield partial(_vacuum, run, generation)

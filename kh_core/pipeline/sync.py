@@ -63,7 +63,9 @@ def split_into_chunks(run: Run) -> Counter[str]:
     with corpus_lock(hub.knowledge, run.dataset):
         brake.apply(hub, run.ref)
     arriving = len(publication_sql.ready_documents.all(hub.knowledge, **run.scope))
-    generations.review_languages_and_window(hub, run.dataset, arriving)
+    if arriving or source_status.unembedded(hub, run.ref):  # the server may have been away when those arrived
+        generations.review_window(hub, run.dataset)
+    generations.review_languages(hub, run.dataset, arriving)
     generation = generations.active(hub, run.dataset)
     wanted = _stage_only_wanted(run, generation)
     edited = {new: each.record_id for new, each in wanted.items() if each.conversion_id and each.record_id}
