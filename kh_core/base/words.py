@@ -30,6 +30,10 @@ _SIGN = re.compile(
            | (?<=\() (?=[$£€¥]?\d[\d.,]*%?\)) | (?<=!) (?==) ))""",
     re.VERBOSE,
 )
+# A table's blank cells, and whether they end their row. Those before a value say which column it is in.
+_BLANK_CELLS = re.compile(r"\|((?:[ \t:–—-]*\|)+)([ \t\r]*$)?", re.MULTILINE)
+# The units that mean something else in capitals, as mW and Mb do.
+_SMALL_UNIT = re.compile(r"\d ?(?:m[A-Z][a-z]?|[kKMGT]b)\b")
 _ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
@@ -55,9 +59,13 @@ def _split(text: str) -> list[str]:
 
 
 def terms_of(markdown: str) -> list[str]:
-    """All that a text says: its words, and the signs, accents and points in figures. Case and layout do not count."""
-    text = html.unescape(_LAYOUT.sub(" ", "\n" + _MARKUP.sub(" ", markdown))).replace("\\", "").casefold()
-    first, *rest = _SIGN.split(text)
+    """All that a text says: its words, and the signs, accents and points in figures.
+
+    Case and layout count only in a unit and in a table's columns, where a sign is put in to stand for them.
+    """
+    text = html.unescape(_LAYOUT.sub(" ", "\n" + _MARKUP.sub(" ", markdown))).replace("\\", "")
+    text = _BLANK_CELLS.sub(lambda cells: " ∅ " * cells[1].count("|") if cells[2] is None else " ", text)
+    first, *rest = _SIGN.split(_SMALL_UNIT.sub(r"\g<0>↓", text).casefold())
     terms = _split(first)
     for sign, after in zip(rest[::2], rest[1::2], strict=True):
         if sign in "-–":

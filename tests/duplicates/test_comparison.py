@@ -99,7 +99,8 @@ def test_what_differs_ignores_order_and_markup_and_finds_a_change_deep_in_a_sent
         ("-5 °C", "+5 °C"), ("-5", "5"), ("< 40", "> 40"), ("\n\n> 40", "\n\n40"), ("£500", "$500"), ("40%", "40"),
         ("1.500", "1,500"), ("1.5", "1 5"), (".5", "5"), ("(500)", "500"), ("a ≤ b", "a ≥ b"), ("a != b", "a = b"),
         ("✓", "✗"), ("1e-5", "1e5"), ("-£5", "£5"), ("~~due~~", "due"), ("दिन", "दान"),
-        ("3 to A, 4 to B", "4 to A, 3 to B"),
+        ("3 to A, 4 to B", "4 to A, 3 to B"), ("\n| Staff | x | |\n", "\n| Staff | | x |\n"),
+        ("\n| Fee | 5 | - | 7 |\n", "\n| Fee | - | 5 | 7 |\n"), ("5 mW", "5 MW"), ("100 Mb", "100 MB"),
     ],
 )  # fmt: skip
 def test_signs_and_the_places_of_figures_count_as_text(ours, theirs):
@@ -114,6 +115,7 @@ def test_signs_and_the_places_of_figures_count_as_text(ours, theirs):
     [
         ("−5 &lt; 4", "\\-5 < 4"), ("\n\n- 5 a\n- b", "\n\n+ 5 a\n+ b"), ("\n\n> **a** b", "\n\na `b`"),
         ("\n\n| a<br>b | 5 |\n|---|---|\n\n", "\n\n| a b | 5 |\n\n"), ("well-known “a”", 'well known "a"'),
+        ("\n\n| | |\n|:--|--:|\n| a | 5 | |\n\n", "\n\na 5\n\n"), ("5 DAYS, 2 Min", "5 days, 2 min"),
     ],
 )  # fmt: skip
 def test_markup_and_typography_do_not_count_as_text(ours, theirs):
