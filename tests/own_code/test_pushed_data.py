@@ -280,6 +280,17 @@ def test_a_rename_strands_no_put_and_keeps_no_workspace_that_the_new_name_lacks(
     assert served(words) == ["early", "agenda", "later"]
 
 
+def test_a_rename_strands_no_put_without_its_vectors(hub, sources, write):
+    sources(inbox={"push": True})
+    write("inbox", "put", [doc("early")])
+    hub.embedder.quota = 0
+    hub.kh("ingest", status=1)
+    hub.embedder.quota = None
+    sources(renamed={"push": True})
+    hub.synchronise()
+    assert [hit["key"] for hit in hub.search(note("early"), "--mode", "vector")] == ["early"]
+
+
 def test_a_put_outlasts_the_replayed_withdrawal_of_a_document_that_was_once_its_copy(
     hub, inbox, served, night, rebuild
 ):

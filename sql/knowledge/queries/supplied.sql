@@ -95,7 +95,8 @@ select key, key_mark, given_mark is not null as has_slot from pushed_documents p
 where dataset = %(dataset)s and source = %(earlier)s
   and %(always)s::text[] <@ (select coalesce(workspaces, '{}') from sources where dataset = %(dataset)s and name = %(earlier)s)
   and (data is not null or recovered_conversion_id is not null or is_unlisted(p)
-       or (select todo is not null or excluded from source_documents d where (d.key_mark, d.source) = (p.key_mark, p.source)))
+       or (select todo is not null or excluded or record_id in (select record_id from unembedded)
+           from source_documents d where (d.key_mark, d.source) = (p.key_mark, p.source)))
 
 -- name: adopt
 -- A slot that has ever been written under the new name is another document's. Gives the earlier marks of the rest.
