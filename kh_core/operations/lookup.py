@@ -106,7 +106,7 @@ def _find_key(hub: Hub, text: str, dataset: str | None, deleted_too: bool) -> Fo
 
 def _find_put(hub: Hub, text: str, dataset: str | None, has_rivals: bool) -> Found | None:
     """A page that was added again goes with the document that has its URL."""
-    keys = [text, *(key for source, key in keys_meant(hub, text) if source is None)]
+    keys = [key for source, key in keys_meant(hub, text) if source is None]
     puts = supplied_sql.unlisted.all(hub.knowledge, keys=keys, dataset=dataset)
     puts = [put for put in puts if not (put.is_page and has_rivals)]
     if len({put.mark for put in puts}) + has_rivals > 1:
@@ -144,18 +144,20 @@ def _candidates(rows: list[KeyMatch]) -> str:
 
 def keys_meant(hub: Hub, text: str) -> list[tuple[SourceRef | None, str]]:
     """The key as typed, in any source; and a path from the working directory, in the folder that holds it."""
-    text = unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
+    typed = text.encode(errors="backslashreplace").decode()
+    text = unicodedata.normalize("NFC", typed)  # as a file's key is, whereas a row's or a put's stays as it was given
     if text.lower().startswith(("http://", "https://")):
         from kh_core.sources.web.page_lists import forms_of
 
-        keys = [text, normalise(text)]
+        keys = [typed, text, normalise(text)]
         for dataset in hub.datasets:
             form, secrets = forms_of(hub, dataset, [text])[text], Secrets(hub, dataset)
             keys += [normalise(secrets.hide(url)) for url in (form.plain, form.apart)]
         return [(None, key) for key in dict.fromkeys(keys)]
-    meant: list[tuple[SourceRef | None, str]] = [(None, text.removeprefix("./"))]
+    meant: list[tuple[SourceRef | None, str]] = [(None, key) for key in (typed, text.removeprefix("./"))]
     path = typed_path(text).parent.resolve() / Path(text).name
-    if path.is_absolute() and (Path(text).is_absolute() or not sql.by_key.all(hub.knowledge, key=meant[0][1])):
+    is_path = Path(text).is_absolute() or text.startswith("./")
+    if is_path or not any(sql.by_key.all(hub.knowledge, key=key) for _, key in meant):
         for ref in hub.sources():
             if isinstance(source := hub.source(ref), FolderSource):
                 root = (hub.home / typed_path(source.folder)).resolve()

@@ -36,6 +36,21 @@ def test_digits_that_could_mean_either_are_refused_and_a_prefix_says_which(hub, 
     assert sorted(hub.ids()) == ["1", "3", "record:1"]
 
 
+def test_a_key_that_looks_like_a_path_to_another_never_picks_that_one(hub, inbox, monkeypatch):
+    keys = ["./a.md", "a.md", "./alone.md", "cafe\u0301", "caf\u00e9"]
+    inbox("put", [Document(key, prose(key)) for key in keys])
+    hub.sources["docs"] = {"folder": "docs"}
+    hub.save()
+    hub.write("b.md", prose("top"))
+    monkeypatch.chdir(hub.write("inner/b.md", prose("inner")).parent)
+    hub.synchronise()
+    for key in ("./a.md", "./b.md", "key:cafe\u0301"):
+        assert "could be any of these" in hub.kh("withdraw", key, "--yes", status=2).err
+    hub.kh("withdraw", "./alone.md", "--yes")
+    assert hub.json("explain", "./alone.md")["state"] == "withdrawn"
+    assert len(hub.ids()) == 6
+
+
 def test_a_printed_command_means_the_documents_that_it_was_printed_for(hub, inbox):
     texts = {"3": f"Effective 2025-01-01. {prose('leave', 80)}", "4": f"Effective 2026-01-01. {prose('leave', 80)}"}
     inbox("put", [Document(key, text) for key, text in (texts | {"1": prose(1), "2": prose(2)}).items()])
