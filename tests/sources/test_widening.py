@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.access import finds, mappings, move, note
+from tests.support.documents import zipped
 from tests.support.git import Repository
 from tests.support.hub import STAGES, prose
 from tests.support.s3 import s3_server
@@ -77,6 +78,13 @@ def overwrite_open_files(hub):
     move(hub, "policies/pay/extras.md", "policies/rota.md", "Draft\n\n")
 
 
+def append_to_open_files(hub):
+    hub.write("policies/rota.md", note("rota"))
+    hub.synchronise()
+    for name, key in (("bands", "policies/rota.md"), ("extras", "policies/general/leave.md")):
+        copy(hub, f"policies/pay/{name}.md", key, (hub.docs / key).read_text())
+
+
 def return_before_the_map(hub):
     (hub.docs / MAP_FILE).unlink()
     (hub.docs / "policies/pay").rename(hub.docs / "policies/salaries")
@@ -100,6 +108,7 @@ def rename_the_source_too(hub):
         go_away_and_return,
         copy_with_changes,
         overwrite_open_files,
+        append_to_open_files,
         return_before_the_map,
         rename_the_source_too,
     ],
@@ -230,6 +239,49 @@ def test_a_text_that_only_shares_a_template_with_a_restricted_one_does_not_wait(
     write("policies/copy.md", "raise", "Draft\n\n")
     policies.synchronise()
     assert finds(policies, "sales", "raise canteen") == ["policies/menu.md"]
+
+
+def test_an_open_file_may_grow_after_a_restricted_text_was_taken_from_it(policies):
+    copy(policies, "policies/general/leave.md", "policies/pay/leave.md", "Draft\n\n")
+    policies.synchronise()
+    copy(policies, "policies/general/leave.md", "policies/general/leave.md", note("canteen"))
+    policies.synchronise()
+    assert finds(policies, "sales", "canteen") == ["policies/general/leave.md"]
+
+
+@pytest.mark.longer
+def test_packing_or_unpacking_a_text_gives_it_no_workspace(policies):
+    def short(word):
+        return {f"{word}.md": f"The {word} is 90,000."}
+
+    def pack(key, *words, **more):
+        members = {name: text for word in words for name, text in short(word).items()}
+        policies.write(key, zipped(members | {"logo.bin": b"\0\1"} | more))
+
+    for word in ("wage", "fee", "grant"):
+        policies.write(f"policies/pay/{word}.md", short(word)[f"{word}.md"])
+    pack("policies/pay/old.zip", "pension", "stipend", "parking", **{"more.md": note("more")})
+    pack("policies/growing.zip", **{"rota.md": note("rota")})
+    pack("policies/open.zip", "grant", "parking", **{"menu.md": note("menu")})
+    for folder in ("policies", "policies/pay"):
+        policies.write(f"{folder}/README.md", note("readme"))
+    policies.synchronise()
+
+    pack("policies/pay.zip", "wage")
+    policies.write("policies/pension.md", short("pension")["pension.md"])
+    pack("policies/repacked.zip", "stipend")
+    pack("policies/growing.zip", "fee", **{"rota.md": note("rota")})
+    policies.write("policies/digest.md", note("readme") + note("salary") + prose("digest", 300))
+    # These gain nothing: they share only what is open already, or has no text.
+    pack("policies/open.zip", "grant", "parking", "canteen", **{"menu.md": note("menu")})
+    policies.write("policies/parking.md", short("parking")["parking.md"])
+    for _ in range(2):
+        policies.synchronise()
+        assert finds(policies, "sales", "wage pension stipend fee salary") == []
+        assert finds(policies, "sales", "canteen parking") == ["policies/open.zip", "policies/parking.md"]
+    policies.kh("approve", "docs")
+    policies.synchronise()
+    assert len(finds(policies, "sales", "wage pension stipend fee salary")) == 5
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ class File(NamedTuple):
     is_edited: bool
     conversion_id: int | None
     arrived_at: datetime | None
+    served_conversion_id: int | None
 
 
 class Place(NamedTuple):
@@ -60,6 +61,7 @@ marked_map = _file.values("marked_map", dict[str, Any])
 keep_map = _file.statement("keep_map")
 planned = _file.rows("planned", File)
 unpublished = _file.rows("unpublished", File)
+packed_texts = _file.values("packed_texts", list[int])
 places = _file.rows("places", Place)
 leaving = _file.rows("leaving", Leaving)
 remember = _file.statement("remember")

@@ -37,23 +37,28 @@ def hold_changed_copies(run: Run) -> None:
     with open_reader(hub, ref) as reader:
         by_input = places_by_input(hub, ref.dataset, {ref.name, *FormerNames(reader).sources})
     guarded = frozenset[str]().union(*set(holds.narrower.values()))
-    restricted, unrestricted = defaultdict[int, list[Place]](list), set[int]()
+    known, restricted = defaultdict[int, list[Place]](list), defaultdict[int, list[Place]](list)
     latest = max(exposed, key=lambda file: (file.arrived_at is None, file.arrived_at))
     for place in chain.from_iterable(by_input.values()):
         if place.conversion_id and _came_first(place, latest):
-            if marked.prefix_of(place.key, place.prefix) in guarded:
+            is_restricted = marked.prefix_of(place.key, place.prefix) in guarded
+            if is_restricted:
                 restricted[place.conversion_id].append(place)
-            elif place.key:
-                unrestricted.add(place.conversion_id)
-    bystanders = sorted(unrestricted.difference(restricted, (file.conversion_id for file in files)))[-_BYSTANDERS:]
-    originals = defaultdict[str, list[Place]](list)
-    for file, conversion in _copies(run, exposed, restricted, bystanders) if restricted else ():
-        originals[file.key] += [place for place in restricted[conversion] if _came_first(place, file)]
+            if is_restricted or place.key:
+                known[place.conversion_id].append(place)
+    bystanders = sorted(known.keys() - restricted.keys() - {file.conversion_id for file in files})[-_BYSTANDERS:]
+    texts = defaultdict[str, list[list[Place]]](list)  # for each file, the places of each known text that is in it
+    if restricted:
+        for file, places in chain(_copies(run, exposed, restricted, bystanders), _packed(run, exposed, known)):
+            earlier = [place for place in places if _came_first(place, file)]
+            if any(marked.prefix_of(place.key, place.prefix) in holds.narrower[file.key] for place in earlier):
+                texts[file.key].append(earlier)
 
     def origins(file: File) -> tuple[set[str], set[str]]:
-        places = originals[file.key]
-        copies = [copy for place in places for copy in by_input[place.input_mark]]
-        return {marked.prefix_of(place.key, place.prefix) for place in places}, readers_of(copies)
+        """A workspace gains nothing only if it has every one of the texts already."""
+        readers = [readers_of(copy for at in text for copy in by_input[at.input_mark]) for text in texts[file.key]]
+        prefixes = {marked.prefix_of(place.key, place.prefix) for text in texts[file.key] for place in text}
+        return prefixes, set.intersection(*readers) if readers else set()
 
     with corpus_lock(hub.knowledge, ref.dataset):
         holds.decide(origins)
@@ -65,10 +70,23 @@ def _came_first(place: Place, file: File) -> bool:
     return place.arrived_at is None or file.arrived_at is None or place.arrived_at < file.arrived_at
 
 
+def _packed(run: Run, files: Sequence[File], known: dict[int, list[Place]]) -> Iterator[tuple[File, list[Place]]]:
+    """Each file with the places of each text that was packed into it, or taken out of a container to make it."""
+    arriving = defaultdict[int | None, list[File]](list)
+    for file in files:
+        arriving[file.conversion_id].append(file)
+    for holders in sql.packed_texts.all(run.hub.knowledge, files=list(arriving), known=list(known)):
+        places = [place for holder in holders if holder not in arriving for place in known[holder]]
+        yield from ((file, places) for holder in holders for file in arriving.get(holder, ()))
+
+
 def _copies(
     run: Run, files: Sequence[File], restricted: dict[int, list[Place]], bystanders: Sequence[int]
-) -> Iterator[tuple[File, int]]:
-    """Each file with each restricted text that it holds. A text is read only if the file has much of its sketch."""
+) -> Iterator[tuple[File, list[Place]]]:
+    """Each file with the places of the restricted versions of it, and with those of each such text that it contains.
+
+    What it serves already does not count. A text is read only if the file has much of its sketch.
+    """
     by_hash, by_name = defaultdict[int, list[int]](list), defaultdict[str, list[int]](list)
     keys = {number: next((place.key for place in places if place.key), "") for number, places in restricted.items()}
     sketches, templates = _sketches(run, restricted), list(texts_of(run, bystanders))
@@ -89,8 +107,11 @@ def _copies(
             texts.add(number, keys[number], text)
         for text in templates:
             texts.add_bystander(text)
-        matches = texts.matches(file.key, markdown)
-        yield from ((file, match.departed) for match in matches if match.is_same_document or match.is_contained)
+        served = next(texts_of(run, [file.served_conversion_id])) if file.served_conversion_id else ""
+        had = {m.departed for m in texts.matches(file.key, served) if m.is_same_document or m.is_contained}
+        matches = [match for match in texts.matches(file.key, markdown) if match.departed not in had]
+        yield file, [place for match in matches if match.is_same_document for place in restricted[match.departed]]
+        yield from ((file, restricted[m.departed]) for m in matches if m.is_contained and not m.is_same_document)
 
 
 def _sketches(run: Run, conversions: Collection[int]) -> dict[int, list[int]]:

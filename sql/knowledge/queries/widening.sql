@@ -12,25 +12,46 @@ select * from (
            coalesce(d.withheld, '{}') as withheld, d.left_prefix,
            d.id is null or c.moved or d.missing_listings > 0 as has_arrived,
            coalesce(c.input_mark, d.input_mark) is distinct from d.input_mark as is_edited,
-           null::bigint as conversion_id, null::timestamptz as arrived_at
+           null::bigint as conversion_id, null::timestamptz as arrived_at, null::bigint as served_conversion_id
     from changes c left join source_documents d on d.id = c.document_id
     where c.skipped is null
 ) as listed
 where left_prefix is not null or ((has_arrived or is_edited) and not %(only_waiting)s)
 union all
-select id, key, workspaces, input_mark, withheld, left_prefix, false, false, null, null
+select id, key, workspaces, input_mark, withheld, left_prefix, false, false, null, null, null
 from source_documents d
 where dataset = %(dataset)s and source = %(source)s and left_prefix is not null and record_id is not null
   and missing_listings = 0
   and not exists (select from changes c where c.document_id = d.id) and not exists (select from gone g where g.id = d.id)
 
 -- name: unpublished
--- The new and the rewritten files that are about to be published.
+-- The files about to be published that may hold a known text: the new, the rewritten, the containers, and those that
+-- have grown by enough words to tell one by.
 select id, key, workspaces, input_mark, withheld, left_prefix, conversion_id is null as has_arrived, true as is_edited,
-       next_conversion_id as conversion_id, case when conversion_id is null then arrived_at end as arrived_at
-from source_documents
+       next_conversion_id as conversion_id, case when conversion_id is null then arrived_at end as arrived_at,
+       conversion_id as served_conversion_id
+from source_documents d
 where dataset = %(dataset)s and source = %(source)s and record_id is not null and missing_listings = 0
-  and (conversion_id is null or rewritten) and left_prefix is null and (approved_input = input_mark) is not true
+  and left_prefix is null and (approved_input = input_mark) is not true
+  and (conversion_id is null or rewritten
+       or (served_input <> input_hash and (select next.member_marks <> '{}' or next.characters > served.characters + 120
+                                           from conversions next, conversions served
+                                           where next.id = d.next_conversion_id and served.id = d.conversion_id)))
+
+-- name: packed_texts
+-- For each text in an archive or a message, the conversions that hold it or are it, if one is among the `files`.
+-- A file that was not read, such as a logo, has an empty span and does not count.
+with members as (
+    select id, mark
+    from conversions, rows from (unnest(member_marks), jsonb_array_elements(member_pages -> 'spans')) as m (mark, span)
+    where id = any(%(files)s::bigint[] || %(known)s::bigint[]) and member_marks <> '{}' and span is distinct from '[0, 0]'
+), alone as (
+    select id, mark from conversions, unnest(array[input_mark, content_mark]) as mark
+    where id = any(%(files)s::bigint[] || %(known)s::bigint[]) and exists (table members)
+      and mark in (select mark from members)
+)
+select distinct array_agg(id order by id) from (table members union table alone) as holders
+group by mark having count(*) > 1 and bool_or(id = any(%(files)s::bigint[]))
 
 -- name: places
 -- Where the hub has known these inputs, or all inputs, and who may find each there now.
