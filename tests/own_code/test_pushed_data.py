@@ -117,6 +117,8 @@ def test_a_put_that_no_sync_has_met_is_found_and_withdrawn(hub, inbox, hits):
     inbox("put", [doc("new", "marchbanks"), doc("edited", "marchbanks edit"), Document("box.zip", data=box)])
     inbox("put", [doc("shared", "marchbanks too", []), doc("1", "digits", [])], **SALES)
     assert sorted(row["key"] for row in hub.json("find", "Marchbanks")) == ["box.zip", "edited", "new", "shared"]
+    inbox("put", [doc("accents", "Rene\u0301e")])
+    assert [row["key"] for row in hub.json("find", "Renée")] == ["accents"]
     assert hub.json("explain", "new")["state"] == "pending"
     assert "record:1" in hub.kh("withdraw", "1", "--yes", status=2).err
 

@@ -123,8 +123,8 @@ select p.dataset, p.source, shown_key(p.key) as key, p.key_mark, p.place_mark, p
        coalesce(c.member_marks, '{}') as member_marks,
        p.data is not null and (d.input_hash = p.input_hash and d.failed_stage = 'convert' and not is_transformed(d)) is not true
            as is_readable,
-       (concat_ws(' ', p.key, p.name, p.title, p.url, p.metadata::text, as_text(p.data), c.title, c.markdown, c.metadata::text)
-        ~* %(pattern)s::text) is true as matches
+       (normalize(concat_ws(' ', p.key, p.name, p.title, p.url, p.metadata::text, as_text(p.data), c.title,
+                            c.markdown, c.metadata::text)) ~* %(pattern)s::text) is true as matches
 from pushed_documents p
 left join source_documents d on (d.key_mark, d.source) = (p.key_mark, p.source)
 left join conversions c on c.id = p.recovered_conversion_id
