@@ -18,11 +18,13 @@ from numpy.typing import NDArray
 from kh_core.db.knowledge import staging as sql
 from kh_core.db.queries import Connection
 
+# The Arabic, Persian, Devanagari, Bengali and Thai digits in UTF-8. The last byte of each is from 0x90 to 0xb9.
+_OTHER_DIGIT = rb"\xd9[\xa0-\xa9]|\xdb[\xb0-\xb9]|\xe0[\xa5\xa7][\xa6-\xaf]|\xe0\xb9[\x90-\x99]"
 # No term spans one of these, and none depends on what lies beyond it.
 _SEPARATORS = b"!\"$%'()*,/:<=>?@[]^`{|}"
 _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # Except within a number, where each is hidden from the split as a byte that UTF-8 never uses.
-_WITHIN_A_NUMBER = re.compile(rb"[0-9][ ,'/](?=[0-9])")
+_WITHIN_A_NUMBER = re.compile(rb"[0-9\x90-\xb9][ ,'/](?=(?<=[0-9].)[0-9]|%b)" % _OTHER_DIGIT)
 _HIDDEN = bytes.maketrans(b" ,'/", b"\xfc\xfd\xfe\xff")
 _SHOWN = bytes.maketrans(b"\xfc\xfd\xfe\xff", b" ,'/")
 _K1, _B = 1.2, 0.75

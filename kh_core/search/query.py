@@ -1,6 +1,7 @@
 """What a reader asks for, as the SQL functions take it."""
 
 import json
+import unicodedata
 from collections.abc import Mapping
 from datetime import date
 from typing import Any, Unpack
@@ -34,7 +35,7 @@ class Question:
 
 
 def query_text(written: str) -> str:
-    text = written.replace("\0", " ").encode(errors="replace").decode().strip()
+    text = unicodedata.normalize("NFC", written.replace("\0", " ").encode(errors="replace").decode().strip())
     if not text or len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"A query needs from 1 to {MAX_QUERY_CHARACTERS:,} characters.")
     return text

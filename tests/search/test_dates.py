@@ -75,3 +75,22 @@ def test_the_newer_wins_a_near_tie_and_newest_sorts_only_what_matches(hub, libra
     assert keys("router firmware", order="newest", k=50) == newest
     assert keys("router firmware", order="newest", offset=10) == newest[10:]
     assert [hit["key"] for hit in hub.search("router firmware", "--order", "newest", "-k", 2)] == newest[:2]
+
+
+def test_newest_sorts_by_the_dates_that_the_hits_show_and_fills_the_page(hub, library):
+    for key, day in (("a/plan.md", "2020-01-01"), ("b/kookaburra.md", "2026-01-01")):
+        saved(hub, key, "The walrus plan.", day)
+        hub.synchronise()
+    saved(hub, "b/budget.md", "The walrus and kookaburra budget.", "2023-01-01")
+    saved(hub, "long.md", "".join(f"## {n}\n\nnarwhal {prose(n, 120)}\n\n" for n in range(14)), "2025-01-01")
+    saved(hub, "short.md", "One narwhal.", "2021-01-01")
+    hub.synchronise()
+
+    def years(text, **options):
+        return [hit.date.year for hit in library.search(Query(text, order="newest", mode="keyword", **options)).hits]
+
+    assert years("walrus") == [2023, 2020]
+    assert years("walrus", path="b/") == years("kookaburra") == [2026, 2023]
+    assert years("narwhal") == years("narwhal", k=5) + years("narwhal", k=5, offset=5) == [2025] * 9 + [2021]
+    assert years("narwhal", path="long", k=20) == [2025] * 14
+    assert years("narwhal", per_document=2) == [2025, 2025, 2021]

@@ -46,6 +46,7 @@ def test_a_whole_identifier_or_a_quoted_phrase_ranks_ahead_of_its_scattered_word
         "why “creme anglaise” splits": ("La crème anglaise", "anglaise creme splits why"),
         '"to be or not to be"': ("To be, or not to be", "not to be or to be"),
         "\"user's (own) choice": ("", "user's own choice"),
+        '"notice period"': ("请看notice period的规定", "period notice. Notices period " * 3),
         '"会議室を予約"': ("東京の会議室を予約します", "予約 会議室を 室を予"),
     }
     texts = {}
@@ -205,3 +206,29 @@ def test_a_word_that_is_common_in_another_workspace_is_mended_like_any_other(hub
     fill(hub, {"terms.md": "A cartoon."})
     assert keys(library, "carton", allowed=["sales"]) == ["terms.md"]
     assert set(keys(library, "carton", allowed=["board"]) + keys(library, "cartn", allowed=["board"])) == {"boxes.md"}
+
+
+def test_names_and_other_scripts_are_read_as_typed_like_any_other_text(hub, library):
+    hub.dataset["recipe"]["language"] = ["english", "german"]
+    hub.save()
+    cases = {
+        "C++ style.md": (prose(1), ["C++"]),
+        "F#.md": (prose(2), ["F#"]),
+        "c.md": (prose(3), ["C"]),
+        "מִגְדָּל.md": (prose(4), ["מגדל"]),
+        "chinese.md": ("使用C#开发，FY2019财年，请联系IT部门。", ["C#", "2019", "IT", "用C#写"]),
+        "digits.md": (
+            "कुल ४८,७५० रुपये, المبلغ ٦١٬٣٢٠ ۱۴۰۳ کتیبه",
+            ["48750", "४८७५०", "61,320", "٦١٣٢٠", "1403", "كتيبه"],
+        ),
+        "part.md": ("Fit AB\u20115521\u2011XQ.", ["AB5521XQ"]),
+        "german.md": ("Die Mitarbeiterführung und die Kassenprüfung.", ["Fu\u0308hrung", "Kassenpru\u0308funk"]),
+    }
+    fill(hub, {key: text for key, (text, _) in cases.items()})
+    expected = {query: [key] for key, (_, queries) in cases.items() for query in queries} | {"md": []}
+    assert {query: keys(library, query) for query in expected} == expected
+    ((head,),) = hub.sql("select kh.head()::text", server="platform")
+    call = "select key from kh.search(%s, %s, mode => 'keyword')"
+    assert hub.sql(call, head, "Fu\u0308hrung", role="reader") == [("german.md",)]
+    library.search(Query("Fu\u0308hrung"))
+    assert hub.embedder.texts[-1] == "Führung"

@@ -1,5 +1,11 @@
 -- How text becomes BM25 terms, for chunks and for queries alike.
 
+-- The pattern for a stretch of a script that is written without spaces.
+create or replace function unspaced_run() returns text
+language sql immutable parallel safe as $$
+    select '[\u0e01-\u0e5b\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0002fa1f]+'
+$$;
+
 -- Scripts that are written without spaces are indexed as single characters and overlapping pairs. A query asks for
 -- the pairs, and for a single character only where it stands alone.
 create or replace function split_unspaced(body text, is_query boolean) returns text
@@ -10,8 +16,7 @@ language sql immutable parallel safe as $$
                from regexp_matches(body, runs.pattern, 'g') as run (found),
                     string_to_array(found[1], null) as letters,
                     unnest(letters, letters[2:]) as pair (letter, following)), '')
-    from (values ('[\u0e01-\u0e5b\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0002fa1f]+'))
-         as runs (pattern)
+    from (values (kh.unspaced_run())) as runs (pattern)
 $$;
 
 -- Postgres's parser would keep paths, hosts and addresses whole, and drop whatever looks like a tag.
@@ -83,7 +88,8 @@ language sql immutable parallel safe as $$
 $$;
 
 -- One spelling for what people type in several ways, from index version 3 on. Vowel points, stress marks and soft
--- hyphens go, 48,750 becomes 48750, and C# and C++ become words, which the parser would both read as C.
+-- hyphens go, 48,750 becomes 48750, and C# and C++ become words, which the parser would both read as C. Other scripts'
+-- digits and separators become ASCII, and Persian's forms of kaf and yeh become Arabic's.
 create or replace function as_typed(body text) returns text
 language plpgsql immutable parallel safe as $$
 begin
@@ -91,6 +97,10 @@ begin
         body := regexp_replace(regexp_replace(
             normalize(body, nfkc), '([\u0400-\u04ff])\u0301', '\1', 'g'),
             '[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652\u0670]', '', 'g');
+        body := translate(body, U&'\2010\066b\066c\06a9\06cc' || '٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹०१२३४५६७८९০১২৩৪৫৬৭৮৯๐๑๒๓๔๕๖๗๘๙',
+                          U&'-.,\0643\064a' || repeat('0123456789', 5));
+        -- Chinese and Japanese leave no space around a word such as C# or FY2018.
+        body := regexp_replace(body, kh.unspaced_run(), ' \& ', 'g');
         -- Arabic's stemmer leaves a word whole where "and" is joined to its article.
         body := regexp_replace(body, '\m\u0648(?=\u0627\u0644[\u0621-\u064a]{3})', '', 'g');
     end if;

@@ -42,7 +42,7 @@ create or replace function name_lexemes(name text, is_query boolean default fals
 language plpgsql immutable parallel safe as $$
 declare
     plain text := kh.unaccented(name);
-    stem text := regexp_replace(plain, '(\S)[.][A-Za-z][0-9A-Za-z]{0,4}$', '\1');
+    stem text := kh.as_typed(regexp_replace(plain, '(\S)[.][A-Za-z][0-9A-Za-z]{0,4}$', '\1'));
 begin
     return tsvector_to_array(to_tsvector('simple', concat_ws(
         ' ', kh.words(stem, is_query), kh.camel_case_parts(stem), kh.whole_identifiers(stem || ' ' || plain),
@@ -135,7 +135,8 @@ begin
     insert into copy_openings
     select d.id, strip(to_tsvector('simple', concat_ws(' ', words(opening), periods(opening), year)))
     from source_documents d,
-         lateral (select unaccented(concat_ws(' ', left(coalesce(d.corrected_title, c.title), 500), substr(c.markdown, 1, 1000))),
+         lateral (select as_typed(unaccented(concat_ws(' ', left(coalesce(d.corrected_title, c.title), 500),
+                                                       substr(c.markdown, 1, 1000)))),
                          extract(year from coalesce(d.corrected_date, d.dated_at, c.dated_at) at time zone 'UTC')
                   from conversions c where c.id = coalesce(d.corrected_conversion_id, d.conversion_id) offset 0) as c (opening, year)
     where d.id = any(documents);

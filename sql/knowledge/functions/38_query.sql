@@ -190,11 +190,11 @@ begin
 end $$;
 
 -- A regular expression for the first 40 words of a phrase, whatever spaces, marks and apostrophes lie between them.
--- It asks for the edge of a word only next to ASCII, since some scripts leave no spaces.
+-- Only ASCII has to end at the edge of a word, and another script is such an edge, since some leave no spaces.
 create or replace function phrase_pattern(phrase text) returns text
 language sql immutable as $$
-    select case when joined ~ '^[0-9A-Za-z]' then '(^|\W)_*' else '' end || joined
-           || case when joined ~ '[0-9A-Za-z]$' then '_*(\W|$)' else '' end
+    select case when joined ~ '^[0-9A-Za-z]' then '(^|[^0-9A-Za-z_])_*' else '' end || joined
+           || case when joined ~ '[0-9A-Za-z]$' then '_*([^0-9A-Za-z_]|$)' else '' end
     from (select string_agg(regexp_replace(left(word[1], 100), '[!-/:-@[-`{-~]', '\\\&', 'g'), '[^[:alnum:]]+')
           from (select regexp_matches(replace(kh.unaccented(phrase), '\', ''),
                                       '[^\s,;:!?.''‘’]+(?:[.][^\s,;:!?.''‘’]+)*', 'g') limit 40) as words (word)

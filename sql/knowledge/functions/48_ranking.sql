@@ -6,6 +6,34 @@ language sql stable as $$
     select coalesce(date, changed_at) from kh.visible_copies(record, workspaces) order by missing, id limit 1
 $$;
 
+-- Those copies of some records that pass the filters. Null if no filter tests a copy.
+create or replace function passing_copies(records bigint[], filters jsonb) returns bigint[]
+language plpgsql stable as $$
+declare
+    test constant text := copy_test(filters);
+    passing bigint[];
+begin
+    if test is not null then
+        execute format('select array(select id from source_documents d where record_id = any($1) and (select %s))', test)
+            into passing using records;
+    end if;
+    return passing;
+end $$;
+
+-- The copy that a hit shows: one that passes the filters, and by preference one whose name was asked for.
+create or replace function shown_copy(record bigint, workspaces text[], passing bigint[], query text)
+returns table (id bigint, source text, key text, url text, title text, date timestamptz, changed_at timestamptz,
+               metadata jsonb, extraction_method text, stale boolean)
+language sql stable as $$
+    select id, source, key, url, title, date, changed_at, metadata, extraction_method, stale
+    from kh.visible_copies(record, shown_copy.workspaces) as v
+    where passing is null or v.id = any(passing)
+    order by v.missing, case when count(*) over () > 1 then (
+        select length(ts_delete(lexemes, (select kh.name_lexemes(query, true)))) - length(lexemes)
+        from kh.copy_names where document_id = v.id) end, v.id
+    limit 1
+$$;
+
 -- How many chunks of one record a search gives by default before it turns to the other records that match.
 create or replace function usual_share() returns integer
 language sql immutable parallel safe as $$
@@ -63,23 +91,28 @@ begin
         order by row_number() over ranked);
 end $$;
 
--- Only the chunks that match, or the exact matches if there are any, with the newest first.
--- Where `is_varied`, a record has its usual share, or more if it takes that to fill a page of ten.
-create or replace function by_date(chunks scored_chunk[], is_varied boolean, workspaces text[]) returns ranked_chunk[]
+-- Only the chunks that match, or the exact matches if there are any, with the newest first by the date that each shows.
+-- Where `is_varied` and several records match, each has its usual share, or more if it takes that to fill a page of ten.
+create or replace function by_date(chunks scored_chunk[], is_varied boolean, query text, workspaces text[], filters jsonb)
+returns ranked_chunk[]
 language plpgsql stable set plan_cache_mode = force_generic_plan as $$
+declare
+    passing constant bigint[] := passing_copies(array(select distinct record_id from unnest(chunks)), filters);
 begin
     return array(
         with matching as (
             select *, row_number() over (partition by record_id order by score desc, chunk_key) as place
             from unnest(chunks)
             where is_exact or ((has_words or relevance >= 0.6) and not (select bool_or(is_exact) from unnest(chunks)))
-        ), records as (
-            select record_id, (select date from record_date(record_id, workspaces)) as date, ceil(10.0 / count(*) over ()) as share
+        ), records as materialized (
+            select record_id, count(*) over () = 1 as is_alone,
+                   (select coalesce(date, changed_at) from shown_copy(record_id, workspaces, passing, query)) as date
             from matching where place = 1
         )
         select (record_id, chunk_key, score, similarity, is_weak)::ranked_chunk
         from matching join records using (record_id)
-        where not is_varied or place <= greatest(usual_share(), share)
+        where not is_varied or is_alone
+           or place <= greatest(usual_share(), (select max(place) from (select place from matching order by 1 limit 10) as page))
         order by date desc nulls last, score desc, record_id, chunk_key);
 end $$;
 
@@ -229,7 +262,7 @@ begin
         chunks := scored(generation, query, mode, measures, subjects, pool.exact, pool.only_exact, min_similarity, workspaces);
         known := cardinality(hits);
         if is_by_date then
-            return extended(hits, by_date(chunks, is_varied, workspaces), per_document);
+            return extended(hits, by_date(chunks, is_varied, query, workspaces, filters), per_document);
         end if;
         hits := extended(hits, by_relevance(chunks, is_varied, workspaces), per_document);
         exit when cardinality(hits) >= enough or cardinality(hits) = known

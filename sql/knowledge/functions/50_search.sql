@@ -10,8 +10,7 @@ returns text language sql immutable as $$
             then 'This mode needs the query''s embedding: pass one, or use mode keyword.' end
 $$;
 
--- What a reader is told of some ranked chunks. Of a record's copies, a hit shows one that passes the filters, and by
--- preference one whose name was asked for.
+-- What a reader is told of some ranked chunks.
 -- `offset 0` makes Postgres look each row up by its index, where it might otherwise join whole tables.
 create or replace function hits_of(
     generation generations, ranked ranked_chunk[], query text, filters jsonb, within text[], allowed text[],
@@ -20,19 +19,14 @@ create or replace function hits_of(
 language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
 declare
     partition constant text := 'content_chunks_' || generation.number;
-    test constant text := copy_test(filters);
+    passing constant bigint[] := passing_copies(array(select record_id from unnest(ranked)), filters);
     chunks content_chunks[];
     contexts text[];
-    passing bigint[];
 begin
     execute format('select array(select (select row(c.*)::content_chunks from kh_generations.%I c
                                  where record_id = r.record_id and chunk_key = r.chunk_key) from unnest($1) as r)', partition)
         into chunks using ranked;
     contexts := contexts_of(generation, chunks, context);
-    if test is not null then
-        execute format('select array(select id from source_documents d where record_id = any($1) and (select %s))', test)
-            into passing using array(select record_id from unnest(ranked));
-    end if;
 
     return query
         select citation(c.record_id, c.start_offset, c.end_offset, c.text),
@@ -48,14 +42,7 @@ begin
                 where p.generation = c.generation and p.record_id = c.record_id),
                is_corrected(c.record_id), is_overdue(c.record_id, within)
         from unnest(chunks) with ordinality as c
-        left join lateral (
-            select * from visible_copies(c.record_id, within) as v
-            where passing is null or v.id = any(passing)
-            order by v.missing, case when count(*) over () > 1 then (
-                select length(ts_delete(lexemes, (select name_lexemes(query, true)))) - length(lexemes)
-                from copy_names where document_id = v.id) end, v.id
-            limit 1
-        ) as shown on true
+        left join shown_copy(c.record_id, within, passing, query) as shown on true
         where c.record_id is not null
         order by c.ordinality;
 end $$;
@@ -89,7 +76,7 @@ declare
             then 'offset must not be negative, and with k may reach 1,000 hits at most.'
         when per_document < 1 then 'per_document must be 1 or more.'
         when ("order" in ('relevance', 'newest')) is not true then 'The order must be relevance or newest.' end);
-    typed constant text := query;
+    typed constant text := normalize(query);
     share real;
     scope bigint[];
     hidden bigint[];
@@ -98,6 +85,7 @@ begin
     if mistake is not null then
         raise '%', mistake using errcode = 'KH002';
     end if;
+    query := typed;
     filters := checked_filters(filters, "where", path, ids);
     share := broad_share(generation, within, filters);
     scope := case when share is null then search_scope(generation.dataset, within, filters) end;

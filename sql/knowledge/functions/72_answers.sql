@@ -45,7 +45,8 @@ begin
     if new.state <> 'promoted' then
         new.question_terms := null;
         new.answer_terms := null;
-    elsif is_asked_anew or new.answer_terms is null or answer <> coalesce(old.reworded_answer, old.answer) then
+    elsif is_asked_anew or old.sense is null or new.answer_terms is null
+          or answer <> coalesce(old.reworded_answer, old.answer) then
         new.question_terms := array_to_tsvector(name_lexemes(concat_ws(' ', new.section, question)));
         new.answer_terms := array_to_tsvector(name_lexemes(left(answer, 2000)));
     end if;
