@@ -159,3 +159,14 @@ def test_the_command_prints_a_tables_rows_on_lines_of_their_own(hub):
     hub.synchronise()
     lines = [line.strip() for line in hub.kh("search", "hotel").out.splitlines()]
     assert lines[2:] == ["For each trip:", "| Item | Limit |", "| Hotel | 130 |", "| Meal | 30 |", ""]
+
+
+def test_a_sheet_a_section_and_a_value_are_known_however_their_accents_and_spaces_are_typed(hub, library):
+    hub.write("book.xlsx", documents.xlsx({"Costs ": [["Item"], ["gannet"]], "Übersicht": [["Total"], ["puffin"]]}))
+    hub.write("terms.md", "---\nteam: Büro\n---\n# Όρος\n\notter")
+    hub.synchronise()
+    (hit,), numbers = hits(library, "gannet"), hub.ids()
+    for pages, word in ((hit.page, "gannet"), ("Costs", "gannet"), ("U\u0308bersicht", "puffin")):
+        assert word in library.document(hit.id, pages=pages)["markdown"]
+    assert "otter" in library.document(numbers["terms.md"], section="ΌΡΟΣ")["markdown"]
+    assert [hit.key for hit in hits(library, "otter", where={"team": "Bu\u0308ro"})] == ["terms.md"]

@@ -56,6 +56,11 @@ begin
     elsif field = 'entities' then  -- under any spelling
         members := members || to_jsonb(array(select entity_key(name) from jsonb_array_elements_text(members) as name));
     end if;
+    -- A source may hold accents composed or apart, and a caller may type them the other way.
+    members := members || to_jsonb(array(
+        select spelling from jsonb_array_elements_text(members) as written,
+                             unnest(array[normalize(written, nfc), normalize(written, nfd)]) as spelling
+        where spelling <> written));
     return (
         select '(' || coalesce(nullif(concat_ws(
                    ' or ',

@@ -46,7 +46,7 @@ begin
         numbers := array[section::integer];
     else
         numbers := array(select number from unnest(outline.titles) with ordinality as heading (title, number)
-                         where lower(title) = lower(normalize(btrim(section))));
+                         where upper(title) = upper(normalize(btrim(section))));
     end if;
     if numbers = '{}' then
         raise 'The document has no such section: give a title from its outline, or a number from 0 to %.', headings
@@ -77,7 +77,7 @@ declare
 begin
     select case when count(*) > 0 then range_merge(range_agg(span)) end into wanted
     from page_spans(conversion)
-    where page #>> '{}' = btrim(pages)
+    where normalize(btrim(page #>> '{}')) = normalize(btrim(pages))
        or (jsonb_typeof(page) = 'number' and page >= to_jsonb(bounds[1]::integer)
            and (page <= to_jsonb(bounds[2]::integer)) is not false);
     if wanted is null then
