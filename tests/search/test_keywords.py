@@ -88,6 +88,8 @@ def test_a_copy_is_found_by_its_name_only_by_readers_who_may_see_it(hub, library
         assert keys(library, "IT", mode)[0] == "IT.md"
         assert keys(library, "wombat", mode)[0] == "a.md"
     assert keys(library, "kookaburra", "hybrid", min_similarity=0.9, per_document=1) == [named]
+    assert (keys(library, "kookabura", allowed=["board"])[:1], keys(library, "wombta")) == ([named], ["a.md"])
+    assert "kookaburra" not in library.search(Query("kookabura", mode="keyword"), allowed=["sales"]).notice
     assert library.search(Query("kookaburra revenue", mode="keyword")).hits[0].headings == ["Two"]
     assert keys(library, "kookaburra", allowed=["sales"]) == keys(library, "txt") == keys(library, "old") == []
 

@@ -101,6 +101,20 @@ language sql stable as $$
     order by holding desc, place, rank limit 1
 $$;
 
+-- The first of some spellings that the name or the title of one of the reader's documents holds.
+-- `offset 0` has the names found by their words first, and only then checked.
+create or replace function first_in_a_name(generation generations, spellings text[], workspaces text[]) returns text
+language plpgsql stable set enable_seqscan = off as $$
+declare
+    plain constant text[] := array(select unaccented(unnest(spellings)));
+    any_of constant tsquery := (select string_agg(quoted(spelling), ' | ') from unnest(plain) as spelling);
+begin
+    return (select spellings[min(array_position(plain, word))]
+            from (select document_id, lexemes from copy_names where lexemes @@ any_of offset 0) as named,
+                 lateral (select from open_copies(generation.dataset, workspaces) where id = document_id offset 0) as copies,
+                 unnest(tsvector_to_array(lexemes)) as word);
+end $$;
+
 -- A word of the reader's passages that holds this one anywhere, such as in its middle, where no index reaches.
 create or replace function compound_around(generation generations, word text, workspaces text[]) returns text
 language sql stable as $$
@@ -117,11 +131,13 @@ $$;
 create or replace function nearest_word(generation generations, word text, workspaces text[], is_thorough boolean)
 returns text
 language plpgsql stable as $$
+declare
+    one_slip constant text[] := array(select spelling from slips(word, alphabet(word)) group by 1 order by min(kind), 1);
 begin
     return coalesce(
         case when is_thorough then compound_around(generation, word, workspaces) end,
-        likeliest(generation, array(select spelling from slips(word, alphabet(word))
-                                    group by 1 order by min(kind), 1), workspaces),
+        likeliest(generation, one_slip, workspaces),
+        case when is_thorough then first_in_a_name(generation, one_slip, workspaces) end,
         -- Two slips are too many to try with every letter, and most second ones are in a vowel or a doubled letter.
         case when is_thorough and length(word) between 8 and 16 then
             likeliest(generation, array(select second.spelling
