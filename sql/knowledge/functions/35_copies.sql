@@ -49,6 +49,13 @@ begin
         kh.periods(stem))));
 end $$;
 
+-- A copy's title and its file's name.
+create or replace function copy_name(copy source_documents) returns text
+language sql stable as $$
+    select concat_ws(' ', left(coalesce(copy.corrected_title, copy.title), 500),
+                     right(split_part(rtrim(kh.shown_key(copy.key), '/'), '/', -1), 255))
+$$;
+
 create or replace function index_names(documents bigint[]) returns void
 language plpgsql set search_path from current set plan_cache_mode = force_custom_plan set jit = off as $$
 begin
@@ -57,10 +64,7 @@ begin
     end if;
     delete from copy_names where document_id = any(documents);
     insert into copy_names
-    select id, array_to_tsvector(name_lexemes(
-               concat_ws(' ', left(coalesce(corrected_title, title), 500),
-                         right(split_part(rtrim(shown_key(key), '/'), '/', -1), 255))))
-    from source_documents
+    select id, array_to_tsvector(name_lexemes(copy_name(d))) from source_documents d
     where id = any(documents) and conversion_id is not null;
 end $$;
 

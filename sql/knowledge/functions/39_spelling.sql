@@ -101,7 +101,8 @@ language sql stable as $$
     order by holding desc, place, rank limit 1
 $$;
 
--- The first of some spellings that the name or the title of one of the reader's documents holds.
+-- The first of some spellings that the name or the title of one of the reader's documents holds as a word.
+-- Its lexemes will not do, since they also run words together, and "welded" is one slip from weld.md.
 -- `offset 0` has the names found by their words first, and only then checked.
 create or replace function first_in_a_name(generation generations, spellings text[], workspaces text[]) returns text
 language plpgsql stable set enable_seqscan = off as $$
@@ -110,9 +111,10 @@ declare
     any_of constant tsquery := (select string_agg(quoted(spelling), ' | ') from unnest(plain) as spelling);
 begin
     return (select spellings[min(array_position(plain, word))]
-            from (select document_id, lexemes from copy_names where lexemes @@ any_of offset 0) as named,
-                 lateral (select from open_copies(generation.dataset, workspaces) where id = document_id offset 0) as copies,
-                 unnest(tsvector_to_array(lexemes)) as word);
+            from (select document_id from copy_names where lexemes @@ any_of offset 0) as named,
+                 lateral (select copy_name(d) from open_copies(generation.dataset, workspaces) as d
+                          where id = document_id offset 0) as copies (name),
+                 unnest(tsvector_to_array(to_tsvector('simple', words(unaccented(name))))) as word);
 end $$;
 
 -- A word of the reader's passages that holds this one anywhere, such as in its middle, where no index reaches.
