@@ -42,7 +42,9 @@ def command_lines(group):
     ],
     ids=["Ctrl-C", "SIGTERM", "closed-terminal"],
 )
-def test_the_ui_shows_no_password_prints_one_line_and_leaves_no_process(hub, stop):
+def test_the_ui_shows_no_password_prints_one_line_and_leaves_no_process(hub, stop, request):
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the command would rightly ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, inherited))
     hub.write_pages(1)
     hub.ingest()
     secrets = [urlsplit(os.environ["KH_PLATFORM_URL"]).password, os.environ["KH_ID_KEY"]]
